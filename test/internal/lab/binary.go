@@ -1,0 +1,71 @@
+package lab
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+// Binary returns the netup under test: $NETUP_BINARY, or else a static build of
+// this checkout, which has the race detector if $NETUP_RACE is set.
+var Binary = sync.OnceValues(func() (string, error) {
+	if path := os.Getenv("NETUP_BINARY"); path != "" {
+		return filepath.Abs(path)
+	}
+	if os.Getenv("NETUP_RACE") != "" {
+		// Static, because the tree's C library may be older than this machine's.
+		return build("netup-race", "CGO_ENABLED=1", "-race", "-tags=netgo,osusergo",
+			"-ldflags=-linkmode=external -extldflags=-static")
+	}
+	return build("netup", "CGO_ENABLED=0", "-ldflags=-s -w")
+})
+
+// ModuleRoot returns the top directory of this checkout.
+func ModuleRoot() (string, error) {
+	out, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return "", fmt.Errorf("go env GOMOD: %w", err)
+	}
+	return filepath.Dir(strings.TrimSpace(string(out))), nil
+}
+
+// build keeps one output for each checkout, so that the test packages of a run
+// share it and go build can skip linking.
+func build(name, cgo string, flags ...string) (string, error) {
+	root, err := ModuleRoot()
+	if err != nil {
+		return "", err
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(cache, "netup-test", fmt.Sprintf("%.8x", sha256.Sum256([]byte(root))))
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	lock, err := os.Open(dir)
+	if err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX); err != nil {
+		return "", err
+	}
+
+	path := filepath.Join(dir, name)
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path)
+	cmd.Args = append(append(cmd.Args, flags...), "./cmd/netup")
+	cmd.Dir = root
+	cmd.Env = append(os.Environ(), cgo)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building netup: %w\n%s", err, out)
+	}
+	return path, nil
+}
