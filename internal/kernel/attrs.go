@@ -1,0 +1,74 @@
+package kernel
+
+import (
+	"encoding/binary"
+	"iter"
+)
+
+// Attrs is a run of netlink attributes, as on the wire. It is a string so that it is compact and comparable.
+type Attrs string
+
+const (
+	attrHeader   = 4
+	attrTypeMask = 0x3fff
+)
+
+func align(n int) int { return (n + 3) &^ 3 }
+
+// All yields the type and the value of each attribute.
+func (a Attrs) All() iter.Seq2[uint16, string] {
+	return func(yield func(uint16, string) bool) {
+		for rest := string(a); len(rest) >= attrHeader; {
+			header := []byte(rest[:attrHeader])
+			size := int(binary.NativeEndian.Uint16(header))
+			if size < attrHeader || size > len(rest) {
+				return
+			}
+			if !yield(binary.NativeEndian.Uint16(header[2:])&attrTypeMask, rest[attrHeader:size]) {
+				return
+			}
+			rest = rest[min(align(size), len(rest)):]
+		}
+	}
+}
+
+// Get returns the value of the first attribute of that type.
+func (a Attrs) Get(typ uint16) (string, bool) {
+	for t, value := range a.All() {
+		if t == typ {
+			return value, true
+		}
+	}
+	return "", false
+}
+
+// Uint returns a number of any width in host order, or zero if there is none.
+func (a Attrs) Uint(typ uint16) uint64 {
+	switch value, _ := a.Get(typ); len(value) {
+	case 1:
+		return uint64(value[0])
+	case 2:
+		return uint64(binary.NativeEndian.Uint16([]byte(value)))
+	case 4:
+		return uint64(binary.NativeEndian.Uint32([]byte(value)))
+	case 8:
+		return binary.NativeEndian.Uint64([]byte(value))
+	}
+	return 0
+}
+
+// With returns a with one more attribute.
+func (a Attrs) With(typ uint16, value string) Attrs {
+	size := attrHeader + len(value)
+	b := make([]byte, align(size))
+	binary.NativeEndian.PutUint16(b, uint16(size))
+	binary.NativeEndian.PutUint16(b[2:], typ)
+	copy(b[attrHeader:], value)
+	return a + Attrs(b)
+}
+
+// Number encodes n in host order, in 1, 2 or 4 bytes.
+func Number[T uint8 | uint16 | uint32](n T) string {
+	b, _ := binary.Append(nil, binary.NativeEndian, n) // cannot fail for these types
+	return string(b)
+}

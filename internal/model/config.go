@@ -1,0 +1,66 @@
+// Package model is the wanted state of the network, as plain data.
+package model
+
+import (
+	"net/netip"
+	"time"
+)
+
+// Loopback is the name of the loopback link.
+const Loopback = "lo"
+
+// Config is what the sources ask for. Nothing changes it once it is loaded.
+type Config struct {
+	// Links are in order of declaration, with unique names. Every parent and named member is
+	// here too. After loading, the graph has no cycle and no link has two masters.
+	Links   []*Link
+	Renames []Rename
+	// DNS holds the servers that the kernel arguments give. They rank above those of any link.
+	DNS DNS
+	// IgnorePeerDNS drops the name servers of leases and router advertisements.
+	IgnorePeerDNS bool
+	Hostname      string
+	// BootDevice is the Name of the link that the machine booted from.
+	BootDevice string
+	Boot       Boot
+	// Awaited says which source, such as the iBFT, is asked for but not there yet.
+	Awaited  string
+	Problems []Problem
+}
+
+// Boot is what the kernel arguments say about waiting in the initramfs.
+type Boot struct {
+	NeedNet bool
+	NetRoot bool
+	// Targets are the hosts, by name or address, that the boot will fetch from or mount.
+	Targets []string
+	// Limit is how long a fetcher or a network root waits. Zero is no limit.
+	Limit time.Duration
+	// SecondFamily replaces the grace of the second of two address families, unless zero.
+	SecondFamily time.Duration
+}
+
+// DNS is a resolver configuration, in order of preference.
+type DNS struct {
+	Servers []netip.Addr
+	Search  []string
+}
+
+// Empty reports whether there is nothing to publish.
+func (d DNS) Empty() bool { return len(d.Servers) == 0 && len(d.Search) == 0 }
+
+// Rename gives a NIC its name before anything else is done to it.
+type Rename struct {
+	From Match
+	To   string
+	Pos  Pos
+}
+
+// Match picks NICs by shell patterns, in the syntax of path.Match. An empty pattern takes any.
+type Match struct {
+	Name string
+	// MAC is compared with the permanent address, in lower case with colons.
+	MAC string
+	// Nth keeps only that match, counting from 1 in order of link index. Zero keeps all.
+	Nth int
+}

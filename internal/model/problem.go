@@ -1,0 +1,64 @@
+package model
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Pos is where a value was written: a line of a file, or a kernel argument.
+type Pos struct {
+	File string
+	Line int
+	Arg  string
+}
+
+func (p Pos) String() string {
+	switch {
+	case p.Arg != "":
+		return "argument " + strconv.Quote(p.Arg)
+	case p.Line > 0:
+		return fmt.Sprintf("%s:%d", p.File, p.Line)
+	}
+	return p.File
+}
+
+// Severity says whether a Problem fails "netup check".
+type Severity uint8
+
+// The severities.
+const (
+	Error Severity = iota
+	Warning
+)
+
+func (s Severity) String() string { return [...]string{"error", "warning"}[s] }
+
+// Problem is a fault in the configuration.
+type Problem struct {
+	Severity Severity
+	Pos      Pos
+	// Link is the link that it touches, if any.
+	Link string
+	// Text quotes the offending text, and gives the cause and the fix.
+	Text string
+}
+
+// String returns one line that is safe for a terminal.
+func (p Problem) String() string {
+	return Printable(fmt.Sprintf("%s: %s: %s", p.Pos, p.Severity, p.Text))
+}
+
+// Printable replaces each character that could steer a terminal or start a new line.
+func Printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\t' || r == '\n':
+			return ' '
+		case unicode.IsPrint(r):
+			return r
+		}
+		return '?'
+	}, s)
+}

@@ -1,0 +1,58 @@
+package world
+
+import (
+	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/proto"
+)
+
+// Record is what the engine remembers of a link beyond its configuration and what the kernel
+// shows. Most static links need none. Its JSON form is part of the state format.
+type Record struct {
+	// Name is the link's, or an alias such as eth0:1.
+	Name string `json:"name"`
+
+	// LeaseMAC is the address under which the leases were got. They hold for no other.
+	LeaseMAC model.MAC    `json:"lease_mac,omitzero"`
+	DHCP4    *proto.Lease `json:"dhcp4,omitempty"`
+	DHCP6    *proto.Lease `json:"dhcp6,omitempty"`
+	// MAC is the address that netup chose, and MACFrom the member that it came from. A random one has no member.
+	MAC     model.MAC `json:"mac,omitzero"`
+	MACFrom string    `json:"mac_from,omitempty"`
+
+	// The rest holds for this boot only.
+
+	Hold Hold `json:"hold,omitempty"`
+	// Index is the device that the hooks below ran for.
+	Index int `json:"index,omitempty"`
+	// Hooks are the digests of the hooks that have been started.
+	Hooks        []string      `json:"hooks,omitempty"`
+	HookFailures []HookFailure `json:"hook_failures,omitempty"`
+	// Dropped are the routes that the link's own hooks removed, which netup therefore leaves out.
+	Dropped []model.Route `json:"dropped_routes,omitempty"`
+	// Inherited says that another manager brought the link up, and so has run its hooks.
+	Inherited bool `json:"inherited,omitempty"`
+}
+
+// Hold is what "netup up" or "netup down" last asked for.
+type Hold string
+
+// The holds.
+const (
+	HoldNone Hold = ""
+	HoldUp   Hold = "up"
+	HoldDown Hold = "down"
+)
+
+// Empty reports whether there is nothing to remember.
+func (r Record) Empty() bool {
+	return r.DHCP4 == nil && r.DHCP6 == nil && r.MAC.IsZero() && r.Hold == HoldNone && len(r.Hooks) == 0 && !r.Inherited
+}
+
+// Lasting returns the part that outlasts a reboot.
+func (r Record) Lasting() Record {
+	kept := Record{Name: r.Name, LeaseMAC: r.LeaseMAC, DHCP4: r.DHCP4.Expired(), DHCP6: r.DHCP6.Expired()}
+	if r.MACFrom != "" {
+		kept.MAC, kept.MACFrom = r.MAC, r.MACFrom
+	}
+	return kept
+}
