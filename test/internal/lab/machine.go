@@ -3,6 +3,8 @@ package lab
 import (
 	"encoding/json"
 	"testing"
+
+	"github.com/netup/netup/client"
 )
 
 // A Machine is a host with netup installed as /usr/sbin/netup. It starts with
@@ -43,9 +45,8 @@ func (m *Machine) Netup(args ...string) Result {
 	return m.Try("netup", args...)
 }
 
-// StatusJSON decodes the output of netup status --json into v, once a daemon
-// answers.
-func (m *Machine) StatusJSON(v any) {
+// Status returns what netup status --json prints, once a daemon answers.
+func (m *Machine) Status() (status client.Status) {
 	m.t.Helper()
 	const noDaemon = 3
 	var result Result
@@ -53,7 +54,18 @@ func (m *Machine) StatusJSON(v any) {
 		result = m.Netup("status", "--json")
 		return result.Code != noDaemon
 	})
-	if err := json.Unmarshal([]byte(result.Stdout), v); err != nil {
+	if err := json.Unmarshal([]byte(result.Stdout), &status); err != nil {
 		m.t.Fatalf("netup status --json: %v: %v", err, result)
 	}
+	return status
+}
+
+// WaitStatus returns the first status for which holds is true.
+func (m *Machine) WaitStatus(what string, holds func(client.Status) bool) (status client.Status) {
+	m.t.Helper()
+	Eventually(m.t, what, func() bool {
+		status = m.Status()
+		return holds(status)
+	})
+	return status
 }
