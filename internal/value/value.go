@@ -1,0 +1,69 @@
+// Package value parses the small values that the readers and the link kinds share.
+// Each error quotes the text and says what would be right; the caller adds the option and the place.
+package value
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// maxQuoted keeps one endless word from filling a screen.
+const maxQuoted = 120
+
+// Quote returns text in double quotes, safe for a terminal and cut short if it is very long.
+func Quote(s string) string {
+	if len(s) > maxQuoted {
+		return strconv.Quote(s[:maxQuoted]) + "..."
+	}
+	return strconv.Quote(s)
+}
+
+// Bool reads yes/no, on/off, true/false or 1/0.
+func Bool(s string) (bool, error) {
+	switch strings.ToLower(s) {
+	case "yes", "on", "true", "1":
+		return true, nil
+	case "no", "off", "false", "0":
+		return false, nil
+	}
+	return false, fmt.Errorf("%s is neither yes nor no%s", Quote(s), Hint(s, "yes", "no", "on", "off", "true", "false"))
+}
+
+// Int reads a decimal number from least to most. Leading zeros do not make it octal.
+func Int[T ~int | ~int64 | ~uint8 | ~uint16 | ~uint32](s string, least, most T) (T, error) {
+	n, err := strconv.ParseInt(s, 10, 64)
+	if err != nil || n < int64(least) || n > int64(most) {
+		return 0, fmt.Errorf("%s is not a whole number from %d to %d", Quote(s), least, most)
+	}
+	return T(n), nil
+}
+
+// Seconds reads a number of seconds, which may have a fraction.
+func Seconds(s string, least, most time.Duration) (time.Duration, error) {
+	d, err := time.ParseDuration(s + "s")
+	if err != nil || strings.Trim(s, "0123456789.") != "" || d < least || d > most {
+		return 0, fmt.Errorf("%s is not a number of seconds from %s to %s", Quote(s), seconds(least), seconds(most))
+	}
+	return d, nil
+}
+
+func seconds(d time.Duration) string { return strconv.FormatFloat(d.Seconds(), 'f', -1, 64) }
+
+// Choice returns the index of a word among the choices, whatever its case.
+func Choice(s string, choices ...string) (int, error) {
+	if i := slices.IndexFunc(choices, func(c string) bool { return strings.EqualFold(c, s) }); i >= 0 {
+		return i, nil
+	}
+	return 0, fmt.Errorf("%s is not one of %s%s", Quote(s), strings.Join(choices, ", "), Hint(s, choices...))
+}
+
+// Numbered is Choice for a list in the kernel's order, where the index may stand for the word.
+func Numbered(s string, choices ...string) (int, error) {
+	if i, err := Int(s, 0, len(choices)-1); err == nil {
+		return i, nil
+	}
+	return Choice(s, choices...)
+}
