@@ -1,0 +1,64 @@
+package rpc
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// Watcher tells when a file appears in a folder.
+type Watcher struct {
+	// Changed may also fire for other files.
+	Changed chan struct{}
+	fd      int
+	file    *os.File
+}
+
+// NewWatcher never fails. Where the user has no inotify instance left, Add reports false.
+func NewWatcher() *Watcher {
+	w := &Watcher{Changed: make(chan struct{}, 1)}
+	var err error
+	if w.fd, err = syscall.InotifyInit1(syscall.IN_CLOEXEC | syscall.IN_NONBLOCK); err == nil {
+		w.file = os.NewFile(uintptr(w.fd), "inotify")
+		go w.read()
+	}
+	return w
+}
+
+func (w *Watcher) read() {
+	for buf := make([]byte, 4096); ; {
+		if _, err := w.file.Read(buf); err != nil {
+			return
+		}
+		select {
+		case w.Changed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Add watches dir, or its nearest ancestor that exists. Call it again after each change.
+func (w *Watcher) Add(dir string) bool {
+	if w.file == nil {
+		return false
+	}
+	watch := func() error {
+		_, err := syscall.InotifyAddWatch(w.fd, dir, syscall.IN_CREATE|syscall.IN_MOVED_TO|syscall.IN_DELETE_SELF)
+		return err
+	}
+	err := watch()
+	if parent := filepath.Dir(dir); errors.Is(err, syscall.ENOENT) && parent != dir {
+		watched := w.Add(parent)
+		_ = watch() // it may have appeared before its parent was watched
+		return watched
+	}
+	return err == nil
+}
+
+// Close does not wait, because the kernel takes some 10 ms to close an inotify instance.
+func (w *Watcher) Close() {
+	if w.file != nil {
+		go func() { _ = w.file.Close() }()
+	}
+}
