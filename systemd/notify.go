@@ -1,0 +1,108 @@
+// Package systemd tells the service manager how netup is doing, and exports leases where
+// Afterburn and Ignition look for them.
+package systemd
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/coreos/go-systemd/v22/daemon"
+
+	"github.com/netup/netup/internal/model"
+)
+
+const (
+	// maxStatus keeps a message well within the 4096 bytes that systemd reads.
+	maxStatus = 2048
+	// closeLimit is how long Close waits for a manager that does not read.
+	closeLimit = time.Second
+)
+
+// Notifier sends to NOTIFY_SOCKET, if that is set. It is safe for concurrent use, and no method
+// but Close blocks. Messages keep their order, and one that is not yet sent gives way to a later
+// one of its kind.
+type Notifier struct {
+	enabled bool
+
+	mu     sync.Mutex
+	queue  []string
+	status string
+	// idle is closed when the sending goroutine ends, and nil while there is none.
+	idle chan struct{}
+}
+
+// NewNotifier returns a Notifier for this process.
+func NewNotifier() *Notifier { return &Notifier{enabled: os.Getenv("NOTIFY_SOCKET") != ""} }
+
+// Ready sends READY=1.
+func (n *Notifier) Ready() { n.send(daemon.SdNotifyReady) }
+
+// Watchdog sends WATCHDOG=1.
+func (n *Notifier) Watchdog() { n.send(daemon.SdNotifyWatchdog) }
+
+// Status sends STATUS=, as one line, unless the text is the same as last time.
+func (n *Notifier) Status(text string) {
+	n.mu.Lock()
+	same := text == n.status
+	n.status = text
+	n.mu.Unlock()
+	if !same {
+		n.send("STATUS=" + model.Printable(text[:min(len(text), maxStatus)]))
+	}
+}
+
+// WatchdogInterval says how often to call Watchdog. It is zero when no watchdog is set.
+func (n *Notifier) WatchdogInterval() time.Duration {
+	limit, _ := daemon.SdWatchdogEnabled(false) // zero for a malformed setting too
+	return limit / 2
+}
+
+// Close waits, briefly, for what is not yet sent.
+func (n *Notifier) Close() {
+	n.mu.Lock()
+	idle := n.idle
+	n.mu.Unlock()
+	if idle == nil {
+		return
+	}
+	select {
+	case <-idle:
+	case <-time.After(closeLimit):
+	}
+}
+
+func (n *Notifier) send(message string) {
+	if !n.enabled {
+		return
+	}
+	kind, _, _ := strings.Cut(message, "=")
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.queue = slices.DeleteFunc(n.queue, func(old string) bool { return strings.HasPrefix(old, kind) })
+	n.queue = append(n.queue, message)
+	if n.idle == nil {
+		n.idle = make(chan struct{})
+		go n.drain()
+	}
+}
+
+func (n *Notifier) drain() {
+	for message := n.next(); message != ""; message = n.next() {
+		_, _ = daemon.SdNotify(false, message) // the only one to tell would be the manager
+	}
+}
+
+func (n *Notifier) next() (message string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if len(n.queue) == 0 {
+		close(n.idle)
+		n.idle = nil
+		return ""
+	}
+	message, n.queue = n.queue[0], n.queue[1:]
+	return message
+}
