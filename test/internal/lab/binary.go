@@ -18,13 +18,16 @@ var Binary = sync.OnceValues(func() (string, error) {
 	if path := os.Getenv("NETUP_BINARY"); path != "" {
 		return filepath.Abs(path)
 	}
-	if os.Getenv("NETUP_RACE") != "" {
+	if Race() {
 		// Static, because the tree's C library may be older than this machine's.
 		return build("netup-race", "CGO_ENABLED=1", "-race", "-tags=netgo,osusergo",
 			"-ldflags=-linkmode=external -extldflags=-static")
 	}
 	return build("netup", "CGO_ENABLED=0", "-ldflags=-s -w")
 })
+
+// Race reports whether netup runs under the race detector.
+func Race() bool { return os.Getenv("NETUP_RACE") != "" }
 
 // ModuleRoot returns the top directory of this checkout.
 func ModuleRoot() (string, error) {
