@@ -1,0 +1,79 @@
+#!/bin/bash
+# netup as the network provider. See docs/dracut.md.
+# shellcheck disable=SC2154 # dracut sets the variables
+
+check() {
+	require_binaries netup || return 1
+	return 255
+}
+
+depends() {
+	echo systemd kernel-network-modules
+	# dracut-ng has split these two off its "network" and "base" modules.
+	local module
+	for module in net-lib initqueue; do
+		[[ -d $(dracut_module_path $module) ]] && echo $module
+	done
+	return 0
+}
+
+installkernel() {
+	hostonly='' instmods bonding 8021q bridge af_packet ipv6 iscsi_ibft
+}
+
+install() {
+	netup_warn_of_rivals
+	inst_binary "$(find_binary netup)" /usr/sbin/netup
+	inst_libdir_file 'libnss_dns.so.*'
+	# Without these the NICs would not get the names that the real root gives them.
+	inst_multiple -o "$systemdutildir/network/99-default.link" "$systemdutildir/network/98-default-mac-none.link"
+	[[ $hostonly ]] && inst_multiple -H -o "$systemdutilconfdir/network/*.link"
+
+	inst_hook cmdline 99 "$moddir/netup-start.sh"
+	inst_hook initqueue/settled 99 "$moddir/netup-step.sh"
+	inst_hook initqueue/finished 99 "$moddir/netup-finished.sh"
+	dracut_need_initqueue
+
+	netup_install_units
+	netup_install_interfaces
+}
+
+netup_warn_of_rivals() {
+	local module
+	for module in network-manager systemd-networkd network-legacy connman network-wicked; do
+		if dracut_module_included $module; then
+			dwarn "netup: the module '$module' was asked for too, and both would configure the same links; use --omit $module"
+		fi
+	done
+}
+
+netup_install_units() {
+	local unit
+	for unit in "$moddir"/*.service "$moddir"/*.path; do
+		inst_simple "$unit" "$systemdsystemunitdir/${unit##*/}"
+	done
+	$SYSTEMCTL -q --root "$initdir" enable netup-initrd-online.service netup-initrd-arguments.path
+
+	for unit in ignition-{fetch,disks,files}; do
+		inst_simple "$moddir/ignition.conf" "$systemdsystemunitdir/$unit.service.d/netup.conf"
+	done
+	for unit in afterburn-{hostname,ignition-fragment}; do
+		inst_simple "$moddir/afterburn.conf" "$systemdsystemunitdir/$unit.service.d/netup.conf"
+	done
+}
+
+netup_install_interfaces() {
+	[[ $netup_interfaces == yes ]] || return 0
+	local files file
+	if [[ $dracutsysrootdir ]]; then
+		dfatal "netup: netup_interfaces=yes takes this machine's files, and cannot be used with --sysroot"
+		exit 1
+	fi
+	if ! files=$(netup initramfs files); then
+		dfatal "netup: correct the interfaces file, or remove netup_interfaces=yes"
+		exit 1
+	fi
+	while read -r file; do
+		inst_simple "$file"
+	done <<<"$files"
+}

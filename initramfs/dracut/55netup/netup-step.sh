@@ -1,0 +1,18 @@
+#!/bin/sh
+# Sourced by the initqueue twice a second. The queue gives up on the root when
+# its counter, main_loop, passes $RDRETRY.
+# shellcheck disable=SC2034
+
+while [ -e /run/netup/initramfs/wanted ] && netup_step=$(netup initramfs step); do
+	case $netup_step in
+	"link "*)
+		netup_link=${netup_step#link }
+		source_hook initqueue/online "$netup_link"
+		[ ! -x /sbin/netroot ] || /sbin/netroot "$netup_link"
+		continue
+		;;
+	wait) main_loop=0 ;;
+	give-up) main_loop=$RDRETRY ;;
+	esac
+	break
+done

@@ -1,0 +1,28 @@
+# Run by the Makefile, in the folder that "make install" has filled.
+name: netup
+arch: ${ARCH}
+version: ${VERSION}
+version_schema: none
+section: net
+priority: optional
+maintainer: The netup project
+license: Apache-2.0
+description: |
+  network manager that says "online" only when a packet can leave
+  netup brings up NICs, bonds, bridges and VLANs from /etc/network/interfaces
+  and the kernel arguments, in the initramfs and on the booted system.
+  Installing it changes nothing until it is turned on.
+contents:
+  - src: usr/
+    dst: /usr/
+  # rpm removes only the folders that a package names.
+  - {dst: /usr/lib/dracut/modules.d/39network, type: dir}
+  - {dst: /usr/lib/dracut/modules.d/55netup, type: dir}
+  - {dst: /usr/share/netup, type: dir}
+  - {dst: /usr/share/netup/initramfs-tools, type: dir}
+  - {dst: /usr/share/doc/netup, type: dir}
+  - {dst: /usr/share/doc/netup/docs, type: dir}
+scripts:
+  postinstall: scripts/postinstall
+  preremove: scripts/preremove
+  postremove: scripts/postremove
