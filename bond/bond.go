@@ -1,0 +1,162 @@
+// Package bond is the link kind of bonds, in all the kernel's modes.
+package bond
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/netup/netup/internal/kind"
+	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/setting"
+	"github.com/netup/netup/internal/value"
+)
+
+// Kind reads and builds bonds.
+var Kind kind.Kind = bondKind{}
+
+const (
+	kindName     = "bond"
+	masterOption = "bond-master"
+)
+
+var memberLists = []string{"bond-slaves", "bond-ports", "bond-members", "slaves"}
+
+type bondKind struct{}
+
+func (bondKind) Grammar() kind.Grammar {
+	own := setting.Names(rows(slices.Concat(options, choosers, memberOptions)...)...)
+	return kind.Grammar{
+		Name:         kindName,
+		Options:      slices.Concat(memberLists, []string{masterOption}, own),
+		MemberLists:  memberLists,
+		MasterOption: masterOption,
+	}
+}
+
+func (bondKind) Recognise(_ string, lines model.Options) (kind.Shape, bool) {
+	if setting.Uses(lines, kindName) {
+		return kind.Shape{}, true
+	}
+	// cloud-init repeats all of a bond's options on its members, "bond-slaves none" too.
+	member := setting.Has(lines, masterOption)
+	return kind.Shape{}, slices.ContainsFunc(lines, func(o model.Option) bool {
+		return slices.Contains(memberLists, o.Name) && (!member || o.Value != "none") || o.Name == mode.Names[0] && !member
+	})
+}
+
+func (bondKind) Parse(link *model.Link, around kind.Neighbours) (kind.Spec, []model.Problem) {
+	p := parser{Reader: setting.Reader{Link: link}, spec: &spec{values: setting.Values{}}, members: around.Members}
+	sound := true
+	for _, o := range slices.Concat(options, choosers) {
+		// In a mode that the switch does not expect, a bond can loop or lose traffic.
+		if !p.read(o.Option) && o.Option == mode {
+			sound = false
+		}
+	}
+	p.perMember = p.ReadPerPort(rows(memberOptions...), around.Members)
+	if !sound {
+		return nil, p.Problems
+	}
+	if _, ok := p.values[mode]; !ok {
+		p.values[mode] = mode.Must(mode.Default)
+	}
+	p.mode = 1 << p.values[mode].Uint()
+	p.fitMode()
+	p.fitMonitor()
+	p.fitChoosers()
+	return p.spec, p.Problems
+}
+
+type parser struct {
+	setting.Reader
+	*spec
+	members []*model.Link
+}
+
+// read takes an option from the bond's stanzas or, as ifenslave does, from a member's.
+func (p *parser) read(o *setting.Option) bool {
+	good := p.Read(p.values, o, p.Link.Options)
+	for _, m := range p.members {
+		if !good || m.Kind == kindName || !setting.Has(m.Options, o.Names...) {
+			continue
+		}
+		theirs := setting.Values{}
+		p.Read(theirs, o, m.Options)
+		v, given := theirs[o]
+		switch own, ok := p.values[o]; {
+		case !ok && !given:
+			good = false
+		case !ok:
+			p.values[o] = v
+		case given && v.Wire != own.Wire:
+			p.Drop(theirs, o, "beside the "+value.Quote(own.From.Value)+" of "+own.From.Pos.String())
+		}
+	}
+	return good
+}
+
+// fitMode drops what the kernel refuses in the bond's mode. Generated files spell out defaults, which need no warning.
+func (p *parser) fitMode() {
+	drop := func(values setting.Values, o option) {
+		if o.modes&p.mode != 0 {
+			return
+		}
+		if o.Default != "" && values[o.Option].Wire == o.Must(o.Default).Wire {
+			delete(values, o.Option)
+		}
+		p.Drop(values, o.Option, "in mode "+p.modeName())
+	}
+	for _, o := range slices.Concat(options, choosers) {
+		drop(p.values, o)
+	}
+	for _, o := range memberOptions {
+		drop(p.perMember[""], o)
+		for _, m := range p.members {
+			drop(p.perMember[m.Name], o)
+		}
+	}
+}
+
+// fitMonitor settles on one link monitor, since each turns the other off.
+func (p *parser) fitMonitor() {
+	if v, ok := p.values[miimon]; ok && v.Uint() == 0 && p.mode&miiOnly != 0 {
+		p.Warnf(v.From, "mode %s needs the MII monitor, so netup uses %s", p.modeName(), forcedMIIMon)
+		p.values[miimon] = miimon.Must(forcedMIIMon)
+	}
+	interval := p.values[miimon].Uint()
+	if interval > 0 && p.values[arpInterval].Uint() > 0 {
+		p.Drop(p.values, arpInterval, "beside bond-miimon; keep one of the two")
+	}
+	if interval == 0 && p.mode&miiOnly != 0 {
+		interval = miimon.Must(forcedMIIMon).Uint()
+	}
+	for _, o := range delays {
+		switch v := p.values[o]; {
+		case v.Uint() == 0:
+		case interval == 0:
+			p.Drop(p.values, o, "without bond-miimon")
+		case v.Uint()%interval != 0:
+			p.Warnf(v.From, "%d is not a multiple of bond-miimon, so the kernel uses %s", v.Uint(), roundDown(v, interval))
+		}
+	}
+}
+
+func roundDown(delay setting.Value, interval uint64) string {
+	return strconv.FormatUint(delay.Uint()/interval*interval, 10)
+}
+
+func (p *parser) fitChoosers() {
+	if _, ok := p.values[primary]; ok {
+		p.Drop(p.values, activeSlave, "beside bond-primary, which chooses the active member")
+	}
+	if len(p.Link.MemberPatterns) > 0 {
+		return
+	}
+	for _, o := range choosers {
+		v := p.values[o.Option]
+		names := setting.Words(v.Wire)
+		if len(names) > 0 && !slices.ContainsFunc(names, func(n string) bool { return slices.Contains(p.Link.Members, n) }) {
+			p.Warnf(v.From, "%s is not a member of %s%s", value.Quote(names[0]), p.Link.Name, value.Hint(names[0], p.Link.Members...))
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package bond
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/netup/netup/internal/kernel"
+	"github.com/netup/netup/internal/kind"
+	"github.com/netup/netup/internal/setting"
+)
+
+// tick is the period of the kernel's LACP state machines, which send no events.
+const tick = 100 * time.Millisecond
+
+// The bits of an LACP port state, from IEEE 802.1AX.
+const (
+	inSync       = 1 << 3
+	collecting   = 1 << 4
+	distributing = 1 << 5
+	defaulted    = 1 << 6
+	expired      = 1 << 7
+)
+
+func (s *spec) Carries(v kind.View) kind.Verdict {
+	var verdict kind.Verdict
+	switch {
+	case !v.Self.Up || !slices.ContainsFunc(v.Members, alive):
+		verdict = noActiveMember(v)
+	case s.mode == lacp:
+		verdict = negotiation(v)
+	case !slices.ContainsFunc(v.Members, active):
+		verdict = noActiveMember(v)
+	}
+	verdict.Note = cmp.Or(verdict.Note, s.lacking(v))
+	return verdict
+}
+
+// alive looks at the carrier too: a bond with no monitor takes every member for up.
+func alive(m *kernel.Link) bool {
+	const linkUp = 0
+	return m.Carrier && m.PortData.Uint(unix.IFLA_BOND_SLAVE_MII_STATUS) == linkUp
+}
+
+func active(m *kernel.Link) bool {
+	const stateActive = 0
+	return alive(m) && m.PortData.Uint(unix.IFLA_BOND_SLAVE_STATE) == stateActive
+}
+
+func noActiveMember(v kind.View) kind.Verdict {
+	verdict := kind.Verdict{Code: "no-active-member", Text: "no active member"}
+	if !v.Self.Up || !slices.ContainsFunc(v.Members, func(m *kernel.Link) bool { return m.Carrier }) {
+		return verdict
+	}
+	switch data := v.Self.Data; {
+	case data.Uint(miimon.Attr) > 0:
+		verdict.Poll = tick // until the monitor has seen the carrier, and updelay has passed
+	case data.Uint(arpInterval.Attr) > 0:
+		verdict.Note = "no answer from the ARP monitor's targets"
+	default:
+		verdict.Note = "no failover without bond-miimon"
+	}
+	return verdict
+}
+
+// negotiation judges an 802.3ad bond. While it negotiates it can pass traffic and then go dark,
+// so neither its carrier nor a gateway's answer proves it.
+func negotiation(v kind.View) kind.Verdict {
+	info, _ := v.Self.Data.Get(unix.IFLA_BOND_AD_INFO)
+	aggregator := kernel.Attrs(info).Uint(unix.IFLA_BOND_AD_INFO_AGGREGATOR)
+	var agreed, alone, unsettled uint64
+	for _, m := range v.Members {
+		actor := m.PortData.Uint(unix.IFLA_BOND_SLAVE_AD_ACTOR_OPER_PORT_STATE)
+		partner := m.PortData.Uint(unix.IFLA_BOND_SLAVE_AD_PARTNER_OPER_PORT_STATE)
+		chosen := aggregator != 0 && m.PortData.Uint(unix.IFLA_BOND_SLAVE_AD_AGGREGATOR_ID) == aggregator
+		switch {
+		case !alive(m):
+		case actor&(defaulted|expired) == defaulted:
+			// A port is also defaulted before its first LACPDU, but not yet in sync.
+			if chosen && actor&inSync != 0 {
+				alone++
+			}
+		case chosen && actor&partner&(collecting|distributing) == collecting|distributing:
+			agreed++
+		default:
+			unsettled++
+		}
+	}
+	switch least := v.Self.Data.Uint(unix.IFLA_BOND_MIN_LINKS); {
+	case agreed+alone > 0 && agreed+alone < least && !v.Self.Carrier:
+		// The bond's carrier comes with an event.
+		return kind.Verdict{Code: "too-few-members", Text: fmt.Sprintf("only %d of %d members (bond-min-links)", agreed+alone, least)}
+	case agreed > 0:
+		return kind.Verdict{}
+	case alone > 0 && unsettled > 0:
+		return kind.Verdict{Note: "no LACP partner", Poll: tick}
+	case alone > 0:
+		return kind.Verdict{Note: "no LACP partner"}
+	}
+	return kind.Verdict{Code: "lacp-negotiating", Text: "negotiating LACP", Poll: tick}
+}
+
+// lacking names an option that was given, and that this kernel does not have.
+func (s *spec) lacking(v kind.View) string {
+	note := setting.Lacking(rows(options...), s.values, v.Self.Data)
+	if policy := s.values[adSelect]; len(v.Members) > 0 && !selectable(v, policy) {
+		note = "this kernel has no bond-ad-select " + policy.From.Value
+	}
+	for _, m := range v.Members {
+		note = cmp.Or(note, setting.Lacking(rows(memberOptions...), s.perMember.Of(m.Name, m.AltNames), m.PortData))
+	}
+	return note
+}

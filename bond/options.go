@@ -1,0 +1,191 @@
+package bond
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/netup/netup/internal/kernel"
+	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/setting"
+	"github.com/netup/netup/internal/value"
+)
+
+// modes is a set of bond modes. The bit of each is its number in the kernel.
+type modes uint8
+
+const (
+	roundRobin modes = 1 << iota
+	activeBackup
+	balanceXOR
+	broadcast
+	lacp
+	balanceTLB
+	balanceALB
+
+	anyMode = 1<<iota - 1
+	// oneActive are the modes that have an active member, and so can have a primary one.
+	oneActive = activeBackup | balanceTLB | balanceALB
+	// miiOnly are the modes that depend on the MII monitor.
+	miiOnly = lacp | balanceTLB | balanceALB
+	arpAble = anyMode &^ miiOnly
+)
+
+var modeNames = []string{"balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad", "balance-tlb", "balance-alb"}
+
+// needs is the state that a bond must be in for the kernel to change an option.
+type needs uint8
+
+const (
+	live needs = iota
+	down
+	downAndEmpty
+)
+
+type option struct {
+	*setting.Option
+	modes modes
+	needs needs
+}
+
+// Attributes that x/sys does not name yet.
+const (
+	attrBroadcastNeighbor = unix.IFLA_BOND_COUPLED_CONTROL + 1
+	attrActorPortPrio     = unix.IFLA_BOND_SLAVE_PRIO + 1
+)
+
+const (
+	maxTargets = 16
+	// forcedMIIMon is the interval that the kernel starts in the miiOnly modes.
+	forcedMIIMon = "100"
+)
+
+var (
+	row    = setting.Row
+	flag   = setting.Bool[uint8]()
+	count  = setting.Int[uint32](0, math.MaxInt32)
+	millis = count
+
+	mode        = row("bond-mode", unix.IFLA_BOND_MODE, setting.Choice[uint8](modeNames...), "balance-rr")
+	failOverMAC = row("bond-fail-over-mac", unix.IFLA_BOND_FAIL_OVER_MAC, setting.Choice[uint8]("none", "active", "follow"), "none")
+	miimon      = row("bond-miimon", unix.IFLA_BOND_MIIMON, millis, "0")
+	arpInterval = row("bond-arp-interval", unix.IFLA_BOND_ARP_INTERVAL, millis, "0")
+	adSelect    = row("bond-ad-select", unix.IFLA_BOND_AD_SELECT, setting.Choice[uint8]("stable", "bandwidth", "count", "actor_port_prio"), "stable")
+	upDelay     = row("bond-updelay", unix.IFLA_BOND_UPDELAY, millis, "0")
+	downDelay   = row("bond-downdelay", unix.IFLA_BOND_DOWNDELAY, millis, "0")
+	notifDelay  = row("bond-peer-notif-delay bond-peer-notify-delay", unix.IFLA_BOND_PEER_NOTIF_DELAY, setting.Int[uint32](0, 300000), "0")
+	// delays are kept by the kernel as multiples of miimon.
+	delays = []*setting.Option{upDelay, downDelay, notifDelay}
+)
+
+// options are in an order that the kernel accepts. The mode and the monitors rewrite options below them.
+var options = []option{
+	{mode, anyMode, downAndEmpty},
+	{failOverMAC, anyMode, downAndEmpty},
+	{row("bond-lacp-rate", unix.IFLA_BOND_AD_LACP_RATE, setting.Choice[uint8]("slow", "fast"), "slow"), lacp, down},
+	{row("bond-lacp-active", unix.IFLA_BOND_AD_LACP_ACTIVE, flag, "yes"), lacp, down},
+	{row("bond-coupled-control", unix.IFLA_BOND_COUPLED_CONTROL, flag, "yes"), lacp, down},
+	{row("bond-ad-user-port-key", unix.IFLA_BOND_AD_USER_PORT_KEY, setting.Int[uint16](0, 1023), "0"), lacp, down},
+	{adSelect, anyMode, down},
+	{row("bond-tlb-dynamic-lb", unix.IFLA_BOND_TLB_DYNAMIC_LB, flag, "yes"), balanceTLB | balanceALB, down},
+
+	{miimon, anyMode, live},
+	{upDelay, anyMode, live},
+	{downDelay, anyMode, live},
+	{notifDelay, anyMode, live},
+	{row("bond-use-carrier", unix.IFLA_BOND_USE_CARRIER, flag, "yes"), anyMode, live},
+	{row("bond-arp-ip-target", unix.IFLA_BOND_ARP_IP_TARGET, targets(model.IPv4), ""), anyMode, live},
+	{row("bond-ns-ip6-target", unix.IFLA_BOND_NS_IP6_TARGET, targets(model.IPv6), ""), anyMode, live},
+	{arpInterval, arpAble, live},
+	{row("bond-arp-validate", unix.IFLA_BOND_ARP_VALIDATE,
+		setting.Choice[uint32]("none", "active", "backup", "all", "filter", "filter_active", "filter_backup"), "none"), arpAble, live},
+	{row("bond-arp-all-targets", unix.IFLA_BOND_ARP_ALL_TARGETS, setting.Choice[uint32]("any", "all"), "any"), anyMode, live},
+	{row("bond-arp-missed-max", unix.IFLA_BOND_MISSED_MAX, setting.Int[uint8](1, 255), "2"), arpAble, live},
+
+	{row("bond-xmit-hash-policy", unix.IFLA_BOND_XMIT_HASH_POLICY,
+		setting.Choice[uint8]("layer2", "layer3+4", "layer2+3", "encap2+3", "encap3+4", "vlan+srcmac"), "layer2"), anyMode, live},
+	{row("bond-min-links", unix.IFLA_BOND_MIN_LINKS, count, "0"), anyMode, live},
+	{row("bond-ad-actor-sys-prio bond-ad-sys-priority", unix.IFLA_BOND_AD_ACTOR_SYS_PRIO, setting.Int[uint16](1, 65535), "65535"), lacp, live},
+	{row("bond-ad-actor-system bond-ad-sys-mac-addr", unix.IFLA_BOND_AD_ACTOR_SYSTEM, setting.Type{Parse: actorSystem}, "00:00:00:00:00:00"), lacp, live},
+	{row("bond-broadcast-neighbor", attrBroadcastNeighbor, flag, "no"), lacp, live},
+	{row("bond-primary-reselect", unix.IFLA_BOND_PRIMARY_RESELECT, setting.Choice[uint8]("always", "better", "failure"), "always"), anyMode, live},
+	{row("bond-all-slaves-active", unix.IFLA_BOND_ALL_SLAVES_ACTIVE, flag, "no"), anyMode, live},
+	{row("bond-num-grat-arp bond-num-unsol-na", unix.IFLA_BOND_NUM_PEER_NOTIF, setting.Int[uint8](0, 255), "1"), anyMode, live},
+	{row("bond-resend-igmp", unix.IFLA_BOND_RESEND_IGMP, setting.Int[uint32](0, 255), "1"), anyMode, live},
+	{row("bond-packets-per-slave", unix.IFLA_BOND_PACKETS_PER_SLAVE, setting.Int[uint32](0, 65535), "1"), roundRobin, live},
+	{row("bond-lp-interval", unix.IFLA_BOND_LP_INTERVAL, setting.Int[uint32](1, math.MaxInt32), "1"), anyMode, live},
+}
+
+// These name members. Their payload is the text, because a link's index is known only when it is there.
+var (
+	primary     = row("bond-primary", unix.IFLA_BOND_PRIMARY, setting.Type{Parse: linkNames, List: true}, "")
+	activeSlave = row("bond-active-slave", unix.IFLA_BOND_ACTIVE_SLAVE, setting.Type{Parse: linkName}, "")
+	choosers    = []option{{primary, oneActive, live}, {activeSlave, oneActive, live}}
+)
+
+var memberOptions = []option{
+	{row("bond-queue-id", unix.IFLA_BOND_SLAVE_QUEUE_ID, setting.Int[uint16](0, 65535), "0"), anyMode, live},
+	{row("bond-prio", unix.IFLA_BOND_SLAVE_PRIO, setting.Type{Parse: signed}, "0"), oneActive, live},
+	{row("bond-actor-port-prio", attrActorPortPrio, setting.Int[uint16](0, 65535), "255"), lacp, live},
+}
+
+func rows(list ...option) []*setting.Option {
+	all := make([]*setting.Option, len(list))
+	for i, o := range list {
+		all[i] = o.Option
+	}
+	return all
+}
+
+// targets is the list of hosts that the ARP monitor asks.
+func targets(family model.Family) setting.Type {
+	return setting.Type{List: true, Parse: func(s string) (string, error) {
+		var seen []netip.Addr
+		var list kernel.Attrs
+		for _, word := range setting.Words(s) {
+			a, err := value.Addr(strings.TrimPrefix(strings.Trim(word, "[]"), "+"))
+			switch {
+			case err != nil:
+				return "", err
+			case model.FamilyOf(a) != family || !a.IsGlobalUnicast() && !a.IsLinkLocalUnicast():
+				return "", fmt.Errorf("%s is not the %s address of a host", value.Quote(word), family)
+			case slices.Contains(seen, a):
+				continue
+			case len(seen) == maxTargets:
+				return "", fmt.Errorf("%s is one too many; the kernel takes %d targets", value.Quote(word), maxTargets)
+			}
+			list = list.With(uint16(len(seen)), string(a.AsSlice()))
+			seen = append(seen, a)
+		}
+		return string(list), nil
+	}}
+}
+
+func actorSystem(s string) (string, error) {
+	mac, err := model.ParseMAC(s)
+	if err == nil && mac[0]&1 != 0 {
+		err = errors.New(value.Quote(s) + " is a multicast address; the first byte must be even")
+	}
+	return string(mac[:]), err
+}
+
+func signed(s string) (string, error) {
+	n, err := value.Int[int64](s, math.MinInt32, math.MaxInt32)
+	return kernel.Number(uint32(n)), err
+}
+
+func linkName(s string) (string, error) { return s, value.LinkName(s) }
+
+func linkNames(s string) (string, error) {
+	for _, name := range setting.Words(s) {
+		if err := value.LinkName(name); err != nil {
+			return "", err
+		}
+	}
+	return s, nil
+}

@@ -1,0 +1,164 @@
+package bond
+
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/netup/netup/internal/kernel"
+	"github.com/netup/netup/internal/kind"
+	"github.com/netup/netup/internal/setting"
+)
+
+type spec struct {
+	mode modes
+	// values always has the mode.
+	values    setting.Values
+	perMember setting.PerPort
+}
+
+func previous(v kind.View) *spec {
+	if p, ok := v.Previous.(*spec); ok {
+		return p
+	}
+	return &spec{}
+}
+
+func (s *spec) modeName() string { return modeNames[s.values[mode].Uint()] }
+
+func (s *spec) Summary() map[string]any { return map[string]any{"bond_mode": s.modeName()} }
+
+func (s *spec) Create() kernel.Attrs { return kernel.Attrs("").With(mode.Attr, s.values[mode].Wire) }
+
+func (s *spec) Address() kind.Addressing {
+	return kind.Addressing{FromMember: s.mode != activeBackup || s.values[failOverMAC].Uint() == 0}
+}
+
+func (s *spec) Tune(v kind.View) []kind.Step {
+	var steps []kind.Step
+	data, before := v.Self.Data, previous(v).values
+	// What an earlier step rewrites cannot be compared yet, and is set regardless.
+	newMode := mode.Differs(data, s.values[mode])
+	interval := s.interval(data, before)
+	newInterval := interval != data.Uint(miimon.Attr)
+	for _, o := range options {
+		want, ok := o.Wanted(s.values, before)
+		if !ok || o.modes&s.mode == 0 || o.Option == adSelect && !selectable(v, want) {
+			continue
+		}
+		stale := newMode && o.needs == live
+		if o.Option == miimon && want.Uint() != interval {
+			want = miimon.Must(forcedMIIMon)
+		}
+		if slices.Contains(delays, o.Option) {
+			if interval == 0 {
+				continue
+			}
+			want, stale = o.Must(roundDown(want, interval)), stale || newInterval
+		}
+		if stale || o.Differs(data, want) {
+			steps = append(steps, change(v, o, want))
+		}
+	}
+	if slices.ContainsFunc(steps, func(s kind.Step) bool { return s.Interrupts }) {
+		return steps
+	}
+	return append(steps, s.choose(v)...)
+}
+
+// interval returns what miimon is once Tune's steps are made.
+func (s *spec) interval(data kernel.Attrs, before setting.Values) uint64 {
+	interval := data.Uint(miimon.Attr)
+	if want, ok := miimon.Wanted(s.values, before); ok {
+		interval = want.Uint()
+	}
+	switch {
+	case interval == 0 && s.mode&miiOnly != 0:
+		return miimon.Must(forcedMIIMon).Uint()
+	case s.values[arpInterval].Uint() > 0:
+		return 0
+	}
+	return interval
+}
+
+// selectable keeps a running bond from being taken down, again and again, for a policy that its kernel lacks.
+func selectable(v kind.View, policy setting.Value) bool {
+	const byPortPrio = 3
+	return policy.Uint() != byPortPrio || !v.Self.Up || slices.ContainsFunc(v.Members, func(m *kernel.Link) bool {
+		_, ok := m.PortData.Get(attrActorPortPrio)
+		return ok
+	})
+}
+
+// change sets one option, after taking the bond as far apart as the kernel demands.
+func change(v kind.View, o option, want setting.Value) kind.Step {
+	var step kind.Step
+	if o.needs == downAndEmpty {
+		for _, m := range v.Members {
+			step.Changes = append(step.Changes, kernel.SetMaster{Index: m.Index})
+		}
+	}
+	if o.needs != live && v.Self.Up {
+		step.Changes = append(step.Changes, kernel.SetUp{Index: v.Self.Index})
+	}
+	step.Interrupts = len(step.Changes) > 0
+	step.Changes = append(step.Changes, o.Set(kindName, v.Self.Index, want))
+	return step
+}
+
+// choose sets the primary or the active member, once it is there.
+func (s *spec) choose(v kind.View) []kind.Step {
+	set := func(o *setting.Option, want setting.Value, index int) []kind.Step {
+		if v.Self.Data.Uint(o.Attr) == uint64(index) {
+			return nil
+		}
+		want.Wire = kernel.Number(uint32(index))
+		return []kind.Step{setting.Step(o.Set(kindName, v.Self.Index, want))}
+	}
+	if s.mode&oneActive == 0 {
+		return nil
+	}
+	var steps []kind.Step
+	if want, ok := primary.Wanted(s.values, previous(v).values); ok {
+		if m := firstPresent(want.Wire, v.Members); m != nil {
+			return set(primary, want, m.Index)
+		}
+		steps = set(primary, primary.Must(""), 0)
+	}
+	// A member that has ever failed is left to the kernel, so that a failover stays.
+	want := s.values[activeSlave]
+	if m := firstPresent(want.Wire, v.Members); m != nil && v.Self.Up && alive(m) && m.PortData.Uint(unix.IFLA_BOND_SLAVE_LINK_FAILURE_COUNT) == 0 {
+		steps = append(steps, set(activeSlave, want, m.Index)...)
+	}
+	return steps
+}
+
+func firstPresent(names string, members []*kernel.Link) *kernel.Link {
+	for _, name := range setting.Words(names) {
+		if i := slices.IndexFunc(members, func(m *kernel.Link) bool { return setting.Named(m, name) }); i >= 0 {
+			return members[i]
+		}
+	}
+	return nil
+}
+
+func (s *spec) Join(v kind.View, member kind.Port) []kind.Step {
+	if member.Master != v.Self.Index {
+		var step kind.Step
+		if member.Up {
+			step = kind.Step{Changes: []kernel.Change{kernel.SetUp{Index: member.Index}}}
+		}
+		step.Changes = append(step.Changes, kernel.SetMaster{Index: member.Index, Master: v.Self.Index})
+		return []kind.Step{step}
+	}
+	var steps []kind.Step
+	now, before := s.perMember.Of(member.Name, member.AltNames), previous(v).perMember.Of(member.Name, member.AltNames)
+	for _, o := range memberOptions {
+		if want, ok := o.Wanted(now, before); ok && o.modes&s.mode != 0 && o.Differs(member.PortData, want) {
+			set := o.Set(kindName, member.Index, want)
+			set.Port = true
+			steps = append(steps, setting.Step(set))
+		}
+	}
+	return steps
+}

@@ -1,0 +1,122 @@
+package bridge
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/netup/netup/internal/kernel"
+	"github.com/netup/netup/internal/kind"
+	"github.com/netup/netup/internal/setting"
+)
+
+type spec struct {
+	// values always has stp.
+	values  setting.Values
+	perPort setting.PerPort
+	vlans   vlanPlan
+	address kind.Addressing
+
+	listed   map[string]bool
+	patterns []*regexp.Regexp
+}
+
+func previous(v kind.View) *spec {
+	if p, ok := v.Previous.(*spec); ok {
+		return p
+	}
+	return &spec{}
+}
+
+func (s *spec) Summary() map[string]any {
+	return map[string]any{"bridge_stp": s.values[stp].Uint() != 0, "bridge_vlan_aware": s.values[vlanAware].Uint() != 0}
+}
+
+// Create is empty: every option of a bridge can change later.
+func (*spec) Create() kernel.Attrs { return "" }
+
+func (s *spec) Address() kind.Addressing { return s.address }
+
+func (s *spec) Tune(v kind.View) []kind.Step {
+	before := previous(v)
+	// The VLANs go first, so that they are in place when filtering starts.
+	steps := vlanSteps(v, v.Self, s.vlans.self, before.vlans.self)
+	for _, o := range options {
+		want, ok := o.Wanted(s.values, before.values)
+		if !ok || !o.Differs(v.Self.Data, want) || hidden(o, v.Self.Data) {
+			continue
+		}
+		step := setting.Step(o.Set(kindName, v.Self.Index, want))
+		step.Interrupts = v.Self.Carrier && (o == vlanAware || o == vlanProtocol || o == stp && want.Uint() != 0)
+		steps = append(steps, step)
+	}
+	return steps
+}
+
+// hidden reports whether the kernel shows spanning tree's value in place of the bridge's own.
+func hidden(o *setting.Option, data kernel.Attrs) bool {
+	switch o {
+	case forwardDelay, hello, maxAge:
+		return data.Uint(unix.IFLA_BR_ROOT_PORT) != 0 // they are the root bridge's
+	case ageing:
+		return data.Uint(unix.IFLA_BR_TOPOLOGY_CHANGE) != 0
+	}
+	return false
+}
+
+func (s *spec) Join(v kind.View, port kind.Port) []kind.Step {
+	if port.Master != v.Self.Index {
+		return []kind.Step{setting.Step(kernel.SetMaster{Index: port.Index, Master: v.Self.Index})}
+	}
+	old := previous(v)
+	steps := vlanSteps(v, port, s.vlans.of(port.Link), old.vlans.of(port.Link))
+	now, before := s.perPort.Of(port.Name, port.AltNames), old.perPort.Of(port.Name, port.AltNames)
+	for _, o := range portOptions {
+		if want, ok := o.Wanted(now, before); ok && o.Differs(port.PortData, want) {
+			set := o.Set(kindName, port.Index, want)
+			set.Port = true
+			steps = append(steps, setting.Step(set))
+		}
+	}
+	return steps
+}
+
+// The states of a port.
+const (
+	listening = iota + 1
+	learning
+	forwarding
+	blocking
+)
+
+func (s *spec) Carries(v kind.View) kind.Verdict {
+	verdict := kind.Verdict{Code: "no-forwarding-port", Text: "no forwarding port"}
+	lacking := setting.Lacking(options, s.values, v.Self.Data)
+	for _, port := range v.Members {
+		if !port.Carrier || !s.counts(port) {
+			continue
+		}
+		switch port.PortData.Uint(unix.IFLA_BRPORT_STATE) {
+		case forwarding:
+			ports := setting.Lacking(portOptions, s.perPort.Of(port.Name, port.AltNames), port.PortData)
+			return kind.Verdict{Note: cmp.Or(lacking, ports)}
+		case listening, learning:
+			verdict.Note = "spanning tree holds " + port.Name + " back for twice bridge-fd"
+		case blocking:
+			verdict.Note = cmp.Or(verdict.Note, "spanning tree blocks "+port.Name)
+		}
+	}
+	verdict.Note = cmp.Or(verdict.Note, lacking)
+	return verdict
+}
+
+// counts keeps a virtual machine's tap from standing in for the uplink.
+func (s *spec) counts(port *kernel.Link) bool {
+	if len(s.listed) == 0 && len(s.patterns) == 0 || s.listed[port.Name] {
+		return true
+	}
+	return slices.ContainsFunc(port.AltNames, func(name string) bool { return s.listed[name] }) ||
+		slices.ContainsFunc(s.patterns, func(p *regexp.Regexp) bool { return p.MatchString(port.Name) })
+}

@@ -1,0 +1,134 @@
+package bridge
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/netup/netup/internal/kernel"
+	"github.com/netup/netup/internal/kind"
+	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/setting"
+	"github.com/netup/netup/internal/value"
+)
+
+// These options have no attribute of their own: together they make a port's VLAN table.
+var (
+	vlanID        = setting.Int[uint16](1, maxVLAN)
+	vids          = row("bridge-vids bridge-trunk", 0, setting.Type{Parse: checkRanges, List: true}, "")
+	pvid          = row("bridge-pvid", 0, vlanID, "1")
+	access        = row("bridge-access", 0, vlanID, "")
+	allowUntagged = row("bridge-allow-untagged", 0, flag, "yes")
+	vlanOptions   = []*setting.Option{vids, pvid, access, allowUntagged}
+)
+
+// vlanPlan holds the VLANs of a bridge and its ports. A nil list means that the configuration says nothing.
+type vlanPlan struct {
+	self, anyPort []kernel.VLANRange
+	ports         map[string][]kernel.VLANRange
+}
+
+func (p vlanPlan) of(port *kernel.Link) []kernel.VLANRange {
+	for _, name := range append([]string{port.Name}, port.AltNames...) {
+		if list, ok := p.ports[name]; ok {
+			return list
+		}
+	}
+	return p.anyPort
+}
+
+func readVLANs(r *setting.Reader, around kind.Neighbours, aware bool) vlanPlan {
+	read := func(lines model.Options) setting.Values {
+		values := setting.Values{}
+		for _, o := range vlanOptions {
+			r.Read(values, o, lines)
+			if !aware {
+				r.Drop(values, o, "unless "+r.Link.Name+" has bridge-vlan-aware yes")
+			}
+		}
+		return values
+	}
+	shared := read(r.Link.Options)
+	r.Drop(shared, access, "on the bridge; move it to the stanza of a port")
+	plan := vlanPlan{anyPort: portVLANs(shared), ports: map[string][]kernel.VLANRange{}}
+	for _, port := range around.Members {
+		own := read(port.Options)
+		if _, ok := own[access]; ok {
+			for _, o := range []*setting.Option{vids, pvid, allowUntagged} {
+				r.Drop(own, o, "beside bridge-access")
+			}
+		}
+		if len(own) > 0 {
+			merged := maps.Clone(shared)
+			maps.Copy(merged, own)
+			plan.ports[port.Name] = portVLANs(merged)
+		}
+	}
+	if aware {
+		plan.self = selfVLANs(r, around.Children)
+	}
+	return plan
+}
+
+// portVLANs returns a list in which a later range overrides an earlier one.
+func portVLANs(values setting.Values) []kernel.VLANRange {
+	if len(values) == 0 {
+		return nil
+	}
+	if v, ok := values[access]; ok {
+		return []kernel.VLANRange{native(uint16(v.Uint()))}
+	}
+	list, _ := parseRanges(values[vids].Wire) // checked when it was read
+	if v, ok := values[allowUntagged]; ok && v.Uint() == 0 {
+		return list
+	}
+	return append(list, native(uint16(max(values[pvid].Uint(), defaultVLAN))))
+}
+
+// selfVLANs returns the VLANs of the bridge device itself, without which a VLAN link on top of it gets no frames.
+func selfVLANs(r *setting.Reader, children []*model.Link) []kernel.VLANRange {
+	var list []kernel.VLANRange
+	for _, child := range children {
+		line, _ := child.Options.Last("vlan-id")
+		switch id, err := value.Int[uint16](line.Value, 1, maxVLAN); {
+		case err != nil: // the VLAN reports it
+		case id == defaultVLAN && (len(r.Link.Addresses) > 0 || r.Link.DHCP4):
+			line.Pos = child.Pos
+			r.Warnf(line, "%s gets no frames while %s itself has an address in VLAN 1", child.Name, r.Link.Name)
+		default:
+			list = append(list, kernel.VLANRange{First: id, Last: id})
+		}
+	}
+	if list == nil {
+		return nil
+	}
+	return slices.Insert(list, 0, native(defaultVLAN))
+}
+
+func native(id uint16) kernel.VLANRange {
+	return kernel.VLANRange{First: id, Last: id, PVID: true, Untagged: true}
+}
+
+func checkRanges(s string) (string, error) {
+	_, err := parseRanges(s)
+	return s, err
+}
+
+// parseRanges reads ids and ranges, as in "10 20-29". The result is never nil.
+func parseRanges(s string) ([]kernel.VLANRange, error) {
+	list := []kernel.VLANRange{}
+	for _, word := range setting.Words(s) {
+		from, to, isRange := strings.Cut(word, "-")
+		if !isRange {
+			to = from
+		}
+		first, err1 := value.Int[uint16](from, 1, maxVLAN)
+		last, err2 := value.Int[uint16](to, 1, maxVLAN)
+		if err1 != nil || err2 != nil || last < first {
+			return nil, fmt.Errorf("%s is neither a VLAN id from 1 to %d nor a rising range of them, as in 20-29", value.Quote(word), maxVLAN)
+		}
+		list = append(list, kernel.VLANRange{First: first, Last: last})
+	}
+	return list, nil
+}

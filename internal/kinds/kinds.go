@@ -1,0 +1,12 @@
+// Package kinds registers the link kinds.
+package kinds
+
+import (
+	"github.com/netup/netup/bond"
+	"github.com/netup/netup/bridge"
+	"github.com/netup/netup/internal/kind"
+	"github.com/netup/netup/vlan"
+)
+
+// All returns the kinds in order of recognition: br0.20 with ports is a bridge, not a VLAN.
+func All() []kind.Kind { return []kind.Kind{bridge.Kind, bond.Kind, vlan.Kind} }
