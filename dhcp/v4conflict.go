@@ -1,0 +1,87 @@
+package dhcp
+
+import (
+	"fmt"
+	"net/netip"
+	"time"
+
+	"github.com/netup/netup/internal/clock"
+	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/wire"
+)
+
+// The address is in use while it is probed, so the pauses are shorter than those of RFC 5227.
+const (
+	probeNum      = 3
+	probeInterval = 500 * time.Millisecond
+	// proxyClaims is how many leases in a row the server's own MAC must claim to count as a proxy.
+	proxyClaims = 3
+)
+
+// conflictWatch probes a new address, announces it, and listens for another owner meanwhile.
+type conflictWatch struct {
+	// address is the zero Addr when there is nothing to watch.
+	address netip.Addr
+	sent    int
+	next    clock.Instant
+	// serverMAC sent the lease. claims counts the leases in a row that it has also claimed.
+	serverMAC model.MAC
+	claims    int
+}
+
+func (w *conflictWatch) start(now clock.Instant, p netip.Prefix, serverMAC model.MAC) {
+	if serverMAC != w.serverMAC {
+		w.claims = 0
+	}
+	w.address, w.serverMAC = p.Addr(), serverMAC
+	if p.IsSingleIP() {
+		w.address = netip.Addr{} // it has no neighbours, and clouds answer for every address
+	}
+	w.restart(now)
+}
+
+func (w *conflictWatch) restart(now clock.Instant) { w.sent, w.next = 0, now }
+
+func (m *v4) probe() {
+	w, now := &m.watch, m.in.Now
+	if m.out.Lease == nil {
+		w.address = netip.Addr{}
+	}
+	if !w.address.IsValid() || !m.link.ready {
+		return
+	}
+	if now >= w.next {
+		p := wire.ARP{SenderMAC: m.mac, SenderIP: netip.IPv4Unspecified(), TargetIP: w.address}
+		switch {
+		case w.sent > probeNum:
+			w.address, m.conflicts = netip.Addr{}, 0
+			if w.claims < proxyClaims {
+				w.claims = 0
+			}
+			return
+		case w.sent == probeNum:
+			p.SenderIP = w.address
+		}
+		m.out.Send = append(m.out.Send, p)
+		w.sent++
+		w.next = now.Add(probeInterval)
+	}
+	m.out.Listen |= wire.ListenARP
+	m.wakeAt(w.next)
+}
+
+// checkClaim does not count another host's probe as a claim: switches that track devices send such probes.
+func (m *v4) checkClaim(p wire.ARP) {
+	w, l := &m.watch, m.out.Lease
+	if l == nil || !m.link.ready || !w.address.IsValid() || p.SenderIP != w.address || p.SenderMAC == m.mac {
+		return
+	}
+	if p.SenderMAC != w.serverMAC {
+		w.claims = 0
+	} else if w.claims++; w.claims >= proxyClaims {
+		return
+	}
+	m.out.Send = append(m.out.Send, m.decline(w.address, l.Server))
+	m.conflict(fmt.Sprintf("declined %s: %s already uses it", w.address, p.SenderMAC))
+	m.wanted = netip.Addr{}
+}
