@@ -69,11 +69,12 @@ func (s *spec) Tune(v kind.View) []kind.Step {
 // interval returns what miimon is once Tune's steps are made.
 func (s *spec) interval(data kernel.Attrs, before setting.Values) uint64 {
 	interval := data.Uint(miimon.Attr)
-	if want, ok := miimon.Wanted(s.values, before); ok {
+	want, wanted := miimon.Wanted(s.values, before)
+	if wanted {
 		interval = want.Uint()
 	}
 	switch {
-	case interval == 0 && s.mode&miiOnly != 0:
+	case interval == 0 && s.mode&miiOnly != 0 && (wanted || mode.Differs(data, s.values[mode])):
 		return miimon.Must(forcedMIIMon).Uint()
 	case s.values[arpInterval].Uint() > 0:
 		return 0
