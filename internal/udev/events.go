@@ -1,0 +1,69 @@
+package udev
+
+import (
+	"bytes"
+	"errors"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// processedGroup has the events that udevd has finished with.
+	processedGroup = 2
+	// Their header holds the MurmurHash2 of the device's subsystem. netHash is that of "net".
+	atSubsystemHash = 24
+	netHash         = 0xa74d3cc8
+	maxEvent        = 16 << 10
+)
+
+func subscribe() (int, error) {
+	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_KOBJECT_UEVENT)
+	if err != nil {
+		return 0, err
+	}
+	onlyLinks := []unix.SockFilter{
+		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: atSubsystemHash},
+		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: netHash, Jf: 1},
+		{Code: unix.BPF_RET, K: maxEvent},
+		{Code: unix.BPF_RET},
+	}
+	err = errors.Join(
+		unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &unix.SockFprog{Len: uint16(len(onlyLinks)), Filter: &onlyLinks[0]}),
+		unix.Bind(fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: processedGroup}))
+	if err != nil {
+		unix.Close(fd)
+	}
+	return fd, err
+}
+
+// read passes events on until Close. An event is only a reason to read the database, so it does
+// not matter who sent it.
+func (m *Monitor) read() {
+	raw, _ := m.events.SyscallConn() // It fails only for a nil file.
+	buf := make([]byte, maxEvent)
+	_ = raw.Read(func(uintptr) bool { // It ends only with Close.
+		// After an overflow the kernel drops events silently until the socket is empty.
+		for lost := false; ; {
+			n, err := unix.Read(m.fd, buf)
+			switch {
+			case errors.Is(err, unix.ENOBUFS):
+				lost = true
+			case err == nil && !lost:
+				m.report(linkIndex(buf[:n]))
+			case err != nil && lost:
+				m.report(0)
+				lost = false
+			case err != nil:
+				return false
+			}
+		}
+	})
+}
+
+// linkIndex returns 0 for an event that names no link.
+func linkIndex(event []byte) int {
+	_, rest, _ := bytes.Cut(event, []byte("\x00IFINDEX="))
+	index, _ := strconv.Atoi(unix.ByteSliceToString(rest))
+	return max(index, 0)
+}
