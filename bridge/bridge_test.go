@@ -1,0 +1,130 @@
+package bridge
+
+import (
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/netup/netup/internal/kernel"
+	"github.com/netup/netup/internal/kind"
+	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/setting/settingtest"
+)
+
+var lines = settingtest.Options
+
+func parse(own, eth0 string, children ...*model.Link) (kind.Spec, []model.Problem) {
+	link := &model.Link{Name: "br0", Members: []string{"eth0"}, Options: lines(own)}
+	return Kind.Parse(link, kind.Neighbours{Members: []*model.Link{{Name: "eth0", Options: lines(eth0)}}, Children: children})
+}
+
+func specOf(own, eth0 string, children ...*model.Link) kind.Spec {
+	s, _ := parse(own, eth0, children...)
+	return s
+}
+
+// bridgeWith is a bridge that has the defaults but for the given options, and 1 in the further attributes.
+func bridgeWith(text string, set ...uint16) kind.View {
+	data := settingtest.Data(options, text)
+	for _, attr := range append(set, unix.IFLA_BR_VLAN_DEFAULT_PVID) {
+		data = data.With(attr, kernel.Number(uint16(1)))
+	}
+	return kind.View{Self: kind.Port{Link: &kernel.Link{Index: 1, Data: data}, VLANs: []kernel.VLANRange{native(1)}}}
+}
+
+func TestProblems(t *testing.T) {
+	for _, c := range []struct{ own, eth0, want string }{
+		{"bridge-fd 0|bridge-hello 1.5|bridge-maxwait 0|bridge-pathcost eth0 7|bridge-hw eth0", "bridge-learning off", ""},
+		{"bridge-stp on|bridge-fd 0", "", "the kernel uses 2"},
+		{"bridge-hello 11", "", `error: bridge-hello: "11"`},
+		{"bridge-portprio eth0 128", "", `"128" is not a whole number from 0 to 63`},
+		{"bridge-pathcosts eth1=4", "", `"eth1" is not a member`},
+		{"bridge-hw 02:00:00", "", "not a MAC"},
+		{"bridge-hw 01:00:00:00:00:01", "", "must be even"},
+		{"bridge-vlan-aware yes|bridge-vids 10 30-20", "", `"30-20"`},
+		{"", "bridge-access 5", "unless br0 has bridge-vlan-aware yes"},
+		{"", "bridge-stp on", "no effect on a port"},
+	} {
+		s, problems := parse(c.own, c.eth0)
+		settingtest.WantProblem(t, c.own+c.eth0, problems, c.want)
+		if s == nil {
+			t.Errorf("%q costs the whole bridge", c.own)
+		}
+	}
+}
+
+func TestTune(t *testing.T) {
+	for _, c := range []struct {
+		name, before, file string
+		view               kind.View
+		want               string
+	}{
+		{"what is not given stays", "", "", bridgeWith("bridge-fd 4|bridge-vlan-aware yes"), ""},
+		{"spanning tree goes off before the delay", "", "bridge-fd 0", bridgeWith("bridge-stp on"), "set bridge-stp off; set bridge-fd 0"},
+		{"jiffies round down", "", "bridge-hello 1.01", bridgeWith("bridge-hello 1"), ""},
+		{"the root's timers", "", "bridge-stp on|bridge-fd 4", bridgeWith("bridge-stp on", unix.IFLA_BR_ROOT_PORT), ""},
+		{"a topology change", "", "bridge-ageing 100", bridgeWith("bridge-ageing 30", unix.IFLA_BR_TOPOLOGY_CHANGE), ""},
+		{"a removed option", "bridge-mcsnoop no", "", bridgeWith("bridge-mcsnoop no"), "set bridge-mcsnoop yes"},
+	} {
+		c.view.Previous = specOf(c.before, "")
+		if got := settingtest.Steps(specOf(c.file, "").Tune(c.view)); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestPortVLANs(t *testing.T) {
+	const aware = "bridge-vlan-aware yes|"
+	fresh, used := []kernel.VLANRange{native(1)}, []kernel.VLANRange{native(1), {First: 10, Last: 12}, {First: 99, Last: 99}}
+	for _, c := range []struct {
+		before, file, eth0 string
+		have               []kernel.VLANRange
+		want               string
+	}{
+		{"", "", "", nil, ""},
+		{"", "bridge-vids 2-4094", "", fresh, "add VLANs 2-4094"},
+		{"", "bridge-vids 10-12|bridge-pvid 11", "", fresh, "add VLANs 10 11 12; remove VLANs 1"},
+		{"", "bridge-vids 10|bridge-trunk 20", "bridge-allow-untagged no", fresh, "add VLANs 10 20; remove VLANs 1"},
+		{"", "bridge-vids 10", "bridge-vids 20", fresh, "add VLANs 20"},
+		{"", "bridge-vids 10", "bridge-access 5", fresh, "add VLANs 5; remove VLANs 1"},
+		{"", "bridge-vids 10-12", "", used, ""},
+		{"bridge-vids 10-12", "bridge-vids 10", "", used, "remove VLANs 11-12"},
+		{"bridge-vids 10-12", "", "", used, "remove VLANs 10-12"},
+	} {
+		v := bridgeWith(aware)
+		v.Previous = specOf(aware+c.before, "")
+		port := kind.Port{Link: &kernel.Link{Index: 2, Name: "eth0", Master: 1}, VLANs: c.have}
+		if got := settingtest.Steps(specOf(aware+c.file, c.eth0).Join(v, port)); got != c.want {
+			t.Errorf("%q and %q after %q: got %q, want %q", c.file, c.eth0, c.before, got, c.want)
+		}
+	}
+}
+
+func TestOwnVLANs(t *testing.T) {
+	child, v := &model.Link{Name: "br0.20", Options: lines("vlan-id 20")}, bridgeWith("")
+	if got := settingtest.Steps(specOf("bridge-vlan-aware yes", "", child).Tune(v)); got != "add VLANs 20; set bridge-vlan-aware yes" {
+		t.Errorf("VLAN-aware: got %q", got)
+	}
+	if got := settingtest.Steps(specOf("", "", child).Tune(v)); got != "" {
+		t.Errorf("plain: got %q", got)
+	}
+}
+
+func TestOnlyListedPortsCount(t *testing.T) {
+	port := func(name string, state uint8) *kernel.Link {
+		return &kernel.Link{Name: name, Carrier: true, PortData: kernel.Attrs("").With(unix.IFLA_BRPORT_STATE, kernel.Number(state))}
+	}
+	v := bridgeWith("")
+	v.Members = []*kernel.Link{port("tap0", forwarding), port("eth0", learning)}
+	if got := specOf("", "").Carries(v); got.Code != "no-forwarding-port" {
+		t.Errorf("a tap stands in for the uplink: %+v", got)
+	}
+	portless, _ := Kind.Parse(&model.Link{}, kind.Neighbours{})
+	if got := portless.Carries(v); got != (kind.Verdict{}) {
+		t.Errorf("with no port listed: %+v", got)
+	}
+	v.Members[1] = port("eth0", forwarding)
+	if got := specOf("", "").Carries(v); got != (kind.Verdict{}) {
+		t.Errorf("with the uplink forwarding: %+v", got)
+	}
+}
