@@ -17,6 +17,8 @@ type Status struct {
 	Search []string     `json:"search,omitempty"`
 	// Hostname is the one from the kernel arguments or a lease.
 	Hostname string `json:"hostname,omitempty"`
+	// ConfigFile is the absolute path of the interfaces file that the daemon reads.
+	ConfigFile string `json:"config_file,omitempty"`
 	// Problems are faults of the configuration, the stored state and publishing.
 	Problems []string `json:"problems,omitempty"`
 

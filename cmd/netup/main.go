@@ -5,8 +5,8 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/netup/netup/client"
@@ -23,6 +23,9 @@ type command struct {
 	examples       []example
 	// hidden keeps a command that only netup's own scripts call out of the overview.
 	hidden bool
+	// ifupdown marks a command that is also a name for the program. It takes
+	// bundled short flags, and all its failures have exit code 1.
+	ifupdown bool
 	// setup declares the flags, and returns what to run with the other words once they are parsed.
 	setup func(flags *flag.FlagSet) func(words []string) error
 }
@@ -60,35 +63,54 @@ func atMost(n int, words []string) error {
 	return nil
 }
 
-func main() { os.Exit(int(dispatch(os.Args[1:]))) }
+func main() { os.Exit(int(dispatch(filepath.Base(os.Args[0]), os.Args[1:]))) }
 
-func dispatch(args []string) exitCode {
-	c, known := commands[append(args, "")[0]]
-	if !known {
-		return report("netup", usagef("unknown command"))
+// dispatch runs the command that the program's name or its first argument asks for.
+func dispatch(program string, args []string) exitCode {
+	if c := commands[program]; c.ifupdown {
+		return c.execute(program, args)
 	}
-	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
-	run := c.setup(flags)
-	words, err := parse(flags, args[1:])
-	if err == nil {
-		err = run(words)
+	if len(args) == 0 {
+		fmt.Fprint(os.Stderr, overview())
+		return exitUsage
 	}
-	return report("netup "+c.name, err)
+	name := args[0]
+	switch name {
+	case "-h", "-help", "--help":
+		name = "help"
+	case "-V", "--version":
+		name = "version"
+	}
+	c, err := lookup(name)
+	if err != nil {
+		return report("netup", err)
+	}
+	return c.execute("netup "+name, args[1:])
 }
 
-// parse takes flags before and after the other words, up to a "--".
-func parse(flags *flag.FlagSet, args []string) (words []string, err error) {
-	flags.SetOutput(io.Discard)
-	for {
-		if err := flags.Parse(args); err != nil {
-			return nil, usageError(err.Error())
-		}
-		rest := flags.Args()
-		if taken := len(args) - len(rest); len(rest) == 0 || (taken > 0 && args[taken-1] == "--") {
-			return append(words, rest...), nil
-		}
-		words, args = append(words, rest[0]), rest[1:]
+func (c command) execute(program string, args []string) exitCode {
+	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
+	run := c.setup(flags)
+	if c.ifupdown {
+		args = unbundle(flags, args)
 	}
+	words, err := parse(flags, args)
+	if errors.Is(err, flag.ErrHelp) {
+		err = show(c.help())
+	} else if err == nil {
+		err = run(words)
+	}
+	code := report(program, err)
+	if c.ifupdown {
+		return min(code, exitFailure)
+	}
+	return code
+}
+
+// show writes to standard output. A full disk must not pass for success.
+func show(text string) error {
+	_, err := os.Stdout.WriteString(text)
+	return err
 }
 
 // report prints an error, and returns the exit code that it stands for.
@@ -104,6 +126,7 @@ func report(program string, err error) exitCode {
 		return exitUsage
 	}
 	if errors.Is(err, client.ErrNoDaemon) {
+		fmt.Fprintln(os.Stderr, "Start it with 'systemctl start netup', or with 'netup run'.")
 		return exitNoDaemon
 	}
 	return exitFailure

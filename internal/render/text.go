@@ -57,3 +57,28 @@ func Span(seconds float64) string {
 	}
 	return fmt.Sprintf("%dd%02dh", whole/86400, whole%86400/3600)
 }
+
+// Hanging returns text after a label, wrapped so that it stays to the right of it.
+func Hanging(label, text string) string {
+	var p page
+	p.line(label, pad("", len(label)), text)
+	return p.String()
+}
+
+// Synopsis is Hanging that breaks no line inside brackets.
+func Synopsis(label, text string) string {
+	const glue = '~'
+	depth := 0
+	glued := strings.Map(func(r rune) rune {
+		switch {
+		case r == '[':
+			depth++
+		case r == ']':
+			depth--
+		case r == ' ' && depth > 0:
+			return glue
+		}
+		return r
+	}, text)
+	return strings.ReplaceAll(Hanging(label, glued), string(glue), " ")
+}

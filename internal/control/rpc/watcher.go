@@ -7,7 +7,9 @@ import (
 	"syscall"
 )
 
-// Watcher tells when a file appears in a folder.
+const changes = syscall.IN_CREATE | syscall.IN_MOVED_TO | syscall.IN_CLOSE_WRITE | syscall.IN_DELETE_SELF
+
+// Watcher tells when a file appears, is written or is replaced.
 type Watcher struct {
 	// Changed may also fire for other files.
 	Changed chan struct{}
@@ -38,17 +40,17 @@ func (w *Watcher) read() {
 	}
 }
 
-// Add watches dir, or its nearest ancestor that exists. Call it again after each change.
-func (w *Watcher) Add(dir string) bool {
+// Add watches a file or folder, or its nearest ancestor that exists. Call it again after each change.
+func (w *Watcher) Add(path string) bool {
 	if w.file == nil {
 		return false
 	}
 	watch := func() error {
-		_, err := syscall.InotifyAddWatch(w.fd, dir, syscall.IN_CREATE|syscall.IN_MOVED_TO|syscall.IN_DELETE_SELF)
+		_, err := syscall.InotifyAddWatch(w.fd, path, changes)
 		return err
 	}
 	err := watch()
-	if parent := filepath.Dir(dir); errors.Is(err, syscall.ENOENT) && parent != dir {
+	if parent := filepath.Dir(path); errors.Is(err, syscall.ENOENT) && parent != path {
 		watched := w.Add(parent)
 		_ = watch() // it may have appeared before its parent was watched
 		return watched

@@ -1,0 +1,91 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// parse takes flags before and after the other words, up to a "--".
+func parse(flags *flag.FlagSet, args []string) (words []string, err error) {
+	flags.SetOutput(io.Discard)
+	for {
+		if err := flags.Parse(args); errors.Is(err, flag.ErrHelp) {
+			return nil, err
+		} else if err != nil {
+			return nil, usageError(reword(err))
+		}
+		rest := flags.Args()
+		if taken := len(args) - len(rest); len(rest) == 0 || (taken > 0 && args[taken-1] == "--") {
+			return append(words, rest...), nil
+		}
+		words, args = append(words, rest[0]), rest[1:]
+	}
+}
+
+// reword gives package flag's messages the two dashes that the help shows.
+func reword(err error) string {
+	text := strings.Replace(err.Error(), "flag provided but not defined:", "unknown flag", 1)
+	return regexp.MustCompile(`(flag|argument:|for) -(\w[\w-])`).ReplaceAllString(text, "$1 --$2")
+}
+
+// durationFlag takes a time with its unit, or a bare number of seconds.
+func durationFlag(flags *flag.FlagSet, name, usage string) *time.Duration {
+	d := new(time.Duration)
+	flags.Func(name, usage, func(text string) (err error) {
+		if strings.Trim(text, "0123456789.") == "" {
+			text += "s"
+		}
+		if *d, err = time.ParseDuration(text); err != nil || *d < 0 {
+			return errors.New("write a time such as 500ms, 90s or 5m")
+		}
+		return nil
+	})
+	return d
+}
+
+// listFlag is a flag that may be given more than once.
+func listFlag(flags *flag.FlagSet, list *[]string, name, usage string) {
+	flags.Func(name, usage, func(value string) error {
+		*list = append(*list, value)
+		return nil
+	})
+}
+
+// given reports whether a flag was on the command line.
+func given(flags *flag.FlagSet, name string) (found bool) {
+	flags.Visit(func(f *flag.Flag) { found = found || f.Name == name })
+	return found
+}
+
+// option is a flag with all its names, as the help shows it.
+type option struct {
+	names        []string
+	value, usage string
+}
+
+func (o option) String() string { return strings.TrimSpace(strings.Join(o.names, ", ") + " " + o.value) }
+
+// options lists a command's flags. Flags with the same usage are names for one option.
+func (c command) options() (all []option) {
+	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
+	c.setup(flags)
+	index := map[string]int{}
+	flags.VisitAll(func(f *flag.Flag) {
+		if _, known := index[f.Usage]; !known {
+			value, usage := flag.UnquoteUsage(f)
+			index[f.Usage], all = len(all), append(all, option{value: value, usage: usage})
+		}
+		o := &all[index[f.Usage]]
+		if len(f.Name) == 1 {
+			o.names = append([]string{"-" + f.Name}, o.names...)
+		} else {
+			o.names = append(o.names, fmt.Sprint("--", f.Name))
+		}
+	})
+	return all
+}

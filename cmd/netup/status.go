@@ -1,0 +1,148 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf16"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/render"
+)
+
+// answerLimit keeps a rescue console from hanging on a daemon that is stopped or stuck.
+const answerLimit = 20 * time.Second
+
+func init() {
+	register(command{
+		name: "status", args: "[--json] [--watch] [LINK]",
+		summary: "show the links, and why any is not ready",
+		about: `Shows each link above those that it stands on, with its addresses, gateway,
+lease and DNS servers. For what is not ready, it gives the chain of reasons
+down to the cause. Any user may run it.
+
+It exits 0 if the machine is online, and 1 if not. With LINK, it shows only
+that link and those below it, and exits 0 if that link is usable or up.`,
+		examples: []example{
+			{"netup status", "show all links"},
+			{"netup status --json eth0", "show one link, for a program"},
+			{"netup status --watch --json", "stream the changes, one JSON object a line"},
+		},
+		setup: func(flags *flag.FlagSet) func([]string) error {
+			asJSON := flags.Bool("json", false, "print JSON")
+			watch := flags.Bool("watch", false, "redraw on a terminal; otherwise, or with --json, print each change as a line")
+			return func(words []string) error {
+				if err := atMost(1, words); err != nil {
+					return err
+				}
+				link := strings.Join(words, "")
+				if *watch {
+					return watchStatus(link, *asJSON)
+				}
+				return showStatus(link, *asJSON)
+			}
+		},
+	})
+	register(command{
+		name:    "blame",
+		summary: "show where the time to online went",
+		about: `Draws a timeline for each link, and names the chain of steps that decided when
+the machine was first online in this boot, the initramfs included. The same
+moments are in 'netup status --json'. It exits 1 if it has not been online.`,
+		examples: []example{{"netup blame", "find what held the boot back"}},
+		setup:    func(*flag.FlagSet) func([]string) error { return blame },
+	})
+}
+
+func fetchStatus() (*client.Status, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), answerLimit)
+	defer cancel()
+	s, err := client.Client{}.Status(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("the daemon has not answered in %s; is it stopped?", answerLimit)
+	}
+	return s, err
+}
+
+func showStatus(link string, asJSON bool) error {
+	s, err := fetchStatus()
+	if err != nil {
+		return err
+	}
+	good := s.Online
+	if link != "" {
+		if link, err = narrow(s, link); err != nil {
+			return err
+		}
+		good = s.Links[link].State == client.StateUsable || s.Links[link].State == client.StateUp
+	}
+	if asJSON {
+		err = showJSON(s, "  ")
+	} else {
+		err = show(render.Status(s))
+	}
+	if err == nil && !good {
+		return exitFailure
+	}
+	return err
+}
+
+// narrow leaves only one link and those below it. It returns the link's name, which an alias is not.
+func narrow(s *client.Status, name string) (string, error) {
+	if base, _, _ := strings.Cut(name, ":"); slices.Contains(s.Links[base].Aliases, name) {
+		name = base
+	}
+	if _, known := s.Links[name]; !known {
+		return "", fmt.Errorf("netup manages no link named %q; 'netup status' lists those that it does", name)
+	}
+	kept := map[string]client.Link{}
+	for queue := []string{name}; len(queue) > 0; queue = queue[1:] {
+		_, seen := kept[queue[0]]
+		if l, known := s.Links[queue[0]]; known && !seen {
+			kept[queue[0]], queue = l, append(queue, l.Lower...)
+		}
+	}
+	s.Links = kept
+	return name, nil
+}
+
+// showJSON also escapes the characters that JSON allows but a terminal may obey.
+func showJSON(v any, indent string) error {
+	var raw, safe strings.Builder
+	encoder := json.NewEncoder(&raw)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	if err := encoder.Encode(v); err != nil {
+		return err
+	}
+	for _, r := range raw.String() {
+		if r == '\n' || unicode.IsPrint(r) {
+			safe.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&safe, `\u%04x`, unit)
+		}
+	}
+	return show(safe.String())
+}
+
+func blame(words []string) error {
+	if err := atMost(0, words); err != nil {
+		return err
+	}
+	s, err := fetchStatus()
+	if err != nil {
+		return err
+	}
+	if err := show(render.Blame(s)); err != nil || s.OnlineAt > 0 {
+		return err
+	}
+	return exitFailure
+}
