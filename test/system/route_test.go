@@ -1,0 +1,151 @@
+package system
+
+import (
+	"errors"
+	"maps"
+	"net/netip"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/netup/netup/internal/kernel"
+	"github.com/netup/netup/internal/model"
+)
+
+var (
+	ip     = netip.MustParseAddr
+	prefix = netip.MustParsePrefix
+)
+
+func permanent(index int, p string) kernel.Addr {
+	return kernel.Addr{Index: index, Prefix: prefix(p), Valid: kernel.Forever, Preferred: kernel.Forever}
+}
+
+func TestIPv4Addresses(t *testing.T) {
+	m, index := cabled(t)
+	first, second, tunnel := permanent(index, "192.0.2.10/24"), permanent(index, "192.0.2.11/24"), permanent(index, "198.51.100.1/32")
+	first.Broadcast, second.Label = ip("192.0.2.255"), "eth0:1"
+	tunnel.Peer, tunnel.Scope = ip("198.51.100.2"), model.ScopeLink
+	for _, addr := range []kernel.Addr{first, second, tunnel} {
+		m.apply(kernel.AddAddr{Addr: addr})
+		if got, dumped := m.addrs[addr.Prefix], newMirror(t, m.Host).addrs[addr.Prefix]; got != addr || dumped != addr {
+			t.Errorf("the event gives %+v and a dump %+v, want %+v", got, dumped, addr)
+		}
+	}
+	m.apply(kernel.DelAddr{Addr: first}, kernel.DelAddr{Addr: first}, kernel.DelAddr{Addr: tunnel})
+	if got := m.Addresses("eth0"); len(got) != 1 || m.addrs[second.Prefix] != second || m.addrs[first.Prefix].Index != 0 {
+		t.Errorf("the link has %v, and the events give %v", got, m.addrs)
+	}
+}
+
+func TestLifetimesAreRenewed(t *testing.T) {
+	m, index := cabled(t)
+	for _, p := range []string{"192.0.2.10/24", "2001:db8::10/64"} {
+		for _, valid := range []uint32{1000, 5000, kernel.Forever, 2000} {
+			m.apply(kernel.AddAddr{Addr: kernel.Addr{Index: index, Prefix: prefix(p), Valid: valid, Preferred: valid}})
+			if got := m.addrs[prefix(p)]; valid-got.Valid > 100 || valid-got.Preferred > 100 {
+				t.Errorf("got %+v, want %d s", got, valid)
+			}
+		}
+	}
+}
+
+func TestIPv6AddressesShowAtOnce(t *testing.T) {
+	m, index := cabled(t)
+	optimistic, unchecked := permanent(index, "2001:db8::1/64"), permanent(index, "2001:db8::2/64")
+	optimistic.Optimistic, unchecked.NoDAD = true, true
+	for key, value := range map[string]string{"optimistic_dad": "1", "dad_transmits": "1000"} {
+		m.apply(kernel.SetSysctl{Link: "eth0", Sysctl: model.Sysctl{Family: model.IPv6, Key: key, Value: value}})
+	}
+	if m.apply(kernel.AddAddr{Addr: optimistic}); !m.addrs[optimistic.Prefix].Optimistic {
+		t.Errorf("not optimistic: %v", m.addrs)
+	}
+	if m.apply(kernel.AddAddr{Addr: unchecked}); !m.addrs[unchecked.Prefix].NoDAD {
+		t.Errorf("not without DAD: %v", m.addrs)
+	}
+	m.AddAddress("peer", prefix("2001:db8::3/100"))
+	m.apply(kernel.AddAddr{Addr: permanent(index, "2001:db8::3/64")})
+	m.await("the duplicate", func() bool { return m.addrs[prefix("2001:db8::3/64")].DADFailed })
+}
+
+func (m *mirror) expectRoutes(want ...kernel.Route) {
+	m.t.Helper()
+	set := map[kernel.Route]bool{}
+	for _, r := range want {
+		set[r] = true
+	}
+	if dumped := newMirror(m.t, m.Host).routes; !maps.Equal(m.routes, set) || !maps.Equal(dumped, set) {
+		m.t.Fatalf("events give %v and a dump %v, want %v", m.routes, dumped, want)
+	}
+}
+
+func TestRoutes(t *testing.T) {
+	m, index := cabled(t)
+	m.apply(kernel.AddAddr{Addr: permanent(index, "192.0.2.10/24")})
+	all := model.IPv4.Default()
+	routes := []kernel.Route{
+		{Index: index, To: all, Via: ip("192.0.2.1"), Source: ip("192.0.2.10"), Metric: 100, Protocol: kernel.ProtocolDHCP},
+		{Index: index, To: all, Via: ip("198.51.100.1"), OnLink: true, Metric: 100, Protocol: kernel.ProtocolStatic},
+		{Index: index, To: prefix("198.51.100.0/25"), Protocol: kernel.ProtocolBoot},
+		{Index: index, To: prefix("198.51.100.128/25"), Via: ip("fe80::1"), Protocol: kernel.ProtocolBoot},
+		{Index: index, To: model.IPv6.Default(), Via: ip("fe80::1"), Metric: 7, Protocol: kernel.ProtocolStatic},
+		{Index: index, To: model.IPv6.Default(), Via: ip("fe80::2"), Metric: 7, Protocol: kernel.ProtocolStatic},
+	}
+	for i, r := range routes {
+		m.apply(kernel.AddRoute{Route: r}, kernel.AddRoute{Route: r})
+		m.expectRoutes(routes[:i+1]...)
+	}
+	m.sh("ip link set lo up; ip route add 203.0.113.128/25 dev eth0 proto bgp; ip route add default dev eth0 table 7")
+	for to, want := range map[string]kernel.Route{
+		"203.0.113.1": {Index: index, Via: ip("192.0.2.1")}, "192.0.2.77": {Index: index}, "192.0.2.10": {Index: 1}, "fe80::9%eth0": {Index: index},
+	} {
+		if got, err := m.conn.RouteTo(ip(to)); err != nil || got.Index != want.Index || got.Via != want.Via {
+			t.Errorf("to %s: %+v, %v", to, got, err)
+		}
+	}
+	for i, r := range routes {
+		m.apply(kernel.DelRoute{Route: r}, kernel.DelRoute{Route: r})
+		m.expectRoutes(routes[i+1:]...)
+	}
+	if _, err := m.conn.RouteTo(ip("203.0.113.1")); !errors.Is(err, unix.ENETUNREACH) {
+		t.Errorf("with no route: %v", err)
+	}
+}
+
+func TestOtherPeoplesDefaultRoutes(t *testing.T) {
+	m, index := cabled(t)
+	via := func(gateway string) kernel.Route {
+		return kernel.Route{Index: index, To: model.IPv4.Default(), Via: ip(gateway), Protocol: kernel.ProtocolBoot}
+	}
+	m.sh("ip address add 192.0.2.10/24 dev eth0; ip route add default via 192.0.2.9")
+	m.sh("ip route replace default nexthop via 192.0.2.1 nexthop via 192.0.2.2")
+	m.expectRoutes(via("192.0.2.1"), via("192.0.2.2"))
+	m.sh("ip route replace blackhole default")
+	m.expectRoutes()
+	m.sh("ip route del default")
+
+	for _, compatible := range []string{"1", "0"} {
+		m.Sysctl("net/ipv4/nexthop_compat_mode", compatible)
+		m.sh(`ip nexthop add id 1 via 192.0.2.1 dev eth0; ip nexthop add id 2 via 192.0.2.2 dev eth0
+			ip nexthop add id 3 group 1/2; ip route add default nhid 3`)
+		m.expectRoutes(via("192.0.2.1"), via("192.0.2.2"))
+		m.sh("ip nexthop replace id 2 via 192.0.2.4 dev eth0")
+		m.expectRoutes(via("192.0.2.1"), via("192.0.2.4"))
+		m.sh("ip nexthop flush")
+		m.expectRoutes()
+	}
+}
+
+func TestNeighbours(t *testing.T) {
+	m, index := cabled(t)
+	m.sh("ip neighbour add 192.0.2.2 lladdr 02:00:00:00:00:02 dev eth0; ip neighbour add fe80::1 lladdr 02:00:00:00:00:02 dev eth0 router nud stale")
+	for addr, want := range map[string]string{
+		"192.0.2.1": "02:00:5e:00:53:01 REACHABLE", "192.0.2.2": "02:00:00:00:00:02 PERMANENT", "fe80::1": "02:00:5e:00:53:01 router REACHABLE",
+	} {
+		m.apply(kernel.AddNeighbour{Index: index, Addr: ip(addr), MAC: someMAC})
+		if got := m.Run("ip", "neighbour", "show", addr); !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
