@@ -11,7 +11,8 @@ import (
 const (
 	// quickest keeps within the five packets a second that a port may send.
 	quickest = 250 * time.Millisecond
-	// urgentCeiling stays under two seconds with its jitter.
+	// With their jitter, these stay under one second for the first minute, and under two after it.
+	earlyCeiling   = 900 * time.Millisecond
 	urgentCeiling  = 1800 * time.Millisecond
 	relaxedFloor   = time.Second
 	relaxedCeiling = time.Minute
@@ -54,7 +55,9 @@ func (e *exchange) due(pace proto.Pace, ceiling time.Duration) clock.Instant {
 	case proto.Relaxed:
 		pause = min(max(waited, relaxedFloor), ceiling)
 	case proto.Urgent:
-		pause = min(max(waited, quickest), urgentCeiling)
+		if pause = min(max(waited, quickest), earlyCeiling); waited > time.Minute {
+			pause = urgentCeiling
+		}
 	case proto.Eager:
 	}
 	return e.after(pause)
