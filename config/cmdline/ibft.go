@@ -1,0 +1,144 @@
+package cmdline
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/value"
+)
+
+const (
+	ibftDir = "/sys/firmware/ibft"
+	// ibftBootSelected is the flag of the NIC that the firmware booted from, and ibftFromDHCP the origin of a leased address.
+	ibftBootSelected = 2
+	ibftFromDHCP     = "3"
+	// vlanIDMask leaves out the priority bits that some firmware stores with the id.
+	vlanIDMask = 0xfff
+)
+
+// IBFT holds the NIC files of the iSCSI boot firmware table, under keys such as "ethernet0/ip-addr".
+// It is empty when there is no table. The values are valid UTF-8.
+type IBFT map[string]string
+
+// ReadIBFT reads the system's table.
+func ReadIBFT() IBFT { return readIBFT(ibftDir) }
+
+func readIBFT(dir string) IBFT {
+	table := IBFT{}
+	nics, _ := filepath.Glob(filepath.Join(dir, "ethernet*")) // the pattern is well formed
+	for _, nic := range nics {
+		for _, file := range strings.Fields("mac flags origin dhcp ip-addr prefix-len subnet-mask gateway primary-dns secondary-dns vlan hostname") {
+			// The kernel shows only the fields that the firmware filled in.
+			if data, err := os.ReadFile(filepath.Join(nic, file)); err == nil {
+				table[filepath.Base(nic)+"/"+file] = strings.ToValidUTF8(trim(string(data)), "?")
+			}
+		}
+	}
+	return table
+}
+
+func (t IBFT) nics() (names []string) {
+	for _, key := range slices.Sorted(maps.Keys(t)) {
+		if nic, ok := strings.CutSuffix(key, "/mac"); ok {
+			names = append(names, nic)
+		}
+	}
+	return names
+}
+
+// expandIBFT replaces each ip= that asks for the table with one for each of the table's NICs.
+func (p *parser) expandIBFT(list []*ip) (expanded []*ip) {
+	for _, in := range list {
+		if !in.methods.has(methodIBFT) {
+			expanded = append(expanded, in)
+			continue
+		}
+		nics := p.ibftNICs(in.link)
+		if len(nics) == 0 {
+			p.config.Awaited = "the iSCSI boot firmware table (" + ibftDir + ")"
+		}
+		for _, nic := range nics {
+			entry, err := p.ibftEntry(in, nic)
+			if err != nil {
+				p.fail(in.arg, fmt.Errorf("%s/%s: %w", ibftDir, nic, err))
+				continue
+			}
+			entry.mtu = in.mtu
+			expanded = append(expanded, entry)
+		}
+		// What else the argument says holds too.
+		if in.methods &^= methodIBFT; in.methods != 0 || in.link != "" {
+			expanded = append(expanded, in)
+		}
+	}
+	return expanded
+}
+
+// ibftNICs returns all the table's NICs, or for a named link the one with its MAC, else the first.
+func (p *parser) ibftNICs(link string) []string {
+	table := p.ibft()
+	nics := table.nics()
+	if link == "" || len(nics) == 0 {
+		return nics
+	}
+	i := max(0, slices.IndexFunc(nics, func(nic string) bool {
+		mac, ok := parseMAC(table[nic+"/mac"])
+		return ok && p.nameOf(mac) == link
+	}))
+	return nics[i : i+1]
+}
+
+func (p *parser) ibftEntry(request *ip, nic string) (*ip, error) {
+	field := func(name string) string { return p.ibft()[nic+"/"+name] }
+	mac, err := model.ParseMAC(field("mac"))
+	if err != nil {
+		return nil, err
+	}
+	f := ibftFields(field)
+	f.iface = cmp.Or(request.link, mac.String())
+	in, err := p.checkIP(request.arg, f)
+	if err != nil {
+		return nil, err
+	}
+	in.dns = p.hosts(request.arg, "iBFT name server", field("primary-dns"), field("secondary-dns"))
+
+	tag, err := value.Int(cmp.Or(field("vlan"), "0"), 0, 0xffff)
+	if err != nil {
+		return nil, fmt.Errorf("VLAN id: %w", err)
+	}
+	if id := tag & vlanIDMask; id != 0 {
+		name := fmt.Sprintf("ibft%s.%d", strings.TrimPrefix(nic, "ethernet"), id)
+		if err := p.declareVLAN(request.arg, name, in.link, id); err != nil {
+			return nil, err
+		}
+		in.link = name
+	}
+	if flags, _ := strconv.Atoi(field("flags")); flags&ibftBootSelected != 0 && p.config.BootDevice == "" {
+		p.config.BootDevice = in.link
+	}
+	return in, nil
+}
+
+// ibftFields asks for a lease where the firmware had one, since only a lease is renewed.
+func ibftFields(field func(string) string) ipFields {
+	f := ipFields{host: field("hostname"), method: "dhcp"}
+	address, _ := parseHost("", field("ip-addr"))
+	server, _ := parseHost("", field("dhcp"))
+	switch leased := field("origin") == ibftFromDHCP || server.IsValid(); {
+	case leased && address.Is6():
+		f.method = "dhcp6"
+	case !leased && field("ip-addr") != "" && field("ip-addr") != "0.0.0.0":
+		f.method, f.address, f.gateway = "static", field("ip-addr"), field("gateway")
+		if f.mask = strings.TrimLeft(field("prefix-len"), "0"); f.mask == "" && address.Is4() {
+			f.mask = field("subnet-mask")
+		}
+	}
+	return f
+}
