@@ -3,9 +3,14 @@
 package config
 
 import (
+	"cmp"
 	"os"
+	"slices"
 
+	"github.com/netup/netup/config/cmdline"
+	"github.com/netup/netup/config/interfaces"
 	"github.com/netup/netup/internal/kind"
+	"github.com/netup/netup/internal/kinds"
 	"github.com/netup/netup/internal/model"
 )
 
@@ -28,14 +33,96 @@ func InInitramfs() bool {
 	return err == nil || os.Getenv("NETUP_INITRAMFS") == "1"
 }
 
-// Sources is all that one Load has read. It can be stored as JSON.
-type Sources struct{}
-
-// Load reads the sources. Every fault is among the plan's Problems.
-func Load(Options) (*kind.Plan, *Sources) { s := &Sources{}; return s.Plan(), s }
+// Load reads the sources. Every fault is among the plan's Problems, and the rest of the plan holds.
+func Load(o Options) (*kind.Plan, *Sources) {
+	s := &Sources{path: cmp.Or(o.File, DefaultFile), initramfs: o.Initramfs}
+	if o.Cmdline != nil {
+		s.cmdline = *o.Cmdline
+	} else {
+		s.cmdline, s.cmdlineProblems = cmdline.Read()
+	}
+	readIBFT := func() cmdline.IBFT {
+		s.ibft = cmdline.ReadIBFT()
+		return s.ibft
+	}
+	return s.plan(newRecorder(s), readIBFT), s
+}
 
 // Plan returns the plan that Load returned, with no file access.
-func (s *Sources) Plan() *kind.Plan { return &kind.Plan{Config: &model.Config{}} }
+func (s *Sources) Plan() *kind.Plan {
+	return s.plan(newSnapshot(s), func() cmdline.IBFT { return s.ibft })
+}
 
-// Digest is equal for two Sources that hold the same texts.
-func (s *Sources) Digest() string { return "" }
+func (s *Sources) plan(files interfaces.Files, ibft func() cmdline.IBFT) *kind.Plan {
+	all := kinds.All()
+	file := interfaces.Parse(cmp.Or(s.path, DefaultFile), files, all)
+	args := cmdline.Parse(s.cmdline, ibft)
+	args.Problems = slices.Concat(s.cmdlineProblems, args.Problems)
+
+	g := newGraph(merge(file, args, s.initramfs), all)
+	g.keepOneMaster()
+	specs := g.parseKinds()
+	g.cutCycles()
+	for _, link := range g.Links {
+		if link.Broken {
+			delete(specs, link.Name)
+		}
+	}
+	g.warnOfSharedAddresses()
+	addDefaults(g.Config)
+	g.Problems = inReadingOrder(g.Problems, s.Files())
+	return &kind.Plan{Config: g.Config, Specs: specs}
+}
+
+// addDefaults adds lo, and the search on every NIC where nothing else could bring the machine up.
+func addDefaults(c *model.Config) {
+	i := slices.IndexFunc(c.Links, isLoopback)
+	if i < 0 {
+		c.Links, i = slices.Insert(c.Links, 0, &model.Link{Name: model.Loopback}), 0
+	}
+	lo := c.Links[i]
+	lo.Start = model.Auto
+	if !slices.Contains(lo.Classes, "auto") {
+		lo.Classes = append(lo.Classes, "auto")
+	}
+
+	hasEveryNIC := slices.ContainsFunc(c.Links, func(l *model.Link) bool { return l.Name == model.EveryNICName })
+	failed := slices.ContainsFunc(c.Problems, func(p model.Problem) bool { return p.Severity == model.Error })
+	if c.Awaited == "" && !hasEveryNIC && (len(c.Links) == 1 || failed && !couldComeUp(c)) {
+		c.Links = append(c.Links, &model.Link{
+			Name: model.EveryNICName, Select: model.EveryNIC, Start: model.Auto,
+			DHCP4: true, IPv6: model.IPv6Auto, EitherFamily: true,
+		})
+	}
+}
+
+func isLoopback(l *model.Link) bool { return l.Name == model.Loopback }
+
+// couldComeUp reports whether a sound link that something starts has an address, or a command that may give it one.
+func couldComeUp(c *model.Config) bool {
+	started := Started(c)
+	return slices.ContainsFunc(c.Links, func(l *model.Link) bool {
+		hasCommands := slices.ContainsFunc(l.Stanzas, func(s *model.Stanza) bool { return len(s.Commands) > 0 })
+		return started[l.Name] && !l.Broken && !isLoopback(l) && (addressed(l) || hasCommands)
+	})
+}
+
+// inReadingOrder sorts problems by file and line, with those of the kernel arguments last, and drops repeats.
+func inReadingOrder(problems []model.Problem, files []string) []model.Problem {
+	if len(problems) < 2 {
+		return problems
+	}
+	rank := map[string]int{}
+	for i, path := range files {
+		rank[path] = i - len(files)
+	}
+	slices.SortStableFunc(problems, func(a, b model.Problem) int {
+		return cmp.Or(cmp.Compare(rank[a.Pos.File], rank[b.Pos.File]), cmp.Compare(a.Pos.Line, b.Pos.Line))
+	})
+	seen := map[model.Problem]bool{}
+	return slices.DeleteFunc(problems, func(p model.Problem) bool {
+		repeat := seen[p]
+		seen[p] = true
+		return repeat
+	})
+}

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"flag"
+	"fmt"
+	"io"
+	"net/netip"
+	"os"
+	"slices"
+
+	"github.com/netup/netup/config"
+	"github.com/netup/netup/internal/hooks"
+	"github.com/netup/netup/internal/kind"
+	"github.com/netup/netup/internal/model"
+)
+
+func init() {
+	register(command{
+		name:    "check",
+		args:    "[--config FILE] [--cmdline ARGS] [--json] [--dot]",
+		summary: "read the configuration, list its faults and show the plan",
+		about: `Reads the interfaces file and the kernel arguments as "netup run" would, and
+shows what it would build. It needs no privilege and changes nothing. Errors
+and warnings go to standard error, each with its place. After an error the
+exit code is 1, and the plan shows what netup would still bring up.`,
+		examples: []example{
+			{"netup check", "check this machine's configuration"},
+			{"netup check --config interfaces.new", "check a file before it is put in place"},
+			{"netup check --config /dev/null --cmdline 'ip=eth0:dhcp'", "check kernel arguments alone"},
+			{"netup check --dot | dot -Tsvg >links.svg", "draw what each link stands on"},
+		},
+		setup: func(flags *flag.FlagSet) func([]string) error {
+			options := sourceFlags(flags)
+			asJSON := flags.Bool("json", false, "print the plan as JSON")
+			asDot := flags.Bool("dot", false, "print the graph of links for Graphviz")
+			return func(words []string) error {
+				format := checked.writeText
+				switch {
+				case len(words) > 0:
+					return usagef("unexpected argument %q; name a file with --config", words[0])
+				case *asJSON && *asDot:
+					return usagef("--json and --dot exclude each other")
+				case *asJSON:
+					format = checked.writeJSON
+				case *asDot:
+					format = checked.writeDot
+				}
+				return checkConfig(*options, hooks.Dir, format, os.Stdout, os.Stderr)
+			}
+		},
+	})
+}
+
+// checked is a plan with what its three formats share.
+type checked struct {
+	*kind.Plan
+	files   []string
+	started map[string]bool
+	// scripts is the folder that holds if-*.d, or "" where none would run.
+	scripts string
+}
+
+func checkConfig(options config.Options, scripts string, format func(checked, io.Writer) error, stdout, stderr io.Writer) error {
+	plan, sources := config.Load(options)
+	c := checked{Plan: plan, files: sources.Files(), started: config.Started(plan.Config)}
+	if !options.Initramfs {
+		c.scripts = scripts
+	}
+	out := bufio.NewWriter(stdout)
+	if err := cmp.Or(format(c, out), out.Flush()); err != nil {
+		return err
+	}
+	// They come last so that a long plan does not push them off the screen.
+	faults := bufio.NewWriter(stderr)
+	defer faults.Flush()
+	for _, p := range plan.Problems {
+		fmt.Fprintln(faults, p)
+	}
+	if c.count(model.Error) > 0 {
+		return exitFailure
+	}
+	return nil
+}
+
+func (c checked) count(severity model.Severity) (n int) {
+	for _, p := range c.Problems {
+		if p.Severity == severity {
+			n++
+		}
+	}
+	return n
+}
+
+// start says in one word what brings a link up.
+func (c checked) start(l *model.Link) string {
+	switch {
+	case l.Start == model.Auto:
+		return "auto"
+	case l.Start == model.Hotplug:
+		return "hotplug"
+	case c.started[l.Name]:
+		return "needed"
+	}
+	return "request"
+}
+
+// required reports whether "online" waits for a link.
+func (c checked) required(l *model.Link) bool {
+	if l.Broken || l.KeepDown || !c.started[l.Name] || l.Need == model.NeedOptional {
+		return false
+	}
+	if l.Need != model.NeedByRule {
+		return true
+	}
+	addressed := l.DHCP4 || l.IPv6 != model.IPv6Unasked ||
+		slices.ContainsFunc(l.Addresses, func(a model.Address) bool { return !slices.Contains(l.IdleAliases, a.Label) })
+	single := l.Select == model.ByName || l.Select == model.ByMAC
+	standsOnNothing := l.Kind != "" && len(lowerLinks(l)) == 0
+	return addressed && single && !standsOnNothing && l.Name != model.Loopback && (l.Start == model.Auto || l.Name == c.BootDevice)
+}
+
+// dns returns the name servers and search domains of both sources, in order and without repeats.
+func (c checked) dns() (servers []netip.Addr, search []string) {
+	servers, search = slices.Clone(c.DNS.Servers), slices.Clone(c.DNS.Search)
+	for _, l := range c.Links {
+		servers, search = append(servers, l.DNS.Servers...), append(search, l.DNS.Search...)
+	}
+	return firstOfEach(servers), firstOfEach(search)
+}
+
+func firstOfEach[T comparable](list []T) []T {
+	kept, seen := []T{}, map[T]bool{}
+	for _, item := range list {
+		if !seen[item] {
+			kept, seen[item] = append(kept, item), true
+		}
+	}
+	return kept
+}
+
+func lowerLinks(l *model.Link) []string {
+	if l.Parent != "" {
+		return []string{l.Parent}
+	}
+	return l.Members
+}
+
+func kindOfLink(l *model.Link) string { return cmp.Or(l.Kind, "device") }
+
+func (c checked) summary(l *model.Link) map[string]any {
+	if spec := c.Specs[l.Name]; spec != nil {
+		return spec.Summary()
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+	"net/netip"
+	"reflect"
+	"strconv"
+
+	"github.com/netup/netup/internal/model"
+)
+
+type planJSON struct {
+	Links      map[string]map[string]any `json:"links"`
+	DNS        []netip.Addr              `json:"dns"`
+	Search     []string                  `json:"search,omitempty"`
+	Hostname   string                    `json:"hostname,omitempty"`
+	BootDevice string                    `json:"boot_device,omitempty"`
+	Problems   []problemJSON             `json:"problems,omitempty"`
+}
+
+type problemJSON struct {
+	Severity string `json:"severity"`
+	File     string `json:"file,omitempty"`
+	Line     int    `json:"line,omitempty"`
+	Argument string `json:"argument,omitempty"`
+	Link     string `json:"link,omitempty"`
+	Text     string `json:"text"`
+}
+
+func (c checked) writeJSON(w io.Writer) error {
+	plan := planJSON{Links: map[string]map[string]any{}, Hostname: c.Hostname, BootDevice: c.BootDevice}
+	plan.DNS, plan.Search = c.dns()
+	for _, l := range c.Links {
+		plan.Links[l.Name] = c.linkJSON(l)
+	}
+	for _, p := range c.Problems {
+		plan.Problems = append(plan.Problems, problemJSON{p.Severity.String(), p.Pos.File, p.Pos.Line, p.Pos.Arg, p.Link, p.Text})
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(plan)
+}
+
+// linkJSON is a map because each kind adds keys of its own. False and empty values are left out.
+func (c checked) linkJSON(l *model.Link) map[string]any {
+	keys := map[string]any{
+		"kind":      kindOfLink(l),
+		"start":     c.start(l),
+		"required":  c.required(l),
+		"broken":    l.Broken,
+		"lower":     lowerLinks(l),
+		"patterns":  l.MemberPatterns,
+		"mtu":       statedMTU(l),
+		"dhcp4":     l.DHCP4,
+		"dhcp6":     l.IPv6 == model.IPv6DHCP,
+		"ipv6":      ipv6Methods[l.IPv6].word,
+		"addresses": mapList(l.Addresses, func(a model.Address) netip.Prefix { return a.Prefix }),
+		"gateways":  firstOfEach(mapList(l.Gateways, func(r model.Route) netip.Addr { return r.Via })),
+		"routes":    l.Routes,
+	}
+	if !l.MAC.IsZero() {
+		keys["mac"] = l.MAC
+	}
+	maps.DeleteFunc(keys, func(_ string, value any) bool {
+		v := reflect.ValueOf(value)
+		return v.IsZero() || v.Kind() == reflect.Slice && v.Len() == 0
+	})
+	maps.Copy(keys, c.summary(l))
+	return keys
+}
+
+// statedMTU is the link's mtu option, even where it stands in an inet6 stanza and so holds for IPv6 alone.
+func statedMTU(l *model.Link) int {
+	for _, s := range l.Sysctls {
+		if mtu, err := strconv.Atoi(s.Value); err == nil && l.MTU == 0 && s.Key == "mtu" {
+			return mtu
+		}
+	}
+	return l.MTU
+}
+
+var ipv6Methods = [...]struct{ word, text string }{
+	model.IPv6Unasked:   {},
+	model.IPv6Auto:      {"auto", "SLAAC"},
+	model.IPv6Stateless: {"stateless", "SLAAC, with DNS from DHCPv6"},
+	model.IPv6DHCP:      {"dhcp", "DHCPv6"},
+	model.IPv6Either:    {"either", "SLAAC, else DHCPv6"},
+	model.IPv6LinkLocal: {"link-local", "IPv6 link-local"},
+}
+
+func mapList[From, To any](list []From, convert func(From) To) []To {
+	result := make([]To, len(list))
+	for i, item := range list {
+		result[i] = convert(item)
+	}
+	return result
+}

@@ -1,0 +1,165 @@
+package config
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/netup/netup/internal/kind"
+	"github.com/netup/netup/internal/model"
+)
+
+// maxDetailed is how many faults of the graph get the exact line of each edge, which takes a search.
+const maxDetailed = 100
+
+// graph checks how the links stand on one another.
+type graph struct {
+	*model.Config
+	links    map[string]*model.Link
+	kinds    map[string]kind.Kind
+	searches int
+}
+
+func newGraph(c *model.Config, kinds []kind.Kind) *graph {
+	g := &graph{Config: c, links: byName(c), kinds: map[string]kind.Kind{}}
+	for _, k := range kinds {
+		g.kinds[k.Grammar().Name] = k
+	}
+	return g
+}
+
+func byName(c *model.Config) map[string]*model.Link {
+	links := make(map[string]*model.Link, len(c.Links))
+	for _, l := range c.Links {
+		links[l.Name] = l
+	}
+	return links
+}
+
+// lower returns the names of the links that one stands on.
+func lower(l *model.Link) []string {
+	if l.Parent == "" {
+		return l.Members
+	}
+	return append([]string{l.Parent}, l.Members...)
+}
+
+// Started returns the names of the links that come up unasked: those that are auto or
+// allow-hotplug, and all that they stand on.
+func Started(c *model.Config) map[string]bool {
+	links, started := byName(c), map[string]bool{}
+	var start func(*model.Link)
+	start = func(l *model.Link) {
+		if l == nil || started[l.Name] {
+			return
+		}
+		started[l.Name] = true
+		for _, name := range lower(l) {
+			start(links[name])
+		}
+	}
+	for _, l := range c.Links {
+		if l.Start != model.OnRequest {
+			start(l)
+		}
+	}
+	return started
+}
+
+func (g *graph) report(severity model.Severity, pos model.Pos, link, format string, args ...any) {
+	g.Problems = append(g.Problems, model.Problem{Severity: severity, Pos: pos, Link: link, Text: fmt.Sprintf(format, args...)})
+}
+
+// edgePos returns the line that makes one link stand on another.
+func (g *graph) edgePos(upper *model.Link, name string) model.Pos {
+	if g.searches++; g.searches > maxDetailed || g.kinds[upper.Kind] == nil {
+		return upper.Pos
+	}
+	grammar := g.kinds[upper.Kind].Grammar()
+	fallback := upper.Pos
+	for _, o := range upper.Options {
+		isList := slices.Contains(grammar.MemberLists, o.Name)
+		if (isList || name == upper.Parent) && o.Pos.Line > 0 && slices.Contains(strings.Fields(o.Value), name) {
+			return o.Pos
+		}
+		if isList {
+			fallback = o.Pos
+		}
+	}
+	for _, o := range g.links[name].Options {
+		if o.Name == grammar.MasterOption && o.Value == upper.Name {
+			return o.Pos
+		}
+	}
+	return fallback
+}
+
+// keepOneMaster leaves each member with its first master. One that is started comes before one that is not.
+func (g *graph) keepOneMaster() {
+	started, masterOf := Started(g.Config), map[string]*model.Link{}
+	for _, turn := range []bool{true, false} {
+		for _, l := range g.Links {
+			if started[l.Name] != turn {
+				continue
+			}
+			l.Members = slices.DeleteFunc(l.Members, func(name string) bool {
+				first, taken := masterOf[name]
+				if name == l.Name {
+					return false // That is a cycle.
+				}
+				if !taken {
+					masterOf[name] = l
+					return false
+				}
+				g.report(model.Error, g.edgePos(l, name), l.Name, "%s has two masters: %s here, and %s at %s, which keeps it; take it out of one",
+					name, l.Name, first.Name, g.edgePos(first, name))
+				return true
+			})
+		}
+	}
+}
+
+// parseKinds has each kind check the options of its links.
+func (g *graph) parseKinds() map[string]kind.Spec {
+	children := map[string][]*model.Link{}
+	for _, l := range g.Links {
+		if l.Parent != "" {
+			children[l.Parent] = append(children[l.Parent], l)
+		}
+	}
+	specs := map[string]kind.Spec{}
+	for _, l := range g.Links {
+		if l.Kind == "" {
+			continue
+		}
+		around := kind.Neighbours{Children: children[l.Name]}
+		for _, name := range l.Members {
+			around.Members = append(around.Members, g.links[name])
+		}
+		spec, problems := g.kinds[l.Kind].Parse(l, around)
+		g.Problems = append(g.Problems, problems...)
+		specs[l.Name], l.Broken = spec, l.Broken || spec == nil
+	}
+	return specs
+}
+
+func (g *graph) warnOfSharedAddresses() {
+	type holder struct {
+		link *model.Link
+		pos  model.Pos
+	}
+	holders := map[netip.Addr]holder{}
+	for _, l := range g.Links {
+		for _, a := range l.Addresses {
+			addr := a.Prefix.Addr()
+			first, held := holders[addr]
+			switch {
+			case !held:
+				holders[addr] = holder{l, a.Pos}
+			case first.link != l && !addr.IsLinkLocalUnicast():
+				g.report(model.Warning, a.Pos, l.Name, "%s is an address of %s here, and of %s at %s", addr, l.Name, first.link.Name, first.pos)
+			}
+		}
+	}
+}

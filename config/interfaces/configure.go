@@ -1,0 +1,204 @@
+package interfaces
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/value"
+)
+
+// setup applies the stanzas of one link.
+type setup struct {
+	*reader
+	link *draft
+	// single has the value so far of each option that holds for the whole link.
+	single map[string]model.Option
+	// implied are the sysctls that methods ask for. Options override them.
+	implied []model.Sysctl
+	ipv6MTU int
+	// lost is set for a family when a fault has cost it an address or a whole stanza.
+	lost [2]bool
+	// lower is the set of links that this one stands on, once it is needed.
+	lower map[string]bool
+}
+
+// section applies one stanza.
+type section struct {
+	*setup
+	use
+	hooks *model.Stanza
+	// label is the alias that the addresses and gateways belong to. An idle alias waits for "netup up".
+	label string
+	idle  bool
+	// own has the value so far of each option that holds for this stanza.
+	own map[string]model.Option
+	addressing
+	stateless bool
+}
+
+func (r *reader) configureLink(d *draft) {
+	if err := value.LinkName(d.Name); err != nil && d.Select == model.ByName {
+		r.report(severityFor(d.started), d.Pos, d.Name, "%v", err)
+		d.Broken = true
+	}
+	s := &setup{reader: r, link: d, single: map[string]model.Option{}}
+	for _, u := range d.uses {
+		s.applyStanza(u)
+	}
+	s.settleMTU()
+	s.settleSysctls()
+	s.settleAddresses()
+	d.IdleAliases = unique(d.IdleAliases)
+	d.DNS = model.DNS{Servers: unique(d.DNS.Servers), Search: unique(d.DNS.Search)}
+	d.MadeByHook = madeByHook(d.Link)
+	d.Broken = d.Name != model.Loopback && (d.Broken || s.leftWithNothing())
+}
+
+// leftWithNothing reports whether faults took all that the link was for. A link that serves others is still built.
+func (s *setup) leftWithNothing() bool {
+	d := s.link
+	hasCommands := slices.ContainsFunc(d.Stanzas, func(st *model.Stanza) bool { return len(st.Commands) > 0 })
+	addressed := len(d.Addresses) > 0 || d.DHCP4 || d.IPv6 != model.IPv6Unasked
+	serves := d.carries || len(d.Members) > 0 || len(d.MemberPatterns) > 0
+	return s.lost != [2]bool{} && !addressed && !serves && !hasCommands
+}
+
+func (s *setup) applyStanza(u use) {
+	d := s.link
+	sec := &section{setup: s, use: u, own: map[string]model.Option{}}
+	if u.part.name != d.Name {
+		sec.label, sec.idle = u.part.name, u.part.start == model.OnRequest
+	}
+	if u.refused != "" {
+		s.refuse(d, sec.started(), u.pos, u.part.name, u.refused)
+		s.lost[sec.ipFamily()] = true
+		d.Broken = d.Broken || !slices.ContainsFunc(d.uses, func(other use) bool { return other.refused == "" })
+		return
+	}
+	sec.hooks = sec.newHooks()
+	sec.checkLabel()
+	for _, o := range u.options {
+		sec.applyOption(o)
+	}
+	sec.applyAddresses()
+	sec.applyMethod()
+	s.lost[sec.ipFamily()] = s.lost[sec.ipFamily()] || u.garbled
+	d.Stanzas = append(d.Stanzas, sec.hooks)
+}
+
+func (s *section) started() bool { return s.link.started && !s.idle }
+
+func (s *section) ipFamily() model.Family {
+	if s.family == inet6 {
+		return model.IPv6
+	}
+	return model.IPv4
+}
+
+func (s *section) checkLabel() {
+	if s.idle {
+		s.link.IdleAliases = append(s.link.IdleAliases, s.label)
+	}
+	if len(s.label) <= value.MaxLinkName {
+		return
+	}
+	s.warn(s.pos, "%s is too long for an address label; the kernel takes %d bytes", value.Quote(s.label), value.MaxLinkName)
+	if !s.idle {
+		s.label = ""
+	}
+}
+
+func (s *setup) warn(pos model.Pos, format string, args ...any) {
+	s.warnf(pos, s.link.Name, format, args...)
+}
+
+func (s *setup) fail(o model.Option, err error) { s.errorf(o.Pos, s.link.Name, "%s: %v", o.Name, err) }
+
+func (s *section) applyOption(o model.Option) {
+	if phase, ok := phaseOf(o.Name); ok {
+		s.hooks.Commands = append(s.hooks.Commands, model.Command{Phase: phase, Text: o.Value, Pos: o.Pos})
+		return
+	}
+	s.hooks.Options = append(s.hooks.Options, o)
+	if owners := s.grammar.owners[o.Name]; owners != nil {
+		s.checkOwner(o, owners)
+		return
+	}
+	if what := refusedOption(o); what != "" {
+		s.refuse(s.link, s.started(), o.Pos, s.refusedText(o), what)
+		s.link.Broken = s.link.Broken || !s.idle
+		return
+	}
+	known, ok := lookUp(o.Name)
+	if !ok {
+		s.warn(o.Pos, "unknown option %s: netup only passes it to hooks%s", value.Quote(o.Name), s.hint(model.Warning, o.Name, s.grammar.names))
+		return
+	}
+	if err := known.apply(s, o); err != nil {
+		s.fail(o, err)
+		return
+	}
+	s.noteRepeat(known, o)
+}
+
+// refusedText leaves out the value, which may be a key or a password, unless it names the feature.
+func (s *section) refusedText(o model.Option) string {
+	if o.Name == "use" || o.Name == "link-type" {
+		return o.Name + " " + o.Value
+	}
+	return o.Name
+}
+
+// checkOwner warns of a kind's option on a link that this kind will never look at.
+func (s *section) checkOwner(o model.Option, owners []string) {
+	d := s.link
+	heeded := slices.ContainsFunc(owners, func(kind string) bool {
+		return kind == d.Kind || kind == d.memberOf || slices.Contains(s.openKinds, kind)
+	})
+	if !heeded && !d.Broken {
+		s.warn(o.Pos, "%s has no effect, since %s is not a %s or a member of one", o.Name, value.Quote(d.Name), owners[0])
+	}
+}
+
+func (s *section) noteRepeat(known option, o model.Option) {
+	values, key := s.own, known.name
+	switch known.scope {
+	case list, perAddress:
+		return
+	case perFamily:
+		values, key = s.single, key+" "+s.ipFamily().String()
+	case perLink:
+		values = s.single
+	case perStanza:
+	}
+	if before, ok := values[key]; ok && before.Value != o.Value {
+		s.warn(o.Pos, "%s %s replaces %s from %s", o.Name, value.Quote(o.Value), value.Quote(before.Value), before.Pos)
+	}
+	values[key] = o
+}
+
+func (s *section) newHooks() *model.Stanza {
+	hooks := &model.Stanza{
+		Iface: s.part.name, Logical: s.name, Family: cmp.Or(s.family, inet), Method: s.method,
+		Class: s.part.class, NoScripts: s.part.noScripts,
+	}
+	if s.link.Select == model.ByPattern {
+		hooks.Iface = ""
+	}
+	if hooks.Method != "" {
+		return hooks
+	}
+	_, addressed := s.options.Last("address")
+	switch {
+	case s.uses(dhcp):
+		hooks.Method = dhcp
+	case s.uses(loopback) || s.name == model.Loopback:
+		hooks.Method = loopback
+	case addressed:
+		hooks.Method = static
+	default:
+		hooks.Method = manual
+	}
+	return hooks
+}

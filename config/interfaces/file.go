@@ -1,0 +1,136 @@
+package interfaces
+
+import (
+	"strings"
+
+	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/value"
+)
+
+// keywords begin a stanza. They are listed for hints.
+var keywords = []string{
+	"auto", "allow-auto", "allow-hotplug", "iface", "interface", "template", "defaults", "mapping",
+	"source", "source-directory", "rename", "no-auto-down", "no-scripts",
+}
+
+// file sorts the lines of one file into stanzas.
+type file struct {
+	*reader
+	depth int
+	// inStanza is set while options are allowed. They go to open, which is one stanza for each name of a range.
+	inStanza bool
+	open     []*stanza
+	mako     mako
+}
+
+func (f *file) take(l line) {
+	if strings.Contains(l.keyword, "\x00") || strings.Contains(l.value, "\x00") {
+		f.errorf(l.pos, "", "%s: the line holds a NUL byte; save the file as plain UTF-8 text", value.Quote(l.keyword))
+		return
+	}
+	if f.skipsMako(l) {
+		return
+	}
+	if statement := statementFor(l.keyword); statement != nil {
+		f.begin(l, statement)
+		return
+	}
+	if isMisspeltIface(l) {
+		// As an option, it would hand the addresses below it to the link above.
+		f.errorf(l.pos, "", `unknown keyword %s; did you mean "iface"? It is read as that`, value.Quote(l.keyword))
+		f.begin(line{"iface", l.value, l.pos}, (*file).iface)
+		return
+	}
+	f.option(l)
+}
+
+func statementFor(keyword string) func(*file, line) {
+	switch keyword {
+	case "iface", "interface", "template", "vlan":
+		return (*file).iface
+	case "defaults":
+		return (*file).beginDefaults
+	case "auto", "no-auto-down", "no-scripts":
+		return (*file).mark
+	case "source", "source-directory", "source-dir":
+		return (*file).source
+	case "rename":
+		return (*file).rename
+	case "mapping":
+		return (*file).mapping
+	}
+	if strings.HasPrefix(keyword, "allow-") {
+		return (*file).mark
+	}
+	return nil
+}
+
+func (f *file) begin(l line, statement func(*file, line)) {
+	f.inStanza, f.open = false, nil
+	l.value = uncommented(l.value)
+	statement(f, l)
+}
+
+func isMisspeltIface(l line) bool {
+	_, rest := cutWord(l.value)
+	family, _ := cutWord(rest)
+	return (family == inet || family == inet6) && value.Nearest(l.keyword, "iface", "interface") != ""
+}
+
+func (f *file) option(l line) {
+	o := model.Option{Name: strings.ReplaceAll(l.keyword, "_", "-"), Value: l.value, Pos: l.pos}
+	if !f.inStanza {
+		f.errorf(l.pos, "", "%s is outside any stanza: options must follow their iface line%s",
+			value.Quote(strings.TrimSpace(l.keyword+" "+l.value)), f.hint(model.Error, l.keyword, keywords))
+		return
+	}
+	if len(f.open) == 0 {
+		return
+	}
+	if _, isCommand := phaseOf(o.Name); !isCommand && o.Name != "alias" && o.Name != "description" {
+		o.Value = uncommented(o.Value)
+	}
+	if o.Value == "" {
+		f.errorf(l.pos, baseOf(f.open[0].name), "%s has no value; give it one or remove the line", value.Quote(l.keyword))
+		if !f.grammar.listsMembers(o.Name) {
+			return
+		}
+		o.Value = "none" // The line still says what kind of link this is.
+	}
+	if len(f.open) > 1 && !f.afford(l.pos, len(f.open)*cost(o)) {
+		return
+	}
+	for _, s := range f.open {
+		s.add(o)
+	}
+}
+
+// hint spares the search when the message would not be listed.
+func (r *reader) hint(severity model.Severity, word string, candidates []string) string {
+	if r.silenced(severity) {
+		return ""
+	}
+	return value.Hint(word, candidates...)
+}
+
+func (f *file) rename(l line) {
+	if l.value == "" {
+		f.errorf(l.pos, "", "rename has no value; write rename OLD=NEW")
+	}
+	for word := range strings.FieldsSeq(l.value) {
+		old, name, found := strings.Cut(word, "=")
+		if !found {
+			f.errorf(l.pos, "", "rename: %s is not OLD=NEW", value.Quote(word))
+			continue
+		}
+		from, err := parseMatch(old)
+		if err == nil {
+			err = value.LinkName(name)
+		}
+		if err != nil {
+			f.errorf(l.pos, "", "rename: %v", err)
+			continue
+		}
+		f.config.Renames = append(f.config.Renames, model.Rename{From: from, To: name, Pos: l.pos})
+	}
+}

@@ -1,0 +1,137 @@
+// Package interfaces reads interfaces(5) files, in the dialects of ifupdown, ifupdown2 and ifupdown-ng.
+package interfaces
+
+import (
+	"fmt"
+	"regexp"
+
+	"github.com/netup/netup/internal/kind"
+	"github.com/netup/netup/internal/model"
+)
+
+// The limits. Each bounds the time or the memory that a file can cost.
+const (
+	maxText     = 32 << 20 // bytes in all files together
+	maxDepth    = 32       // files that include one another
+	maxIncludes = 1 << 16  // paths that source lines match
+	maxLinks    = 1 << 16
+	maxPatterns = 1 << 10  // different regular expressions in member lists
+	maxCopied   = 64 << 20 // bytes that ranges and inheritance stand for
+	maxProblems = 10_000   // of each severity
+
+	// itemCost is what a copied name or option counts for, beside its text.
+	itemCost = 64
+)
+
+// Files is all that the reader knows of the file system.
+type Files interface {
+	// Read returns a file's text, or an error if it has more than limit bytes.
+	// The identity is equal for all paths that lead to that file.
+	Read(path string, limit int) (text, identity string, err error)
+	// Glob returns the paths that match a shell pattern, in sorted order and without folders.
+	Glob(pattern string) []string
+}
+
+// Parse reads a file and those that it includes. Faults are among the result's Problems.
+// The result may have cycles and links with two masters, and the kinds have not checked their options.
+func Parse(path string, files Files, kinds []kind.Kind) *model.Config {
+	r := &reader{
+		files:    files,
+		grammar:  newGrammar(kinds),
+		config:   &model.Config{},
+		reading:  map[string]bool{},
+		stanzas:  map[string][]*stanza{},
+		drafts:   map[string]*draft{},
+		patterns: map[string]*regexp.Regexp{},
+		said:     map[remark]bool{},
+	}
+	r.include(path, model.Pos{File: path}, 0)
+	r.inheritAll()
+	r.declare()
+	r.connect()
+	r.configure()
+	return r.config
+}
+
+// reader holds one Parse. Its steps fill the groups of fields in turn.
+type reader struct {
+	files   Files
+	grammar grammar
+	config  *model.Config
+
+	// reading has each file that was opened, and is true until its last line.
+	reading  map[string]bool
+	written  []*stanza
+	stanzas  map[string][]*stanza
+	defaults []*stanza
+	marks    []mark
+	mappings []mapping
+
+	order    []*draft
+	drafts   map[string]*draft
+	patterns map[string]*regexp.Regexp
+	// openKinds are the kinds of the links that take members by pattern.
+	openKinds []string
+
+	full                   bool
+	text, includes, copied int
+	said                   map[remark]bool
+	counts                 [2]int
+}
+
+// remark identifies a problem, so that a line which many links share is reported once.
+type remark struct {
+	pos  model.Pos
+	text string
+}
+
+func (r *reader) errorf(pos model.Pos, link, format string, args ...any) {
+	r.report(model.Error, pos, link, format, args...)
+}
+
+func (r *reader) warnf(pos model.Pos, link, format string, args ...any) {
+	r.report(model.Warning, pos, link, format, args...)
+}
+
+func (r *reader) report(severity model.Severity, pos model.Pos, link, format string, args ...any) {
+	if r.silenced(severity) {
+		return
+	}
+	text := fmt.Sprintf(format, args...)
+	if r.said[remark{pos, text}] {
+		return
+	}
+	r.said[remark{pos, text}] = true
+	r.counts[severity]++
+	if r.silenced(severity) {
+		text += fmt.Sprintf(" (this is %s number %d; no more are listed)", severity, maxProblems)
+	}
+	r.config.Problems = append(r.config.Problems, model.Problem{Severity: severity, Pos: pos, Link: link, Text: text})
+}
+
+func (r *reader) silenced(severity model.Severity) bool { return r.counts[severity] >= maxProblems }
+
+// afford charges for text that the file stands for but does not hold, and reports whether it is within the limit.
+func (r *reader) afford(pos model.Pos, cost int) bool {
+	if r.copied > maxCopied {
+		return false
+	}
+	if r.copied += cost; r.copied > maxCopied {
+		r.errorf(pos, "", "ranges, patterns and inheritance stand for more than %d MiB of text; none is expanded from here on", maxCopied>>20)
+		return false
+	}
+	return true
+}
+
+func (r *reader) affordOptions(pos model.Pos, options model.Options) bool {
+	if r.copied > maxCopied {
+		return false
+	}
+	total := itemCost
+	for _, o := range options {
+		total += cost(o)
+	}
+	return r.afford(pos, total)
+}
+
+func cost(o model.Option) int { return len(o.Name) + len(o.Value) + itemCost }

@@ -1,0 +1,108 @@
+package interfaces
+
+import (
+	"iter"
+	"strings"
+	"unicode"
+
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/netup/netup/internal/model"
+)
+
+// line is a keyword and its value, with continuation lines joined. The value may still end in a comment.
+type line struct {
+	keyword, value string
+	pos            model.Pos
+}
+
+// decode drops a byte order mark and obeys it. Other text stays as it is, byte for byte, since commands are in it.
+func decode(text string) (string, error) {
+	text, _, err := transform.String(textunicode.BOMOverride(transform.Nop), text)
+	return text, err
+}
+
+// lines yields the lines that are neither empty nor comments.
+func lines(file, text string) iter.Seq[line] {
+	return func(yield func(line) bool) {
+		s := scanner{rest: text}
+		for s.rest != "" {
+			first := strings.TrimLeftFunc(s.physical(), isIndent)
+			if first == "" || first[0] == '#' {
+				continue
+			}
+			pos := model.Pos{File: file, Line: s.number}
+			keyword, value := cutWord(s.joined(first))
+			if keyword != "" && keyword[0] != '#' && !yield(line{keyword, value, pos}) {
+				return
+			}
+		}
+	}
+}
+
+// isIndent includes the byte order mark, which ends up inside a file that was joined from several.
+func isIndent(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' }
+
+type scanner struct {
+	rest   string
+	number int
+}
+
+func (s *scanner) physical() string {
+	s.number++
+	text := s.rest
+	s.rest = ""
+	if end := strings.IndexAny(text, "\r\n"); end >= 0 {
+		text, s.rest = text[:end], strings.TrimPrefix(strings.TrimPrefix(text[end:], "\r"), "\n")
+	}
+	return strings.TrimRightFunc(text, unicode.IsSpace)
+}
+
+func (s *scanner) joined(text string) string {
+	if !strings.HasSuffix(text, `\`) {
+		return text
+	}
+	var whole strings.Builder
+	for {
+		part, continues := strings.CutSuffix(text, `\`)
+		whole.WriteString(part)
+		if !continues {
+			return strings.TrimSpace(whole.String())
+		}
+		text = s.physical()
+	}
+}
+
+func cutWord(text string) (word, rest string) {
+	end := strings.IndexFunc(text, unicode.IsSpace)
+	if end < 0 {
+		return text, ""
+	}
+	return text[:end], strings.TrimSpace(text[end:])
+}
+
+// uncommented cuts a value at the first word that begins with #.
+func uncommented(value string) string {
+	afterBlank := true
+	for i, r := range value {
+		if r == '#' && afterBlank {
+			return strings.TrimSpace(value[:i])
+		}
+		afterBlank = unicode.IsSpace(r)
+	}
+	return value
+}
+
+// unquoted drops the quotes around a whole value, as the shell does for ifupdown.
+func unquoted(value string) string {
+	if last := len(value) - 1; last > 0 && value[0] == value[last] && (value[0] == '"' || value[0] == '\'') {
+		return value[1:last]
+	}
+	return value
+}
+
+// items splits a list at blanks, and at the commas that people add.
+func items(value string) iter.Seq[string] {
+	return strings.FieldsFuncSeq(value, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+}
