@@ -1,0 +1,89 @@
+package engine
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/netup/netup/internal/kernel"
+	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/observed"
+	"github.com/netup/netup/internal/proto"
+)
+
+// trustTime is how long an adopted gateway has to answer before its route is demoted.
+const trustTime = 3 * time.Second
+
+// adoptAll takes as netup's own whatever the plan asks for and the kernel already has. So the plan
+// itself is the list of what netup owns, and a static link needs no stored state.
+func (e *Engine) adoptAll() {
+	for _, n := range e.all() {
+		if d := n.dev; d != nil && n.active && !n.cfg.Broken {
+			e.adopt(d)
+		}
+		e.restoreHooks(n)
+	}
+}
+
+func (e *Engine) adopt(d *device) {
+	n := d.node
+	if n.spec != nil && d.Kind != n.cfg.Kind {
+		return
+	}
+	d.engaged, d.made, d.trustUntil = true, d.made || n.spec != nil, e.now.Add(trustTime)
+	d.syncedDowns = d.Downs
+	d.described = d.described || n.cfg.Description != ""
+	if n.inMaster() {
+		d.joined = d.Master
+	}
+	lease4, lease6 := e.storedLease(d, model.IPv4, true), e.storedLease(d, model.IPv6, true)
+	for _, a := range slices.Concat(e.staticAddrs(d), d.leasedAddrs(lease4, lease6)) {
+		if _, present := d.Addr(a.Addr); !present || slices.ContainsFunc(d.addrs, a.sameShape) {
+			continue
+		}
+		if e.candidate(d) && a.lease.Valid == 0 {
+			e.holder = d
+		}
+		// Another client may have left the address without its lifetime.
+		a.lease.Preferred, a.seen = 0, true
+		d.addrs = append(d.addrs, a)
+	}
+	e.adoptRoutes(d, lease4)
+	d.pinned = d.pinned || (e.plan.Boot.NetRoot && !d.Loopback && len(d.addrs) > 0 && e.leadsToRoot(d, lease4))
+}
+
+func (e *Engine) adoptRoutes(d *device, lease *proto.Lease) {
+	want := e.staticRoutes(d)
+	if lease != nil {
+		want = append(want, d.leasedRoutes(lease, 0)...)
+	}
+	for _, r := range d.Routes {
+		ours := slices.ContainsFunc(want, func(w kernel.Route) bool {
+			return w.To == r.To && w.Via == r.Via && (w.Metric == r.Metric || w.Protocol == r.Protocol)
+		})
+		if !ours || slices.ContainsFunc(d.routes, func(o kernel.Route) bool { return observed.SameRoute(o, r) }) {
+			continue
+		}
+		d.routes = append(d.routes, r)
+		if r.Protocol == kernel.ProtocolDHCP && d.node.cfg.DHCP.Metric == nil {
+			d.leaseMetric, d.ranked = r.Metric%silentPenalty, r.Metric < silentPenalty
+		}
+	}
+}
+
+// leadsToRoot reports whether the root file system's server may be behind the link.
+func (e *Engine) leadsToRoot(d *device, lease *proto.Lease) bool {
+	known := false
+	for _, target := range e.plan.Boot.Targets {
+		addr, err := netip.ParseAddr(target)
+		if err != nil {
+			continue
+		}
+		if r, err := e.world.RouteTo(addr); err == nil {
+			if known = true; r.Index == d.Index || d.reaches(addr) {
+				return true
+			}
+		}
+	}
+	return !known && (lease != nil || d.HasDefault())
+}

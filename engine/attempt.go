@@ -1,0 +1,103 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/clock"
+	"github.com/netup/netup/internal/kernel"
+)
+
+const (
+	firstBackOff = 100 * time.Millisecond
+	maxBackOff   = time.Minute
+	// freeRepeats is how often a change may be made again at once. Carrier flaps and replugged
+	// members repeat changes for good reason; another manager that undoes them does so for ever.
+	freeRepeats = 4
+	// calm is how long a change must go unrepeated for its count to start afresh.
+	calm = 10 * time.Second
+)
+
+var errUndone = errors.New("something keeps undoing it; is another network manager running?")
+
+// attempt is the recent history of one change to one link.
+type attempt struct {
+	what            string
+	count, failures int
+	retryAt         clock.Instant
+	err             error
+}
+
+func backOff(count int) time.Duration { return min(firstBackOff<<min(count-1, 16), maxBackOff) }
+
+// try makes changes, in order, unless they are backing off. Its error is a reason to wait.
+func (e *Engine) try(n *node, changes ...kernel.Change) error {
+	what := changes[len(changes)-1].String()
+	n.attempts = slices.DeleteFunc(n.attempts, func(a attempt) bool { return a.retryAt.Add(calm) < e.now })
+	i := slices.IndexFunc(n.attempts, func(a attempt) bool { return a.what == what })
+	if i < 0 {
+		i, n.attempts = len(n.attempts), append(n.attempts, attempt{what: what})
+	}
+	a := &n.attempts[i]
+	if e.now >= a.retryAt {
+		e.make(n, a, changes)
+		if a.err == nil {
+			return nil
+		}
+	}
+	n.wakeAt(a.retryAt)
+	if a.err == nil {
+		return fmt.Errorf("waits to %s again: %w", what, errUndone)
+	}
+	return fmt.Errorf("cannot %s: %w", what, a.err)
+}
+
+func (e *Engine) make(n *node, a *attempt, changes []kernel.Change) {
+	var err error
+	for _, c := range changes {
+		if err = e.world.Apply(c); err != nil {
+			break
+		}
+	}
+	e.poll()
+	if err != nil && a.err == nil && (n.dev == nil || !n.dev.Gone) {
+		e.say(client.LevelWarning, n.label(), fmt.Sprintf("cannot %s: %v", a.what, err))
+	}
+	a.err, a.retryAt = err, e.now
+	if err != nil {
+		a.failures++
+		a.retryAt = e.now.Add(backOff(a.failures))
+		return
+	}
+	a.failures = 0
+	if a.count++; a.count > freeRepeats {
+		a.retryAt = e.now.Add(backOff(a.count - freeRepeats))
+	}
+}
+
+// must is try for a change that the link cannot do without.
+func (e *Engine) must(n *node, changes ...kernel.Change) bool {
+	err := e.try(n, changes...)
+	if err != nil && n.wait.code == "" {
+		n.wait = wait{code: codeChangeFailed, text: err.Error(), stage: stageLink}
+	}
+	return err == nil
+}
+
+// should is try for a change whose failure only shows in the status.
+func (e *Engine) should(n *node, changes ...kernel.Change) bool {
+	err := e.try(n, changes...)
+	if err != nil {
+		n.notes = append(n.notes, err.Error())
+	}
+	return err == nil
+}
+
+// refresh reads a link again. A failure means that it is gone, which an event says too.
+func (e *Engine) refresh(index int) {
+	_ = e.world.Apply(kernel.Refresh{Index: index})
+	e.poll()
+}

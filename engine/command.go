@@ -1,0 +1,145 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/clock"
+	"github.com/netup/netup/internal/kernel"
+	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/world"
+)
+
+// Hold brings links or aliases up, or takes them down, until it is told otherwise.
+func (e *Engine) Hold(now clock.Instant, names []string, hold world.Hold) error {
+	e.now = now
+	for _, name := range names {
+		n := e.find(name)
+		if n == nil || n.origin == foreign {
+			return fmt.Errorf("unknown interface %s", model.Printable(name))
+		}
+		if hold == world.HoldDown && !isAlias(n, name) && n.carriesRoot() {
+			return fmt.Errorf("%s carries the root file system, so netup does not take it down", name)
+		}
+	}
+	for _, name := range names {
+		n := e.find(name)
+		if isAlias(n, name) {
+			e.setHold(name, hold)
+			if hold == world.HoldDown || n.active {
+				continue
+			}
+		}
+		if hold == world.HoldUp {
+			e.free(n)
+		}
+		e.setHold(n.label(), hold)
+	}
+	e.reactivate()
+	return nil
+}
+
+func isAlias(n *node, name string) bool { return name != n.name && name != n.label() }
+
+func (n *node) carriesRoot() bool {
+	return (n.dev != nil && n.dev.pinned) || slices.ContainsFunc(n.children, (*node).carriesRoot) ||
+		(n.master != nil && len(n.master.members) == 1 && n.master.carriesRoot())
+}
+
+// free lifts the holds that keep the links below n down.
+func (e *Engine) free(n *node) {
+	for _, l := range n.lower() {
+		if e.hold(l.label()) == world.HoldDown {
+			e.setHold(l.label(), world.HoldNone)
+		}
+		e.free(l)
+	}
+}
+
+func (e *Engine) setHold(name string, hold world.Hold) {
+	r := e.records[name]
+	r.Name, r.Hold = name, hold
+	// The configuration already says so, and should be free to stop saying it.
+	if n := e.planned(name); hold == world.HoldUp && n != nil && n.cfg.Start != model.OnRequest && n.master == nil {
+		r.Hold = world.HoldNone
+	}
+	e.store(r)
+}
+
+// Settled reports whether the named links, or with no name all, have no step left that netup can
+// take by itself. The error says what went wrong with those that should be up.
+func (e *Engine) Settled(names []string) (bool, error) {
+	if !e.quiet() || !e.published() {
+		return false, nil
+	}
+	if len(names) == 0 {
+		return len(e.jobs.running) == 0, nil
+	}
+	var errs []error
+	for _, name := range names {
+		n := e.find(name)
+		if n == nil {
+			continue
+		}
+		if hookRuns(n, (*node).lower) || hookRuns(n, (*node).upper) {
+			return false, nil
+		}
+		errs = append(errs, e.trouble(n)...)
+	}
+	return true, errors.Join(errs...)
+}
+
+func hookRuns(n *node, next func(*node) []*node) bool {
+	return n.hooks.job != nil || slices.ContainsFunc(next(n), func(other *node) bool { return hookRuns(other, next) })
+}
+
+func (e *Engine) trouble(n *node) (errs []error) {
+	if !n.active {
+		if n.busy() && len(n.notes) > 0 {
+			errs = append(errs, fmt.Errorf("%s: %s", n.label(), n.notes[0]))
+		}
+		return errs
+	}
+	for _, f := range n.hooks.failures {
+		errs = append(errs, fmt.Errorf("%s: %s", n.label(), model.Printable(failureText(f))))
+	}
+	if chain := e.chain(n); len(chain) > 0 && n.state != client.StateDown && (!n.prepared || n.wait.code == codeChangeFailed) {
+		cause := chain[len(chain)-1]
+		errs = append(errs, fmt.Errorf("%s: %s (netup goes on trying)", cause.Link, cause.Text))
+	}
+	return errs
+}
+
+// Leave prepares the network for life without this daemon. Once Settled, the daemon may exit.
+func (e *Engine) Leave(now clock.Instant, how world.Handover) error {
+	e.now = now
+	var errs []error
+	switch how {
+	case world.HandoverUndo:
+		e.leaving, e.stale = true, true
+		e.reactivate()
+	case world.HandoverKeep:
+		for _, n := range e.all() {
+			if n.dev != nil {
+				errs = append(errs, e.makePermanent(n.dev))
+			}
+		}
+	case world.HandoverAdopt:
+	default:
+		return fmt.Errorf("unknown hand-over %q", how)
+	}
+	return errors.Join(errs...)
+}
+
+func (e *Engine) makePermanent(d *device) error {
+	var errs []error
+	for _, a := range d.addrs {
+		if a.lease.Valid != 0 {
+			a.Valid, a.Preferred = kernel.Forever, kernel.Forever
+			errs = append(errs, e.world.Apply(kernel.AddAddr{Addr: a.Addr}))
+		}
+	}
+	return errors.Join(errs...)
+}

@@ -1,0 +1,267 @@
+package engine
+
+import (
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"strconv"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/clock"
+	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/world"
+)
+
+// hookState makes hooks level-triggered like all else. The ledger holds the up hooks that have
+// been started, and the down hooks that are owed for them. An up hook runs when it is wanted and
+// not in the ledger; a down hook runs when it is in the ledger and no longer wanted.
+type hookState struct {
+	ledger []entry
+	job    *job
+	// stale is set when the link went away or down, so that all in the ledger is unwanted.
+	stale bool
+	// downs is the device's count when its last up hooks ended.
+	downs    int
+	wentUp   bool
+	failures []world.HookFailure
+	dropped  []model.Route
+}
+
+type entry struct {
+	world.Hook
+	digest string
+	// stanza is the same for the hooks of one stanza, also across reloads.
+	stanza string
+}
+
+type job struct {
+	world.HookJob
+	node   *node
+	phase  model.Phase
+	output string
+}
+
+// jobs start at the end of a Step, so that a bond's hooks find its members in place.
+type jobs struct {
+	lastID  int
+	waiting []*job
+	running map[int]*job
+}
+
+func (h *hookState) digests() []string {
+	var all []string
+	for _, en := range h.ledger {
+		all = append(all, en.digest)
+	}
+	return all
+}
+
+func contains(list []entry, en entry) bool {
+	return slices.ContainsFunc(list, func(other entry) bool { return other.digest == en.digest })
+}
+
+// wantedHooks lists the hooks of the link's started stanzas, in the order of ifupdown.
+func (e *Engine) wantedHooks(n *node) []entry {
+	var all []entry
+	var count map[string]int
+	add := func(s *model.Stanza, phase model.Phase, command string) {
+		stanza := s.Iface + " " + s.Family + " " + s.Method
+		key := stanza + " " + phase.String() + " " + command
+		if count == nil {
+			count = map[string]int{}
+		}
+		count[key]++
+		h := fnv.New64a()
+		_, _ = fmt.Fprint(h, count[key], " ", key)
+		all = append(all, entry{world.Hook{Stanza: s, Phase: phase, Command: command}, strconv.FormatUint(h.Sum64(), 16), stanza})
+	}
+	for _, s := range n.cfg.Stanzas {
+		if e.start.NoHooks || !e.started(n, s.Iface) {
+			continue
+		}
+		for phase := model.PreUp; phase <= model.PostDown; phase++ {
+			scripts := !s.NoScripts && e.world.HasScripts(phase)
+			if scripts && phase >= model.PreDown {
+				add(s, phase, "")
+			}
+			for _, c := range s.Commands {
+				if c.Phase == phase {
+					add(s, phase, c.Text)
+				}
+			}
+			if scripts && phase < model.PreDown {
+				add(s, phase, "")
+			}
+		}
+	}
+	return all
+}
+
+// runHooks starts what is due in a phase. It reports whether the link must wait for a hook.
+func (e *Engine) runHooks(n *node, phase model.Phase, wanted bool) bool {
+	h := &n.hooks
+	if h.job != nil {
+		return h.job.phase != model.PostUp || phase == model.PostUp || !wanted || h.stale
+	}
+	if len(n.cfg.Stanzas) == 0 && len(h.ledger) == 0 {
+		return false
+	}
+	// Routes that hooks added go when the link goes down, so it needs a new bring-up.
+	h.stale = h.stale || (h.wentUp && n.dev != nil && n.dev.Downs != h.downs)
+	var want []entry
+	if wanted && !h.stale {
+		want = e.wantedHooks(n)
+	}
+	var due []entry
+	if phase >= model.PreDown {
+		due = h.settle(phase, want)
+	} else {
+		due = h.enter(n, phase, want)
+	}
+	if h.stale && len(h.ledger) == 0 && len(due) == 0 {
+		*h = hookState{}
+		e.dirty.push(n)
+	}
+	if len(due) == 0 {
+		return false
+	}
+	e.jobs.lastID++
+	h.job = &job{HookJob: world.HookJob{ID: e.jobs.lastID, Link: n.label()}, node: n, phase: phase}
+	if n.dev != nil {
+		h.job.Link = n.dev.Name
+	}
+	for _, en := range due {
+		h.job.Hooks = append(h.job.Hooks, en.Hook)
+	}
+	e.jobs.waiting = append(e.jobs.waiting, h.job)
+	return true
+}
+
+// enter returns the up hooks that are due, and notes them with the down hooks that they owe.
+func (h *hookState) enter(n *node, phase model.Phase, want []entry) (due []entry) {
+	for _, en := range want {
+		if contains(h.ledger, en) || (en.Phase == model.PostUp && (phase != model.PostUp || !n.hasLease(en.Stanza.Awaits))) {
+			continue
+		}
+		if en.Phase == phase {
+			due = append(due, en)
+		}
+		h.ledger = append(h.ledger, en)
+	}
+	return due
+}
+
+// settle returns the down hooks that are due, and takes what is unwanted off the ledger.
+func (h *hookState) settle(phase model.Phase, want []entry) (due []entry) {
+	// A down command that was only reworded has nothing to undo.
+	undoes := func(down entry) bool {
+		return !slices.ContainsFunc(want, func(w entry) bool { return w.stanza == down.stanza }) ||
+			slices.ContainsFunc(h.ledger, func(up entry) bool {
+				return up.stanza == down.stanza && up.Phase < model.PreDown && !contains(want, up)
+			})
+	}
+	for _, en := range h.ledger {
+		if en.Phase == phase && !contains(want, en) && undoes(en) {
+			due = append(due, en)
+		}
+	}
+	h.ledger = slices.DeleteFunc(h.ledger, func(en entry) bool {
+		gone := !contains(want, en) && (en.Phase == phase || phase == model.PostDown)
+		if gone && en.Phase < model.PreDown {
+			h.dropped = nil
+			h.failures = slices.DeleteFunc(h.failures, func(f world.HookFailure) bool { return f.Command == en.Command })
+		}
+		return gone
+	})
+	return due
+}
+
+func (n *node) hasLease(a model.Awaits) bool {
+	switch a {
+	case model.AwaitsDHCP4:
+		return n.dev.dhcp4.out.Lease != nil
+	case model.AwaitsDHCP6:
+		return n.dev.dhcp6.out.Lease != nil
+	}
+	return true
+}
+
+func (e *Engine) startJobs() {
+	if e.jobs.running == nil {
+		e.jobs.running = map[int]*job{}
+	}
+	for _, j := range e.jobs.waiting {
+		e.jobs.running[j.ID] = j
+		e.world.RunHooks(j.HookJob)
+	}
+	e.jobs.waiting = nil
+}
+
+// HookOutput says what a running job is doing, for the status.
+func (e *Engine) HookOutput(id int, text string) {
+	if j := e.jobs.running[id]; j != nil {
+		j.output = text
+		e.dirty.push(j.node)
+	}
+}
+
+// HooksDone says that a job has ended.
+func (e *Engine) HooksDone(now clock.Instant, id int, failures []world.HookFailure) {
+	j := e.jobs.running[id]
+	if j == nil {
+		return
+	}
+	delete(e.jobs.running, id)
+	e.now = now
+	e.poll()
+	n := j.node
+	h := &n.hooks
+	h.job, h.failures = nil, append(h.failures, failures...)
+	for _, f := range failures {
+		e.say(client.LevelError, n.label(), failureText(f))
+	}
+	if d := n.dev; d != nil && j.phase == model.PostUp && !h.stale {
+		h.wentUp, h.downs = true, d.Downs
+		for _, r := range d.routes {
+			_, present := d.Route(r)
+			if !present && d.Downs == d.syncedDowns && d.hasAddress(model.FamilyOf(r.To.Addr())) && j.touchesRoutes() {
+				h.dropped = append(h.dropped, model.Route{To: r.To, Via: r.Via})
+			}
+		}
+	}
+	e.dirty.push(n)
+}
+
+// touchesRoutes reports whether the job has a command of the user's own, and not only the shared scripts.
+func (j *job) touchesRoutes() bool {
+	return slices.ContainsFunc(j.Hooks, func(h world.Hook) bool { return h.Command != "" })
+}
+
+func failureText(f world.HookFailure) string {
+	text := fmt.Sprintf("%s hook %q: %s", f.Phase, f.Command, f.Error)
+	if f.Output != "" {
+		text += ": " + f.Output
+	}
+	return text
+}
+
+// restoreHooks fills the ledger with what ran before this daemon started.
+func (e *Engine) restoreHooks(n *node) {
+	r, d := e.records[n.label()], n.dev
+	inherited := d != nil && d.Up && n.active && (r.Inherited || e.start.Damaged)
+	if !inherited && len(r.Hooks) == 0 {
+		return
+	}
+	h := &n.hooks
+	for _, en := range e.wantedHooks(n) {
+		if (inherited || slices.Contains(r.Hooks, en.digest)) && !contains(h.ledger, en) {
+			h.ledger = append(h.ledger, en)
+			h.wentUp = h.wentUp || en.Phase == model.PostUp
+		}
+	}
+	h.failures, h.dropped = r.HookFailures, r.Dropped
+	if d != nil {
+		h.downs = d.Downs
+	}
+	h.stale = h.wentUp && !inherited && (d == nil || !d.Up || d.Index != r.Index)
+}

@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/clock"
+	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/proto"
+	"github.com/netup/netup/internal/world"
+)
+
+// publishing tracks what the rest of the machine has been told.
+type publishing struct {
+	// sources are the links that have something to publish.
+	sources nodeSet
+	// stale is set when the next publication may differ from the last.
+	stale bool
+	last  world.Publication
+	done  int
+	retry attempt
+}
+
+func (p *publishing) published() bool { return p.last.Seq > 0 && p.done == p.last.Seq }
+
+func (p *publishing) retryAt() clock.Instant {
+	if p.retry.err == nil || !p.published() {
+		return clock.Never
+	}
+	return p.retry.retryAt
+}
+
+func (e *Engine) publishes(n *node) bool {
+	d := n.dev
+	return d != nil && d.engaged && n.active && (!n.cfg.DNS.Empty() || d.dhcp4.out.Lease != nil || d.dhcp6.out.Lease != nil || d.routers.out.Lease != nil)
+}
+
+func (e *Engine) publish() {
+	again := e.retryAt() <= e.now
+	if !e.stale && !again {
+		return
+	}
+	e.stale = false
+	p := e.publication()
+	if p.Seq = e.last.Seq; p.Seq > 0 && !again && reflect.DeepEqual(p, e.last) {
+		return
+	}
+	p.Seq++
+	e.last = p
+	e.world.Publish(p)
+}
+
+// Published says that a publication has ended, well or badly.
+func (e *Engine) Published(now clock.Instant, seq int, err error) {
+	e.now, e.done = now, seq
+	if err == nil {
+		e.retry = attempt{}
+		return
+	}
+	if e.retry.err == nil {
+		e.say(client.LevelError, "", err.Error())
+	}
+	e.retry.failures++
+	e.retry.err, e.retry.retryAt = err, now.Add(backOff(e.retry.failures))
+}
+
+func (e *Engine) publication() world.Publication {
+	p := world.Publication{Hostname: e.plan.Hostname, Leases: map[int]*proto.Lease{}}
+	p.ForceHostname = p.Hostname != "" && e.start.Initramfs
+	add := func(link string, static bool, dns model.DNS) {
+		if !dns.Empty() {
+			p.DNS = append(p.DNS, world.LinkDNS{Link: link, Static: static, DNS: dns})
+		}
+	}
+	if !e.leaving {
+		add("", false, e.plan.DNS)
+	}
+	sources := e.sources.sorted()
+	for _, n := range sources {
+		add(n.dev.Name, true, n.cfg.DNS)
+	}
+	// A resolver tries only its first three servers, so those of the best link come first.
+	slices.SortStableFunc(sources, func(a, b *node) int {
+		return cmp.Or(cmp.Compare(a.standing(), b.standing()), cmp.Compare(a.dev.leaseMetric, b.dev.leaseMetric))
+	})
+	for _, n := range sources {
+		add(n.dev.Name, false, e.learntDNS(n.dev))
+		if l := n.dev.dhcp4.out.Lease; l != nil {
+			p.Leases[n.dev.Index] = l
+			// A NIC that leads nowhere, such as a BMC's, does not get to name the machine.
+			if n.origin != everyNIC || slices.ContainsFunc(l.Routes, func(r model.Route) bool { return r.To.Bits() == 0 }) {
+				p.Hostname = cmp.Or(p.Hostname, l.Hostname)
+			}
+		}
+	}
+	return p
+}
+
+func (n *node) standing() int {
+	switch {
+	case n.state != client.StateUsable:
+		return 2
+	case !n.dev.HasDefault():
+		return 1
+	}
+	return 0
+}
+
+func (e *Engine) learntDNS(d *device) model.DNS {
+	var dns model.DNS
+	for _, s := range d.sessions() {
+		l := s.out.Lease
+		if l == nil || e.plan.IgnorePeerDNS {
+			continue
+		}
+		dns.Servers = appendNew(dns.Servers, l.DNS...)
+		if dns.Search = appendNew(dns.Search, l.Search...); len(l.Search) == 0 && l.Domain != "" {
+			dns.Search = appendNew(dns.Search, l.Domain)
+		}
+	}
+	return dns
+}
+
+func appendNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}

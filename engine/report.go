@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"strings"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/model"
+)
+
+func (e *Engine) say(level client.Level, link, text string) {
+	e.emit(client.Event{Level: level, Link: link, Text: text})
+}
+
+func (e *Engine) emit(ev client.Event) {
+	ev.At, ev.Online, ev.Text = e.now.Seconds(), e.online, model.Printable(ev.Text)
+	e.world.Report(ev)
+}
+
+// report logs where each link has come to rest, and not the steps that a single Step went through.
+func (e *Engine) report() {
+	for n, ok := e.changed.pop(); ok; n, ok = e.changed.pop() {
+		e.reportLink(n)
+	}
+	ev := client.Event{Level: client.LevelInfo, Code: "online", Text: "online"}
+	switch {
+	case e.degraded:
+		ev.Level, ev.Code = client.LevelWarning, "degraded"
+	case !e.online && e.announced == "":
+		return
+	case !e.online:
+		ev.Level, ev.Code = client.LevelWarning, "offline"
+	}
+	if ev.Code == e.announced {
+		return
+	}
+	if e.announced = ev.Code; ev.Code != "online" {
+		var steps []string
+		for _, r := range e.reasons() {
+			steps = append(steps, strings.TrimPrefix(r.Link+": "+r.Text, ": "))
+		}
+		ev.Text = map[bool]string{true: "online but degraded", false: "offline"}[e.online] + after(": ", strings.Join(steps, " <- "))
+	}
+	e.emit(ev)
+}
+
+func (e *Engine) reportLink(n *node) {
+	was := n.logged
+	if was.state == n.state && was.code == n.wait.code {
+		return
+	}
+	n.logged.state, n.logged.code = n.state, n.wait.code
+	if n.origin == foreign || (was.state == "" && (n.state == client.StateDown || n.loopback())) {
+		return
+	}
+	ev := client.Event{Level: client.LevelInfo, Link: n.label(), State: n.state, Code: n.wait.code, Text: string(n.state)}
+	switch {
+	case n.state == client.StateFailed:
+		ev.Level = client.LevelError
+	case n.active && n.wait.code != "" && (was.state == client.StateUsable || was.state == client.StateUp):
+		ev.Level = client.LevelWarning
+	}
+	switch {
+	case n.state == client.StateUsable:
+		ev.Text += after(", but ", n.wait.text)
+	case n.wait.code != "":
+		ev.Text = e.chain(n)[0].Text
+	}
+	e.emit(ev)
+}
