@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -35,7 +36,7 @@ func (s *spec) Carries(v kind.View) kind.Verdict {
 	case !slices.ContainsFunc(v.Members, active):
 		verdict = noActiveMember(v)
 	}
-	verdict.Note = cmp.Or(verdict.Note, s.lacking(v))
+	verdict.Note = strings.Trim(verdict.Note+"; "+s.lacking(v), "; ")
 	return verdict
 }
 
