@@ -32,6 +32,8 @@ type Conn struct {
 	backlog []Event
 	// names tell an address's label from its link's name.
 	names map[int]string
+	// opened holds CarrierChanges for links that came up with carrier, until they are running.
+	opened map[int]uint32
 	// lateLinks and lateVLANs are the links to read, because an event showed only part of a change.
 	lateLinks, lateVLANs map[int]struct{}
 	// nextHops are the next-hop objects that reported routes use.
@@ -44,7 +46,7 @@ type Conn struct {
 // Open subscribes to the kernel's events.
 func Open() (*Conn, error) {
 	c := &Conn{
-		ready: make(chan struct{}, 1), names: map[int]string{},
+		ready: make(chan struct{}, 1), names: map[int]string{}, opened: map[int]uint32{},
 		lateLinks: map[int]struct{}{}, lateVLANs: map[int]struct{}{}, nextHops: map[uint32]struct{}{},
 	}
 	var errs [3]error

@@ -22,7 +22,7 @@ func linkHeader(family, index int) *nl.IfInfomsg {
 	return h
 }
 
-// readLink also makes the kernel act on a carrier change that it holds back.
+// readLink also makes a recent kernel act on a carrier change that it holds back.
 func (c *Conn) readLink(index int) {
 	delete(c.lateLinks, index)
 	c.readBack(request(unix.RTM_GETLINK, 0, linkHeader(unix.AF_UNSPEC, index), skipStatistics()))
@@ -45,6 +45,7 @@ func (c *Conn) handleLink(m message) {
 		delete(c.lateLinks, index)
 		delete(c.lateVLANs, index)
 		delete(c.names, index)
+		delete(c.opened, index)
 		c.emit(LinkGone{index})
 	default:
 		link := parseLink(h, m.body[unix.SizeofIfInfomsg:])
@@ -52,12 +53,28 @@ func (c *Conn) handleLink(m message) {
 			return
 		}
 		c.names[index] = link.Name
-		c.emit(LinkSeen{link})
-		// The driver has carrier, but the kernel may take a second to start sending.
-		if h.Flags&(unix.IFF_LOWER_UP|unix.IFF_RUNNING|unix.IFF_DORMANT) == unix.IFF_LOWER_UP && !m.isAnswer() {
-			c.lateLinks[index] = struct{}{}
+		if h.Flags&(unix.IFF_LOWER_UP|unix.IFF_RUNNING|unix.IFF_DORMANT) == unix.IFF_LOWER_UP {
+			link.Carrier = c.heldCarrier(m, link)
+		} else {
+			delete(c.opened, index)
 		}
+		c.emit(LinkSeen{link})
 	}
+}
+
+// heldCarrier judges a link whose driver has carrier, but which the kernel may take a second to
+// call running. Reading it ends that wait on a recent kernel. An older one holds a change back
+// only if the link's queues are started already, as they are if it had carrier when it was set up.
+func (c *Conn) heldCarrier(m message, link Link) bool {
+	if !m.isAnswer() {
+		c.lateLinks[link.Index] = struct{}{}
+	}
+	mode := attribute(m.body[unix.SizeofIfInfomsg:], unix.IFLA_LINKMODE)
+	if nl.DeserializeIfInfomsg(m.body).Change&unix.IFF_UP != 0 && string(mode) == "\x00" { // No supplicant has a say.
+		c.opened[link.Index] = link.CarrierChanges
+	}
+	changes, ok := c.opened[link.Index]
+	return ok && changes == link.CarrierChanges
 }
 
 // parseLink gives a negative MTU for a message that describes no link, such as a wireless event.

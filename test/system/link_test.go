@@ -3,6 +3,7 @@ package system
 import (
 	"errors"
 	"fmt"
+	"net"
 	"reflect"
 	"slices"
 	"strings"
@@ -66,10 +67,24 @@ func TestCarrierIsNotHeldBack(t *testing.T) {
 	// A veth with its peer's index counts as hardware, whose changes are not urgent.
 	m.sh("ip link add eth0 index 50 type veth peer name peer index 50 netns " + fmt.Sprint(other.Start("sleep", "inf").Pid()))
 	other.Sh("ip link set peer up")
+	m.Sysctl("net/ipv6/conf/eth0/disable_ipv6", "1")
+	m.apply(kernel.AddAddr{Addr: permanent(50, "192.0.2.10/24")})
 	for round := range 5 {
 		m.apply(kernel.SetUp{Index: 50}, kernel.SetUp{Index: 50, Up: true})
 		if !m.links[50].Carrier {
 			t.Fatalf("round %d: no carrier after SetUp", round)
+		}
+		before := other.Link("peer").Attrs().Statistics.RxPackets
+		must(t, m.Do(func() error {
+			conn, err := net.Dial("udp", "192.0.2.255:9")
+			if err == nil {
+				_, err = conn.Write([]byte("now"))
+				conn.Close()
+			}
+			return err
+		}))
+		if other.Link("peer").Attrs().Statistics.RxPackets == before {
+			t.Fatalf("round %d: carrier, but no packet left", round)
 		}
 		changes := m.links[50].CarrierChanges
 		for _, state := range []string{"down", "up"} {
