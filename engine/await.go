@@ -76,7 +76,7 @@ func (e *Engine) Holds(c world.Condition) (bool, []client.Reason) {
 	if why := e.unreached(c.RouteTo); why != nil {
 		return false, why
 	}
-	if !e.published() {
+	if !e.published() && (len(c.Links) > 0 || c.Any || len(c.RouteTo) > 0) {
 		return false, machineReason(codePublishing, "the DNS servers are being published")
 	}
 	return true, nil

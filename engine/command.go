@@ -41,6 +41,14 @@ func (e *Engine) Hold(now clock.Instant, names []string, hold world.Hold) error 
 	return nil
 }
 
+// Started reports whether all the links or aliases are meant to be up already.
+func (e *Engine) Started(names []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool {
+		n := e.find(name)
+		return n == nil || !n.active || n.cfg.Broken || !e.started(n, name)
+	})
+}
+
 func isAlias(n *node, name string) bool { return name != n.name && name != n.label() }
 
 func (n *node) carriesRoot() bool {
@@ -71,7 +79,7 @@ func (e *Engine) setHold(name string, hold world.Hold) {
 // Settled reports whether the named links, or with no name all, have no step left that netup can
 // take by itself. The error says what went wrong with those that should be up.
 func (e *Engine) Settled(names []string) (bool, error) {
-	if !e.quiet() || !e.published() {
+	if !e.quiet() || (e.leaving && !e.published()) {
 		return false, nil
 	}
 	if len(names) == 0 {

@@ -101,6 +101,7 @@ func (e *Engine) Configure(now clock.Instant, plan *kind.Plan) {
 	e.assignTouched()
 	if !e.running {
 		e.adoptAll()
+		e.relearntBy = now.Add(resumeGrace)
 	}
 	e.reactivate()
 	e.stale = true

@@ -21,11 +21,16 @@ type publishing struct {
 	last  world.Publication
 	done  int
 	retry attempt
+	// relearntBy is when a restarted daemon publishes at the latest.
+	relearntBy clock.Instant
 }
 
 func (p *publishing) published() bool { return p.last.Seq > 0 && p.done == p.last.Seq }
 
 func (p *publishing) retryAt() clock.Instant {
+	if p.last.Seq == 0 {
+		return p.relearntBy
+	}
 	if p.retry.err == nil || !p.published() {
 		return clock.Never
 	}
@@ -34,12 +39,19 @@ func (p *publishing) retryAt() clock.Instant {
 
 func (e *Engine) publishes(n *node) bool {
 	d := n.dev
-	return d != nil && d.engaged && n.active && (!n.cfg.DNS.Empty() || d.dhcp4.out.Lease != nil || d.dhcp6.out.Lease != nil || d.routers.out.Lease != nil)
+	if d == nil || !d.engaged || !n.active {
+		return false
+	}
+	return !n.cfg.DNS.Empty() || d.HasDefault() || d.dhcp4.out.Lease != nil || d.dhcp6.out.Lease != nil || d.routers.out.Lease != nil
 }
 
 func (e *Engine) publish() {
 	again := e.retryAt() <= e.now
 	if !e.stale && !again {
+		return
+	}
+	// Until the routers have been heard again, a restarted daemon would withdraw their servers.
+	if e.last.Seq == 0 && e.start.Resumed && e.now < e.relearntBy && !e.routeWorks(model.IPv4) && !e.routeWorks(model.IPv6) {
 		return
 	}
 	e.stale = false
@@ -70,7 +82,8 @@ func (e *Engine) publication() world.Publication {
 	p := world.Publication{Hostname: e.plan.Hostname, Leases: map[int]*proto.Lease{}}
 	p.ForceHostname = p.Hostname != "" && e.start.Initramfs
 	add := func(link string, static bool, dns model.DNS) {
-		if !dns.Empty() {
+		// systemd-resolved needs some link for the servers that belong to none.
+		if !dns.Empty() || (link != "" && !static) {
 			p.DNS = append(p.DNS, world.LinkDNS{Link: link, Static: static, DNS: dns})
 		}
 	}

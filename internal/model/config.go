@@ -17,6 +17,10 @@ type Config struct {
 	Renames []Rename
 	// DNS holds the servers that the kernel arguments give. They rank above those of any link.
 	DNS DNS
+	// FileServers are the name servers of the file's links, in the order in which the file lists them.
+	FileServers []netip.Addr
+	// NTP holds the time servers that the kernel arguments give.
+	NTP []netip.Addr
 	// IgnorePeerDNS drops the name servers of leases and router advertisements.
 	IgnorePeerDNS bool
 	Hostname      string
