@@ -1,0 +1,11 @@
+package config
+
+// FileDigest is Digest for the files alone, so it stays the same when the kernel arguments change.
+func (s *Sources) FileDigest() string { return (&Sources{}).WithFiles(s).Digest() }
+
+// WithFiles returns the kernel arguments of s with the files of other.
+func (s *Sources) WithFiles(other *Sources) *Sources {
+	mixed := *s
+	mixed.path, mixed.files, mixed.listings = other.path, other.files, other.listings
+	return &mixed
+}

@@ -1,0 +1,91 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/clock"
+	"github.com/netup/netup/internal/dns"
+	"github.com/netup/netup/internal/hooks"
+	"github.com/netup/netup/internal/kernel"
+	"github.com/netup/netup/internal/store"
+	"github.com/netup/netup/internal/udev"
+	"github.com/netup/netup/internal/wire"
+	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/systemd"
+)
+
+// machine is the real world.World. Whatever can block runs off the loop, and reports back to it.
+type machine struct {
+	*kernel.Conn
+	*wire.Sockets
+	*udev.Monitor
+	*hooks.Runner
+
+	daemon       *daemon
+	store        *store.Store
+	dns          *dns.Publisher
+	publications chan world.Publication
+}
+
+func (m *machine) close() {
+	m.store.Close()
+	m.Monitor.Close()
+	m.Sockets.Close()
+	m.Conn.Close()
+}
+
+func (m *machine) Save(r world.Record) { m.store.Save(r) }
+
+func (m *machine) RunHooks(job world.HookJob) {
+	d := m.daemon
+	go func() {
+		// The record comes first, so that no hook runs twice if the daemon dies.
+		m.store.Flush()
+		// A hook outlives the daemon: to kill it halfway could leave anything behind.
+		failures := m.Run(context.Background(), job, func(text string) {
+			d.post(func() { d.engine.HookOutput(job.ID, text) })
+		})
+		d.post(func() { d.engine.HooksDone(clock.Now(), job.ID, failures) })
+	}()
+}
+
+func (m *machine) Publish(p world.Publication) {
+	select {
+	case <-m.publications: // one that has not been started is out of date
+	default:
+	}
+	m.publications <- p
+}
+
+func (m *machine) publisher() {
+	d := m.daemon
+	for {
+		select {
+		case p := <-m.publications:
+			err := errors.Join(m.dns.Publish(p.DNS), m.dns.SetHostname(p.Hostname, p.ForceHostname), systemd.ExportLeases(p.Leases))
+			// Whoever is told "online" may stop this daemon at once, and the next needs the leases.
+			m.store.Flush()
+			d.post(func() { d.engine.Published(clock.Now(), p.Seq, err) })
+		case <-d.ctx.Done():
+			return
+		}
+	}
+}
+
+func (m *machine) Report(ev client.Event) {
+	text := ev.Text
+	if ev.Link != "" {
+		text = ev.Link + ": " + text
+	}
+	m.daemon.log.print(ev.Level, text)
+	for watcher := range m.daemon.watchers {
+		select {
+		case watcher <- ev:
+		default:
+			delete(m.daemon.watchers, watcher)
+			close(watcher)
+		}
+	}
+}
