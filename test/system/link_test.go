@@ -90,6 +90,9 @@ func TestCarrierIsNotHeldBack(t *testing.T) {
 		for _, state := range []string{"down", "up"} {
 			other.Sh("ip link set peer " + state)
 			m.apply(kernel.Refresh{Index: 50})
+			if inGuest && state == "up" { // Reading a link flushes nothing on Linux 6.1.
+				m.await("carrier", func() bool { return m.links[50].Carrier })
+			}
 			if link := m.links[50]; link.Carrier != (state == "up") {
 				t.Fatalf("round %d: with the peer %s: %+v", round, state, link)
 			}
