@@ -1,0 +1,106 @@
+//go:build long
+
+package boot_test
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/netup/netup/test/internal/guest"
+	"github.com/netup/netup/test/internal/lab"
+)
+
+// loggedAt returns the guest's uptime at the first console line that matches.
+func loggedAt(t *testing.T, vm *guest.VM, pattern string) float64 {
+	t.Helper()
+	seconds, err := strconv.ParseFloat(vm.Expect(`\[ *([0-9.]+)\] .*(?:` + pattern + `)`)[1], 64)
+	must(t, err)
+	return seconds
+}
+
+func TestAddedSize(t *testing.T) {
+	// As its own provider, this module adds nothing to the image.
+	bare := once(t, "bare.img", func(path string) {
+		h := withPackage(t)
+		h.WriteFile("/etc/dracut.conf.d/bare.conf", "network_handler=kernel-network-modules\n")
+		dracut(t, h, path, "")
+	})
+	without, err := os.Stat(bare)
+	must(t, err)
+	with, err := os.Stat(dracutImage(t))
+	must(t, err)
+	added := with.Size() - without.Size()
+	t.Logf("netup adds %.2f MB to %.2f MB", float64(added)/1e6, float64(without.Size())/1e6)
+	if added > 3e6 {
+		t.Error("that is more than 3 MB")
+	}
+}
+
+func TestLocalRootBootsWithoutTheNetwork(t *testing.T) {
+	s := newSite(t)
+	s.cable(s.Network)
+
+	vm := s.boot(dracutImage(t), smallRoot(t), verbose+localRoot+"rd.neednet=1")
+	vm.Expect(`waiting for .*no offer`)
+	vm.Expect(`real root is up`)
+	held := loggedAt(t, vm, `Finished dracut-initqueue`) - loggedAt(t, vm, `Found device dev-vda`)
+	t.Logf("the root was held for %.1f s", held)
+	if held < 60 || held > 90 {
+		t.Error("want up to 90 s")
+	}
+	if strings.Contains(vm.Console(), "Reached target network-online") {
+		t.Error("network-online.target was reached")
+	}
+}
+
+// An injector that runs late, and a unit that orders itself as the manual says.
+const (
+	injector = `[Unit]
+DefaultDependencies=no
+After=basic.target
+Before=initrd.target sysroot.mount
+[Service]
+Type=oneshot
+ExecStart=/bin/sh -c 'echo rd.neednet=1 ip=192.0.2.9::192.0.2.1:24::ens16:none >/etc/cmdline.d/late.conf; \
+	until systemctl -q is-active network-online.target; do sleep 0.2; done; curl -sS http://203.0.113.1/config.ign'
+`
+	wantsInjector = "[Unit]\nWants=injector.service\n"
+)
+
+func TestArgumentsInjectedInMidBoot(t *testing.T) {
+	s := newSite(t)
+	port := s.cable(s.Network, lab.Blocked)
+	image := withFiles(t, dracutImage(t), map[string]string{
+		"/etc/systemd/system/injector.service":          injector,
+		"/etc/systemd/system/initrd.target.d/test.conf": wantsInjector,
+	})
+
+	vm := s.boot(image, smallRoot(t), verbose+localRoot+"rd.netup.keep")
+	vm.Expect(`waiting for .*192\.0\.2\.1`)
+	if strings.Contains(vm.Console(), "Reached target network-online") {
+		t.Error("network-online.target was reached behind a blocked port")
+	}
+	port.Open()
+	vm.Expect(`real root is up`)
+	if seen := s.seen(); len(seen) != 1 || seen[0].from.String() != "192.0.2.9" {
+		t.Errorf("the server saw %v", seen)
+	}
+	s.Run("ping", "-c", "1", "-w", "30", "192.0.2.9")
+}
+
+func TestKeptLeaseIsPermanent(t *testing.T) {
+	s := newSite(t)
+	s.Dnsmasq()
+	s.cable(s.Network)
+
+	vm := s.provision(dhcpFetch + " rd.netup.keep")
+	expectFetched(t, vm, configURL)
+	left := run(vm, "ip -4 address show ens16; ip route")
+	for _, want := range []string{s.seen()[0].from.String() + "/24", "valid_lft forever", "default via 192.0.2.1"} {
+		if !strings.Contains(left, want) {
+			t.Errorf("%q is missing from:\n%s", want, left)
+		}
+	}
+}

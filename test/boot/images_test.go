@@ -1,0 +1,79 @@
+package boot_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	"github.com/netup/netup/test/internal/guest"
+	"github.com/netup/netup/test/internal/lab"
+)
+
+func kernelVersion(t *testing.T) string {
+	t.Helper()
+	version, err := guest.KernelVersion()
+	must(t, err)
+	return version
+}
+
+// dropUnusedDrivers removes drivers that no guest here has, and that would take
+// longer to unpack than the boot takes.
+func dropUnusedDrivers(t *testing.T, h *lab.Host) {
+	t.Helper()
+	runLong(t, h, fmt.Sprintf(`cd /usr/lib/modules/%[1]s/kernel/drivers
+		rm -r gpu infiniband net/ethernet net/wireless scsi/*/
+		depmod %[1]s`, kernelVersion(t)))
+}
+
+func dracut(t *testing.T, h *lab.Host, path, args string) {
+	t.Helper()
+	dropUnusedDrivers(t, h)
+	runLong(t, h, fmt.Sprintf("dracut --no-hostonly --zstd --kver %s %s /run/image; cp /run/image %s",
+		kernelVersion(t), args, fromHost(path)))
+}
+
+// dracutImage has Ignition and NBD, as every image of this tree does, and netup.
+func dracutImage(t *testing.T) string {
+	t.Helper()
+	return once(t, "dracut.img", func(path string) { dracut(t, withPackage(t), path, "--add netup") })
+}
+
+// withFiles returns an image that also holds these executable files.
+func withFiles(t *testing.T, image string, files map[string]string) string {
+	t.Helper()
+	h := lab.NewHost(t, "packer")
+	for name, text := range files {
+		h.WriteFile("/run/extra"+name, text)
+	}
+	path := filepath.Join(t.TempDir(), "image")
+	h.Sh(fmt.Sprintf(`cd /run/extra; chmod -R 755 .
+		cp %[1]s %[2]s; truncate -s %%4 %[2]s
+		find * | cpio --quiet -o -H newc >>%[2]s`, fromHost(image), fromHost(path)))
+	return path
+}
+
+// smallInit shows what the initramfs has left, and gives the console a shell.
+const smallInit = `export PATH=/bin:/usr/sbin
+echo "uptime: $(cut -d' ' -f1 /proc/uptime)"
+cat /etc/provisioned
+ip -o link; ip -o address; ip route
+echo "real root is up"
+exec sh`
+
+// fillSmallRoot makes /run/root a system of busybox and netup, which is not enabled.
+func fillSmallRoot(h *lab.Host) {
+	h.WriteScript("/run/root/sbin/init", smallInit)
+	h.WriteFile("/run/root/etc/os-release", "ID=test\n")
+	h.Sh(`cd /run/root; mkdir -p bin dev proc run sys tmp var/lib
+		cp --parents -L /usr/sbin/netup /usr/bin/busybox $(ldd /usr/bin/busybox | grep -o '/[^ ]*') .
+		for name in $(busybox --list); do ln -s /usr/bin/busybox bin/$name; done`)
+}
+
+func smallRoot(t *testing.T) string {
+	t.Helper()
+	return once(t, "small.ext4", func(path string) {
+		h := withPackage(t)
+		fillSmallRoot(h)
+		h.Run("mke2fs", "-q", "-t", "ext4", "-d", "/run/root", fromHost(path), "32M")
+	})
+}

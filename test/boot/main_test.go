@@ -1,0 +1,92 @@
+// Package boot_test boots Debian's kernel under QEMU, from images that dracut
+// and initramfs-tools build after the .deb is installed.
+package boot_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/netup/netup/test/internal/lab"
+)
+
+const version = "1.0.0"
+
+// scratch holds what is built once for all the tests.
+var scratch string
+
+func TestMain(m *testing.M) {
+	var err error
+	if scratch, err = os.MkdirTemp("", "netup-boot"); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer os.RemoveAll(scratch)
+	m.Run()
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// built says whether each build that was tried has succeeded. The tests run one
+// at a time, since a guest under emulation takes a whole core.
+var built = map[string]bool{}
+
+// once returns the path of a file, which the first caller builds.
+func once(t *testing.T, name string, build func(path string)) string {
+	t.Helper()
+	lab.Require(t)
+	path := filepath.Join(scratch, name)
+	if ok, tried := built[name]; !tried {
+		built[name] = false
+		build(path)
+		built[name] = true
+	} else if !ok {
+		t.Fatalf("an earlier test could not build %s", name)
+	}
+	return path
+}
+
+// fromHost returns the path by which a lab host reaches a file of the real machine.
+func fromHost(path string) string { return fmt.Sprintf("/proc/%d/root%s", os.Getpid(), path) }
+
+// runMake keeps its build folder between runs, because nfpm takes a minute to compile.
+func runMake(t *testing.T, args ...string) {
+	t.Helper()
+	root, err := lab.ModuleRoot()
+	must(t, err)
+	cache, err := os.UserCacheDir()
+	must(t, err)
+	build := filepath.Join(cache, "netup-test", "make", root)
+	cmd := exec.Command("make", append([]string{"-C", root, "BUILD=" + build, "VERSION=" + version}, args...)...)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %v\n%s", cmd, err, out)
+	}
+}
+
+// withPackage returns a throwaway Debian system on which the .deb is installed.
+func withPackage(t *testing.T) *lab.Host {
+	t.Helper()
+	deb := once(t, "netup_"+version+"_amd64.deb", func(string) { runMake(t, "deb", "DIST="+scratch) })
+	h := lab.NewHost(t, "builder")
+	h.Run("dpkg", "--install", fromHost(deb))
+	return h
+}
+
+// runLong is Host.Sh for a script that may take minutes on a busy machine.
+func runLong(t *testing.T, h *lab.Host, script string) string {
+	t.Helper()
+	p := h.Start("sh", "-ec", script)
+	lab.Within(t, 10*lab.Patience, script, p.Exited)
+	result := p.Wait()
+	if result.Code != 0 {
+		t.Fatalf("%s: %v", script, result)
+	}
+	return result.Stdout
+}

@@ -1,0 +1,125 @@
+//go:build long
+
+package boot_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/netup/netup/test/internal/lab"
+)
+
+const passphrase = "open sesame"
+
+// The server's own configuration, in two files as the installer leaves it.
+const (
+	interfaces = "source /etc/network/interfaces.d/*\n"
+	uplink     = `auto bond0
+iface bond0 inet manual
+	bond-slaves ens16 ens17
+	bond-mode active-backup
+	bond-miimon 100
+
+auto bond0.1005
+iface bond0.1005 inet dhcp
+`
+)
+
+func sshKey(t *testing.T) string {
+	t.Helper()
+	return once(t, "key", func(path string) {
+		lab.NewHost(t, "admin").Run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", fromHost(path))
+	})
+}
+
+// toolsImage is from initramfs-tools, and has dropbear, cryptsetup and NBD.
+func toolsImage(t *testing.T, name, conf string) string {
+	t.Helper()
+	return once(t, name, func(path string) {
+		h := withPackage(t)
+		h.WriteFile("/etc/initramfs-tools/conf.d/netup", conf)
+		h.WriteFile("/etc/network/interfaces", interfaces)
+		h.WriteFile("/etc/network/interfaces.d/uplink", uplink)
+		h.Run("cp", fromHost(sshKey(t))+".pub", "/etc/dropbear/initramfs/authorized_keys")
+		dropUnusedDrivers(t, h)
+		runLong(t, h, fmt.Sprintf("mkinitramfs -o /run/image %s; cp /run/image %s", kernelVersion(t), fromHost(path)))
+	})
+}
+
+func unlockImage(t *testing.T) string {
+	t.Helper()
+	return toolsImage(t, "unlock.img", "NETUP=y\nNETUP_INTERFACES=y\n")
+}
+
+// encryptedRoot is a small root on which netup counts as enabled.
+func encryptedRoot(t *testing.T) string {
+	t.Helper()
+	return once(t, "small.luks", func(path string) {
+		h := withPackage(t)
+		fillSmallRoot(h)
+		h.WriteFile("/run/root/etc/network/interfaces", uplink)
+		h.WriteFile("/run/passphrase", passphrase)
+		runLong(t, h, `cp --parents /usr/lib/systemd/system/netup*.service /run/root
+			systemctl --root /run/root enable netup.service
+			cd /run; mke2fs -q -t ext4 -d root disk 32M; truncate -s 64M disk
+			cryptsetup reencrypt -q --encrypt --reduce-device-size 32M --key-file passphrase \
+				--pbkdf pbkdf2 --pbkdf-force-iterations 1000 disk
+			cp disk `+fromHost(path))
+	})
+}
+
+const encrypted = "quiet rw root=/dev/mapper/root cryptopts=target=root,source=/dev/vda,luks"
+
+func TestRemoteUnlockOverBondAndVLAN(t *testing.T) {
+	s := newSite(t)
+	dnsmasq := s.renewingServer("--dhcp-sequential-ip")
+	trunk := s.trunk()
+	s.cable(trunk)
+	s.cable(trunk)
+
+	vm := s.boot(unlockImage(t), encryptedRoot(t), encrypted)
+	vm.Expect(`Please unlock disk`)
+	address := leasedAddress(t, dnsmasq)
+	expectRenewal(t, dnsmasq)
+
+	ssh := fmt.Sprintf("ssh -i %s -o StrictHostKeyChecking=no -o BatchMode=yes root@%s ", fromHost(sshKey(t)), address)
+	files := s.Sh(ssh + "cat /run/net-bond0.1005.conf /etc/resolv.conf")
+	for _, want := range []string{"IPV4ADDR='" + address + "'", "IPV4GATEWAY='192.0.2.1'", "nameserver " + lab.DNS4.String()} {
+		if !strings.Contains(files, want) {
+			t.Errorf("%q is missing from:\n%s", want, files)
+		}
+	}
+	// The session may be ended before it has reported.
+	s.Start("sh", "-c", fmt.Sprintf("printf %q | %s cryptroot-unlock", passphrase, ssh))
+	vm.Expect(`real root is up`)
+
+	// dropbear has flushed the links.
+	if state := run(vm, "(netup run &); netup wait; ip -4 address"); !strings.Contains(state, "inet "+address+"/24") {
+		t.Errorf("the real root does not have %s:\n%s", address, state)
+	}
+	s.Run("ping", "-c", "1", "-w", "30", address)
+}
+
+// dropbear's stop script would wait 60 s for a configure_networking that has not returned.
+func TestConsoleUnlockWithTheNetworkDown(t *testing.T) {
+	s := newSite(t)
+
+	vm := s.boot(unlockImage(t), encryptedRoot(t), encrypted)
+	vm.Expect(`Please unlock disk`)
+	vm.Expect(`waiting for .*not present`)
+	vm.Type(passphrase)
+	vm.Expect(`set up successfully`)
+	lab.Within(t, lab.Patience/2, "the real root", func() bool { return strings.Contains(vm.Console(), "real root is up") })
+}
+
+// Only the image says which address to use, and dropbear would flush it.
+func TestNetworkRootUnderInitramfsTools(t *testing.T) {
+	s := newSite(t)
+	dnsmasq := s.renewingServer()
+	s.serveRoot(debianRoot(t))
+	s.cable(s.Network)
+	image := toolsImage(t, "netroot.img", "NETUP=y\nIP=dhcp\nDEVICE=ens16\n")
+
+	s.expectAdoption(s.boot(image, "", verbose+"rw root=/dev/nbd0 nbdroot=203.0.113.1:10809/root"), dnsmasq)
+}
