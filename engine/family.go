@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -142,7 +143,9 @@ func (d *device) lackingLease(s *session, protocol string) wait {
 	case s.machine == nil:
 		w.text = "another NIC has the lease"
 	case s.out.Trouble != "":
-		w.text = asked + ": " + s.out.Trouble
+		w.text = s.out.Trouble
+	case s.out.Requests < 2:
+		w.text = "waits for a " + protocol + " lease"
 	case s.out.Offered:
 		w.text = asked + ", an offer but no acknowledgement"
 	case d.heard:
@@ -153,7 +156,10 @@ func (d *device) lackingLease(s *session, protocol string) wait {
 	return w
 }
 
-func (d *device) silence(what string, hop fmt.Stringer) wait {
+func (d *device) silence(what string, hop netip.Addr) wait {
+	if p := d.probeOf(hop); p == nil || p.sent < 2 {
+		return wait{code: codeNoAnswer, text: fmt.Sprintf("waits for %s %s to answer", what, hop), stage: stageGateway}
+	}
 	text := fmt.Sprintf("%s %s does not answer%s", what, hop, d.portHint())
 	if d.heard {
 		text += ", though other hosts are heard: are the address and the VLAN right?"

@@ -55,6 +55,9 @@ func (e *Engine) judge(n *node) {
 		n.wasUsable = true
 		e.mark(&n.timeline.Online)
 	}
+	if at := n.worthLogging(); at > e.now {
+		n.wakeAt(at)
+	}
 	e.enrol(n)
 }
 

@@ -2,10 +2,14 @@ package engine
 
 import (
 	"strings"
+	"time"
 
 	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/clock"
 	"github.com/netup/netup/internal/model"
 )
+
+const logPatience = 500 * time.Millisecond
 
 func (e *Engine) say(level client.Level, link, text string) {
 	e.emit(client.Event{Level: level, Link: link, Text: text})
@@ -43,9 +47,20 @@ func (e *Engine) report() {
 	e.emit(ev)
 }
 
+// worthLogging returns when the link's state is worth a line. A step on the way up that passes at once is not.
+func (n *node) worthLogging() clock.Instant {
+	if n.state != client.StateWaiting || n.logged.state == client.StateUsable || n.logged.state == client.StateUp {
+		return 0
+	}
+	return n.waitSince.Add(logPatience)
+}
+
 func (e *Engine) reportLink(n *node) {
 	was := n.logged
 	if was.state == n.state && was.code == n.wait.code {
+		return
+	}
+	if e.now < n.worthLogging() {
 		return
 	}
 	n.logged.state, n.logged.code = n.state, n.wait.code
