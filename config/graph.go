@@ -48,7 +48,7 @@ func lower(l *model.Link) []string {
 // Started returns the names of the links that come up unasked: those that are auto or
 // allow-hotplug, and all that they stand on.
 func Started(c *model.Config) map[string]bool {
-	links, started := byName(c), map[string]bool{}
+	links, started := byName(c), make(map[string]bool, len(c.Links))
 	var start func(*model.Link)
 	start = func(l *model.Link) {
 		if l == nil || started[l.Name] {
@@ -147,16 +147,17 @@ func (g *graph) parseKinds() map[string]kind.Spec {
 func (g *graph) warnOfSharedAddresses() {
 	type holder struct {
 		link *model.Link
-		pos  model.Pos
+		pos  *model.Pos
 	}
 	holders := map[netip.Addr]holder{}
 	for _, l := range g.Links {
-		for _, a := range l.Addresses {
+		for i := range l.Addresses {
+			a := &l.Addresses[i]
 			addr := a.Prefix.Addr()
 			first, held := holders[addr]
 			switch {
 			case !held:
-				holders[addr] = holder{l, a.Pos}
+				holders[addr] = holder{l, &a.Pos}
 			case first.link != l && !addr.IsLinkLocalUnicast():
 				g.report(model.Warning, a.Pos, l.Name, "%s is an address of %s here, and of %s at %s", addr, l.Name, first.link.Name, first.pos)
 			}

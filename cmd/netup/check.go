@@ -114,11 +114,20 @@ func (c checked) required(l *model.Link) bool {
 	if l.Need != model.NeedByRule {
 		return true
 	}
+	idle := idleAliases(l)
 	addressed := l.DHCP4 || l.IPv6 != model.IPv6Unasked ||
-		slices.ContainsFunc(l.Addresses, func(a model.Address) bool { return !slices.Contains(l.IdleAliases, a.Label) })
+		slices.ContainsFunc(l.Addresses, func(a model.Address) bool { return !idle[a.Label] })
 	single := l.Select == model.ByName || l.Select == model.ByMAC
 	standsOnNothing := l.Kind != "" && len(lowerLinks(l)) == 0
 	return addressed && single && !standsOnNothing && l.Name != model.Loopback && (l.Start == model.Auto || l.Name == c.BootDevice)
+}
+
+func idleAliases(l *model.Link) map[string]bool {
+	idle := map[string]bool{}
+	for _, label := range l.IdleAliases {
+		idle[label] = true
+	}
+	return idle
 }
 
 // dns returns the name servers and search domains of both sources, in order and without repeats.

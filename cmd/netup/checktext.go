@@ -186,10 +186,7 @@ func addressMethods(l *model.Link) []string {
 }
 
 func writeAddresses(s planSheet, l *model.Link) {
-	idle := map[string]bool{}
-	for _, label := range l.IdleAliases {
-		idle[label] = true
-	}
+	idle := idleAliases(l)
 	row := func(name, text, label string) {
 		if label != "" {
 			text += " on " + label

@@ -13,7 +13,7 @@ type setup struct {
 	*reader
 	link *draft
 	// single has the value so far of each option that holds for the whole link.
-	single map[string]model.Option
+	single []setting
 	// implied are the sysctls that methods ask for. Options override them.
 	implied []model.Sysctl
 	ipv6MTU int
@@ -32,7 +32,7 @@ type section struct {
 	label string
 	idle  bool
 	// own has the value so far of each option that holds for this stanza.
-	own map[string]model.Option
+	own []setting
 	addressing
 	stateless bool
 }
@@ -42,7 +42,7 @@ func (r *reader) configureLink(d *draft) {
 		r.report(severityFor(d.started), d.Pos, d.Name, "%v", err)
 		d.Broken = true
 	}
-	s := &setup{reader: r, link: d, single: map[string]model.Option{}}
+	s := &setup{reader: r, link: d}
 	for _, u := range d.uses {
 		s.applyStanza(u)
 	}
@@ -52,7 +52,8 @@ func (r *reader) configureLink(d *draft) {
 	d.IdleAliases = unique(d.IdleAliases)
 	d.DNS = model.DNS{Servers: unique(d.DNS.Servers), Search: unique(d.DNS.Search)}
 	d.MadeByHook = madeByHook(d.Link)
-	d.Broken = d.Name != model.Loopback && (d.Broken || s.leftWithNothing())
+	allRefused := len(d.uses) > 0 && len(d.Stanzas) == 0
+	d.Broken = d.Name != model.Loopback && (d.Broken || allRefused || s.leftWithNothing())
 }
 
 // leftWithNothing reports whether faults took all that the link was for. A link that serves others is still built.
@@ -66,14 +67,13 @@ func (s *setup) leftWithNothing() bool {
 
 func (s *setup) applyStanza(u use) {
 	d := s.link
-	sec := &section{setup: s, use: u, own: map[string]model.Option{}}
+	sec := &section{setup: s, use: u}
 	if u.part.name != d.Name {
 		sec.label, sec.idle = u.part.name, u.part.start == model.OnRequest
 	}
 	if u.refused != "" {
 		s.refuse(d, sec.started(), u.pos, u.part.name, u.refused)
 		s.lost[sec.ipFamily()] = true
-		d.Broken = d.Broken || !slices.ContainsFunc(d.uses, func(other use) bool { return other.refused == "" })
 		return
 	}
 	sec.hooks = sec.newHooks()
@@ -156,32 +156,43 @@ func (s *section) checkOwner(o model.Option, owners []string) {
 	heeded := slices.ContainsFunc(owners, func(kind string) bool {
 		return kind == d.Kind || kind == d.memberOf || slices.Contains(s.openKinds, kind)
 	})
-	if !heeded && !d.Broken {
+	if !heeded && !d.Broken && !s.grammar.namesMaster(o.Name) {
 		s.warn(o.Pos, "%s has no effect, since %s is not a %s or a member of one", o.Name, value.Quote(d.Name), owners[0])
 	}
 }
 
+// setting is the value that an option has so far.
+type setting struct {
+	key string
+	model.Option
+}
+
 func (s *section) noteRepeat(known option, o model.Option) {
-	values, key := s.own, known.name
+	settings, key := &s.single, known.name
 	switch known.scope {
 	case list, perAddress:
 		return
-	case perFamily:
-		values, key = s.single, key+" "+s.ipFamily().String()
-	case perLink:
-		values = s.single
 	case perStanza:
+		settings = &s.own
+	case perFamily:
+		key += s.ipFamily().String()
+	case perLink:
 	}
-	if before, ok := values[key]; ok && before.Value != o.Value {
+	i := slices.IndexFunc(*settings, func(set setting) bool { return set.key == key })
+	if i < 0 {
+		*settings = append(*settings, setting{key, o})
+		return
+	}
+	if before := (*settings)[i]; before.Value != o.Value {
 		s.warn(o.Pos, "%s %s replaces %s from %s", o.Name, value.Quote(o.Value), value.Quote(before.Value), before.Pos)
 	}
-	values[key] = o
+	(*settings)[i].Option = o
 }
 
 func (s *section) newHooks() *model.Stanza {
 	hooks := &model.Stanza{
 		Iface: s.part.name, Logical: s.name, Family: cmp.Or(s.family, inet), Method: s.method,
-		Class: s.part.class, NoScripts: s.part.noScripts,
+		Class: s.part.class, NoScripts: s.part.noScripts, Options: slices.Grow(model.Options(nil), len(s.options)),
 	}
 	if s.link.Select == model.ByPattern {
 		hooks.Iface = ""

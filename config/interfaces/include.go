@@ -2,6 +2,7 @@ package interfaces
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/model"
@@ -51,6 +52,11 @@ func (f *file) source(l line) {
 func (f *file) sourceMatches(l line, pattern string) {
 	if _, err := filepath.Match(pattern, ""); err != nil {
 		f.errorf(l.pos, "", "%s: %s is not a shell pattern; close each [ with ]", l.keyword, value.Quote(pattern))
+		return
+	}
+	parts := strings.Split(pattern, "/")
+	if len(slices.DeleteFunc(parts, func(part string) bool { return !strings.ContainsAny(part, "*?[") })) > maxWild {
+		f.errorf(l.pos, "", "%s: %s has wildcards in more than %d parts; name the folders", l.keyword, value.Quote(pattern), maxWild)
 		return
 	}
 	if !filepath.IsAbs(pattern) {

@@ -14,6 +14,7 @@ const (
 	maxText     = 32 << 20 // bytes in all files together
 	maxDepth    = 32       // files that include one another
 	maxIncludes = 1 << 16  // paths that source lines match
+	maxWild     = 3        // parts of one path that have wildcards
 	maxLinks    = 1 << 16
 	maxPatterns = 1 << 10  // different regular expressions in member lists
 	maxCopied   = 64 << 20 // bytes that ranges and inheritance stand for
@@ -72,6 +73,7 @@ type reader struct {
 	patterns map[string]*regexp.Regexp
 	// openKinds are the kinds of the links that take members by pattern.
 	openKinds []string
+	scratch   model.Options
 
 	full                   bool
 	text, includes, copied int
@@ -134,4 +136,13 @@ func (r *reader) affordOptions(pos model.Pos, options model.Options) bool {
 	return r.afford(pos, total)
 }
 
-func cost(o model.Option) int { return len(o.Name) + len(o.Value) + itemCost }
+// cost counts each word as an item, since lists are split.
+func cost(o model.Option) int {
+	total := len(o.Name) + len(o.Value) + itemCost
+	if _, isCommand := phaseOf(o.Name); !isCommand {
+		for range items(o.Value) {
+			total += itemCost
+		}
+	}
+	return total
+}

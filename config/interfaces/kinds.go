@@ -42,6 +42,10 @@ func (g grammar) listsMembers(option string) bool {
 	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return slices.Contains(k.MemberLists, option) })
 }
 
+func (g grammar) namesMaster(option string) bool {
+	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return k.MasterOption == option })
+}
+
 func (g grammar) isKind(name string) bool {
 	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return k.Name == name })
 }
@@ -100,7 +104,8 @@ func (d *draft) options(yield func(model.Option) bool) {
 
 // shape asks the kinds, in order, which of them a link is.
 func (r *reader) shape(d *draft) {
-	var all model.Options
+	all := r.scratch[:0]
+	defer func() { r.scratch = all }()
 	for o := range d.options {
 		all = append(all, o)
 		if r.grammar.owners[o.Name] != nil {
@@ -115,7 +120,7 @@ func (r *reader) shape(d *draft) {
 	}
 	for _, k := range r.grammar.kinds {
 		if shape, ok := k.Recognise(d.Name, all); ok {
-			d.Kind, d.Options = k.Name, slices.Concat(shape.Implied, d.Options)
+			d.Kind, d.Options = k.Name, append(slices.Clip(shape.Implied), d.Options...)
 			r.standOn(d, shape.Parent)
 			r.readMembers(d, k.MemberLists, all)
 			return

@@ -85,8 +85,8 @@ func level(family model.Family, key string, most int) func(*section, model.Optio
 	}
 }
 
-func (s *setup) implyIPv6(key, setting string) {
-	s.implied = setSysctl(s.implied, model.Sysctl{Family: model.IPv6, Key: key, Value: setting})
+func (s *setup) implyIPv6(key, level string) {
+	s.implied = setSysctl(s.implied, model.Sysctl{Family: model.IPv6, Key: key, Value: level})
 }
 
 func (s *setup) settleSysctls() {

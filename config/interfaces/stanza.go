@@ -78,6 +78,10 @@ func (f *file) iface(l line) {
 		f.errorf(l.pos, "", "%s names no link; write iface NAME inet METHOD", l.keyword)
 		return
 	}
+	if base := baseOf(name); base == "" || base == model.EveryNICName || isPattern(name) {
+		f.errorf(l.pos, "", `%s is not a link name; to serve many NICs from one stanza, write "auto /eth*=STANZA"`, value.Quote(name))
+		return
+	}
 	if isMako(name) {
 		f.refuseMako(model.Warning, l.pos, name)
 		return
@@ -90,7 +94,11 @@ func (f *file) iface(l line) {
 	if l.keyword == "vlan" {
 		head.refused = `ifupdown2's "vlan" stanzas`
 	}
-	for _, name := range f.expand(name, l.pos) {
+	names := f.expand(name, l.pos)
+	if len(names) > 1 && !f.afford(l.pos, len(names)*len(head.parents)*itemCost) {
+		return
+	}
+	for _, name := range names {
 		if f.stanzas[name] == nil && len(f.stanzas) >= maxLinks {
 			f.tooManyLinks(l.pos)
 			return

@@ -46,6 +46,10 @@ func (f *file) mark(l line) {
 			return
 		}
 		word, m.logical, _ = strings.Cut(word, "=")
+		if !isPattern(word) && (baseOf(word) == "" || strings.Contains(word, "*")) {
+			f.warnf(l.pos, "", "%s: %s is not a link name; a pattern begins with a slash, as in /eth*", l.keyword, value.Quote(word))
+			continue
+		}
 		names := []string{word}
 		if !isPattern(word) {
 			names = f.expand(word, l.pos)
@@ -58,7 +62,7 @@ func (f *file) mark(l line) {
 
 // spellOutMarks replaces "all", and each pattern that names no stanza, by the stanzas that it covers.
 func (r *reader) spellOutMarks() {
-	var marks []mark
+	marks := make([]mark, 0, len(r.marks))
 	for _, m := range r.marks {
 		switch {
 		case m.logical != "":

@@ -1,0 +1,136 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/netup/netup/config"
+)
+
+var rewriteExamples = flag.Bool("rewrite-examples", false, "put the real output under the examples of docs/interfaces.md")
+
+// checkText checks a file named "interfaces", and returns both streams as a terminal would show them.
+func checkText(t *testing.T, text, args, scripts string, format func(checked, io.Writer) error) (string, error) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	if err := os.WriteFile("interfaces", []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	var out strings.Builder
+	err := checkConfig(config.Options{File: "interfaces", Cmdline: &args}, scripts, format, &out, &out)
+	return out.String(), err
+}
+
+func TestExamplesOfTheInterfacesPage(t *testing.T) {
+	path, err := filepath.Abs("../../docs/interfaces.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	page, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	pair := regexp.MustCompile("(?s)(```interfaces\n(.*?)```\n\n```console\n)(.*?)```")
+	if n := len(pair.FindAll(page, -1)); n == 0 || n != strings.Count(string(page), "```interfaces") {
+		t.Fatalf("%d examples have their output below them", n)
+	}
+	fresh := pair.ReplaceAllStringFunc(string(page), func(example string) string {
+		parts := pair.FindStringSubmatch(example)
+		return parts[1] + replayChecks(t, parts[2], parts[3]) + "```"
+	})
+	if *rewriteExamples {
+		if err := os.WriteFile(path, []byte(fresh), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if diff := cmp.Diff(string(page), fresh); diff != "" {
+		t.Errorf("-page +real; run with -rewrite-examples if the new output is right:\n%s", diff)
+	}
+}
+
+// replayChecks runs the commands of a console session again.
+func replayChecks(t *testing.T, file, session string) string {
+	var fresh strings.Builder
+	for line := range strings.Lines(session) {
+		if !strings.HasPrefix(line, "$ netup check --config interfaces") {
+			continue
+		}
+		words, format, args := strings.Fields(line), checked.writeText, ""
+		if i := slices.Index(words, "--cmdline"); i >= 0 {
+			args = words[i+1]
+		}
+		if slices.Contains(words, "--json") {
+			format = checked.writeJSON
+		} else if slices.Contains(words, "--dot") {
+			format = checked.writeDot
+		}
+		out, err := checkText(t, file, args, "", format)
+		if failed := strings.Contains(out, ": error: "); failed != errors.Is(err, exitFailure) {
+			t.Errorf("%s ended with %v after:\n%s", line, err, out)
+		}
+		fresh.WriteString(line + out)
+	}
+	return fresh.String()
+}
+
+func TestCheckSaysWhatIsRequired(t *testing.T) {
+	out, _ := checkText(t, `auto lo static spare portless optional forced idle down
+allow-hotplug hot
+iface lo inet loopback
+ address 192.0.2.9/32
+iface static
+ address 192.0.2.1/24
+iface spare inet manual
+iface portless inet dhcp
+ bridge-ports none
+iface optional inet dhcp
+ netup-required no
+iface forced
+ netup-required yes
+iface idle:1
+ address 192.0.2.2/24
+iface down inet dhcp
+ link-down yes
+iface hot inet dhcp
+iface unstarted inet dhcp
+`, "ip=dhcp ip=named:dhcp", "", checked.writeText)
+	if !strings.Contains(out, "\nrequired   static forced named\n") {
+		t.Errorf("got:\n%s", out)
+	}
+}
+
+func TestCheckListsScripts(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.Mkdir(filepath.Join(dir, "if-pre-up.d"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"firewall", "ifenslave"} {
+		if err := os.WriteFile(filepath.Join(dir, "if-pre-up.d", name), []byte("#!/bin/sh\n"), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	out, _ := checkText(t, "iface a inet dhcp", "", dir, checked.writeText)
+	if !strings.Contains(out, "scripts    if-pre-up.d/firewall\nskipped    if-pre-up.d/ifenslave ") {
+		t.Errorf("got:\n%s", out)
+	}
+}
+
+func TestCheckKeepsTextInert(t *testing.T) {
+	const file = "iface a\"];b\\ inet dhcp\n up echo \x1b[2J\n alias \x1b]0;x\a\n \x1b[1m 1\niface c\x1b"
+	for _, format := range []func(checked, io.Writer) error{checked.writeText, checked.writeJSON, checked.writeDot} {
+		if out, _ := checkText(t, file, "", "", format); strings.ContainsAny(out, "\x1b\a") {
+			t.Errorf("got %q", out)
+		}
+	}
+	if got, want := dotString(`a"];b\`, "c"), `"a\"];b\\\nc"`; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
