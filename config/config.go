@@ -25,6 +25,8 @@ type Options struct {
 	Cmdline *string
 	// Initramfs lets the kernel arguments win over the file, for a link that both configure.
 	Initramfs bool
+	// Replay, unless nil, stands for all the sources: Load reads nothing, and returns its plan.
+	Replay *Sources `json:"-"`
 }
 
 // InInitramfs reports whether this process runs in an initramfs.
@@ -35,6 +37,9 @@ func InInitramfs() bool {
 
 // Load reads the sources. Every fault is among the plan's Problems, and the rest of the plan holds.
 func Load(o Options) (*kind.Plan, *Sources) {
+	if o.Replay != nil {
+		return o.Replay.Plan(), o.Replay
+	}
 	s := &Sources{path: cmp.Or(o.File, DefaultFile), initramfs: o.Initramfs}
 	if o.Cmdline != nil {
 		s.cmdline = *o.Cmdline

@@ -28,6 +28,7 @@ type origin struct{ structure, addresses bool }
 // merge returns one Config for both sources, and takes over their links.
 func merge(file, args *model.Config, initramfs bool) *model.Config {
 	c := *args
+	c.FileServers = file.FileServers
 	c.Problems = slices.Concat(file.Problems, args.Problems)
 	c.Links, c.Renames = file.Links, slices.Concat(file.Renames, args.Renames)
 	if initramfs {

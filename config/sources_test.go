@@ -46,7 +46,8 @@ func TestStoredSourcesNeedNoDisk(t *testing.T) {
 	must(t, os.RemoveAll(dir))
 	var restored Sources
 	must(t, json.Unmarshal(data, &restored))
-	if !reflect.DeepEqual(restored.Plan().Config, plan.Config) || restored.Digest() != sources.Digest() {
+	again, _ := Load(Options{Replay: &restored})
+	if !reflect.DeepEqual(again.Config, plan.Config) || restored.Digest() != sources.Digest() {
 		t.Errorf("restored as %+v", restored)
 	}
 }

@@ -108,7 +108,7 @@ func (c checked) start(l *model.Link) string {
 
 // required reports whether "online" waits for a link.
 func (c checked) required(l *model.Link) bool {
-	if l.Broken || l.KeepDown || !c.started[l.Name] || l.Need == model.NeedOptional {
+	if !c.started[l.Name] || l.Select == model.EveryNIC || l.Name == model.Loopback || l.KeepDown || l.Need == model.NeedOptional {
 		return false
 	}
 	if l.Need != model.NeedByRule {
@@ -117,9 +117,8 @@ func (c checked) required(l *model.Link) bool {
 	idle := idleAliases(l)
 	addressed := l.DHCP4 || l.IPv6 != model.IPv6Unasked ||
 		slices.ContainsFunc(l.Addresses, func(a model.Address) bool { return !idle[a.Label] })
-	single := l.Select == model.ByName || l.Select == model.ByMAC
-	standsOnNothing := l.Kind != "" && len(lowerLinks(l)) == 0
-	return addressed && single && !standsOnNothing && l.Name != model.Loopback && (l.Start == model.Auto || l.Name == c.BootDevice)
+	standsOnNothing := c.Specs[l.Name] != nil && len(lowerLinks(l)) == 0
+	return (addressed || l.Broken) && !standsOnNothing && (l.Start == model.Auto || l.Name == c.BootDevice)
 }
 
 func idleAliases(l *model.Link) map[string]bool {
@@ -132,11 +131,17 @@ func idleAliases(l *model.Link) map[string]bool {
 
 // dns returns the name servers and search domains of both sources, in order and without repeats.
 func (c checked) dns() (servers []netip.Addr, search []string) {
-	servers, search = slices.Clone(c.DNS.Servers), slices.Clone(c.DNS.Search)
+	search = slices.Clone(c.DNS.Search)
+	var ofLinks []netip.Addr
+	inUse := map[netip.Addr]bool{}
 	for _, l := range c.Links {
-		servers, search = append(servers, l.DNS.Servers...), append(search, l.DNS.Search...)
+		ofLinks, search = append(ofLinks, l.DNS.Servers...), append(search, l.DNS.Search...)
+		for _, server := range l.DNS.Servers {
+			inUse[server] = true
+		}
 	}
-	return firstOfEach(servers), firstOfEach(search)
+	inFileOrder := slices.DeleteFunc(slices.Clone(c.FileServers), func(a netip.Addr) bool { return !inUse[a] })
+	return firstOfEach(slices.Concat(c.DNS.Servers, inFileOrder, ofLinks)), firstOfEach(search)
 }
 
 func firstOfEach[T comparable](list []T) []T {

@@ -107,6 +107,19 @@ iface unstarted inet dhcp
 	}
 }
 
+func TestCheckListsNameServersInFileOrder(t *testing.T) {
+	out, _ := checkText(t, `iface a inet dhcp
+ dns-nameservers 10.0.0.2
+iface b inet dhcp
+ dns-nameservers 10.0.0.3 10.0.0.1
+iface a inet6 auto
+ dns-nameservers ::4 10.0.0.2
+`, "nameserver=10.0.0.1", "", checked.writeText)
+	if !strings.Contains(out, "\ndns        10.0.0.1 10.0.0.2 10.0.0.3 ::4\n") {
+		t.Errorf("got:\n%s", out)
+	}
+}
+
 func TestCheckListsScripts(t *testing.T) {
 	dir := t.TempDir()
 	if err := os.Mkdir(filepath.Join(dir, "if-pre-up.d"), 0o755); err != nil {

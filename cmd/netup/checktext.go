@@ -57,6 +57,7 @@ func (c checked) writeText(w io.Writer) error {
 	servers, search := c.dns()
 	top.row("dns", mapList(servers, netip.Addr.String)...)
 	top.row("search", search...)
+	top.row("ntp", mapList(c.NTP, netip.Addr.String)...)
 	top.row("hostname", c.Hostname)
 	top.row("boot link", c.BootDevice)
 	top.row("awaits", c.Awaited)

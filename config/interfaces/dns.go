@@ -1,12 +1,20 @@
 package interfaces
 
 import (
+	"cmp"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/model"
 	"github.com/netup/netup/internal/value"
 )
+
+// server is a name server, with the rank of the stanza that lists it.
+type server struct {
+	addr netip.Addr
+	rank int
+}
 
 func (s *section) nameservers(o model.Option) error {
 	for word := range items(unquoted(o.Value)) {
@@ -16,6 +24,7 @@ func (s *section) nameservers(o model.Option) error {
 			continue
 		}
 		s.link.DNS.Servers = append(s.link.DNS.Servers, addr)
+		s.servers = append(s.servers, server{addr, s.rank})
 	}
 	return nil
 }
@@ -41,4 +50,12 @@ func (s *section) search(o model.Option) error {
 		s.link.DNS.Search = append(s.link.DNS.Search, domain)
 	}
 	return nil
+}
+
+// listServers keeps the file's order, which the links alone do not give when their stanzas alternate.
+func (r *reader) listServers() {
+	slices.SortStableFunc(r.servers, func(a, b server) int { return cmp.Compare(a.rank, b.rank) })
+	for _, s := range uniqueBy(r.servers, func(s server) netip.Addr { return s.addr }) {
+		r.config.FileServers = append(r.config.FileServers, s.addr)
+	}
 }

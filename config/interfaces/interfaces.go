@@ -72,6 +72,7 @@ type reader struct {
 	drafts   map[string]*draft
 	patterns map[string]*regexp.Regexp
 	// openKinds are the kinds of the links that take members by pattern.
+	servers   []server
 	openKinds []string
 	scratch   model.Options
 

@@ -156,6 +156,7 @@ func (r *reader) configure() {
 		r.configureLink(d)
 		r.config.Links[i] = d.Link
 	}
+	r.listServers()
 }
 
 // rank puts declared links in file order, and implied ones after them.
