@@ -10,6 +10,9 @@ import (
 	"time"
 )
 
+// refusedPrefix begins the usage of a flag that exists only to be refused with a reason.
+const refusedPrefix = "refused: "
+
 // parse takes flags before and after the other words, up to a "--".
 func parse(flags *flag.FlagSet, args []string) (words []string, err error) {
 	flags.SetOutput(io.Discard)
@@ -30,6 +33,7 @@ func parse(flags *flag.FlagSet, args []string) (words []string, err error) {
 // reword gives package flag's messages the two dashes that the help shows.
 func reword(err error) string {
 	text := strings.Replace(err.Error(), "flag provided but not defined:", "unknown flag", 1)
+	text = regexp.MustCompile(`^invalid .*(?:flag|for) -?([\w-]+): `+refusedPrefix).ReplaceAllString(text, "cannot obey flag -$1: ")
 	return regexp.MustCompile(`(flag|argument:|for) -(\w[\w-])`).ReplaceAllString(text, "$1 --$2")
 }
 
@@ -68,7 +72,9 @@ type option struct {
 	value, usage string
 }
 
-func (o option) String() string { return strings.TrimSpace(strings.Join(o.names, ", ") + " " + o.value) }
+func (o option) String() string {
+	return strings.TrimSpace(strings.Join(o.names, ", ") + " " + o.value)
+}
 
 // options lists a command's flags. Flags with the same usage are names for one option.
 func (c command) options() (all []option) {
@@ -76,6 +82,9 @@ func (c command) options() (all []option) {
 	c.setup(flags)
 	index := map[string]int{}
 	flags.VisitAll(func(f *flag.Flag) {
+		if strings.HasPrefix(f.Usage, refusedPrefix) {
+			return
+		}
 		if _, known := index[f.Usage]; !known {
 			value, usage := flag.UnquoteUsage(f)
 			index[f.Usage], all = len(all), append(all, option{value: value, usage: usage})

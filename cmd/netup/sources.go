@@ -1,9 +1,14 @@
 package main
 
 import (
+	"cmp"
+	"encoding/json"
 	"flag"
+	"fmt"
+	"os"
 
 	"github.com/netup/netup/config"
+	"github.com/netup/netup/internal/rehearse"
 )
 
 // sourceFlags declares --config and --cmdline, which mean the same in every command.
@@ -15,5 +20,18 @@ func sourceFlags(flags *flag.FlagSet) *config.Options {
 		options.Cmdline = &args
 		return nil
 	})
+	options.Replay = rehearsedSources()
 	return options
+}
+
+// rehearsedSources returns, inside a rehearsal, the configuration that was read outside.
+func rehearsedSources() *config.Sources {
+	var sources *config.Sources
+	if file := os.Getenv(rehearse.SourcesVariable); file != "" {
+		text, err := os.ReadFile(file)
+		if err = cmp.Or(err, json.Unmarshal(text, &sources)); err != nil {
+			os.Exit(int(report("netup", fmt.Errorf("%s: %w", rehearse.SourcesVariable, err))))
+		}
+	}
+	return sources
 }

@@ -1,0 +1,149 @@
+package main
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"maps"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/render"
+)
+
+func init() {
+	register(command{
+		name: "ifquery", ifupdown: true,
+		args:    "[-alvV] [--state] [-i FILE] [-X PATTERN]... [--allow CLASS]... [--no-loopback] [--no-mappings] [--no-scripts] [--read-environment] [LINK...]",
+		summary: "read the interfaces file or the state, as ifupdown does",
+		about: `Prints the options of each LINK, one "name: value" a line. It needs no
+privilege, and no daemon except for --state.`,
+		examples: []example{
+			{"ifquery --list --allow=hotplug", "name the allow-hotplug links"},
+			{"ifquery --state eth0", "exit 0 if eth0 has been brought up"},
+		},
+		setup: setupIfquery,
+	})
+}
+
+func setupIfquery(flags *flag.FlagSet) func([]string) error {
+	s := selectionFlags(flags, "take all the links; for --list and --state")
+	flags.StringVar(&s.file, "interfaces", "", "read `FILE`")
+	list := flags.Bool("list", false, "print only names: with no LINK, those that are auto or in --allow's class")
+	state := flags.Bool("state", false, "print the links that are up, and exit 1 if a named one is not")
+	flags.Bool("no-scripts", false, "run no scripts; ifquery never does")
+	shorten(flags, "i", "interfaces")
+	shorten(flags, "l", "list")
+	return func(words []string) error {
+		if proceed, err := s.prepare(words, *list || *state); !proceed {
+			return err
+		}
+		if *state {
+			return s.queryState(words)
+		}
+		if s.all && !*list {
+			return usagef("--all goes with --list or --state")
+		}
+		all, faulty := s.load(nil)
+		// ifupdown knows nothing of a link that is only implied, such as a bridge's port.
+		all = slices.DeleteFunc(all, func(i iface) bool { return len(i.stanzas)+len(i.classes) == 0 })
+		chosen, ok := s.choose(all, words, "auto")
+		var text strings.Builder
+		for _, i := range chosen {
+			if *list {
+				fmt.Fprintln(&text, model.Printable(i.name))
+			} else {
+				s.describe(&text, i)
+			}
+		}
+		return cmp.Or(show(text.String()), succeedIf(ok && !faulty))
+	}
+}
+
+func (s *selection) describe(text *strings.Builder, i iface) {
+	for _, stanza := range i.stanzas {
+		if s.verbose {
+			s.complain("querying interface %s=%s (%s)", i.name, i.name, stanza.Family)
+		}
+		for _, o := range queried(stanza) {
+			fmt.Fprintln(text, model.Printable(o.Name+": "+o.Value))
+		}
+	}
+}
+
+// queried returns a stanza's lines as ifupdown prints them, which gives a prefix as an address and a netmask.
+func queried(stanza *model.Stanza) model.Options {
+	lines := slices.Clone(stanza.Options)
+	for _, c := range stanza.Commands {
+		lines = append(lines, model.Option{Name: [...]string{"pre-up", "up", "down", "post-down"}[c.Phase], Value: c.Text, Pos: c.Pos})
+	}
+	slices.SortStableFunc(lines, func(a, b model.Option) int { return a.Pos.Line - b.Pos.Line })
+	at := slices.IndexFunc(lines, func(o model.Option) bool { return o.Name == "address" })
+	if at < 0 {
+		return lines
+	}
+	add := func(name string, value any) {
+		if _, set := lines.Last(name); !set {
+			lines = append(lines, model.Option{Name: name, Value: fmt.Sprint(value)})
+		}
+	}
+	prefix, err := netip.ParsePrefix(lines[at].Value)
+	if err != nil {
+		addr, _ := netip.ParseAddr(lines[at].Value)
+		mask, _ := lines.Last("netmask")
+		bits, size := net.IPMask(net.ParseIP(mask.Value).To4()).Size()
+		if prefix = netip.PrefixFrom(addr, bits); size == 0 || !prefix.IsValid() {
+			return lines
+		}
+	}
+	lines[at].Value = prefix.Addr().String()
+	if broadcast := model.DefaultBroadcast(prefix); broadcast.IsValid() {
+		add("broadcast", broadcast)
+	}
+	if prefix.Addr().Is4() {
+		add("netmask", net.IP(net.CIDRMask(prefix.Bits(), 32)))
+	} else {
+		add("netmask", prefix.Bits())
+	}
+	return lines
+}
+
+func (s *selection) queryState(words []string) error {
+	status, err := fetchStatus()
+	if err != nil {
+		return err
+	}
+	names := words
+	if len(words) == 0 {
+		names = linkNames(status)
+	}
+	var all []iface
+	if len(s.allow) > 0 {
+		all, _ = s.load(status)
+		all, _ = s.choose(all, nil, "")
+	}
+	var text strings.Builder
+	ok := true
+	for _, name := range names {
+		switch {
+		case s.excludes(name) || len(s.allow) > 0 && !slices.ContainsFunc(all, func(i iface) bool { return i.name == name }):
+		case configured(status, name):
+			fmt.Fprintln(&text, model.Printable(name+"="+name))
+		case len(words) > 0:
+			ok = false
+		}
+	}
+	return cmp.Or(show(text.String()), succeedIf(ok))
+}
+
+// linkNames returns the daemon's links, each followed by its started aliases.
+func linkNames(status *client.Status) (names []string) {
+	for _, name := range slices.SortedFunc(maps.Keys(status.Links), render.CompareNames) {
+		names = append(append(names, name), status.Links[name].Aliases...)
+	}
+	return names
+}
