@@ -4,6 +4,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -21,9 +22,10 @@ func init() {
 		summary: "start links, with those that they stand on",
 		about: `Starts links or aliases. A link that is down is first read again from the
 configuration. The command returns once the links that exist have their static
-addresses; it does not wait for carrier or a lease. Needs root.`,
+addresses; it does not wait for carrier or a lease. It fails if a hook fails or
+a device is missing, and the daemon goes on trying. Needs root.`,
 		examples: []example{{"netup up eth1 && netup wait --link eth1", "start a link, and wait until it is usable"}},
-		setup:    forLinks(admin.Up),
+		setup:    forLinks(up),
 	})
 	register(command{
 		name: "down", args: "LINK...",
@@ -72,6 +74,17 @@ func forLinks(change func(context.Context, []string) error) func(*flag.FlagSet) 
 			return change(context.Background(), links)
 		}
 	}
+}
+
+// up warns if the daemon kept its old configuration, since an edit has then had no effect.
+func up(ctx context.Context, links []string) error {
+	err := admin.Up(ctx, links)
+	if s, silent := fetchStatus(); silent == nil && err == nil {
+		for _, problem := range s.Problems {
+			fmt.Fprint(os.Stderr, render.Paragraph("warning: "+problem))
+		}
+	}
+	return err
 }
 
 func setupReload(flags *flag.FlagSet) func([]string) error {

@@ -13,7 +13,6 @@ import (
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/config"
 	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/render"
 )
 
 const (
@@ -119,17 +118,16 @@ func (c *ifChange) up(words []string) error {
 		}
 		return skip
 	})
-	started := c.apply(chosen, "up", admin.Up)
-	if len(started) > 0 {
-		if c.status, err = fetchStatus(); err != nil {
-			return err
-		}
+	if !c.apply(chosen, "up", up) {
+		return c.result()
+	}
+	if c.status, err = fetchStatus(); err != nil {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), leaseLimit)
 	defer cancel()
-	for _, i := range started {
+	for _, i := range chosen {
 		if !configured(c.status, i.name) {
-			c.complain("%s", render.Chain(c.status.Links[i.link.Name].Reasons))
 			c.complain("failed to bring up %s", i.name)
 			c.done = false
 		} else if slices.ContainsFunc(i.stanzas, func(s *model.Stanza) bool { return s.Awaits != model.AwaitsNothing }) {
@@ -161,9 +159,9 @@ func (c *ifChange) down(words []string) error {
 	return c.result()
 }
 
-// apply asks for all at once, and returns those that the daemon took. If it
-// refuses, each is asked for alone, so that one bad link does not stop the others.
-func (c *ifChange) apply(chosen []iface, direction string, change func(context.Context, []string) error) (taken []iface) {
+// apply reports whether it has asked the daemon. It asks for all at once, and
+// after a refusal for each alone, so that one bad link does not stop the others.
+func (c *ifChange) apply(chosen []iface, direction string, change func(context.Context, []string) error) bool {
 	var names []string
 	for _, i := range chosen {
 		if names = append(names, i.name); c.verbose || c.noAct {
@@ -171,24 +169,16 @@ func (c *ifChange) apply(chosen []iface, direction string, change func(context.C
 		}
 	}
 	if c.noAct || len(chosen) == 0 {
-		return nil
+		return false
 	}
-	err := change(context.Background(), names)
-	if err == nil {
-		return chosen
-	}
-	report(c.program, err)
-	c.done = false
-	if len(chosen) == 1 {
-		c.complain("failed to bring %s %s", direction, names[0])
-		return nil
-	}
-	for _, i := range chosen {
-		if change(context.Background(), []string{i.name}) == nil {
-			taken = append(taken, i)
+	if err := change(context.Background(), names); err != nil {
+		report(c.program, err)
+		c.done = false
+		for i := 0; i < len(names) && len(names) > 1; i++ {
+			_ = change(context.Background(), names[i:i+1]) // the error has been printed
 		}
 	}
-	return taken
+	return true
 }
 
 func (c *ifChange) awaitLease(ctx context.Context, name string) {
@@ -199,8 +189,9 @@ func (c *ifChange) awaitLease(ctx context.Context, name string) {
 	err := client.Client{}.Wait(ctx, client.Condition{Links: []string{name}}, func(chain []client.Reason) {
 		p.set(chain)
 		if s, err := fetchStatus(); !leased && err == nil && (s.Links[name].Lease != nil || s.Links[name].Lease6 != nil) {
-			leased = true
-			time.AfterFunc(gatewayLimit, cancel)
+			if leased = len(chain) > 0 && chain[0].Code != "hook-running"; leased {
+				time.AfterFunc(gatewayLimit, cancel)
+			}
 		}
 	})
 	if err != nil {

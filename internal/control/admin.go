@@ -50,7 +50,7 @@ func (a Admin) Leave(ctx context.Context, how world.Handover) error {
 		return err
 	}
 	process := -1
-	if cred, err := credentials(conn); err == nil {
+	if cred, err := rpc.Peer(conn); err == nil {
 		// This fails for a daemon in another PID namespace, whose exit is then not awaited.
 		if fd, err := unix.PidfdOpen(int(cred.Pid), 0); err == nil {
 			process = fd

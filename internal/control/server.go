@@ -1,16 +1,16 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/control/rpc"
 )
@@ -38,10 +38,11 @@ type Server struct {
 	stop, abort       context.CancelFunc
 }
 
-// Listen serves b at path, in the background. It fails if another daemon answers there.
+// Listen serves b at path, in the background, or at an abstract name if it cannot make the file.
+// It fails if another daemon answers there.
 func Listen(path string, b Backend) (*Server, error) {
 	return listen(path, b, func(conn *net.UnixConn) (uint32, error) {
-		cred, err := credentials(conn)
+		cred, err := rpc.Peer(conn)
 		if err != nil {
 			return 0, err
 		}
@@ -54,29 +55,48 @@ func listen(path string, b Backend, peer func(*net.UnixConn) (uint32, error)) (*
 		_ = conn.Close()
 		return nil, fmt.Errorf("another netup daemon listens on %s", path)
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, err
-	}
 	s := &Server{backend: b, peer: peer, limits: newLimits(), listeners: map[string]*net.UnixListener{}}
 	s.stopped, s.abort = context.WithCancel(context.Background())
 	s.stopping, s.stop = context.WithCancel(s.stopped)
-	if err := errors.Join(s.open(rpc.RootPath(path), 0o600), s.open(path, 0o666)); err != nil {
-		s.Close()
-		return nil, err
+	if err := cmp.Or(makeFolder(filepath.Dir(path)), s.open(rpc.RootPath(path), 0o600), s.open(path, 0o666)); err != nil {
+		l, taken := s.bind(rpc.AbstractPath(path))
+		if taken != nil {
+			s.Close()
+			return nil, err
+		}
+		s.listeners[rpc.AbstractPath(path)] = l
 	}
 	return s, nil
+}
+
+// makeFolder lets every user through to the socket, whatever the umask was.
+func makeFolder(dir string) error {
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	if info, err := os.Stat(dir); err == nil && info.Mode()&0o055 != 0o055 {
+		return os.Chmod(dir, info.Mode()|0o055)
+	}
+	return nil
+}
+
+func (s *Server) bind(name string) (*net.UnixListener, error) {
+	l, err := net.ListenUnix("unix", &net.UnixAddr{Name: name, Net: "unix"})
+	if err == nil {
+		s.accepting.Go(func() { s.accept(l) })
+	}
+	return l, err
 }
 
 // open binds under another name first, so that a client that sees the socket appear can connect.
 func (s *Server) open(path string, mode os.FileMode) error {
 	draft := path + "~"
 	_ = os.Remove(draft)
-	l, err := net.ListenUnix("unix", &net.UnixAddr{Name: draft, Net: "unix"})
+	l, err := s.bind(draft)
 	if err != nil {
 		return err
 	}
 	s.listeners[path] = l
-	s.accepting.Go(func() { s.accept(l) })
 	if err := os.Chmod(draft, mode); err != nil {
 		return err
 	}
@@ -121,7 +141,9 @@ func (s *Server) admit(conn *net.UnixConn) bool {
 // Close removes the socket, ends all waits and watches, and gives other answers a moment to finish.
 func (s *Server) Close() {
 	for path, l := range s.listeners {
-		_ = os.Remove(path)
+		if !strings.HasPrefix(path, "@") {
+			_ = os.Remove(path)
+		}
 		_ = l.Close()
 	}
 	s.listeners = nil
@@ -131,13 +153,4 @@ func (s *Server) Close() {
 	s.answering.Wait()
 	grace.Stop()
 	s.abort()
-}
-
-func credentials(conn *net.UnixConn) (cred *unix.Ucred, err error) {
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return nil, err
-	}
-	closed := raw.Control(func(fd uintptr) { cred, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) })
-	return cred, errors.Join(closed, err)
 }

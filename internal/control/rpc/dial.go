@@ -15,13 +15,16 @@ const (
 	// crowdedPause is the time between attempts on a socket whose queue is full.
 	crowdedPause = 5 * time.Millisecond
 	// Without inotify, Await looks every blindPause. With it, it still looks every
-	// watchedPause, since mounting over a folder raises no event.
+	// watchedPause, since neither an abstract socket nor a mount over the folder raises an event.
 	blindPause   = 20 * time.Millisecond
-	watchedPause = time.Second
+	watchedPause = 250 * time.Millisecond
 )
 
 // RootPath names the twin of a socket that only root can open. It has its own queue, which no user can fill.
 func RootPath(path string) string { return path + ".root" }
+
+// AbstractPath names the socket of a daemon that could not make its file, as in a read-only or full /run.
+func AbstractPath(path string) string { return "@" + path }
 
 // Dial connects to a running daemon.
 func Dial(ctx context.Context, path string) (*net.UnixConn, error) {
@@ -31,10 +34,27 @@ func Dial(ctx context.Context, path string) (*net.UnixConn, error) {
 		}
 	}
 	conn, err := dial(ctx, path)
-	if errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ECONNREFUSED) {
-		return nil, fmt.Errorf("%w: nothing listens on %s", ErrNoDaemon, path)
+	if !errors.Is(err, syscall.ENOENT) && !errors.Is(err, syscall.ENOTDIR) && !errors.Is(err, syscall.ECONNREFUSED) {
+		return conn, err
 	}
-	return conn, err
+	// Any user can take an abstract name, so it is tried only once, and trusted only if root has it.
+	if conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: AbstractPath(path), Net: "unix"}); err == nil {
+		if peer, err := Peer(conn); err == nil && peer.Uid == 0 {
+			return conn, nil
+		}
+		_ = conn.Close()
+	}
+	return nil, fmt.Errorf("%w: nothing listens on %s", ErrNoDaemon, path)
+}
+
+// Peer returns who is at the other end, as the kernel saw it when the connection was made.
+func Peer(conn *net.UnixConn) (peer *syscall.Ucred, err error) {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	closed := raw.Control(func(fd uintptr) { peer, err = syscall.GetsockoptUcred(int(fd), syscall.SOL_SOCKET, syscall.SO_PEERCRED) })
+	return peer, errors.Join(closed, err)
 }
 
 func dial(ctx context.Context, path string) (*net.UnixConn, error) {
