@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -76,6 +77,8 @@ func (o option) String() string {
 	return strings.TrimSpace(strings.Join(o.names, ", ") + " " + o.value)
 }
 
+func (o option) long() string { return o.names[len(o.names)-1] }
+
 // options lists a command's flags. Flags with the same usage are names for one option.
 func (c command) options() (all []option) {
 	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
@@ -96,5 +99,6 @@ func (c command) options() (all []option) {
 			o.names = append(o.names, fmt.Sprint("--", f.Name))
 		}
 	})
+	slices.SortFunc(all, func(a, b option) int { return strings.Compare(a.long(), b.long()) })
 	return all
 }

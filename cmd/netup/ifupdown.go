@@ -113,9 +113,6 @@ func (s *selection) load(status *client.Status) (all []iface, faulty bool) {
 
 func ifacesOf(l *model.Link) []iface {
 	all := []iface{{name: l.Name, classes: l.Classes, link: l}}
-	if l.Name == model.Loopback {
-		all[0].classes = append([]string{"auto"}, l.Classes...)
-	}
 	for _, stanza := range l.Stanzas {
 		name := cmp.Or(stanza.Iface, l.Name)
 		at := slices.IndexFunc(all, func(i iface) bool { return i.name == name })

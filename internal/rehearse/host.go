@@ -40,8 +40,8 @@ func linksIn(events []kernel.Event) (links []kernel.Link) {
 
 func nicNames(links []kernel.Link) (names []string) {
 	for _, l := range links {
-		virtual := l.Kind != "" && !strings.HasPrefix(l.Name, "eth") && !strings.HasPrefix(l.Name, "en")
-		if l.Ethernet && !virtual && (l.Kind == "" || l.Kind == "veth") {
+		inContainer := l.Kind == "veth" && (strings.HasPrefix(l.Name, "eth") || strings.HasPrefix(l.Name, "en"))
+		if l.Ethernet && (l.Kind == "" || inContainer) {
 			names = append(names, l.Name)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"os"
 	"runtime"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,8 +17,8 @@ import (
 	"github.com/netup/netup/internal/model"
 )
 
-// The main thread must stay in the machine's namespace, where /proc/self/net is looked up.
-// A goroutine can only be given that thread if the main one does not hold it.
+// stayOffMainThread runs work on a thread of its own. The main thread must stay in the machine's
+// namespace, since /proc/self follows it.
 func stayOffMainThread(work func()) {
 	runtime.LockOSThread()
 	if unix.Gettid() != unix.Getpid() {
@@ -48,6 +49,7 @@ type network struct {
 	realNames []string
 	// ends maps a link to the far link at which its untagged frames arrive, or to 0.
 	ends     map[string]int
+	macs     map[int]model.MAC
 	made     int
 	subnets  int
 	services map[int]bool
@@ -68,7 +70,7 @@ func startNetwork(plan *kind.Plan, realNames []string, late delays, note func(st
 	}
 	n := &network{
 		plan: plan, machine: machine, realNames: realNames, late: late, note: note,
-		nics: map[string]bool{}, ends: map[string]int{}, services: map[int]bool{},
+		nics: map[string]bool{}, ends: map[string]int{}, macs: map[int]model.MAC{}, services: map[int]bool{},
 		curtainUp: make(chan struct{}), outcome: make(chan error, 1),
 	}
 	go stayOffMainThread(func() {
@@ -130,7 +132,7 @@ func (n *network) checkKernel() {
 	missing := func(what, module string) {
 		if errors.Is(n.err, unix.EOPNOTSUPP) {
 			n.err = fmt.Errorf("this kernel cannot make %s, which the rehearsal needs.\n"+
-				"Try 'sudo modprobe %s'. If that fails, rehearse on the server itself, or use 'netup check'", what, module)
+				"Try 'sudo modprobe %s'.\nIf that fails, rehearse on the server itself, or use 'netup check'", what, module)
 		}
 	}
 	base := n.create(kernel.Create{Kind: "veth"})
@@ -140,7 +142,7 @@ func (n *network) checkKernel() {
 		if l.Kind == "" || n.plan.Specs[l.Name] == nil {
 			continue
 		}
-		probe, what := kernel.Create{Kind: l.Kind, Data: n.plan.Specs[l.Name].Create()}, "a "+l.Kind
+		probe, what := kernel.Create{Kind: l.Kind, Data: n.plan.Specs[l.Name].Create()}, "a "+strings.Replace(l.Kind, kindVLAN, "VLAN", 1)
 		if l.Parent != "" {
 			probe.Parent = base
 		}
@@ -170,11 +172,15 @@ func (n *network) apply(changes ...kernel.Change) {
 func (n *network) create(c kernel.Create) int {
 	n.made++
 	c.Name = fmt.Sprint("far", n.made)
+	if c.Parent == 0 {
+		c.MAC = model.MAC{0x02, 0xfa, 0, byte(n.made >> 16), byte(n.made >> 8), byte(n.made)} // or it would change with its ports
+	}
 	if n.apply(c); n.err != nil {
 		return 0
 	}
 	for _, l := range linksIn(n.conn.Poll()) {
 		if l.Name == c.Name {
+			n.macs[l.Index] = l.MAC
 			return l.Index
 		}
 	}

@@ -24,6 +24,7 @@ const lifetime = time.Hour
 // The numbers of RFC 4861 and RFC 8106.
 const (
 	routerSolicit, routerAdvert = 133, 134
+	optionSourceMAC             = 1
 	optionPrefix, optionServers = 3, 25
 	flagManaged, flagOther      = 0x80, 0x40
 	flagOnLink, flagAutonomous  = 0x80, 0x40
@@ -102,6 +103,7 @@ func seconds() []byte { return binary.BigEndian.AppendUint32(nil, uint32(lifetim
 func (n *network) serveIPv6(index int, p netip.Prefix, method model.IPv6Method) {
 	n.addAddress(index, netip.MustParsePrefix("fe80::1/64"))
 	n.addAddress(index, netip.PrefixFrom(host(p, 1), p.Bits()))
+	mac := n.macs[index]
 	join := func(fd int, group string) error {
 		request := &unix.IPv6Mreq{Multiaddr: netip.MustParseAddr(group).As16(), Interface: uint32(index)}
 		return unix.SetsockoptIPv6Mreq(fd, unix.IPPROTO_IPV6, unix.IPV6_JOIN_GROUP, request)
@@ -116,7 +118,7 @@ func (n *network) serveIPv6(index int, p netip.Prefix, method model.IPv6Method) 
 			return nil, nil
 		}
 		to := cmp.Or(sender.Addr, netip.IPv6LinkLocalAllNodes().As16())
-		return advertisement(p, method), &unix.SockaddrInet6{Addr: to, ZoneId: uint32(index)}
+		return advertisement(p, method, mac), &unix.SockaddrInet6{Addr: to, ZoneId: uint32(index)}
 	})
 	n.listen(index, unix.AF_INET6, unix.SOCK_DGRAM, 0, func(fd int) error {
 		return errors.Join(join(fd, "ff02::1:2"), unix.Bind(fd, &unix.SockaddrInet6{Port: dhcpv6.DefaultServerPort}))
@@ -124,7 +126,7 @@ func (n *network) serveIPv6(index int, p netip.Prefix, method model.IPv6Method) 
 }
 
 // advertisement has the flags that the link's method expects. The kernel fills in the checksum.
-func advertisement(p netip.Prefix, method model.IPv6Method) []byte {
+func advertisement(p netip.Prefix, method model.IPv6Method, mac model.MAC) []byte {
 	flags, prefixFlags := byte(0), byte(flagOnLink|flagAutonomous)
 	servers := slices.Concat([]byte{optionServers, 3, 0, 0}, seconds(), host(p, 1).AsSlice())
 	switch method {
@@ -135,6 +137,7 @@ func advertisement(p netip.Prefix, method model.IPv6Method) []byte {
 	default:
 	}
 	return slices.Concat([]byte{routerAdvert, 0, 0, 0, 64, flags}, seconds()[2:], make([]byte, 8),
+		[]byte{optionSourceMAC, 1}, mac[:], // without it, the machine's address cannot be optimistic
 		[]byte{optionPrefix, 4, byte(p.Bits()), prefixFlags}, seconds(), seconds(), make([]byte, 4), p.Addr().AsSlice(), servers)
 }
 
