@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"testing"
+
+	"github.com/netup/netup/test/internal/lab"
+)
+
+func TestWaitOutlastsTheDaemon(t *testing.T) {
+	t.Parallel()
+	network, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	port := network.Plug(m, "eth0", lab.Blocked)
+	m.Configure(staticEth0)
+	wait := m.Start("netup", "wait")
+	wait.WaitOutput("daemon is not running")
+	first := m.StartNetup()
+	wait.WaitOutput("192.0.2.1")
+	first.Kill()
+	m.StartNetup()
+	if m.Status(); wait.Exited() {
+		t.Fatalf("the wait ended early: %v", wait.Wait())
+	}
+	port.Open()
+	expect(t, wait.Wait(), 0)
+	if err := m.Connect(lab.Server4); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestWaitForLessThanOnline(t *testing.T) {
+	t.Parallel()
+	network, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	network.Plug(m, "eth1")
+	m.Configure(dhcpEth0 + "auto eth1\niface eth1 inet static\n address 192.0.2.5/24\n")
+	m.StartNetup()
+	for _, args := range [][]string{{"--link", "eth1"}, {"--any"}, {"--configured"}, {"--route-to", "192.0.2.1"}, {"--link=lo", "--link=eth1", "--any"}} {
+		expect(t, m.Netup(append([]string{"wait"}, args...)...), 0)
+	}
+	expect(t, m.Netup("wait", "--timeout=1", "--link", "eth1", "--link", "eth0"), 1, "eth0: not present")
+	expect(t, m.Netup("wait", "--timeout=1", "--route-to", "192.0.2.1", "--route-to", "192.0.2.77"), 1, "192.0.2.77")
+	expect(t, m.Netup("wait", "--timeout=1", "--route-to", lab.Server4.Addr().String()), 1, "no route to")
+	expect(t, m.Netup("wait", "--timeout=2", "--connect", "192.0.2.1:4000"), 1, "connection refused")
+
+	wait := m.Start("netup", "wait", "--connect", "192.0.2.1:4000")
+	wait.WaitOutput("connection refused")
+	network.Listen("192.0.2.1:4000")
+	expect(t, wait.Wait(), 0)
+}
+
+func TestWaitResolvesOnceTheLeaseHasCome(t *testing.T) {
+	t.Parallel()
+	network, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	network.Dnsmasq()
+	port := network.Plug(m, "eth0", lab.Blocked)
+	m.Configure(dhcpEth0)
+	m.WriteFile("/etc/resolv.conf", "nameserver 192.0.2.99\n") // from another network
+	m.StartNetup()
+	route := m.Start("netup", "wait", "--route-to", lab.ServerName)
+	connect := m.Start("netup", "wait", "--connect", lab.ServerName+":7")
+	route.WaitOutput("cannot resolve " + lab.ServerName)
+	connect.WaitOutput("<- eth0: ")
+	port.Open()
+	expect(t, route.Wait(), 0)
+	expect(t, connect.Wait(), 0)
+	expect(t, m.Netup("wait", "--timeout=2", "--route-to", "nothing.example.test"), 1, "cannot resolve nothing.example.test: name server")
+}
