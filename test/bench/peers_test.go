@@ -86,7 +86,7 @@ func runNetworkd(flags ...string) func(context.Context, *lab.Machine, *course, f
 
 func prepareNetworkManager(m *lab.Machine, c *course) {
 	m.Sh("rm /etc/NetworkManager/NetworkManager.conf; NetworkManager --version")
-	m.Run("/usr/libexec/nm-initrd-generator", "--", "rd.neednet=1", c.arguments())
+	m.Run("/usr/lib/NetworkManager/nm-initrd-generator", "--", "rd.neednet=1", c.arguments())
 }
 
 // runNetworkManager runs it as dracut does where there is no D-Bus to wait for.
@@ -148,7 +148,7 @@ func runUdhcpc(ctx context.Context, m *lab.Machine, c *course, started func(*lab
 // client with ever longer time limits.
 func inRounds(ctx context.Context, m *lab.Machine, c *course, started func(*lab.Process), client func(seconds string) *lab.Process, rounds ...int) bool {
 	if len(c.nics) == 0 {
-		p := m.Start("sh", "-c", "until [ -e /sys/class/net/eth0 ]; do sleep 1; done")
+		p := m.Start("sh", "-c", "until [ -e /sys/class/net/eth0 ]; do sleep 1; done; ip link set eth0 up; ip link show eth0")
 		if started(p); !succeeds(ctx, p) {
 			return false
 		}
@@ -164,7 +164,7 @@ func inRounds(ctx context.Context, m *lab.Machine, c *course, started func(*lab.
 
 func prepareDhcpcd(m *lab.Machine, _ *course) {
 	m.Sh("dhcpcd --version; cd /usr/lib/dhcpcd/dhcpcd-hooks; rm 01-* 20-* 6*")
-	m.WriteFile("/etc/dhcpcd.conf", "persistent\nnoarp\noption domain_name_servers, classless_static_routes\n")
+	m.WriteFile("/etc/dhcpcd.conf", "persistent\nnodev\nnoarp\noption domain_name_servers, classless_static_routes\n")
 }
 
 // runDhcpcd uses the flags of Ubuntu's initramfs-tools.
@@ -178,7 +178,14 @@ func runDhcpcd(ctx context.Context, m *lab.Machine, c *course, started func(*lab
 	}, 30, 60, 90)
 }
 
-func prepareIpconfig(m *lab.Machine, _ *course) { m.Run("/usr/lib/klibc/bin/true") }
+// prepareIpconfig sets the NICs up ahead of time: on a link that it has just set up itself,
+// ipconfig's first request can fail, and it then pauses for 10 s.
+func prepareIpconfig(m *lab.Machine, c *course) {
+	for _, nic := range c.nics {
+		m.Run("ip", "link", "set", nic, "up")
+	}
+	m.Run("/usr/lib/klibc/bin/true")
+}
 
 func runIpconfig(ctx context.Context, m *lab.Machine, c *course, started func(*lab.Process)) bool {
 	flags := []string{"-c", "dhcp", "-d", ""}

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -50,6 +51,7 @@ type entry struct {
 
 func BenchmarkRace(b *testing.B) {
 	lab.Require(b)
+	defer syscall.Umask(syscall.Umask(0)) // networkd drops root before it writes to NOTIFY_SOCKET.
 	wantCase, wantRunner := regexp.MustCompile(*onlyCases), regexp.MustCompile(*onlyRunners)
 	results := map[entry][]result{}
 	var runs sync.WaitGroup

@@ -1,0 +1,109 @@
+package scale
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/netip"
+	"testing"
+	"time"
+
+	"github.com/insomniacslk/dhcp/dhcpv4"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/test/internal/lab"
+)
+
+const manyNICs = 128
+
+// benchmarkGateway is in the range that RFC 2544 sets aside.
+var benchmarkGateway = netip.MustParsePrefix("198.18.0.1/16")
+
+func rack(t testing.TB) *lab.Machine {
+	network, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	network.Dnsmasq("--quiet-dhcp")
+	for i := range manyNICs {
+		network.Plug(m, fmt.Sprint("eth", i))
+	}
+	return m
+}
+
+func TestEveryOneOfManyNICsGetsALease(t *testing.T) {
+	t.Parallel()
+	m := rack(t)
+	m.StartNetup().WaitOnline()
+	m.WaitStatus("all leases", func(s client.Status) bool {
+		leases := map[netip.Prefix]bool{}
+		for _, link := range s.Links {
+			if link.Lease != nil && link.State == client.StateUsable {
+				leases[link.Lease.Address] = true
+			}
+		}
+		return len(leases) == manyNICs
+	})
+}
+
+// BenchmarkManyNICs times 128 leases, and the same exchanges made one after another by a bare client.
+func BenchmarkManyNICs(b *testing.B) {
+	var own, server time.Duration
+	for b.Loop() {
+		m := rack(b)
+		netup := m.StartNetup()
+		for countAddresses(m.Host) < manyNICs && time.Since(netup.Started) < lab.Patience {
+			time.Sleep(5 * time.Millisecond)
+		}
+		own += time.Since(netup.Started)
+		netup.Stop()
+		server += serverTime(b)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(own.Seconds()*1000/float64(b.N), "netup-ms")
+	b.ReportMetric(server.Seconds()*1000/float64(b.N), "server-ms")
+}
+
+// serverTime speaks as a relay, which needs no more than a UDP socket.
+func serverTime(b *testing.B) time.Duration {
+	network, relay := lab.NewNetwork(b, lab.SubnetA), lab.NewHost(b, "relay")
+	network.Dnsmasq("--quiet-dhcp")
+	network.Plug(relay, "eth0")
+	self := netip.MustParsePrefix("192.0.2.2/24")
+	relay.AddAddress("eth0", self)
+	relay.Sh("ip link set eth0 up; until ping -c1 192.0.2.1; do :; done")
+	var took time.Duration
+	err := relay.Do(func() error {
+		conn, err := net.DialUDP("udp4", &net.UDPAddr{Port: 67}, net.UDPAddrFromAddrPort(netip.AddrPortFrom(network.Gateway4.Addr(), 67)))
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		start, buf := time.Now(), make([]byte, 1500)
+		if err := conn.SetDeadline(start.Add(lab.Patience)); err != nil {
+			return err
+		}
+		exchange := func(ask *dhcpv4.DHCPv4, err error) (*dhcpv4.DHCPv4, error) {
+			if err != nil {
+				return nil, err
+			}
+			ask.GatewayIPAddr = self.Addr().AsSlice()
+			_, writeErr := conn.Write(ask.ToBytes())
+			n, readErr := conn.Read(buf)
+			answer, err := dhcpv4.FromBytes(buf[:n])
+			return answer, cmp.Or(writeErr, readErr, err)
+		}
+		for i := range manyNICs {
+			offer, err := exchange(dhcpv4.NewDiscovery(net.HardwareAddr{2, 0, 0, 0, 1, byte(i)}))
+			if err == nil {
+				_, err = exchange(dhcpv4.NewRequestFromOffer(offer))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		took = time.Since(start)
+		return nil
+	})
+	if err != nil {
+		b.Fatal(err)
+	}
+	return took
+}
