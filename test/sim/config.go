@@ -1,0 +1,136 @@
+package sim
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/netup/netup/config"
+	"github.com/netup/netup/internal/kind"
+)
+
+// Config is a configuration: as text for netup's readers, and as the links that the text means.
+// The checks use only Links, so a reader's mistake shows too.
+type Config struct {
+	File, Cmdline string
+	Links         []Want
+	// EveryNIC is set when the text names no link.
+	EveryNIC bool
+}
+
+// Want is one link of a configuration.
+type Want struct {
+	Name, Kind     string
+	Parent, Master string
+	Members        []string
+	BondMode       string
+	VLAN           int
+	STP            bool
+	MTU            int
+	Hotplug        bool
+	// Segment is where its frames arrive.
+	Segment Segment
+	IP
+}
+
+// IP is how a link gets its addresses.
+type IP struct {
+	V4, V6 Method
+	// Host is the last byte of the static addresses.
+	Host           byte
+	Gateway, Alias bool
+	// Hook is how long its up command runs, if it has one.
+	Hook time.Duration
+}
+
+// Method is a method of interfaces(5).
+type Method string
+
+// The methods.
+const (
+	Static Method = "static"
+	DHCP   Method = "dhcp"
+	Auto   Method = "auto"
+)
+
+func (w Want) addressed() bool { return w.V4 != "" || w.V6 != "" }
+
+func (w Want) aliasHost() byte { return w.Host + 10 }
+
+// interfaces returns the link's stanzas. A link that only carries others is left to be implied.
+func (w Want) interfaces() string {
+	var b strings.Builder
+	line := func(wanted bool, format string, args ...any) {
+		if wanted {
+			fmt.Fprintf(&b, format+"\n", args...)
+		}
+	}
+	if !w.addressed() && len(w.Members) == 0 && w.MTU == 0 {
+		return ""
+	}
+	start, members := map[bool]string{false: "auto", true: "allow-hotplug"}[w.Hotplug], strings.Join(w.Members, " ")
+	line(true, "%s %s", start, w.Name)
+	line(w.V4 != "", "iface %s inet %s", w.Name, w.V4)
+	line(w.V4 == "", "iface %s inet manual", w.Name)
+	line(w.V4 == Static, "\taddress %s\n\tdns-nameservers %s", w.Segment.Host4(w.Host), w.Segment.Host4(dnsHost).Addr())
+	line(w.V4 == Static && w.Gateway, "\tgateway %s", w.Segment.Host4(GatewayHost).Addr())
+	line(w.Kind == "bond", "\tbond-slaves %s\n\tbond-mode %s\n\tbond-miimon 100", members, w.BondMode)
+	line(w.BondMode == "802.3ad", "\tbond-lacp-rate fast")
+	line(w.Kind == "bridge", "\tbridge-ports %s", members)
+	line(w.STP, "\tbridge-stp on\n\tbridge-fd 2")
+	line(w.MTU != 0, "\tmtu %d", w.MTU)
+	line(w.Hook != 0, "\tpre-up true\n\tup sleep %g\n\tdown true", w.Hook.Seconds())
+	line(w.V6 != "", "iface %s inet6 %s", w.Name, w.V6)
+	line(w.V6 == Static, "\taddress %s", w.Segment.Host6(w.Host))
+	line(w.V6 == Static && w.Gateway, "\tgateway %s", w.Segment.Host6(GatewayHost).Addr())
+	line(w.Alias, "%[3]s %[1]s:0\niface %[1]s:0 inet static\n\taddress %[2]s", w.Name, w.Segment.Host4(w.aliasHost()), start)
+	return b.String()
+}
+
+// arguments returns the kernel arguments for what they can say of a link.
+func (w Want) arguments() string {
+	var s string
+	switch members := strings.Join(w.Members, ","); w.Kind {
+	case "bond":
+		s = fmt.Sprintf("bond=%s:%s:mode=%s,miimon=100 ", w.Name, members, w.BondMode)
+	case "bridge":
+		s = fmt.Sprintf("bridge=%s:%s ", w.Name, members)
+	case "vlan":
+		s = fmt.Sprintf("vlan=%s:%s ", w.Name, w.Parent)
+	}
+	switch w.V4 {
+	case DHCP:
+		s += fmt.Sprintf("ip=%s:dhcp ", w.Name)
+	case Static:
+		s += fmt.Sprintf("ip=%s::%s:24::%s:none ", w.Segment.Host4(w.Host).Addr(), w.Segment.Host4(GatewayHost).Addr(), w.Name)
+	default:
+	}
+	return s
+}
+
+// load runs the real readers. It hands them the texts as a stored configuration, which needs no file.
+func (c Config) load() (*kind.Plan, error) {
+	path := []byte(config.DefaultFile)
+	stored, err := json.Marshal(map[string]any{
+		"path": path, "cmdline": []byte(c.Cmdline),
+		"files": []map[string][]byte{{"path": path, "identity": path, "text": []byte(c.File)}},
+	})
+	if err != nil {
+		return nil, err
+	}
+	var sources config.Sources
+	if err := sources.UnmarshalJSON(stored); err != nil {
+		return nil, err
+	}
+	return sources.Plan(), nil
+}
+
+// FileOf returns the configuration that has these links in an interfaces file.
+func FileOf(links ...Want) Config {
+	c := Config{Links: links}
+	for _, w := range links {
+		c.File += w.interfaces()
+	}
+	return c
+}

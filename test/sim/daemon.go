@@ -1,0 +1,235 @@
+package sim
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/engine"
+	"github.com/netup/netup/internal/clock"
+	"github.com/netup/netup/internal/kernel"
+	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/wire"
+	"github.com/netup/netup/internal/world"
+)
+
+// daemon is one life of the netup process: the real engine, and the world as it sees it.
+type daemon struct {
+	*run
+	engine  *engine.Engine
+	started clock.Instant
+	resumed bool
+	// wake is when the engine wants its next step. It takes none before stalledUntil.
+	wake, stalledUntil clock.Instant
+	stopped            bool
+
+	online, everOnline bool
+	// upHooks counts the running up commands by link, and wentUp holds the links on which one has ended.
+	upHooks map[string]int
+	wentUp  map[string]bool
+	// published is the last publication that has ended, well or badly.
+	published world.Publication
+}
+
+// start does what the real daemon does. It first passes the configuration that its predecessor ran.
+func (s *run) start() {
+	d := &daemon{run: s, started: s.now, wake: s.now, upHooks: map[string]int{}, wentUp: map[string]bool{}}
+	start := world.Start{
+		Rand: rand.New(rand.NewPCG(s.dice.Uint64(), 0)),
+		DUID: func(model.MAC) []byte { return []byte("\x00\x02\x00\x00\x7e\xd9simulated") },
+	}
+	previous := s.daemon
+	if previous != nil {
+		d.resumed = previous.online && s.applied == s.wanted
+		start.Resumed, start.History = d.resumed, previous.engine.History()
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.records)) {
+		var stored world.Record
+		data, err := json.Marshal(s.records[name])
+		if err := errors.Join(err, json.Unmarshal(data, &stored)); err != nil {
+			s.fail(Converges, "the record of %s cannot be stored: %v", name, err)
+		}
+		start.Records = append(start.Records, stored)
+	}
+	s.daemon, s.kernel.overflowed, s.kernel.events = d, true, nil
+	d.engine = engine.New(d, start)
+	if previous != nil && s.applied != s.wanted {
+		d.configure(s.applied)
+	}
+	d.configure(s.wanted)
+}
+
+func (d *daemon) configure(which int) {
+	plan, err := d.Configs[which].load()
+	if err != nil {
+		d.fail(Converges, "cannot load the configuration: %v", err)
+		return
+	}
+	for _, p := range plan.Problems {
+		if p.Severity == model.Error {
+			d.fail(Converges, "the configuration is refused: %s", p)
+		}
+	}
+	d.applied, d.configured, d.wake = which, d.now, d.now
+	d.engine.Configure(d.now, plan)
+}
+
+func (d *daemon) stop() {
+	d.stopped = true
+	for _, l := range d.kernel.links {
+		l.listen, l.wantsNoise = 0, false
+	}
+	for _, n := range d.nics {
+		n.sent = [2][]clock.Instant{}
+	}
+}
+
+// due returns when the daemon next runs.
+func (d *daemon) due() clock.Instant {
+	switch {
+	case d.stopped:
+		return clock.Never
+	case d.kernel.pending():
+		return max(d.now, d.stalledUntil)
+	}
+	return max(d.wake, d.now, d.stalledUntil)
+}
+
+// tell passes news to the engine after a delay, or later if the daemon is stalled then.
+func (d *daemon) tell(delay time.Duration, news func()) {
+	d.after(delay, func() {
+		switch {
+		case d.stopped:
+		case d.now < d.stalledUntil:
+			d.tell(d.stalledUntil.Sub(d.now), news)
+		default:
+			d.wake = d.now
+			news()
+		}
+	})
+}
+
+func (d *daemon) receive(l *link, p wire.Packet) {
+	if d.stopped || d.now < d.stalledUntil {
+		return
+	}
+	if d.trace != nil {
+		d.log("%s hears %s", l.Name, describe(p))
+	}
+	l.noteAnswer(p)
+	d.wake = d.now
+	d.engine.Packet(d.now, wire.Received{Index: l.Index, Packet: p})
+}
+
+func (d *daemon) Apply(change kernel.Change) error {
+	d.race()
+	l := d.kernel.target(change)
+	if _, reads := change.(kernel.Refresh); reads {
+		return d.kernel.apply(change)
+	}
+	d.checkChange(l, change)
+	name := changed(l, change)
+	var err error = unix.ENOMEM
+	if !d.unlucky(d.Failures) {
+		err = d.kernel.apply(change)
+	}
+	if d.trace != nil {
+		d.log("netup: %s: %s%s", name, change, outcome(err))
+	}
+	return err
+}
+
+func (d *daemon) Poll() []kernel.Event { return d.kernel.poll() }
+
+func (d *daemon) RouteTo(ip netip.Addr) (kernel.Route, error) { return d.kernel.routeTo(ip) }
+
+func (d *daemon) Device(index int, _ string) world.Device {
+	l := d.kernel.byIndex(index)
+	return world.Device{Ready: l != nil && l.named, USB: l != nil && l.nic != nil && l.nic.USB}
+}
+
+func (d *daemon) Listen(index int, what wire.Listen) error {
+	l := d.kernel.byIndex(index)
+	switch {
+	case l == nil:
+		return unix.ENODEV
+	case l.listen == 0 && what != 0 && d.unlucky(d.Failures):
+		return unix.EMFILE
+	}
+	l.wantsNoise = what&wire.ListenNoise != 0 && (l.wantsNoise || l.listen&wire.ListenNoise == 0)
+	l.listen = what
+	d.makeNoise()
+	return nil
+}
+
+func (d *daemon) Send(index int, from model.MAC, p wire.Packet) error {
+	l := d.kernel.byIndex(index)
+	if l == nil || l.listen == 0 {
+		return unix.ENODEV
+	}
+	if d.trace != nil {
+		d.log("%s sends %s", l.Name, describe(p))
+	}
+	d.meter(l, p)
+	d.transmit(l, from, p)
+	return nil
+}
+
+func (*daemon) HasScripts(model.Phase) bool { return false }
+
+// RunHooks knows two commands: "sleep SECONDS" and "gateway ADDRESS". Any other does nothing.
+func (d *daemon) RunHooks(job world.HookJob) {
+	length, up := ms, job.Hooks[0].Phase == model.PostUp
+	var gateway netip.Addr
+	for _, h := range job.Hooks {
+		d.log("%s runs its %s hook %q", job.Link, h.Phase, h.Command)
+		switch command, argument, _ := strings.Cut(h.Command, " "); command {
+		case "sleep":
+			pause, _ := time.ParseDuration(argument + "s")
+			length += pause
+		case "gateway":
+			gateway = netip.MustParseAddr(argument)
+		}
+	}
+	d.upHooks[job.Link] += bit(up)
+	d.tell(length, func() {
+		if l := d.kernel.byName(job.Link); l != nil && gateway.IsValid() {
+			route := kernel.Route{Index: l.Index, To: model.IPv4.Default(), Via: gateway, Protocol: kernel.ProtocolBoot}
+			d.log("%s: %s%s", l.Name, kernel.AddRoute{Route: route}, outcome(d.kernel.addRoute(l, route, byOthers)))
+		}
+		d.upHooks[job.Link] -= bit(up)
+		d.wentUp[job.Link] = d.wentUp[job.Link] || up
+		d.engine.HooksDone(d.now, job.ID, nil)
+	})
+}
+
+func (d *daemon) Publish(p world.Publication) {
+	d.tell(d.publishTime, func() {
+		err := d.publishError
+		if d.unlucky(d.Failures) {
+			err = unix.ENOSPC
+		}
+		d.published = p
+		d.engine.Published(d.now, p.Seq, err)
+	})
+}
+
+func (d *daemon) Save(r world.Record) {
+	if d.records[r.Name] = r; r.Empty() {
+		delete(d.records, r.Name)
+	}
+}
+
+func (d *daemon) Report(e client.Event) {
+	if d.trace != nil {
+		d.log("log: %s", strings.TrimPrefix(e.Link+": "+e.Text, ": "))
+	}
+}

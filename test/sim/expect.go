@@ -1,0 +1,204 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/kernel"
+)
+
+var bondModes = map[string]uint64{"balance-rr": 0, "active-backup": modeActiveBackup, "802.3ad": modeLACP}
+
+// unmet returns the first thing in which the machine is not yet as its configuration and its networks allow.
+func (s *run) unmet() string {
+	if s.daemon.stopped {
+		return "the daemon does not run"
+	}
+	config, status := s.Configs[s.wanted], s.daemon.engine.Status(s.now)
+	possible := false
+	for _, w := range config.Links {
+		l := s.kernel.byName(w.Name)
+		if l == nil || s.held(config, w) {
+			if s.hasDevice(config, w) && !s.held(config, w) {
+				return w.Name + " is missing"
+			}
+			continue
+		}
+		if fault := cmp.Or(s.misbuilt(config, w, l), s.misaddressed(w, l), s.misjudged(w, l, status)); fault != "" {
+			return w.Name + " " + fault
+		}
+		possible = possible || s.servesOnline(config, w, l)
+	}
+	for _, l := range s.kernel.links {
+		if !slices.ContainsFunc(config.Links, func(w Want) bool { return w.Name == l.Name }) {
+			if fault := s.leftOver(l); fault != "" {
+				return l.Name + " is not configured, but " + fault
+			}
+		}
+	}
+	if possible && !status.Online {
+		return fmt.Sprintf("the machine is not online: %v", status.Reasons)
+	}
+	return ""
+}
+
+// held reports whether "netup down" may still keep a link of the same stack down.
+func (s *run) held(c Config, w Want) bool {
+	return slices.ContainsFunc(c.Links, func(other Want) bool {
+		return slices.Contains(s.heldDown, other.Name) && other.Segment.ID/10 == w.Segment.ID/10
+	})
+}
+
+func (s *run) nameOf(index int) string {
+	if l := s.kernel.byIndex(index); l != nil {
+		return l.Name
+	}
+	return ""
+}
+
+func (s *run) misbuilt(c Config, w Want, l *link) string {
+	k := s.kernel
+	switch {
+	case l.Kind != w.Kind || s.nameOf(l.Parent) != w.Parent || l.Kind == "vlan" && l.Data.Uint(unix.IFLA_VLAN_ID) != uint64(w.VLAN):
+		return "is another link"
+	case !s.hasDevice(c, w):
+		return ""
+	case s.nameOf(l.Master) != w.Master:
+		return fmt.Sprintf("has the master %q", s.nameOf(l.Master))
+	case !l.Up:
+		return "is down"
+	case w.MTU != 0 && l.MTU != w.MTU:
+		return fmt.Sprint("has the MTU ", l.MTU)
+	case l.Kind == "bond" && l.bondMode() != bondModes[w.BondMode], l.Kind == "bridge" && w.STP != (l.Data.Uint(unix.IFLA_BR_STP_STATE) != 0):
+		return "has the wrong mode"
+	case w.addressed() && !slices.ContainsFunc(s.NICs, func(n NIC) bool { return n.MAC == l.MAC }):
+		return fmt.Sprintf("has the address %s, which is no NIC's", l.MAC)
+	case !k.carries(l) && s.cabled(c, w):
+		return "carries no traffic"
+	}
+	return ""
+}
+
+func (s *run) cabled(c Config, w Want) bool {
+	if l := s.kernel.byName(w.Name); w.Kind == "" {
+		return l != nil && l.nic.cabled
+	}
+	return slices.ContainsFunc(append([]string{w.Parent}, w.Members...), func(name string) bool { return name != "" && s.cabled(c, c.link(name)) })
+}
+
+// normal returns an address as end states show it: a leased one stands for its whole range.
+func (s Segment) normal(a *addr) netip.Prefix {
+	switch {
+	case a.Valid == kernel.Forever:
+		return a.Prefix
+	case s.Host4(0).Contains(a.ip()):
+		return netip.PrefixFrom(s.Host4(firstLeased).Addr(), a.Prefix.Bits())
+	case s.Host6(0).Contains(a.ip()):
+		return netip.PrefixFrom(s.Host6(firstLeased).Addr(), a.Prefix.Bits())
+	}
+	return a.Prefix
+}
+
+// due returns the addresses and the gateways that netup should have put on a link.
+func (w Want) due(carries bool) (addresses []netip.Prefix, gateways []netip.Addr) {
+	seg := w.Segment
+	add := func(wanted bool, p netip.Prefix, gateway bool) {
+		if !wanted {
+			return
+		}
+		if addresses = append(addresses, p); gateway && p.Addr().Is4() {
+			gateways = append(gateways, seg.Host4(GatewayHost).Addr())
+		} else if gateway {
+			gateways = append(gateways, seg.Host6(GatewayHost).Addr())
+		}
+	}
+	leased4 := seg.Host4(firstLeased)
+	if seg.DHCP == SingleAddress {
+		leased4 = netip.PrefixFrom(leased4.Addr(), 32)
+	}
+	leases6 := w.V6 == DHCP && seg.Router != NoRouter || w.V6 == Auto && seg.Router == Managed && !seg.Dead
+	add(w.V4 == Static, seg.Host4(w.Host), w.Gateway)
+	add(w.Alias, seg.Host4(w.aliasHost()), false)
+	add(w.V4 == DHCP && carries && seg.DHCP != NoServer, leased4, seg.DHCP != WithoutRouter)
+	add(w.V6 == Static, seg.Host6(w.Host), w.Gateway)
+	add(leases6 && carries, netip.PrefixFrom(seg.Host6(firstLeased).Addr(), 128), false)
+	return addresses, gateways
+}
+
+func (s *run) misaddressed(w Want, l *link) string {
+	if !l.Up {
+		return ""
+	}
+	var addresses []netip.Prefix
+	var gateways []netip.Addr
+	for _, a := range l.addrs {
+		if a.maker == byNetup && !s.strayLease(w, a.ip()) {
+			addresses = append(addresses, w.Segment.normal(a))
+		}
+	}
+	for _, r := range s.kernel.routes {
+		if r.Index == l.Index && r.maker == byNetup && !s.strayLease(w, r.Via) {
+			gateways = append(gateways, r.Via)
+		}
+	}
+	wantAddresses, wantGateways := w.due(s.kernel.carries(l))
+	if !sameSet(addresses, wantAddresses) || !sameSet(gateways, wantGateways) {
+		return fmt.Sprintf("has %v via %v, not %v via %v", addresses, gateways, wantAddresses, wantGateways)
+	}
+	return ""
+}
+
+// strayLease reports an address from another network, which rightly stays where no server offers a better one.
+func (s *run) strayLease(w Want, ip netip.Addr) bool {
+	seg := w.Segment
+	if ip.Is4() {
+		return w.V4 == DHCP && seg.DHCP == NoServer && !seg.Host4(0).Contains(ip)
+	}
+	return (w.V6 == DHCP || w.V6 == Auto) && seg.Router == NoRouter && !seg.Host6(0).Contains(ip)
+}
+
+func sameSet[T comparable](a, b []T) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(b, func(x T) bool { return !slices.Contains(a, x) })
+}
+
+// served reports for each family whether it was asked for, and the network gives all that it needs.
+func (w Want) served() (v4, v6 bool) {
+	seg := w.Segment
+	v4 = w.V4 == Static && (!w.Gateway || !seg.Dead) || w.V4 == DHCP && seg.DHCP != NoServer && (seg.DHCP == WithoutRouter || !seg.Dead)
+	v6 = w.V6 == Static && (!w.Gateway || !seg.Dead) || (w.V6 == Auto || w.V6 == DHCP) && seg.Router != NoRouter && !seg.Dead
+	return v4, v6
+}
+
+func (s *run) misjudged(w Want, l *link, status *client.Status) string {
+	v4, v6 := w.served()
+	if got := status.Links[w.Name]; (v4 || v6) && s.kernel.carries(l) && (got.State != client.StateUsable || v4 && v6 && len(got.Reasons) > 0) {
+		return fmt.Sprintf("works, but its state is %s: %v", got.State, got.Reasons)
+	}
+	return ""
+}
+
+// servesOnline reports whether the link alone is enough for the machine to come online in the end.
+func (s *run) servesOnline(c Config, w Want, l *link) bool {
+	v4, v6 := w.served()
+	return s.kernel.carries(l) && (v6 || v4 && (!c.EveryNIC || w.Segment.DHCP != WithoutRouter))
+}
+
+func (s *run) leftOver(l *link) string {
+	switch {
+	case l.foreign || l.Loopback:
+	case l.nic == nil && (l.Name != "bond0" || !s.StrayBond || l.Up):
+		return "still exists"
+	case l.Master != 0:
+		return "is still a member"
+	case slices.ContainsFunc(l.addrs, func(a *addr) bool { return a.maker == byNetup }):
+		return "still has an address"
+	case slices.ContainsFunc(s.kernel.routes, func(r *route) bool { return r.Index == l.Index && r.maker == byNetup }):
+		return "still has a route"
+	}
+	return ""
+}

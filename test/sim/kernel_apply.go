@@ -1,0 +1,229 @@
+package sim
+
+import (
+	"fmt"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/netup/netup/internal/kernel"
+	"github.com/netup/netup/internal/model"
+)
+
+// target returns the link that a change is for, or nil if there is none.
+func (k *linux) target(change kernel.Change) *link {
+	switch c := change.(type) {
+	case kernel.Create:
+		return nil
+	case kernel.SetSysctl:
+		return k.byName(c.Link)
+	case kernel.Delete:
+		return k.byIndex(c.Index)
+	case kernel.Refresh:
+		return k.byIndex(c.Index)
+	case kernel.Rename:
+		return k.byIndex(c.Index)
+	case kernel.SetUp:
+		return k.byIndex(c.Index)
+	case kernel.SetMTU:
+		return k.byIndex(c.Index)
+	case kernel.SetMAC:
+		return k.byIndex(c.Index)
+	case kernel.SetDescription:
+		return k.byIndex(c.Index)
+	case kernel.SetMaster:
+		return k.byIndex(c.Index)
+	case kernel.SetData:
+		return k.byIndex(c.Index)
+	case kernel.AddAddr:
+		return k.byIndex(c.Addr.Index)
+	case kernel.DelAddr:
+		return k.byIndex(c.Addr.Index)
+	case kernel.AddRoute:
+		return k.byIndex(c.Route.Index)
+	case kernel.DelRoute:
+		return k.byIndex(c.Route.Index)
+	case kernel.AddNeighbour:
+		return k.byIndex(c.Index)
+	}
+	panic(fmt.Sprintf("the model kernel lacks %T", change))
+}
+
+// apply keeps the promises of kernel.Conn.Apply: removing what is not there succeeds, and the link is read back.
+func (k *linux) apply(change kernel.Change) error {
+	l := k.target(change)
+	switch c := change.(type) {
+	case kernel.Refresh:
+		if l != nil {
+			k.show(l)
+		}
+		return nil
+	case kernel.Create:
+		defer k.settle()
+		return k.create(c)
+	case kernel.DelAddr:
+		k.delAddr(l, c.Addr)
+		return nil
+	case kernel.DelRoute:
+		k.delRoute(c.Route)
+		return nil
+	case kernel.Delete:
+		if l == nil {
+			k.emit(kernel.LinkGone(c))
+			return nil
+		}
+	case kernel.SetSysctl:
+		if l == nil {
+			return unix.ENOENT
+		}
+	}
+	if l == nil {
+		return unix.ENODEV
+	}
+	defer k.settle()
+	return k.alter(l, change)
+}
+
+func (k *linux) alter(l *link, change kernel.Change) (err error) {
+	switch c := change.(type) {
+	case kernel.Delete:
+		if l.nic != nil || l.Loopback {
+			return unix.EOPNOTSUPP
+		}
+		k.remove(l)
+		return nil
+	case kernel.AddAddr:
+		return k.addAddr(l, c.Addr, byNetup)
+	case kernel.AddRoute:
+		return k.addRoute(l, c.Route, byNetup)
+	case kernel.AddNeighbour:
+		return nil
+	case kernel.SetSysctl:
+		k.setSysctl(l, c.Sysctl)
+		return nil
+	case kernel.Rename:
+		err = k.rename(l, c.Name)
+	case kernel.SetUp:
+		if c.Up && l.Parent != 0 && !k.byIndex(l.Parent).Up {
+			return unix.ENETDOWN
+		}
+		k.setUp(l, c.Up)
+	case kernel.SetMTU:
+		err = k.setMTU(l, c.MTU)
+	case kernel.SetMAC:
+		l.MAC, l.ownMAC = c.MAC, true
+	case kernel.SetDescription:
+		l.Description = c.Text
+	case kernel.SetMaster:
+		err = k.setMaster(l, c.Master)
+	case kernel.SetData:
+		err = k.setData(l, c)
+	}
+	k.derive(l)
+	k.show(l)
+	return err
+}
+
+func (k *linux) create(c kernel.Create) error {
+	if c.Kind == "bond" && k.strayBond {
+		k.strayBond = false
+		_ = k.create(kernel.Create{Name: "bond0", Kind: "bond"}) // fails only if the name is taken
+	}
+	if k.byName(c.Name) != nil {
+		return unix.EEXIST
+	}
+	made := kernel.Link{Name: c.Name, Kind: c.Kind, MTU: c.MTU, MAC: c.MAC}
+	if c.Kind == "vlan" {
+		parent := k.byIndex(c.Parent)
+		if err := k.checkVLAN(parent, c); err != nil {
+			return err
+		}
+		if made.Parent = parent.Index; c.MTU == 0 {
+			made.MTU = parent.MTU
+		}
+	}
+	l := k.add(made)
+	l.ownMAC, l.options = !c.MAC.IsZero(), defaultOptions(c.Kind)
+	l.setOptions(c.Data)
+	l.forceMonitor()
+	return nil
+}
+
+func (k *linux) checkVLAN(parent *link, c kernel.Create) error {
+	if parent == nil {
+		return unix.ENODEV
+	}
+	if c.MTU > parent.MTU {
+		return unix.EINVAL
+	}
+	for _, v := range k.vlans(parent) {
+		if v.Data.Uint(unix.IFLA_VLAN_ID) == c.Data.Uint(unix.IFLA_VLAN_ID) {
+			return unix.EEXIST
+		}
+	}
+	return nil
+}
+
+func (k *linux) rename(l *link, name string) error {
+	switch other := k.byName(name); {
+	case l.Up:
+		return unix.EBUSY
+	case other != nil && other != l:
+		return unix.EEXIST
+	}
+	l.Name = name
+	return nil
+}
+
+// setUp takes a link's VLANs along in both directions. IPv4 routes go without an event.
+func (k *linux) setUp(l *link, up bool) {
+	if l.Up == up {
+		return
+	}
+	if l.Up = up; !up {
+		l.setCarrier(false)
+		k.derive(l)
+		k.show(l)
+		k.flushRoutes(l, model.IPv4)
+		k.flushIPv6(l)
+	} else if l.Loopback {
+		k.addLoopbackAddresses(l)
+	}
+	for _, v := range k.vlans(l) {
+		k.setUp(v, up)
+	}
+}
+
+func (k *linux) setMTU(l *link, mtu int) error {
+	switch {
+	case mtu == l.MTU:
+		return nil
+	case mtu < 68 || mtu > maxMTU || l.nic != nil && mtu > nicMaxMTU:
+		return unix.EINVAL
+	case l.Parent != 0 && mtu > k.byIndex(l.Parent).MTU:
+		return unix.ERANGE
+	}
+	if l.Kind == "bond" {
+		for _, m := range k.members(l) {
+			if err := k.setMTU(m, mtu); err != nil {
+				return err
+			}
+		}
+	}
+	l.MTU, l.ownMTU = mtu, true
+	if l.nic != nil && l.nic.ResetsOnMTU && l.Carrier {
+		l.nic.reset(k)
+	}
+	return nil
+}
+
+func (k *linux) setSysctl(l *link, s model.Sysctl) {
+	if l.sysctls == nil {
+		l.sysctls = map[model.Sysctl]string{}
+	}
+	l.sysctls[model.Sysctl{Family: s.Family, Key: s.Key}] = s.Value
+	if s.Key == "disable_ipv6" {
+		if l.IPv6 = s.Value == "0"; !l.IPv6 {
+			k.flushIPv6(l)
+		}
+	}
+}

@@ -1,0 +1,68 @@
+package sim
+
+import (
+	"flag"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+var (
+	seeds    = flag.Uint64("seeds", 3000, "how many seeds to run")
+	first    = flag.Uint64("first", 1, "the first seed")
+	oneSeed  = flag.Uint64("seed", 0, "run only this seed, and print its trace")
+	failures = flag.Int64("failures", 1, "stop after so many failed seeds; only the first prints its trace")
+	budget   = flag.Duration("budget", 0, "stop after this long, and say how many seeds ran")
+)
+
+func TestSeeds(t *testing.T) {
+	if *oneSeed != 0 {
+		trace, v := traced(*oneSeed)
+		if t.Log(trace); v != nil {
+			t.Error(v)
+		}
+		return
+	}
+	// The heap is tiny, so by default most of the time would go into collecting it.
+	defer debug.SetGCPercent(debug.SetGCPercent(1000))
+	var next, ran atomic.Uint64
+	var failed atomic.Int64
+	var workers sync.WaitGroup
+	began := time.Now()
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for i := next.Add(1) - 1; i < *seeds && failed.Load() < *failures && (*budget == 0 || time.Since(began) < *budget); i = next.Add(1) - 1 {
+				seed := *first + i
+				if v := Check(Generate(seed), nil); v != nil {
+					if failed.Add(1) == 1 {
+						trace, _ := traced(seed)
+						t.Log(trace)
+					}
+					t.Errorf("seed %d %v\nto repeat it: go test ./test/sim -run Seeds -seed %d", seed, v, seed)
+				}
+				ran.Add(1)
+			}
+		})
+	}
+	workers.Wait()
+	t.Logf("%d seeds ran from seed %d, and %d failed", ran.Load(), *first, failed.Load())
+}
+
+func traced(seed uint64) (*Trace, *Violation) {
+	sc := Generate(seed)
+	trace := NewTrace(sc)
+	return trace, Check(sc, trace)
+}
+
+// A seed is only of use if it gives the same run each time.
+func TestSeedsRepeat(t *testing.T) {
+	for seed := range uint64(100) {
+		once, _ := traced(seed)
+		if again, _ := traced(seed); once.String() != again.String() {
+			t.Fatalf("seed %d gave\n%s\nand then\n%s", seed, once, again)
+		}
+	}
+}

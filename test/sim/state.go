@@ -1,0 +1,85 @@
+package sim
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/netup/netup/internal/kernel"
+)
+
+// State is an end state: a line for each configured link.
+type State map[string]string
+
+// Snapshot is a link with what netup has put on it, in the model or in a real kernel.
+type Snapshot struct {
+	kernel.Link
+	ParentName, MasterName string
+	Addrs                  []kernel.Addr
+	Routes                 []kernel.Route
+}
+
+// A lease that comes after the machine is online is ranked down by a multiple of latePenalty, by design.
+const latePenalty, silentPenalty = 10_000, 1_000_000
+
+// Line describes a link without what may depend on the order of events: its index, its MAC, the
+// host part of a lease and the rank of a late one.
+func (s Snapshot) Line() string {
+	var parts []string
+	for _, a := range s.Addrs {
+		p := a.Prefix
+		if a.Valid != kernel.Forever {
+			p = netip.PrefixFrom(netip.PrefixFrom(p.Addr(), p.Addr().BitLen()-8).Masked().Addr(), p.Bits())
+		}
+		parts = append(parts, strings.TrimSpace(p.String()+" "+a.Label))
+	}
+	for _, r := range s.Routes {
+		if r.Protocol == kernel.ProtocolDHCP {
+			r.Metric -= r.Metric % silentPenalty / latePenalty * latePenalty
+		}
+		parts = append(parts, r.String())
+	}
+	slices.Sort(parts)
+	return fmt.Sprintf("kind %q parent %q master %q up %t carrier %t mtu %d [%s]",
+		s.Kind, s.ParentName, s.MasterName, s.Up, s.Carrier, s.MTU, strings.Join(parts, ", "))
+}
+
+func (s *run) snapshot(l *link, keep func(maker, netip.Addr) bool) Snapshot {
+	snap := Snapshot{Link: l.Link, ParentName: s.nameOf(l.Parent), MasterName: s.nameOf(l.Master)}
+	for _, a := range l.addrs {
+		if keep(a.maker, a.ip()) {
+			snap.Addrs = append(snap.Addrs, a.Addr)
+		}
+	}
+	for _, r := range s.kernel.routes {
+		if r.Index == l.Index && keep(r.maker, r.Via) {
+			snap.Routes = append(snap.Routes, r.Route)
+		}
+	}
+	return snap
+}
+
+func (s *run) state() State {
+	state, config := State{}, s.Configs[s.wanted]
+	for _, w := range config.Links {
+		if l := s.kernel.byName(w.Name); l != nil && s.hasDevice(config, w) {
+			state[w.Name] = s.snapshot(l, func(by maker, ip netip.Addr) bool { return by == byNetup && !s.strayLease(w, ip) }).Line()
+		}
+	}
+	return state
+}
+
+// Difference describes the first link that differs, or returns "".
+func (s State) Difference(other State, ours, theirs string) string {
+	for _, name := range slices.Sorted(maps.Keys(s)) {
+		if s[name] != other[name] {
+			return fmt.Sprintf("%s differs\n  %s: %s\n  %s: %s", name, ours, s[name], theirs, other[name])
+		}
+	}
+	if len(s) != len(other) {
+		return fmt.Sprintf("the links differ\n  %s: %v\n  %s: %v", ours, s, theirs, other)
+	}
+	return ""
+}
