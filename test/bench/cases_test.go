@@ -70,7 +70,8 @@ var courses = []*course{{
 }, {
 	name: "slaac", title: "SLAAC only", method: slaac, nics: []string{"eth0"}, target: 0.05,
 	lay: func(m *lab.Machine, n *lab.Network, _ func(lab.Subnet) *lab.Network) func() {
-		n.Dnsmasq("--enable-ra", fmt.Sprintf("--dhcp-range=%v,ra-only", n.Gateway6.Masked().Addr()))
+		n.Dnsmasq("--enable-ra", fmt.Sprintf("--dhcp-option=option6:dns-server,[%v]", lab.DNS6),
+			fmt.Sprintf("--dhcp-range=%v,ra-only", n.Gateway6.Masked().Addr()))
 		n.Plug(m, "eth0")
 		m.Probe = func() error { return m.Connect(lab.Server6) }
 		return nil
