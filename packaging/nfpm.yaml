@@ -13,15 +13,7 @@ description: |
   and the kernel arguments, in the initramfs and on the booted system.
   Installing it changes nothing until it is turned on.
 contents:
-  - src: usr/
-    dst: /usr/
-  # rpm removes only the folders that a package names.
-  - {dst: /usr/lib/dracut/modules.d/39network, type: dir}
-  - {dst: /usr/lib/dracut/modules.d/55netup, type: dir}
-  - {dst: /usr/share/netup, type: dir}
-  - {dst: /usr/share/netup/initramfs-tools, type: dir}
-  - {dst: /usr/share/doc/netup, type: dir}
-  - {dst: /usr/share/doc/netup/docs, type: dir}
+  - {src: usr, dst: /usr, type: tree}
 scripts:
   postinstall: scripts/postinstall
   preremove: scripts/preremove

@@ -28,6 +28,8 @@ func dropUnusedDrivers(t *testing.T, h *lab.Host) {
 func dracut(t *testing.T, h *lab.Host, path, args string) {
 	t.Helper()
 	dropUnusedDrivers(t, h)
+	// Debian's Ignition insists on SELinux labels, for which the tree has no policy.
+	h.WriteScript("/usr/sbin/setfiles", "cat >/dev/null")
 	runLong(t, h, fmt.Sprintf("dracut --no-hostonly --zstd --kver %s %s /run/image; cp /run/image %s",
 		kernelVersion(t), args, fromHost(path)))
 }
@@ -64,6 +66,8 @@ exec sh`
 func fillSmallRoot(h *lab.Host) {
 	h.WriteScript("/run/root/sbin/init", smallInit)
 	h.WriteFile("/run/root/etc/os-release", "ID=test\n")
+	h.WriteFile("/run/root/etc/selinux/config", "SELINUX=disabled\nSELINUXTYPE=none\n")
+	h.WriteFile("/run/root/etc/selinux/none/contexts/files/file_contexts", "")
 	h.Sh(`cd /run/root; mkdir -p bin dev proc run sys tmp var/lib
 		cp --parents -L /usr/sbin/netup /usr/bin/busybox $(ldd /usr/bin/busybox | grep -o '/[^ ]*') .
 		for name in $(busybox --list); do ln -s /usr/bin/busybox bin/$name; done`)
