@@ -49,6 +49,9 @@ func (e *Engine) adopt(d *device) {
 		d.addrs = append(d.addrs, a)
 	}
 	e.adoptRoutes(d, lease4)
+	if d.MTU == n.cfg.MTU || (d.MTU == n.minMTU && d.MTU > ethernetMTU) || (lease4 != nil && d.MTU == lease4.MTU) {
+		d.ownMTU, d.firstMTU = d.MTU, ethernetMTU
+	}
 	d.pinned = d.pinned || (e.plan.Boot.NetRoot && !d.Loopback && len(d.addrs) > 0 && e.leadsToRoot(d, lease4))
 }
 

@@ -114,6 +114,7 @@ func (e *Engine) create(n *node) bool {
 		e.say(client.LevelWarning, n.name, "was removed by something else; made it again")
 	}
 	n.built, n.builtOn = true, c.Parent
+	n.mac.pending = n.mac.pending || (n.fromMember() && l.MAC != c.MAC) // an adopted link does not have it yet
 	e.assign(l.Index)
 	return err == nil && n.dev != nil
 }
@@ -176,26 +177,27 @@ func (e *Engine) join(n *node) bool {
 
 func (e *Engine) setMTU(n *node) {
 	d, want := n.dev, n.cfg.MTU
-	if want == 0 && d.dhcp4.out.Lease != nil {
-		if want = d.dhcp4.out.Lease.MTU; want != 0 {
-			want = max(want, n.minMTU)
-		}
+	lease := d.dhcp4.out.Lease
+	if d.dhcp4.machine == nil && n.cfg.DHCP4 {
+		lease = e.storedLease(d, model.IPv4, true) // a restarted daemon is about to go on with it
+	}
+	if want == 0 && lease != nil && lease.MTU != 0 {
+		want = max(lease.MTU, n.minMTU)
 	}
 	if want == 0 && d.MTU < n.minMTU {
 		want = n.minMTU
 	}
 	if want == 0 && d.ownMTU != 0 {
-		// The option was taken out of the configuration.
-		if want = max(d.firstMTU, n.minMTU); d.MTU == want || d.MTU != d.ownMTU {
-			d.ownMTU = 0
+		// What asked for it, an option, a lease or a link above, may be gone.
+		if want = max(d.firstMTU, n.minMTU); d.MTU == d.firstMTU || d.MTU != d.ownMTU {
+			if d.Master == 0 { // a member gets its old MTU back when it leaves
+				d.ownMTU = 0
+			}
 			return
 		}
 	}
-	if n.cfg.MTU != 0 {
+	if want != 0 && (want == d.MTU || e.should(n, kernel.SetMTU{Index: d.Index, MTU: want})) {
 		d.ownMTU = want
-	}
-	if want != 0 && want != d.MTU {
-		e.should(n, kernel.SetMTU{Index: d.Index, MTU: want})
 	}
 }
 

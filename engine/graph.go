@@ -169,6 +169,7 @@ func (e *Engine) reactivate() {
 			e.dirty.push(n)
 		}
 	}
+	waiting := e.dirty.items
 	e.dirty = queue[*node]{}
 	for _, n := range all {
 		if n.origin != declared {
@@ -176,6 +177,10 @@ func (e *Engine) reactivate() {
 		}
 		n.attempts = nil
 		visit(n)
+	}
+	// A node that has just lost its device is in no other list, and still has to be dropped.
+	for _, n := range waiting {
+		e.dirty.push(n)
 	}
 }
 

@@ -148,6 +148,8 @@ func (e *Engine) setMAC(n *node) {
 		}
 	}
 	if err != nil {
+		// A link above would take the address that this one has only for now.
+		n.mac.pending = want == n.mac.addr && n.mac.from != "" && !slices.ContainsFunc(n.members, (*node).inMaster)
 		n.notes = append(n.notes, err.Error())
 	}
 }

@@ -126,22 +126,37 @@ func (e *Engine) wantedRoutes(d *device) []kernel.Route {
 		return slices.Contains(d.node.hooks.dropped, model.Route{To: r.To, Via: r.Via})
 	})
 	for i, r := range want {
-		if r.To.Bits() != 0 || d.proven(r.Via) || len(e.answered[model.FamilyOf(r.To.Addr())]) == 0 {
-			continue
-		}
-		if _, there := d.Route(r); there && d.carried && e.now < d.trustUntil {
-			d.node.wakeAt(d.trustUntil)
-		} else if r.Metric < kernel.Forever-silentPenalty {
+		if r.To.Bits() == 0 && r.Metric < kernel.Forever-silentPenalty && !d.proven(r.Via) && e.demotes(d, r) {
 			want[i].Metric += silentPenalty
 		}
 	}
 	return want
 }
 
+// demotes reports whether a default route whose gateway is silent should rank below the others.
+func (e *Engine) demotes(d *device, r kernel.Route) bool {
+	if e.now < d.trustUntil {
+		// An adopted route keeps its rank while the gateways are asked again.
+		_, high := d.Route(r)
+		r.Metric += silentPenalty
+		if _, low := d.Route(r); (high && d.carried) || (low && !high) {
+			d.node.wakeAt(d.trustUntil)
+			return !high
+		}
+	}
+	// The link itself is still in the set just after it has fallen silent.
+	answered := e.answered[model.FamilyOf(r.To.Addr())]
+	return len(answered) > 1 || (len(answered) == 1 && (!answered.has(d.node) || d.gatewayAnswered(model.FamilyOf(r.To.Addr()))))
+}
+
 // syncRoutes adds before it removes, so that a route that moves is never missing.
 func (e *Engine) syncRoutes(d *device) {
 	n, want := d.node, e.wantedRoutes(d)
 	var failed []netip.Prefix
+	if d.Downs != d.syncedDowns {
+		// These went with the link, so they must not be taken for routes that a hook removed.
+		d.routes = slices.DeleteFunc(d.routes, func(r kernel.Route) bool { _, present := d.Route(r); return !present })
+	}
 	for _, w := range want {
 		same := func(r kernel.Route) bool { return observed.SameRoute(r, w) }
 		owned := slices.ContainsFunc(d.routes, same)

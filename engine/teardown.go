@@ -50,6 +50,9 @@ func (e *Engine) clear(d *device) bool {
 	if d.Master != 0 && d.Master == d.joined {
 		done = e.should(n, kernel.SetMaster{Index: d.Index}) && done
 	}
+	if done && d.MTU == d.ownMTU && d.MTU != d.firstMTU && e.mayGoDown(d) {
+		done = e.should(n, kernel.SetMTU{Index: d.Index, MTU: d.firstMTU})
+	}
 	if done && d.Up && e.mayGoDown(d) {
 		done = e.should(n, kernel.SetUp{Index: d.Index})
 	}
