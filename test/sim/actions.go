@@ -168,6 +168,8 @@ func (s *run) meddle(verb Verb, l *link) {
 		k.setUp(l, false)
 	case verb == DeleteLink && l.nic == nil:
 		k.remove(l)
+	case (verb == FlushAddrs || verb == DelRoutes) && s.daemon.upHooks[l.Name] > 0:
+		s.log("== left out: netup would have to take it for the hook's doing")
 	case verb == FlushAddrs:
 		for _, a := range slices.Clone(l.addrs) {
 			if a.maker == byNetup {

@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/netup/netup/internal/model"
@@ -163,7 +164,7 @@ func (s *Scenario) Final() Config {
 
 // calm returns the same machine with nothing late and nothing going wrong.
 func (s *Scenario) calm() *Scenario {
-	calm := &Scenario{Seed: s.Seed, Switches: s.Switches, NICs: s.NICs, Configs: []Config{s.Final()}}
+	calm := &Scenario{Seed: s.Seed, Switches: s.Switches, NICs: s.NICs, Configs: slices.Repeat([]Config{s.Final()}, len(s.Configs))}
 	calm.plugAll()
 	return calm
 }

@@ -25,8 +25,9 @@ type Snapshot struct {
 const latePenalty, silentPenalty = 10_000, 1_000_000
 
 // Line describes a link without what may depend on the order of events: its index, its MAC, the
-// host part of a lease and the rank of a late one.
-func (s Snapshot) Line() string {
+// host part of a lease and the rank of a late one. A lease also keeps its rank when the configuration
+// is edited, so that its route stays in place.
+func (s Snapshot) Line(edited bool) string {
 	var parts []string
 	for _, a := range s.Addrs {
 		p := a.Prefix
@@ -36,7 +37,9 @@ func (s Snapshot) Line() string {
 		parts = append(parts, strings.TrimSpace(p.String()+" "+a.Label))
 	}
 	for _, r := range s.Routes {
-		if r.Protocol == kernel.ProtocolDHCP {
+		if r.Protocol == kernel.ProtocolDHCP && edited {
+			r.Metric -= r.Metric % silentPenalty
+		} else if r.Protocol == kernel.ProtocolDHCP {
 			r.Metric -= r.Metric % silentPenalty / latePenalty * latePenalty
 		}
 		parts = append(parts, r.String())
@@ -65,7 +68,7 @@ func (s *run) state() State {
 	state, config := State{}, s.Configs[s.wanted]
 	for _, w := range config.Links {
 		if l := s.kernel.byName(w.Name); l != nil && s.hasDevice(config, w) {
-			state[w.Name] = s.snapshot(l, func(by maker, ip netip.Addr) bool { return by == byNetup && !s.strayLease(w, ip) }).Line()
+			state[w.Name] = s.snapshot(l, func(by maker, ip netip.Addr) bool { return by == byNetup && !s.strayLease(w, ip) }).Line(len(s.Configs) > 1)
 		}
 	}
 	return state
