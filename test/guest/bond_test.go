@@ -1,12 +1,17 @@
 package guest_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/vishvananda/netlink/nl"
+	"golang.org/x/sys/unix"
+
+	"github.com/netup/netup/internal/kernel"
 	"github.com/netup/netup/test/internal/lab"
 )
 
@@ -29,6 +34,7 @@ func TestStrayBond(t *testing.T) {
 	}
 	// systemd's file, which this hides, has max_bonds=0.
 	run(`mkdir -p /etc/modprobe.d; : >/etc/modprobe.d/systemd.conf; [ ! -d /sys/module/bonding ] || rmmod bonding
+		modprobe bonding; [ -d /sys/class/net/bond0 ]; rmmod bonding
 		ip link add eth0 type veth peer name wire; ip link set wire up`)
 	defer run("ip link del eth0; ip link del bond0; rm -rf /run/netup /var/lib/netup")
 	file := filepath.Join(t.TempDir(), "interfaces")
@@ -43,15 +49,15 @@ func TestStrayBond(t *testing.T) {
 	must(t, daemon.Process.Kill())
 	_ = daemon.Wait() // it was killed
 
-	got := run("cat /sys/module/bonding/parameters/max_bonds /sys/class/net/bond0/bonding/mode /sys/class/net/bond0/bonding/slaves")
-	if want := "1\nactive-backup 1\neth0\n"; waitErr != nil || got != want || strings.Contains(log.String(), "exists") {
+	got := run("cd /sys/class/net/bond0/bonding; cat mode slaves")
+	if want := "active-backup 1\neth0\n"; waitErr != nil || got != want || strings.Contains(log.String(), "exists") {
 		t.Errorf("wait: %v; got %q, want %q; the log:\n%s", waitErr, got, want, &log)
 	}
 }
 
 func TestBondInTheWrongModeIsPutRight(t *testing.T) {
 	t.Parallel()
-	n, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	n, m := lab.NewNetwork(t, lab.SubnetA), newMachine(t)
 	n.Plug(m, "eth0")
 	m.Sh("ip link add bond0 up type bond; ip link set eth0 master bond0")
 	index := m.Link("bond0").Attrs().Index
@@ -65,7 +71,7 @@ func TestBondInTheWrongModeIsPutRight(t *testing.T) {
 
 func TestUnmonitoredBondSurvivesRemovals(t *testing.T) {
 	t.Parallel()
-	n, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	n, m := lab.NewNetwork(t, lab.SubnetA), newMachine(t)
 	m.Configure(backupBond(""))
 	first := n.Plug(m, "eth0")
 	m.StartNetup().WaitOnline()
@@ -87,7 +93,7 @@ func TestUnmonitoredBondSurvivesRemovals(t *testing.T) {
 
 func TestLatePrimary(t *testing.T) {
 	t.Parallel()
-	n, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	n, m := lab.NewNetwork(t, lab.SubnetA), newMachine(t)
 	m.Configure(backupBond(" bond-miimon 100\n bond-primary eth1\n"))
 	n.Plug(m, "eth0")
 	m.StartNetup().WaitOnline()
@@ -99,7 +105,7 @@ func TestLatePrimary(t *testing.T) {
 
 func TestActiveSlaveYieldsToAFailover(t *testing.T) {
 	t.Parallel()
-	n, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	n, m := lab.NewNetwork(t, lab.SubnetA), newMachine(t)
 	m.Configure(backupBond(" bond-miimon 100\n bond-active-slave eth1\n"))
 	n.Plug(m, "eth0")
 	m.StartNetup().WaitOnline()
@@ -118,7 +124,7 @@ func TestActiveSlaveYieldsToAFailover(t *testing.T) {
 // The monitor's probes need the bond's address, so that must not wait for an active member.
 func TestARPMonitor(t *testing.T) {
 	t.Parallel()
-	n, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	n, m := lab.NewNetwork(t, lab.SubnetA), newMachine(t)
 	m.Configure(backupBond(" bond-arp-interval 500\n bond-arp-ip-target 192.0.2.1\n bond-arp-validate active\n"))
 	n.Plug(m, "eth0", lab.Blocked)
 	n.Plug(m, "eth1")
@@ -128,7 +134,7 @@ func TestARPMonitor(t *testing.T) {
 
 func TestUpdelayHoldsTheSignal(t *testing.T) {
 	t.Parallel()
-	n, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	n, m := lab.NewNetwork(t, lab.SubnetA), newMachine(t)
 	m.Configure(backupBond(" bond-miimon 100\n bond-updelay 1500\n"))
 	port := n.Plug(m, "eth0", lab.NoCarrier)
 	d := m.StartNetup()
@@ -136,4 +142,58 @@ func TestUpdelayHoldsTheSignal(t *testing.T) {
 	awaitReason(t, m, "bond0", "no-active-member")
 	port.SetCarrier(true)
 	d.WaitOnline()
+}
+
+// A kernel ignores the attribute of an option that it lacks, and stable kernels gain options over time.
+// So each must either be in the kernel, or be named in the status.
+func TestRecentOptions(t *testing.T) {
+	t.Parallel()
+	cases := []struct {
+		line string
+		port bool
+		attr uint16
+		want uint64
+	}{
+		{"bond-coupled-control no", false, unix.IFLA_BOND_COUPLED_CONTROL, 0},
+		{"bond-broadcast-neighbor yes", false, unix.IFLA_BOND_COUPLED_CONTROL + 1, 1},
+		{"bond-actor-port-prio 9", true, unix.IFLA_BOND_SLAVE_PRIO + 1, 9},
+	}
+	n, m := lab.NewNetwork(t, lab.SubnetA), newMachine(t)
+	file := ""
+	for i, c := range cases {
+		n.Plug(m, fmt.Sprint("eth", i), lab.Blocked)
+		file += fmt.Sprintf("auto bond%d\niface bond%[1]d\n bond-slaves eth%[1]d\n bond-mode 4\n %s\n", i, c.line)
+	}
+	m.Configure(file)
+	m.StartNetup()
+	for i, c := range cases {
+		bond, nic := fmt.Sprint("bond", i), fmt.Sprint("eth", i)
+		expect(t, m, "state "+bond+" = up")
+		data := rawData(t, m, bond, unix.IFLA_INFO_DATA)
+		if c.port {
+			data = rawData(t, m, nic, unix.IFLA_INFO_SLAVE_DATA)
+		}
+		_, known := data.Get(c.attr)
+		notes := strings.Join(status(t, m).Links[bond].Notes, "; ")
+		t.Logf("%s: the kernel has it: %v", c.line, known)
+		if noted := strings.Contains(notes, "this kernel has no "+strings.Fields(c.line)[0]); noted == known || known && data.Uint(c.attr) != c.want {
+			t.Errorf("%s: the value is %d, and the notes are %q", c.line, data.Uint(c.attr), notes)
+		}
+	}
+	startTap(t, m.Host).wantNoChange("for an option that the kernel lacks")
+}
+
+// rawData reads attributes that iproute2 may not know.
+func rawData(t *testing.T, m *lab.Machine, link string, part uint16) kernel.Attrs {
+	var answers [][]byte
+	must(t, m.Do(func() (err error) {
+		req := nl.NewNetlinkRequest(unix.RTM_GETLINK, unix.NLM_F_ACK)
+		req.AddData(nl.NewIfInfomsg(unix.AF_UNSPEC))
+		req.AddData(nl.NewRtAttr(unix.IFLA_IFNAME, nl.ZeroTerminated(link)))
+		answers, err = req.Execute(unix.NETLINK_ROUTE, unix.RTM_NEWLINK)
+		return err
+	}))
+	info, _ := kernel.Attrs(answers[0][unix.SizeofIfInfomsg:]).Get(unix.IFLA_LINKINFO)
+	data, _ := kernel.Attrs(info).Get(part)
+	return kernel.Attrs(data)
 }

@@ -30,10 +30,10 @@ var unsteady = []string{
 
 func readFacts(t *testing.T, h *lab.Host) facts {
 	t.Helper()
-	var links, routes4, routes6, vlans []object
-	in := json.NewDecoder(strings.NewReader(h.Sh("ip -j -d address; ip -j -4 route; ip -j -6 route; bridge -j -compressvlans vlan")))
+	var links, routes, vlans []object
+	in := json.NewDecoder(strings.NewReader(h.Sh("ip -j -d address; ip -j route show table all; exec bridge -j -compressvlans vlan")))
 	in.UseNumber()
-	for _, list := range []*[]object{&links, &routes4, &routes6, &vlans} {
+	for _, list := range []*[]object{&links, &routes, &vlans} {
 		if err := in.Decode(list); err != nil {
 			t.Fatalf("reading the output of ip: %v", err)
 		}
@@ -44,7 +44,10 @@ func readFacts(t *testing.T, h *lab.Host) facts {
 			f.addLink(link)
 		}
 	}
-	for _, route := range append(routes4, routes6...) {
+	for _, route := range routes {
+		if route["table"] == "local" {
+			continue
+		}
 		f["route "+fmt.Sprint(route["dst"])+strings.Replace(pairs(route, "gateway", "dev"), "gateway", "via", 1)] =
 			strings.TrimSpace(pairs(route, "metric", "protocol") + " " + words(route["flags"], "linkdown"))
 	}

@@ -107,7 +107,7 @@ func TestServerOnLACP(t *testing.T) {
 
 func serverOnLACP(t *testing.T, file string, subnet lab.Subnet, wanted []string) {
 	start := func(t *testing.T, early ...string) (*lagSwitch, *lab.Machine, *lab.Daemon, []*lab.Port) {
-		s, m := newLagSwitch(t, subnet, 1005), lab.NewMachine(t)
+		s, m := newLagSwitch(t, subnet, 1005), newMachine(t)
 		m.Configure(file)
 		m.Probe = func() error { return s.reach(m) }
 		var ports []*lab.Port
@@ -125,7 +125,7 @@ func serverOnLACP(t *testing.T, file string, subnet lab.Subnet, wanted []string)
 		}
 	})
 
-	t.Run("one NIC late, the other pulled", func(t *testing.T) {
+	t.Run("one NIC late and the other pulled", func(t *testing.T) {
 		t.Parallel()
 		s, m, d, ports := start(t, "eth0")
 		d.WaitOnline()
@@ -150,7 +150,7 @@ func serverOnLACP(t *testing.T, file string, subnet lab.Subnet, wanted []string)
 		expect(t, m, append(wanted, "bond0 mac = "+mac, "file /sys/class/net/bond0/carrier_changes = "+flaps, "state bond0 = usable")...)
 	})
 	for i, order := range [][]string{{"eth0", "eth1"}, {"eth1", "eth0"}} {
-		t.Run(order[0]+" first, after the daemon", func(t *testing.T) {
+		t.Run(order[0]+" first and after the daemon", func(t *testing.T) {
 			t.Parallel()
 			s, m, d, _ := start(t)
 			awaitReason(t, m, "bond0", "no-active-member")
@@ -167,7 +167,7 @@ func serverOnLACP(t *testing.T, file string, subnet lab.Subnet, wanted []string)
 
 func TestLACPFromKernelArguments(t *testing.T) {
 	t.Parallel()
-	s, m := newLagSwitch(t, lab.SubnetA, 100), lab.NewMachine(t)
+	s, m := newLagSwitch(t, lab.SubnetA, 100), newMachine(t)
 	m.SetCmdline("ip=bond0.100:dhcp bond=bond0:eth0,eth1:mode=802.3ad vlan=bond0.100:bond0")
 	s.plug(t, m, "eth0")
 	s.plug(t, m, "eth1")
@@ -178,7 +178,7 @@ func TestLACPFromKernelArguments(t *testing.T) {
 // A switch that does not speak LACP still forwards on a single port.
 func TestLACPWithNoPartner(t *testing.T) {
 	t.Parallel()
-	n, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	n, m := lab.NewNetwork(t, lab.SubnetA), newMachine(t)
 	m.Configure("auto bond0\niface bond0\n bond-slaves eth0\n bond-mode 802.3ad\n address 192.0.2.10/24\n gateway 192.0.2.1\n")
 	n.Plug(m, "eth0")
 	m.Probe = func() error {

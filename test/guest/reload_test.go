@@ -54,7 +54,7 @@ func TestReload(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			n, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+			n, m := lab.NewNetwork(t, lab.SubnetA), newMachine(t)
 			port := n.Plug(m, "eth0", lab.Blocked)
 			n.Plug(m, "eth1", lab.NoCarrier, lab.Blocked)
 			n.Sh("ip link add link " + port.Name + " name tagged up master br0 type vlan id 10")

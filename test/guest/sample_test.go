@@ -66,7 +66,7 @@ func (s sample) words(word string) []string { return strings.Fields(strings.Join
 
 // build makes the sample's machine, on a network of its own. The process is dnsmasq, if the sample has it.
 func (s sample) build(t *testing.T) (m *lab.Machine, server *lab.Process) {
-	n, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	n, m := lab.NewNetwork(t, lab.SubnetA), newMachine(t)
 	if s.says("server") != nil {
 		server = n.Dnsmasq(s.words("server")...)
 	}

@@ -27,7 +27,7 @@ iface br0 inet manual
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			n, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+			n, m := lab.NewNetwork(t, lab.SubnetA), newMachine(t)
 			m.Configure(file)
 			for _, nic := range order.early {
 				n.Plug(m, nic, lab.Blocked)
@@ -47,7 +47,7 @@ iface br0 inet manual
 // The port's way through listening and learning has only a bridge event, and a guest's tap forwards long before it.
 func TestSpanningTreeHoldsTheSignal(t *testing.T) {
 	t.Parallel()
-	n, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	n, m := lab.NewNetwork(t, lab.SubnetA), newMachine(t)
 	m.Configure("auto br0\niface br0\n bridge-ports eth0\n bridge-stp on\n bridge-fd 2\n" + staticAddress)
 	d := m.StartNetup()
 	expect(t, m, "br0 up = true")
@@ -68,7 +68,7 @@ iface vmbr0 inet manual
     bridge-vids 2-4094
 iface vmbr0.20 inet static
 ` + staticAddress
-	n, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	n, m := lab.NewNetwork(t, lab.SubnetA), newMachine(t)
 	port := n.Plug(m, "eth0", lab.Blocked)
 	n.Sh("ip link add link " + port.Name + " name tagged up master br0 type vlan id 20")
 	m.Configure(file)
@@ -83,7 +83,7 @@ iface vmbr0.20 inet static
 func TestDownCommands(t *testing.T) {
 	t.Parallel()
 	const report = " echo $PHASE $MODE $(ip -br address | grep -c 10.0.5.1) >>/run/hooks\n"
-	n, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	n, m := lab.NewNetwork(t, lab.SubnetA), newMachine(t)
 	n.Plug(m, "eth0")
 	m.Configure("auto eth0.5\niface eth0.5\n address 10.0.5.1/24\n post-down" + report + " down" + report + " pre-down" + report)
 	m.StartNetup()

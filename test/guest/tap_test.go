@@ -1,6 +1,7 @@
 package guest_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
+	"github.com/netup/netup/internal/kernel"
 	"github.com/netup/netup/test/internal/lab"
 )
 
@@ -39,11 +41,14 @@ func (r request) String() string {
 	return fmt.Sprintf("\n%s (%d) on link %d: %x", names[r.kind], r.kind, r.index, r.body)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
+// renews reports whether the request is one of the two that hand a lease's lifetime to the kernel: the
+// address, and the promote_secondaries that goes with each IPv4 address.
+func (r request) renews() bool {
+	if r.kind != unix.RTM_NEWADDR {
+		return r.kind == unix.RTM_SETLINK && len(r.body) == 36 && bytes.HasSuffix(r.body, []byte{8, 0, 20, 0, 1, 0, 0, 0})
 	}
+	lifetimes, ok := kernel.Attrs(r.body[unix.SizeofIfAddrmsg:]).Get(unix.IFA_CACHEINFO)
+	return ok && lifetimes[4:8] != kernel.Number(kernel.Forever)
 }
 
 func startTap(t *testing.T, h *lab.Host) *tap {
@@ -96,12 +101,14 @@ func (p *tap) changes() []request {
 // quietPeriod is how long a test watches for something that must not happen. It spans several first retries.
 const quietPeriod = 2 * time.Second
 
-// changesDuring returns the changes since the last call, and those of the next moments.
+// changesDuring returns the changes since the last call, and those of the next moments, other than renewals.
 func (p *tap) changesDuring(period time.Duration) (all []string) {
 	p.t.Helper()
 	time.Sleep(period)
 	for _, r := range p.changes() {
-		all = append(all, r.String())
+		if !r.renews() {
+			all = append(all, r.String())
+		}
 	}
 	return all
 }
