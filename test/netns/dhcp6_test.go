@@ -87,18 +87,21 @@ func TestConnectionSurvivesADHCPv6LeasesLife(t *testing.T) {
 	waitAddresses(t, m, "2001:db8:a::100/128")
 }
 
-func TestDUIDOutlastsARebootAndANewNIC(t *testing.T) {
+// An initramfs has no stored state, and must still get the same address.
+func TestDUIDIsTheSameInEveryBoot(t *testing.T) {
 	network, m := start(t)
 	server := kea6(network, time.Hour)
 	network.Radvd(managedPrefix)
 	m.Probe = func() error { return m.Connect(lab.Server6) }
-	for range 2 {
-		port := network.Plug(m, "eth0")
+	port := network.Plug(m, "eth0")
+	for _, lost := range []string{"/run/netup", "/run/netup /var/lib/netup", ""} {
 		netup := m.StartNetup("--cmdline", "ip=eth0:dhcp6")
 		netup.WaitOnline()
+		waitAddresses(t, m, "2001:db8:a::100/128")
 		netup.Stop()
 		port.Unplug()
-		m.Sh("rm -rf /run/netup")
+		m.Sh("rm -rf " + lost)
+		port = network.Plug(m, "eth0", lab.WithMAC(port.MAC))
 	}
 	duids := map[string]bool{}
 	for _, rest := range strings.Split(server.Output(), "duid=[")[1:] {

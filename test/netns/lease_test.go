@@ -141,7 +141,7 @@ func TestRebootAsksForTheStoredAddress(t *testing.T) {
 			port := network.Plug(m, "eth0")
 			netup := m.StartNetup()
 			netup.WaitOnline()
-			reboot(network, m, netup, port)
+			reboot(t, network, m, netup, port)
 			server.change(c.edit)
 			before := len(server.messages())
 
@@ -157,11 +157,17 @@ func TestRebootAsksForTheStoredAddress(t *testing.T) {
 }
 
 // reboot leaves only what is on disk, and a fresh eth0 with the same MAC.
-func reboot(network *lab.Network, m *lab.Machine, netup *lab.Daemon, port *lab.Port) *lab.Port {
+func reboot(t *testing.T, network *lab.Network, m *lab.Machine, netup *lab.Daemon, port *lab.Port) {
+	t.Helper()
 	netup.Stop()
 	port.Unplug()
 	m.Sh("rm -rf /run/*")
-	return network.Plug(m, "eth0", lab.WithMAC(port.MAC))
+	port = network.Plug(m, "eth0", lab.WithMAC(port.MAC))
+	// The switch would lose a frame sent in the instant that carrier comes.
+	m.Sh("ip link set eth0 up")
+	lab.Eventually(t, "the port to forward", func() bool {
+		return strings.Contains(network.Run("bridge", "link", "show", "dev", port.Name), "state forwarding")
+	})
 }
 
 func TestTakenAddressIsDeclined(t *testing.T) {

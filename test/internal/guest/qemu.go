@@ -51,7 +51,8 @@ func (c Config) command() (*exec.Cmd, error) {
 		"-m", strconv.Itoa(cmp.Or(c.MemoryMB, 1024)),
 		"-device", "virtio-rng-pci",
 		"-kernel", filepath.Join(lab.Tree(), "boot", "vmlinuz-"+version),
-		"-initrd", c.Initrd, "-append", "console=ttyS0 "+c.Cmdline,
+		// With random addresses, QEMU would translate the C library anew for each program.
+		"-initrd", c.Initrd, "-append", "console=ttyS0 norandmaps "+c.Cmdline,
 	)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	for i, nic := range c.NICs {

@@ -85,6 +85,7 @@ func (n *Network) Radvd(options ...string) *Process {
 	n.WriteFile("/run/radvd.conf", fmt.Sprintf("interface %s {\nAdvSendAdvert on;\n%s\n};\n", Bridge, strings.Join(options, "\n")))
 	p := n.Start("radvd", "--nodaemon", "--logmethod=stderr", "--debug=1", "--config=/run/radvd.conf", "--pidfile=/run/radvd.pid")
 	p.WaitOutput("polling for")
+	p.quiet = true // From here on it only says that again.
 	return p
 }
 

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -46,6 +47,10 @@ func (h *Host) Install(source, path string) {
 	must(h.t, err)
 	h.write(path, data, 0o755)
 }
+
+// Outside returns the path by which a host's programs can read a file of the
+// real machine.
+func Outside(path string) string { return fmt.Sprintf("/proc/%d/root%s", os.Getpid(), path) }
 
 // Sysctl sets a kernel parameter, named as in "net/ipv4/ip_forward".
 func (h *Host) Sysctl(name, value string) {

@@ -89,3 +89,12 @@ func TestPortStates(t *testing.T) {
 		t.Error("the NIC is still there")
 	}
 }
+
+func TestTrunkTagsFrames(t *testing.T) {
+	t.Parallel()
+	network, h := lab.NewNetwork(t, lab.SubnetA), lab.NewHost(t, "client")
+	network.Trunk().Plug(h, "eth0")
+	h.Sh("ip link set eth0 up")
+	network.Start("ping", "192.0.2.7")
+	h.Start("tcpdump", "-enl", "-i", "eth0").WaitOutput("vlan 1005")
+}

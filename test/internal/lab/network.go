@@ -84,9 +84,7 @@ func (n *Network) addBridge() {
 	must(n.t, n.Netlink.LinkSetUp(bridge))
 
 	// A port that is always up keeps the gateway's carrier steady.
-	anchor := n.Plug(n.Host, "anchor")
-	n.Sysctl("net/ipv6/conf/anchor/disable_ipv6", "1")
-	must(n.t, n.Netlink.LinkSetUp(anchor.nic()))
+	n.Tap()
 	Eventually(n.t, "the bridge's carrier", func() bool {
 		return n.Link(Bridge).Attrs().OperState == netlink.OperUp
 	})

@@ -19,7 +19,7 @@ type Process struct {
 	cmd            *exec.Cmd
 	stdout, stderr string // files, which unlike pipes outlive the program's children
 	done           chan struct{}
-	quiet          bool // its caller has the output already
+	quiet          bool // its output would add nothing to the report of a failure
 }
 
 // A Result is what a finished program left.

@@ -17,11 +17,13 @@ const cmdlineFile = "/etc/kernel-arguments"
 // enterTree makes an overlay of the tree the root of the calling thread's new
 // mount namespace. scratch is an empty directory.
 func enterTree(scratch string) error {
-	upper, work, root := scratch+"/upper", scratch+"/work", scratch+"/root"
+	// Relative, because scratch is named after the test and may hold a comma.
+	const upper, work, root = "upper", "work", "root"
 	layers := fmt.Sprintf("lowerdir=%s,upperdir=%s,workdir=%s", Tree(), upper, work)
 	return inOrder(
 		func() error { return unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, "") },
 		func() error { return mount("tmpfs", scratch, "") },
+		func() error { return unix.Chdir(scratch) },
 		func() error { return errors.Join(os.Mkdir(upper, 0o755), os.Mkdir(work, 0o755)) },
 		func() error { return mount("overlay", root, layers) },
 		func() error { return mount("proc", root+"/proc", "") },

@@ -22,13 +22,14 @@ func (n *Network) Tap(options ...PortOption) (*Port, *os.File) {
 		if err != nil {
 			return err
 		}
-		fd, err := unix.Open("/dev/net/tun", unix.O_RDWR|unix.O_CLOEXEC, 0)
+		fd, err := unix.Open("/dev/net/tun", unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 		if err != nil {
 			return err
 		}
-		file = os.NewFile(uintptr(fd), p.Name)
 		request.SetUint16(unix.IFF_TAP | unix.IFF_NO_PI)
-		return unix.IoctlIfreq(fd, unix.TUNSETIFF, request)
+		err = unix.IoctlIfreq(fd, unix.TUNSETIFF, request)
+		file = os.NewFile(uintptr(fd), p.Name) // Not earlier, or Go could not poll it.
+		return err
 	}))
 	n.t.Cleanup(func() { file.Close() })
 	p.silence()
