@@ -26,6 +26,9 @@ type file struct {
 func (f *file) take(l line) {
 	if strings.Contains(l.keyword, "\x00") || strings.Contains(l.value, "\x00") {
 		f.errorf(l.pos, "", "%s: the line holds a NUL byte; save the file as plain UTF-8 text", value.Quote(l.keyword))
+		if statementFor(l.keyword) != nil {
+			f.skipStanza()
+		}
 		return
 	}
 	if f.skipsMako(l) {
@@ -35,14 +38,13 @@ func (f *file) take(l line) {
 		f.begin(l, statement)
 		return
 	}
-	if isMisspeltIface(l) {
-		// As an option, it would hand the addresses below it to the link above.
-		f.errorf(l.pos, "", `unknown keyword %s; did you mean "iface"? It is read as that`, value.Quote(l.keyword))
-		f.begin(line{"iface", l.value, l.pos}, (*file).iface)
-		return
+	if !f.takesAsIface(l) {
+		f.option(l)
 	}
-	f.option(l)
 }
+
+// skipStanza drops the options that follow, up to the next stanza.
+func (f *file) skipStanza() { f.inStanza, f.open = true, nil }
 
 func statementFor(keyword string) func(*file, line) {
 	switch keyword {
@@ -71,10 +73,22 @@ func (f *file) begin(l line, statement func(*file, line)) {
 	statement(f, l)
 }
 
-func isMisspeltIface(l line) bool {
-	_, rest := cutWord(l.value)
-	family, _ := cutWord(rest)
-	return (family == inet || family == inet6) && value.Nearest(l.keyword, "iface", "interface") != ""
+// takesAsIface catches a damaged iface line. As an option, it would hand the addresses below it to the link above.
+func (f *file) takesAsIface(l line) bool {
+	first, rest := cutWord(l.value)
+	second, _ := cutWord(rest)
+	isFamily := func(word string) bool { return word == inet || word == inet6 }
+	switch {
+	case isFamily(second) && value.Nearest(l.keyword, "iface", "interface") != "":
+		f.errorf(l.pos, "", `unknown keyword %s; did you mean "iface"? It is read as that`, value.Quote(l.keyword))
+		f.begin(line{"iface", l.value, l.pos}, (*file).iface)
+	case (isFamily(first) || isFamily(second)) && strings.Contains(l.keyword, "iface"):
+		f.errorf(l.pos, "", "unknown keyword %s; write iface NAME inet METHOD. This stanza is skipped", value.Quote(l.keyword))
+		f.skipStanza()
+	default:
+		return false
+	}
+	return true
 }
 
 func (f *file) option(l line) {

@@ -156,7 +156,7 @@ func (f *file) skipsMako(l line) bool {
 	case isControl && strings.HasPrefix(control, "end"):
 		f.mako.blocks = max(f.mako.blocks-1, 0)
 	case statementFor(l.keyword) != nil:
-		f.inStanza, f.open = true, nil
+		f.skipStanza()
 	}
 	return true
 }

@@ -152,7 +152,7 @@ func (f *file) readType(s *stanza, words []string) {
 		s.method = f.choose(s, "method", words[1], methodsOf(s.family))
 	}
 	if len(words) > 2 {
-		f.errorf(s.pos, baseOf(s.name), "%s follows the method; each option needs a line of its own%s",
+		f.errorf(s.pos, baseOf(s.name), "%s follows the method; put an option on a line of its own, and a # before a comment%s",
 			value.Quote(words[2]), value.Hint(words[2], "inherits", "no-defaults"))
 	}
 }

@@ -46,6 +46,7 @@ func TestIfaceLineFaults(t *testing.T) {
 		{"far method on a member", "iface a inet slave; bond-master b", "a | b bond [a]", []string{`1: error: unknown method "slave"`}},
 		{"extra word", "iface a inet dhcp mtu", "a dhcp4", []string{`1: error: "mtu" follows the method`}},
 		{"no name", "iface; mtu 1400", "", []string{"1: error: iface names no link"}},
+		{"damaged iface", "iface a; ifaceb inet static; mtu 1400; iface c; iface d\x00; mtu 1400", "a | c", []string{`2: error: unknown keyword "ifaceb"`, "5: error: "}},
 		{"misspelt iface", "iface a inet dhcp; ifcae b inet static; address 192.0.2.1/24", "a dhcp4 | b 192.0.2.1/24", []string{`2: error: unknown keyword "ifcae"`}},
 	})
 }
