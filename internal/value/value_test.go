@@ -80,7 +80,7 @@ func TestDomain(t *testing.T) {
 
 func TestNearest(t *testing.T) {
 	for word, want := range map[string]string{
-		"adress": "address", "Gateway": "gateway", "gatewya": "gateway", "mut": "mtu", "netmask": "", "x": "", "": "",
+		"addrss": "address", "Gateway": "gateway", "gatewya": "gateway", "mut": "mtu", "netmask": "", "x": "", "": "",
 	} {
 		if got := Nearest(word, "address", "gateway", "mtu", "y"); got != want {
 			t.Errorf("%q: got %q, want %q", word, got, want)
