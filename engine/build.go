@@ -114,7 +114,6 @@ func (e *Engine) create(n *node) bool {
 		e.say(client.LevelWarning, n.name, "was removed by something else; made it again")
 	}
 	n.built, n.builtOn = true, c.Parent
-	n.mac.pending = n.mac.pending || (n.fromMember() && l.MAC != c.MAC) // an adopted link does not have it yet
 	e.assign(l.Index)
 	return err == nil && n.dev != nil
 }
@@ -187,7 +186,7 @@ func (e *Engine) setMTU(n *node) {
 	if want == 0 && d.MTU < n.minMTU {
 		want = n.minMTU
 	}
-	if want == 0 && d.ownMTU != 0 {
+	if want == 0 && d.ownMTU != 0 && !n.idleAbove() {
 		// What asked for it, an option, a lease or a link above, may be gone.
 		if want = max(d.firstMTU, n.minMTU); d.MTU == d.firstMTU || d.MTU != d.ownMTU {
 			if d.Master == 0 { // a member gets its old MTU back when it leaves
@@ -199,6 +198,11 @@ func (e *Engine) setMTU(n *node) {
 	if want != 0 && (want == d.MTU || e.should(n, kernel.SetMTU{Index: d.Index, MTU: want})) {
 		d.ownMTU = want
 	}
+}
+
+// idleAbove reports whether a link above is down for now. Its MTU stays, since a change resets many NICs.
+func (n *node) idleAbove() bool {
+	return slices.ContainsFunc(n.upper(), func(u *node) bool { return !u.active || u.idleAbove() })
 }
 
 // optimistic lets an IPv6 address be used while duplicate detection still runs.

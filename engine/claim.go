@@ -194,6 +194,9 @@ func (e *Engine) bind(d *device, r role) {
 		if n.name != "" && n.name != d.Name && e.nodes[n.name] == nil {
 			e.store(world.Record{Name: n.name})
 		}
+		if n.name != "" && n.name != d.Name {
+			d.leaseMetric, d.ranked = 0, false // the rank follows the name
+		}
 		n.name, n.cfg = d.Name, r.cfg
 		if n.master != nil && !slices.Contains(n.master.members, n) {
 			n.master.members = append(n.master.members, n)
@@ -208,6 +211,7 @@ func (e *Engine) bind(d *device, r role) {
 			e.touched.push(other.Index)
 		}
 		d.node, n.dev = n, d
+		n.mac.pending = n.fromMember() // until setMAC has looked, its address may be the kernel's random one
 		e.mark(&n.timeline.Named)
 		n.timeline.Appeared = cmp.Or(n.timeline.Appeared, d.Appeared.Seconds())
 		for _, other := range e.byMAC {

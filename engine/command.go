@@ -99,6 +99,14 @@ func (e *Engine) Settled(names []string) (bool, error) {
 	return true, errors.Join(errs...)
 }
 
+// Tidy reports whether all that earlier plans asked for is gone. Until then a later daemon needs those plans.
+func (e *Engine) Tidy() bool {
+	failing := func(a attempt) bool { return a.err != nil || a.retryAt > e.now }
+	return e.quiet() && len(e.jobs.running) == 0 && !slices.ContainsFunc(e.all(), func(n *node) bool {
+		return (!n.active && n.busy()) || slices.ContainsFunc(n.attempts, failing)
+	})
+}
+
 func hookRuns(n *node, next func(*node) []*node) bool {
 	return n.hooks.job != nil || slices.ContainsFunc(next(n), func(other *node) bool { return hookRuns(other, next) })
 }

@@ -57,6 +57,10 @@ func (g *graph) declare(cfg *model.Link, order int) *node {
 		n = &node{name: cfg.Name, cfg: cfg}
 		g.nodes[cfg.Name] = n
 	}
+	stays := func(member string) bool { return slices.Contains(cfg.Members, member) }
+	if n.dev != nil && len(n.cfg.Members) > 0 && !slices.ContainsFunc(n.cfg.Members, stays) {
+		n.dev.losses = -1 // other members may lead to another network, though carrier never drops
+	}
 	n.previous = nil
 	if n.cfg.Kind == cfg.Kind {
 		n.previous = n.spec

@@ -178,7 +178,8 @@ func (d *daemon) applied(plan *kind.Plan) {
 	}
 	if leftovers {
 		go func() {
-			if d.settle(d.ctx, nil) == nil {
+			tidy := func() (bool, []client.Reason, error) { return d.engine.Tidy(), nil, nil }
+			if d.await(d.ctx, &waiter{check: tidy}, nil) == nil {
 				unlessChanged(func() { c.former = nil; d.saveRunning() })
 			}
 		}()

@@ -121,7 +121,7 @@ func (s *run) actOnDaemon(a Action) {
 	switch a.Verb {
 	case Reload:
 		s.wanted = a.Which
-		d.tell(0, func() { d.configure(s.wanted) })
+		d.tell(0, d.reload)
 	case Restart:
 		s.wanted = a.Which
 		d.stop()

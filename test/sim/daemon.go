@@ -39,7 +39,7 @@ type daemon struct {
 	published world.Publication
 }
 
-// start does what the real daemon does. It first passes the configuration that its predecessor ran.
+// start does what the real daemon does. It first passes the configurations that may have left something behind.
 func (s *run) start() {
 	d := &daemon{run: s, started: s.now, wake: s.now, upHooks: map[string]int{}, wentUp: map[string]bool{}}
 	start := world.Start{
@@ -61,10 +61,21 @@ func (s *run) start() {
 	}
 	s.daemon, s.kernel.overflowed, s.kernel.events = d, true, nil
 	d.engine = engine.New(d, start)
-	if previous != nil && s.applied != s.wanted {
-		d.configure(s.applied)
+	if previous != nil {
+		s.former = append(s.former, s.applied)
+	}
+	s.former = slices.DeleteFunc(s.former, func(which int) bool { return which == s.wanted })
+	for _, which := range s.former {
+		d.configure(which)
 	}
 	d.configure(s.wanted)
+}
+
+func (d *daemon) reload() {
+	if d.applied != d.wanted {
+		d.former = append(d.former, d.applied)
+	}
+	d.configure(d.wanted)
 }
 
 func (d *daemon) configure(which int) {

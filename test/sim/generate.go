@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/netup/netup/internal/model"
@@ -112,6 +113,10 @@ func (g generator) addConfigs() {
 		g.Configs = append(g.Configs, g.config(stacks))
 		i := g.IntN(len(stacks))
 		stacks[i] = g.edit(stacks[i], i)
+	}
+	// A static IPv6 stanza turns advertisements off until the next boot, as under ifupdown, and "every NIC" respects that.
+	if slices.ContainsFunc(g.Configs, func(c Config) bool { return c.EveryNIC }) {
+		g.Configs = slices.DeleteFunc(g.Configs, func(c Config) bool { return strings.Contains(c.File, "inet6 static") })
 	}
 }
 

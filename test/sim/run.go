@@ -60,6 +60,7 @@ type run struct {
 	// wanted is the configuration on disk, and applied the one that a daemon last ran, since configured.
 	wanted, applied int
 	configured      clock.Instant
+	former          []int
 	heldDown        []string
 	racing          []Action
 	publishTime     time.Duration
@@ -138,6 +139,9 @@ func (s *run) advance(d time.Duration, stop func() bool) {
 func (d *daemon) step() {
 	if d.wake = d.engine.Step(d.now); d.wake > d.now && !d.kernel.pending() {
 		d.checkOnline()
+		if len(d.former) > 0 && d.engine.Tidy() {
+			d.former = nil
+		}
 	}
 }
 

@@ -24,24 +24,37 @@ type Snapshot struct {
 // A lease that comes after the machine is online is ranked down by a multiple of latePenalty, by design.
 const latePenalty, silentPenalty = 10_000, 1_000_000
 
-// Line describes a link without what may depend on the order of events: its index, its MAC, the
-// host part of a lease and the rank of a late one. A lease also keeps its rank when the configuration
-// is edited, so that its route stays in place.
-func (s Snapshot) Line(edited bool) string {
-	var parts []string
-	for _, a := range s.Addrs {
-		p := a.Prefix
-		if a.Valid != kernel.Forever {
-			p = netip.PrefixFrom(netip.PrefixFrom(p.Addr(), p.Addr().BitLen()-8).Masked().Addr(), p.Bits())
-		}
-		parts = append(parts, strings.TrimSpace(p.String()+" "+a.Label))
+// Line describes a link without what may depend on the past, by design: its index and MAC, the
+// host part of a lease, the rank of a lease that came late or before an edit, and an MTU that
+// nothing asks for, where a VLAN has inherited it or an earlier configuration has set it.
+func (s *Scenario) Line(w Want, snap Snapshot) string {
+	edited, final := len(s.Configs) > 1, s.Final()
+	inherited := w.Kind == "vlan" || slices.ContainsFunc(w.Members, func(m string) bool { return final.link(m).Kind == "vlan" })
+	if w.MTU == 0 && (edited || inherited) {
+		snap.MTU = 0
 	}
-	for _, r := range s.Routes {
-		if r.Protocol == kernel.ProtocolDHCP && edited {
+	for i := range snap.Addrs {
+		if a := &snap.Addrs[i]; a.Valid != kernel.Forever {
+			ip := a.Prefix.Addr()
+			a.Prefix = netip.PrefixFrom(netip.PrefixFrom(ip, ip.BitLen()-8).Masked().Addr(), a.Prefix.Bits())
+		}
+	}
+	for i := range snap.Routes {
+		if r := &snap.Routes[i]; r.Protocol == kernel.ProtocolDHCP && edited {
 			r.Metric -= r.Metric % silentPenalty
 		} else if r.Protocol == kernel.ProtocolDHCP {
 			r.Metric -= r.Metric % silentPenalty / latePenalty * latePenalty
 		}
+	}
+	return snap.String()
+}
+
+func (s Snapshot) String() string {
+	var parts []string
+	for _, a := range s.Addrs {
+		parts = append(parts, strings.TrimSpace(a.Prefix.String()+" "+a.Label))
+	}
+	for _, r := range s.Routes {
 		parts = append(parts, r.String())
 	}
 	slices.Sort(parts)
@@ -68,7 +81,9 @@ func (s *run) state() State {
 	state, config := State{}, s.Configs[s.wanted]
 	for _, w := range config.Links {
 		if l := s.kernel.byName(w.Name); l != nil && s.hasDevice(config, w) {
-			state[w.Name] = s.snapshot(l, func(by maker, ip netip.Addr) bool { return by == byNetup && !s.strayLease(w, ip) }).Line(len(s.Configs) > 1)
+			snap := s.snapshot(l, func(by maker, ip netip.Addr) bool { return by == byNetup && !s.strayLease(w, ip) })
+			snap.Carrier = s.kernel.carries(l) // a foreign port gives a bridge carrier too
+			state[w.Name] = s.Line(w, snap)
 		}
 	}
 	return state

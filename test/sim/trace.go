@@ -67,7 +67,7 @@ func (s *run) logState() {
 		return
 	}
 	for _, l := range s.kernel.links[1:] {
-		s.log("kernel: %d %s %s %s", l.Index, l.Name, l.MAC, s.snapshot(l, func(maker, netip.Addr) bool { return true }).Line(false))
+		s.log("kernel: %d %s %s %s", l.Index, l.Name, l.MAC, s.snapshot(l, func(maker, netip.Addr) bool { return true }))
 	}
 }
 
