@@ -88,6 +88,7 @@ func (p *parser) apply(in *ip, rank int) {
 	p.config.Hostname = cmp.Or(in.host, p.config.Hostname)
 	p.server = cmp.Or(in.server, p.server)
 	p.addNameServers(in.dns)
+	p.config.NTP = append(p.config.NTP, in.ntp...)
 }
 
 func (in *ip) staticAddress() model.Address {

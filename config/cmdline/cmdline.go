@@ -125,6 +125,7 @@ func (p *parser) finish() *model.Config {
 	for _, l := range p.order {
 		p.config.Links = append(p.config.Links, l.finish())
 	}
+	p.config.NTP = unique(p.config.NTP, self)
 	slices.SortStableFunc(p.faults, func(a, b fault) int { return cmp.Compare(a.order, b.order) })
 	for _, f := range p.faults {
 		p.config.Problems = append(p.config.Problems, f.Problem)

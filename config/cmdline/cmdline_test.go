@@ -76,7 +76,7 @@ var grammar = []struct{ args, want string }{
 	{"ip=192.0.2.5:::24::" + mac1 + ":static:9000", mac1 + ": mtu 9000, 192.0.2.5/24"},
 	{"ip=eth0:dhcp:1400:" + mac1, "eth0: mtu 1400, mac " + mac1 + ", dhcp4"},
 	{"ip=:::::eth0:dhcp::" + mac1, "eth0: mac " + mac1 + ", dhcp4"},
-	{"nameserver=192.0.2.55,[2001:db8::53],192.0.2.53 ip=eth0:dhcp::192.0.2.53:192.0.2.123", "eth0: dhcp4; dns 192.0.2.53 192.0.2.55 2001:db8::53"},
+	{"nameserver=192.0.2.55,[2001:db8::53],192.0.2.53 ip=eth0:dhcp::192.0.2.53:192.0.2.123", "eth0: dhcp4; dns 192.0.2.53 192.0.2.55 2001:db8::53; ntp 192.0.2.123"},
 	{"ip=192.0.2.5 netmask=255.255.255.128 gateway=192.0.2.1 hostname=h mtu=1400 ksdevice=eth1", "eth1: mtu 1400, 192.0.2.5/25, gateway 192.0.2.1; host name h"},
 	{"ip=192.0.2.5 ksdevice=bootif" + pxe, mac1 + ": 192.0.2.5/24" + boots},
 	{"ip=dhcp netmask=x gateway=y hostname=h mtu=1 ksdevice=eth1", "*: dhcp4"},

@@ -21,6 +21,7 @@ func describe(c *model.Config) (lines []string) {
 		add(true, "rename %s to %s", r.From.MAC, r.To)
 	}
 	add(len(c.DNS.Servers) > 0, "dns %s", strings.Trim(fmt.Sprint(c.DNS.Servers), "[]"))
+	add(len(c.NTP) > 0, "ntp %s", strings.Trim(fmt.Sprint(c.NTP), "[]"))
 	add(c.IgnorePeerDNS, "no dns from leases")
 	add(c.Hostname != "", "host name %s", c.Hostname)
 	add(c.BootDevice != "", "boot device %s", c.BootDevice)

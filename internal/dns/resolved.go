@@ -46,7 +46,7 @@ func (p *Publisher) tellResolved(sources []world.LinkDNS) (err error) {
 // systemd-resolved takes servers only for a real one.
 func (s system) byLinkIndex(sources []world.LinkDNS) map[string]model.DNS {
 	unbound := func(source world.LinkDNS) bool { return source.Link == "" || source.Link == model.Loopback }
-	best := slices.IndexFunc(sources, func(source world.LinkDNS) bool { return !unbound(source) })
+	best := slices.IndexFunc(sources, func(source world.LinkDNS) bool { return !unbound(source) && !source.Static })
 	if best < 0 {
 		return nil
 	}

@@ -26,8 +26,8 @@ const (
 // system an fsync can hold up the write of resolv.conf.
 const libDelay = 250 * time.Millisecond
 
-// DUIDDocument names the document that holds a DUID, as a []byte, for all links.
-const DUIDDocument = "duid"
+// duidDocument is where an admin may put one DUID for all links.
+const duidDocument = "duid"
 
 // Store is safe for concurrent use. It reads nothing until it is asked.
 type Store struct {
@@ -49,7 +49,7 @@ func Open(runDir, libDir string) *Store {
 	}
 	s.records = sync.OnceValue(s.load)
 	s.duid = sync.OnceValue(func() (duid []byte) {
-		s.Get(DUIDDocument, &duid)
+		s.Get(duidDocument, &duid)
 		return duid
 	})
 	return s

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -46,7 +47,12 @@ func open(ctx context.Context, out io.Writer) (s *session, takenOver bool, err e
 		return nil, false, errors.New("only root may switch the network manager")
 	}
 	s = &session{ctx: ctx, out: out, store: store.Open(store.RunDir, store.LibDir)}
-	return s, s.store.Get(document, &s.journal), nil
+	takenOver = s.store.Get(document, &s.journal)
+	// After a takeover at the next boot, that boot has come if ifupdown has left no trace in it.
+	if takenOver && systemdRuns() && (s.daemonRuns() || !exists(filepath.Dir(ifstateFile))) {
+		s.journal.Imported = true
+	}
+	return s, takenOver, nil
 }
 
 // Do makes netup the machine's network manager, and tells out each step. With nextBoot, or where
@@ -159,12 +165,12 @@ func (s *session) adopt(found inheritance, live bool) error {
 	for _, note := range found.notes {
 		s.say("%s", note)
 	}
+	s.journal.Imported = true
 	for _, c := range found.clients {
 		if err := c.end(); err != nil {
 			return err
 		}
 	}
-	s.journal.Imported = true
 	return s.store.Put(document, s.journal, true)
 }
 

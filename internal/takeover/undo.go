@@ -41,7 +41,7 @@ func (s *session) undo() error {
 	if s.run("systemctl", "--quiet", "is-enabled", unit) == nil {
 		err = errors.Join(err, s.run("systemctl", "disable", unit, waitUnit))
 	}
-	if systemdRuns() && (s.journal.Imported || s.daemonRuns()) {
+	if systemdRuns() && s.journal.Imported {
 		err = errors.Join(err, s.handBack())
 	}
 	if err != nil {

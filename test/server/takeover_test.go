@@ -1,0 +1,228 @@
+package server_test
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/test/internal/lab"
+)
+
+func installUnits(t *testing.T, h *lab.Host) {
+	t.Helper()
+	root, err := lab.ModuleRoot()
+	must(t, err)
+	for _, unit := range []string{"netup.service", "netup-wait-online.service"} {
+		h.Install(filepath.Join(root, "systemd/units", unit), "/usr/lib/systemd/system/"+unit)
+		h.Run("chmod", "644", "/usr/lib/systemd/system/"+unit)
+	}
+}
+
+// underIfupdown brings a server up with ifupdown. A namespace has no systemd, so a script starts
+// netup in its place. The real systemctl still enables and disables.
+func underIfupdown(t *testing.T, interfaces string, dnsmasq ...string) *server {
+	t.Helper()
+	s := newServer(t, interfaces, dnsmasq...)
+	installUnits(t, s.Host)
+	s.Sh("mv /usr/bin/systemctl /srv/; rm /etc/network/if-*.d/resolved; ifup -a; mkdir -p /run/systemd/system")
+	s.WriteScript("/usr/bin/systemctl", `case "$*" in
+		"start netup.service") netup status >/dev/null 2>&1 || setsid netup run >>/run/netup.log 2>&1 &
+			netup wait --configured --timeout 30s;;
+		*enable*|disable*) /srv/systemctl --root=/ "$@";;
+		*is-active*) exit 3;;
+		esac`)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(s.ReadFile("/run/netup.log"), s.Netup("status"))
+		}
+	})
+	return s
+}
+
+func (s *server) dhclients() int {
+	return strings.Count(s.Run("ss", "-Hunlp"), `"dhclient"`)
+}
+
+// managerFiles describes all that a takeover changes.
+func (s *server) managerFiles() string {
+	return s.Sh(`dpkg-divert --list | sort; find /usr/sbin/if* /etc/systemd/system /etc/udev/rules.d ! -type d -printf '%p %l %s\n' | sort`)
+}
+
+func (s *server) awaitAnswer(kind string, during func()) {
+	s.t.Helper()
+	before := strings.Count(s.dnsmasq.Output(), kind)
+	during()
+	s.eventually(kind, func() bool { return strings.Count(s.dnsmasq.Output(), kind) > before })
+}
+
+// wantSameLeases compares the server's view: each lease's address and client id.
+func (s *server) wantSameLeases(action func()) {
+	s.t.Helper()
+	leases := func() string { return s.network.Sh("cut -d' ' -f2,3,5 /run/dnsmasq.leases | sort") }
+	before := leases()
+	action()
+	s.eventually("the server's leases to be\n"+before, func() bool { return leases() == before })
+	if log := s.dnsmasq.Output(); strings.Contains(log, "RELEASE") || strings.Contains(log, "NAK") {
+		s.t.Errorf("a lease was released or refused:\n%s", log)
+	}
+}
+
+func TestTakeoverAndBack(t *testing.T) {
+	t.Parallel()
+	for name, option := range map[string]string{"client id": "", "no client id": " client no\n"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := underIfupdown(t, bridged+option+counted+spare)
+			files, addresses := s.managerFiles(), s.Addresses("br0")
+			s.losingNoPing(func() {
+				s.wantSameLeases(func() {
+					s.awaitAnswer("DHCPACK", func() { s.Run("netup", "takeover") })
+					s.Run("netup", "takeover")
+				})
+				s.Run("netup", "wait")
+				if lease := s.Status().Links["br0"].Lease; s.dhclients() != 0 || lease == nil || lease.Address != addresses[0] {
+					t.Fatalf("%d dhclients run, and netup has %+v", s.dhclients(), lease)
+				}
+				if s.Sh("ifdown br9; ifreload -a"); s.Status().Links["br9"].State != client.StateDown {
+					t.Error("ifdown did not reach netup")
+				}
+
+				s.wantSameLeases(func() {
+					s.awaitAnswer("DHCPACK", func() { s.Run("netup", "takeover", "--undo") })
+					s.Run("netup", "takeover", "--undo")
+				})
+				s.Run("ifup", "br0", "br9")
+			})
+			s.wantFile("/run/ran", "pre-up\nup\n")
+			if s.dhclients() != 1 || s.Netup("status").Code != 3 || !slices.Equal(s.Addresses("br0"), addresses) || !s.HasLink("br9") {
+				t.Errorf("afterwards %d dhclients run, and br0 has %v", s.dhclients(), s.Addresses("br0"))
+			}
+			if now := s.managerFiles(); now != files {
+				t.Errorf("the files were\n%sand are\n%s", files, now)
+			}
+			s.Run("ifdown", "br0")
+			s.wantFile("/run/ran", "pre-up\nup\ndown\n")
+		})
+	}
+}
+
+func TestTakenOverAddressOutlastsAReboot(t *testing.T) {
+	t.Parallel()
+	for _, flags := range []string{"", "--next-boot"} {
+		t.Run(flags, func(t *testing.T) {
+			t.Parallel()
+			s := underIfupdown(t, leased)
+			addresses := s.Addresses("eth0")
+			s.wantSameLeases(func() {
+				s.Sh("netup takeover " + flags)
+				s.Sh(`netup leave --adopt || kill $(cat /run/dhclient.eth0.pid)
+					rm -r /run/netup /run/network; ip address flush eth0; ip link set eth0 down`)
+				s.start()
+			})
+			if !slices.Equal(s.Addresses("eth0"), addresses) {
+				t.Errorf("eth0 went from %v to %v", addresses, s.Addresses("eth0"))
+			}
+			s.Run("netup", "takeover")
+		})
+	}
+}
+
+func TestTakenOverRoutesFollowTheLease(t *testing.T) {
+	t.Parallel()
+	s := underIfupdown(t, leased)
+	s.dnsmasq.Stop()
+	s.network.Sh("ip address add 192.0.2.2/24 dev " + lab.Bridge)
+	s.dnsmasq = s.network.Dnsmasq("--dhcp-option=option:router,192.0.2.2")
+	s.losingNoPing(func() {
+		s.Run("netup", "takeover")
+		s.eventually("only the new router", func() bool {
+			return strings.Contains(s.Routes(), "via 192.0.2.2 ") && !strings.Contains(s.Routes(), "via 192.0.2.1 ")
+		})
+	})
+}
+
+func TestTakeoverOfDHCPv6(t *testing.T) {
+	t.Parallel()
+	s := underIfupdown(t, static+"iface eth0 inet6 dhcp\niface eth0 inet6 static\n address 2001:db8:a::7/64\n",
+		"--enable-ra", "--dhcp-range=2001:db8:a::100,2001:db8:a::ffff,64,1h")
+	addresses := s.Addresses("eth0")
+	deleted := s.Start("ip", "-6", "monitor", "address")
+	s.wantSameLeases(func() {
+		s.awaitAnswer("DHCPREPLY", func() { s.Run("netup", "takeover") })
+		s.WaitStatus("the lease", func(status client.Status) bool { return status.Links["eth0"].Lease6 != nil })
+		s.awaitAnswer("DHCPREPLY", func() { s.Run("netup", "takeover", "--undo") })
+	})
+	if len(addresses) != 3 || !slices.Equal(s.Addresses("eth0"), addresses) || strings.Contains(deleted.Output(), "Deleted") {
+		t.Errorf("eth0 went from %v to %v:\n%s", addresses, s.Addresses("eth0"), deleted.Output())
+	}
+	wantText(t, s.Sh("ip -6 address show eth0 permanent"), "2001:db8:a::7/64")
+}
+
+func TestTakeoverKeepsWhatIsUpAndWhatIsDown(t *testing.T) {
+	t.Parallel()
+	s := underIfupdown(t, static+counted+spare+"iface eth0:1 inet static\n address 192.0.2.11/24\n"+counted+
+		"iface br8 inet static\n bridge-ports none\n address 10.8.0.1/24\n")
+	s.Sh("ifdown br9; ifup eth0:1 br8; rm /run/ran")
+	state := func() string { return s.Sh("ip -4 -br address; ip route; ifquery --state | grep -v ^lo | sort") }
+	before := state()
+	s.untouched("eth0", func() { s.Sh("netup takeover; netup wait") })
+	if now := state(); now != before {
+		t.Errorf("the network was\n%sand is\n%s", before, now)
+	}
+	if s.Run("netup", "takeover", "--undo"); state() != before {
+		t.Errorf("the network was\n%sand after the undo is\n%s", before, state())
+	}
+	s.wantFile("/run/ran", "")
+}
+
+func TestTakeoverThatCannotWorkChangesNothing(t *testing.T) {
+	t.Parallel()
+	for want, obstacle := range map[string]string{
+		"interfaces:3":       "echo ' mtu many' >>/etc/network/interfaces",
+		"EXCLUDE_INTERFACES": "echo EXCLUDE_INTERFACES=eth1 >>/etc/default/networking",
+		"run systemd":        "rm -r /run/systemd",
+		"did not start":      "sed -i 's/setsid netup run/true/; s/netup wait.*;;/;;/' /usr/bin/systemctl",
+	} {
+		t.Run(want, func(t *testing.T) {
+			t.Parallel()
+			s := underIfupdown(t, leased)
+			s.Sh(obstacle)
+			files := s.managerFiles()
+			s.losingNoPing(func() {
+				if result := s.Netup("takeover"); result.Code != 1 || !strings.Contains(result.Stderr, want) {
+					t.Error(result)
+				}
+			})
+			s.eventually("one dhclient", func() bool { return s.dhclients() == 1 })
+			if now := s.managerFiles(); now != files {
+				t.Errorf("the files were\n%sand are\n%s", files, now)
+			}
+		})
+	}
+}
+
+func TestTakeoverInAChroot(t *testing.T) {
+	t.Parallel()
+	s := newServer(t, static)
+	installUnits(t, s.Host)
+	files := s.managerFiles()
+	wantText(t, s.Run("netup", "takeover"), "next boot")
+	wantText(t, s.managerFiles(), "multi-user.target.wants/netup.service", "network-online.target.requires/netup-wait-online.service")
+	if s.Run("netup", "takeover", "--undo"); s.managerFiles() != files {
+		t.Errorf("the files were\n%sand are\n%s", files, s.managerFiles())
+	}
+}
+
+func TestUnitsVerify(t *testing.T) {
+	t.Parallel()
+	m := lab.NewMachine(t)
+	installUnits(t, m.Host)
+	m.Run("netup", "takeover")
+	// The default target brings in the whole boot, and so any ordering cycle.
+	result := m.Try("systemd-analyze", "verify", "--man=no", "netup.service", "netup-wait-online.service", "multi-user.target")
+	if result != (lab.Result{}) {
+		t.Error(result)
+	}
+}
