@@ -11,6 +11,7 @@ import (
 	"unicode"
 
 	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/value"
 	"github.com/netup/netup/internal/world"
 )
 
@@ -58,8 +59,23 @@ func optionVariables(options model.Options) map[string]string {
 		if p, err := netip.ParsePrefix(addresses[0]); err == nil {
 			vars["IF_ADDRESS"], vars["IF_NETMASK"] = p.Addr().String(), netmask(p)
 		}
+		deriveBroadcast(vars)
 	}
 	return vars
+}
+
+func deriveBroadcast(vars map[string]string) {
+	address, _ := netip.ParseAddr(vars["IF_ADDRESS"])
+	if given := vars["IF_BROADCAST"]; !address.Is4() || given != "" && given != "+" {
+		return
+	}
+	bits, err := value.Netmask(vars["IF_NETMASK"], 32)
+	if err != nil {
+		bits = value.ClassBits(address)
+	}
+	if broadcast := model.DefaultBroadcast(netip.PrefixFrom(address, bits)); broadcast.IsValid() {
+		vars["IF_BROADCAST"] = broadcast.String()
+	}
 }
 
 func variableRune(c rune) rune {

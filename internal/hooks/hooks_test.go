@@ -63,7 +63,7 @@ func TestEnvironment(t *testing.T) {
 	}}, nil)
 	want := []string{
 		"IFACE=eth0:1", "LOGICAL=web", "ADDRFAM=inet", "METHOD=static", "MODE=stop", "PHASE=pre-down", "CLASS=auto", "VERBOSITY=0", searchPath,
-		"IF_ADDRESS=192.0.2.5", "IF_DNS_SEARCH=a\nb", "IF_MY_OWNOPTION=$(id) 'a'", "IF_NETMASK=255.255.255.128", "",
+		"IF_ADDRESS=192.0.2.5", "IF_BROADCAST=192.0.2.127", "IF_DNS_SEARCH=a\nb", "IF_MY_OWNOPTION=$(id) 'a'", "IF_NETMASK=255.255.255.128", "",
 	}
 	if got := strings.Split(read(out), "\x00"); !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
