@@ -117,14 +117,24 @@ func ifacesOf(l *model.Link) []iface {
 		name := cmp.Or(stanza.Iface, l.Name)
 		at := slices.IndexFunc(all, func(i iface) bool { return i.name == name })
 		if at < 0 {
-			at, all = len(all), append(all, iface{name: name, link: l})
-			if !slices.Contains(l.IdleAliases, name) || stanza.Class != "auto" {
-				all[at].classes = []string{stanza.Class}
-			}
+			at, all = len(all), append(all, iface{name: name, classes: []string{stanza.Class}, link: l})
+		} else if at == 0 && name != model.Loopback {
+			// A link's classes include its aliases'. None of its own ranks above its stanza's.
+			all[0].classes = slices.DeleteFunc(slices.Clone(l.Classes), func(c string) bool { return rank(c) > rank(stanza.Class) })
 		}
 		all[at].stanzas = append(all[at].stanzas, stanza)
 	}
 	return all
+}
+
+func rank(class string) int {
+	switch class {
+	case "auto":
+		return 3
+	case "hotplug":
+		return 2
+	}
+	return min(len(class), 1)
 }
 
 // foreignIfaces returns the daemon's links that the file does not name: those from the kernel

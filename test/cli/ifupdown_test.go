@@ -21,6 +21,9 @@ iface eth1 inet manual
  up true
  mtu 1400
 iface eth2 inet manual
+auto eth2:1
+iface eth2:1 inet static
+ address 203.0.113.9/32
 iface eth3 inet manual
 iface eth4 inet static
  address 198.51.100.4/24

@@ -14,7 +14,8 @@ const connected = "its first connection through the gateway succeeded"
 
 // outside describes all that a rehearsal could have changed.
 func outside(m *lab.Machine) string {
-	return m.Sh("ip address; ip route; hostname; cat /etc/resolv.conf /proc/self/mounts; find /run /var/lib/netup /etc/resolv* /etc/network /tmp 2>&1 | sort")
+	return m.Sh(`ip -br link; ip -4 address; ip route; hostname; cat /etc/resolv.conf /proc/self/mounts
+		find /etc/resolv* /etc/network /var/lib/netup /tmp 2>&1 | sort; ls /run`)
 }
 
 // processesOf returns the live processes that run the machine's own copy of netup.
@@ -54,6 +55,7 @@ func TestRehearseExample(t *testing.T) {
 func TestRehearseFileBesideARunningDaemon(t *testing.T) {
 	t.Parallel()
 	_, m, _ := online(t, "")
+	m.WriteFile("/etc/resolv.conf", "nameserver 192.0.2.99\n")
 	m.WriteScript("/usr/sbin/resolvconf", "touch /tmp/resolvconf-ran")
 	m.WriteFile("/root/new/interfaces", staticEth0+" dns-nameservers 192.0.2.53\n up touch /tmp/hook-ran\nsource parts/*\n")
 	m.WriteFile("/root/new/parts/storage", "auto enp9s0\niface enp9s0 inet dhcp\niface enp9s0 inet6 static\n address 2001:db8:7::5/64\n gateway fe80::1\n")
@@ -80,7 +82,7 @@ func TestRehearseKernelArguments(t *testing.T) {
 		"bridge=br0:eth0,eth1 ip=br0:dhcp":           "`- eth1 device up",
 		"ip=203.0.113.9::198.51.100.1:32::eth0:none": "gateway 198.51.100.1, answered",
 	} {
-		t.Run(args, func(t *testing.T) {
+		t.Run(strings.ReplaceAll(args, ",", "+"), func(t *testing.T) {
 			t.Parallel()
 			expect(t, nobody(lab.NewMachine(t), "netup", "rehearse", "--cmdline", args), 0, connected, want)
 		})

@@ -53,7 +53,9 @@ func Peer(conn *net.UnixConn) (peer *syscall.Ucred, err error) {
 	if err != nil {
 		return nil, err
 	}
-	closed := raw.Control(func(fd uintptr) { peer, err = syscall.GetsockoptUcred(int(fd), syscall.SOL_SOCKET, syscall.SO_PEERCRED) })
+	closed := raw.Control(func(fd uintptr) {
+		peer, err = syscall.GetsockoptUcred(int(fd), syscall.SOL_SOCKET, syscall.SO_PEERCRED)
+	})
 	return peer, errors.Join(closed, err)
 }
 
