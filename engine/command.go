@@ -76,14 +76,23 @@ func (e *Engine) setHold(name string, hold world.Hold) {
 	e.store(r)
 }
 
+// Mark is taken before a request, for Settled.
+func (e *Engine) Mark() int { return e.jobs.lastID }
+
 // Settled reports whether the named links, or with no name all, have no step left that netup can
-// take by itself. The error says what went wrong with those that should be up.
-func (e *Engine) Settled(names []string) (bool, error) {
+// take by itself. The error says what went wrong with those that should be up. A hook from before
+// the mark does not count: it may be the very caller, as in "up ifup eth0:1".
+func (e *Engine) Settled(mark int, names []string) (bool, error) {
 	if !e.quiet() || (e.leaving && !e.published()) {
 		return false, nil
 	}
 	if len(names) == 0 {
-		return len(e.jobs.running) == 0, nil
+		for id := range e.jobs.running {
+			if id > mark {
+				return false, nil
+			}
+		}
+		return true, nil
 	}
 	var errs []error
 	for _, name := range names {
@@ -91,7 +100,7 @@ func (e *Engine) Settled(names []string) (bool, error) {
 		if n == nil {
 			continue
 		}
-		if hookRuns(n, (*node).lower) || hookRuns(n, (*node).upper) {
+		if hookRuns(n, mark, (*node).lower) || hookRuns(n, mark, (*node).upper) {
 			return false, nil
 		}
 		errs = append(errs, e.trouble(n)...)
@@ -107,8 +116,9 @@ func (e *Engine) Tidy() bool {
 	})
 }
 
-func hookRuns(n *node, next func(*node) []*node) bool {
-	return n.hooks.job != nil || slices.ContainsFunc(next(n), func(other *node) bool { return hookRuns(other, next) })
+func hookRuns(n *node, mark int, next func(*node) []*node) bool {
+	return (n.hooks.job != nil && n.hooks.job.ID > mark) ||
+		slices.ContainsFunc(next(n), func(other *node) bool { return hookRuns(other, mark, next) })
 }
 
 func (e *Engine) trouble(n *node) (errs []error) {

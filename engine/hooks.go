@@ -137,13 +137,17 @@ func (e *Engine) runHooks(n *node, phase model.Phase, wanted bool) bool {
 	return true
 }
 
-// enter returns the up hooks that are due, and notes them with the down hooks that they owe.
+// enter returns the next up hook, and notes it with the down hooks that are owed. One at a time,
+// so that a daemon which dies under one hook leaves the rest to its successor.
 func (h *hookState) enter(n *node, phase model.Phase, want []entry) (due []entry) {
 	for _, en := range want {
 		if contains(h.ledger, en) || (en.Phase == model.PostUp && (phase != model.PostUp || !n.hasLease(en.Stanza.Awaits))) {
 			continue
 		}
 		if en.Phase == phase {
+			if len(due) > 0 {
+				continue
+			}
 			due = append(due, en)
 		}
 		h.ledger = append(h.ledger, en)

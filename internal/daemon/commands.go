@@ -33,24 +33,30 @@ func (d *daemon) configFile() string { return cmp.Or(d.options.Config.File, conf
 
 // Up implements control.Backend.
 func (d *daemon) Up(ctx context.Context, links []string) error {
+	mark := d.mark(ctx)
 	if err := d.rereadFor(ctx, links); err != nil {
 		return err
 	}
-	return d.hold(ctx, links, world.HoldUp)
+	return d.hold(ctx, mark, links, world.HoldUp)
 }
 
 // Down implements control.Backend.
 func (d *daemon) Down(ctx context.Context, links []string) error {
-	return d.hold(ctx, links, world.HoldDown)
+	return d.hold(ctx, d.mark(ctx), links, world.HoldDown)
 }
 
-func (d *daemon) hold(ctx context.Context, links []string, hold world.Hold) error {
+func (d *daemon) mark(ctx context.Context) (mark int) {
+	_ = d.do(ctx, func() { mark = d.engine.Mark() }) // the request that follows fails in the same way
+	return mark
+}
+
+func (d *daemon) hold(ctx context.Context, mark int, links []string, hold world.Hold) error {
 	var refused error
 	if err := cmp.Or(d.do(ctx, func() { refused = d.engine.Hold(clock.Now(), links, hold) }), refused); err != nil {
 		return err
 	}
 	defer d.store.Flush()
-	return d.settle(ctx, links)
+	return d.settle(ctx, mark, links)
 }
 
 // Leave implements control.Backend.
@@ -65,7 +71,7 @@ func (d *daemon) Leave(ctx context.Context, how world.Handover) error {
 		return errors.Join(err, failed)
 	}
 	defer d.stop()
-	if err := d.settle(ctx, nil); err != nil {
+	if err := d.settle(ctx, 0, nil); err != nil {
 		return err
 	}
 	d.configs.mu.Lock()

@@ -17,12 +17,13 @@ import (
 
 // Reload implements control.Backend.
 func (d *daemon) Reload(ctx context.Context, dryRun bool, revertAfter time.Duration) ([]world.Difference, error) {
+	mark := d.mark(ctx)
 	differences, err := d.reload(ctx, dryRun, revertAfter)
 	if err != nil || dryRun {
 		return differences, err
 	}
 	// Not under the lock: a hook that hangs must not keep a revert or a confirmation waiting.
-	return differences, d.settle(ctx, nil)
+	return differences, d.settle(ctx, mark, nil)
 }
 
 func (d *daemon) reload(ctx context.Context, dryRun bool, revertAfter time.Duration) (differences []world.Difference, err error) {

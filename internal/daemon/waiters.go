@@ -97,9 +97,9 @@ func (d *daemon) Wait(ctx context.Context, c world.Condition, waiting func([]cli
 }
 
 // settle waits until the engine has done what it can for those links, or with none for all.
-func (d *daemon) settle(ctx context.Context, links []string) error {
+func (d *daemon) settle(ctx context.Context, mark int, links []string) error {
 	return d.await(ctx, &waiter{check: func() (bool, []client.Reason, error) {
-		settled, err := d.engine.Settled(links)
+		settled, err := d.engine.Settled(mark, links)
 		return settled, nil, err
 	}}, nil)
 }
