@@ -111,7 +111,7 @@ func BenchmarkLinks(b *testing.B) {
 
 // startUnpacked installs a package that conflicts with ifupdown, without ifupdown's scripts.
 func (h hypervisor) startUnpacked(name string) *lab.Process {
-	h.Sh("rm -rf /etc/network/if-*.d/* /usr/sbin/ifup /usr/sbin/ifdown /usr/sbin/ifquery; mkdir -p /run/network; tar -C /opt/" + name + " -c . | tar -C / -x --keep-directory-symlink")
+	h.Sh("rm -rf /etc/network/if-*.d/* /usr/sbin/ifup /usr/sbin/ifdown /usr/sbin/ifquery; mkdir -p /run/network; tar -C /opt/" + name + " -c . | tar -C / -x --keep-directory-symlink; chmod +x /usr/sbin/ifup")
 	return h.Start("/usr/sbin/ifup", "-a")
 }
 
