@@ -39,14 +39,33 @@ func TestSLAAC(t *testing.T) {
 	}
 }
 
-func TestSLAACOnARouter(t *testing.T) {
+func TestSLAACUnderOtherSettings(t *testing.T) {
+	for name, prepare := range map[string]string{
+		"forwarding":          "sysctl net.ipv6.conf.all.forwarding=1",
+		"temporary addresses": "sysctl net.ipv6.conf.eth0.use_tempaddr=2",
+		"random link-local":   "sysctl net.ipv6.conf.eth0.addr_gen_mode=3",
+		"no advertisements":   "sysctl net.ipv6.conf.eth0.accept_ra=0",
+		"link just set up":    "ip link set eth0 up",
+	} {
+		t.Run(name, func(t *testing.T) {
+			network, m := start(t)
+			network.Radvd()
+			network.Plug(m, "eth0")
+			m.Configure("auto eth0\niface eth0 inet6 auto\n")
+			m.Sh(prepare)
+			fetches(m, lab.Server6)
+			m.StartNetup().WaitOnline()
+		})
+	}
+}
+
+func TestPrefixWithoutADefaultRouter(t *testing.T) {
 	network, m := start(t)
-	network.Radvd()
+	network.Radvd("AdvDefaultLifetime 0; prefix 2001:db8:a::/64 {};")
 	network.Plug(m, "eth0")
-	m.Sysctl("net/ipv6/conf/all/forwarding", "1")
-	m.Configure("auto eth0\niface eth0 inet6 auto\n")
-	fetches(m, lab.Server6)
-	m.StartNetup().WaitOnline()
+	netup := m.StartNetup()
+	lab.Eventually(t, "an address", func() bool { return len(m.Addresses("eth0")) > 0 })
+	netup.StaysOffline(6 * time.Second)
 }
 
 func TestSLAACBehindABlockedPort(t *testing.T) {

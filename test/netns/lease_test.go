@@ -3,6 +3,7 @@ package netns_test
 import (
 	"net/netip"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -58,6 +59,32 @@ func TestDeadDaemonLeavesNoStaleAddress(t *testing.T) {
 	netup.Kill()
 	waitAddresses(t, m)
 	wantNoText(t, "the routes", m.Routes(), "192.0.2.")
+}
+
+func TestLeaseEndsWhileTheDaemonIsFrozen(t *testing.T) {
+	network, m := start(t)
+	server := serve(t, network, func(s *script) { s.setTimes(6*time.Second, 10*time.Second, 12*time.Second) })
+	network.Plug(m, "eth0")
+	netup := m.StartNetup()
+	netup.WaitOnline()
+	netup.Signal(syscall.SIGSTOP)
+	waitAddresses(t, m)
+
+	server.change(ignoreAll)
+	netup.Signal(syscall.SIGCONT)
+	lab.Never(t, 2*time.Second, "the return of the expired address", func() bool { return len(m.Addresses("eth0")) > 0 })
+	server.change(answerAll)
+	waitOnline(m, true)
+	check(t, m.Connect(lab.Server4))
+}
+
+func TestRenewalBehindTheMachinesFirewall(t *testing.T) {
+	network, m := start(t)
+	serve(t, network, renewOften)
+	network.Plug(m, "eth0")
+	m.Run("nft", "table inet t { chain in { type filter hook input priority 0; policy drop; tcp sport 7 accept; }; }")
+	m.StartNetup().WaitOnline()
+	waitRenewal(m, lease4)
 }
 
 func TestRenewalExtendsTheKernelsLifetime(t *testing.T) {

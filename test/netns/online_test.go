@@ -210,3 +210,14 @@ func TestBridgeOverALateNIC(t *testing.T) {
 	network.Plug(m, "eth0")
 	netup.WaitOnline()
 }
+
+// Linux answers ARP for each of its addresses on every NIC, which is no conflict.
+func TestTwoNICsOnOneNetwork(t *testing.T) {
+	network, m := start(t)
+	server := network.Dnsmasq()
+	network.Plug(m, "eth0")
+	network.Plug(m, "eth1")
+	m.StartNetup("--cmdline", "ip=eth0:dhcp ip=eth1:dhcp").WaitOnline()
+	lab.Never(t, 4*time.Second, "a decline", func() bool { return strings.Contains(server.Output(), "DECLINE") })
+	check(t, m.Connect(lab.Server4))
+}

@@ -28,7 +28,7 @@ const insideVariable = "NETUP_IN_GUEST"
 // Main boots a guest that has no NIC, runs this test binary in it with the same
 // flags, and exits with its status. The working directory there is a read-only
 // view of the package's. Kernel modules load on demand.
-func Main(m *testing.M) {
+func Main(m *testing.M, kernelArgs ...string) {
 	if os.Getenv(insideVariable) != "" {
 		os.Exit(m.Run())
 	}
@@ -36,7 +36,7 @@ func Main(m *testing.M) {
 		fmt.Println("skipped:", err)
 		os.Exit(0)
 	}
-	status, err := runInGuest()
+	status, err := runInGuest(kernelArgs)
 	if err != nil {
 		fmt.Println("guest:", err)
 		status = 1
@@ -44,7 +44,7 @@ func Main(m *testing.M) {
 	os.Exit(status)
 }
 
-func runInGuest() (int, error) {
+func runInGuest(kernelArgs []string) (int, error) {
 	if err := lab.Missing(); err != nil {
 		return 0, err
 	}
@@ -62,7 +62,8 @@ func runInGuest() (int, error) {
 	}
 
 	cmd, err := Config{
-		Initrd: job + "/initramfs", Cmdline: "quiet panic=-1 mitigations=off cryptomgr.notests", MemoryMB: 2048,
+		Initrd: job + "/initramfs", Cmdline: "quiet panic=-1 mitigations=off cryptomgr.notests " + strings.Join(kernelArgs, " "),
+		MemoryMB: 2048,
 		Args: slices.Concat(
 			[]string{"-no-reboot", "-serial", "file:" + job + "/console", "-serial", "file:/dev/stdout"},
 			share("tree", lab.Tree(), "on"), share("source", root, "on"), share("job", job, "off"),

@@ -3,6 +3,8 @@ package lab
 import (
 	"net"
 	"net/netip"
+	"os"
+	"sync"
 	"testing"
 
 	"github.com/vishvananda/netlink"
@@ -62,17 +64,34 @@ func NewNetwork(t testing.TB, subnet Subnet) *Network {
 	n.Sysctl("net/ipv4/conf/all/rp_filter", "0")
 	n.Sysctl("net/ipv4/conf/default/rp_filter", "0")
 	n.Sysctl("net/ipv4/ip_forward", "1")
-	n.Sysctl("net/ipv6/conf/all/forwarding", "1")
-	n.Sysctl("net/ipv6/conf/default/accept_dad", "0")
+	if kernelHasIPv6() {
+		n.Sysctl("net/ipv6/conf/all/forwarding", "1")
+		n.Sysctl("net/ipv6/conf/default/accept_dad", "0")
+	}
 
 	must(t, n.Netlink.LinkSetUp(n.Link("lo")))
-	for _, addr := range []netip.Addr{Server4.Addr(), Server6.Addr(), DNS4, DNS6} {
+	n.addBridge()
+	n.addFamily(n.Gateway4, Server4, DNS4)
+	if kernelHasIPv6() {
+		n.addFamily(n.Gateway6, Server6, DNS6)
+	}
+	return n
+}
+
+// kernelHasIPv6 is false in a guest that was booted with ipv6.disable=1.
+var kernelHasIPv6 = sync.OnceValue(func() bool {
+	_, err := os.Stat("/proc/sys/net/ipv6")
+	return err == nil
+})
+
+func (n *Network) addFamily(gateway netip.Prefix, server netip.AddrPort, dns netip.Addr) {
+	n.t.Helper()
+	n.AddAddress(Bridge, gateway)
+	for _, addr := range []netip.Addr{server.Addr(), dns} {
 		n.AddAddress("lo", netip.PrefixFrom(addr, addr.BitLen()))
 	}
-	n.addBridge()
-	n.serveEcho()
-	n.serveDNS()
-	return n
+	n.serveEcho(server)
+	n.serveDNS(dns)
 }
 
 func (n *Network) addBridge() {
@@ -88,8 +107,6 @@ func (n *Network) addBridge() {
 	Eventually(n.t, "the bridge's carrier", func() bool {
 		return n.Link(Bridge).Attrs().OperState == netlink.OperUp
 	})
-	n.AddAddress(Bridge, n.Gateway4)
-	n.AddAddress(Bridge, n.Gateway6)
 }
 
 // AddAddress adds an address that is usable at once.

@@ -73,7 +73,11 @@ func (n *Network) Plug(to Pluggable, nic string, options ...PortOption) *Port {
 }
 
 // silence keeps the port itself from sending neighbour discovery or MLD.
-func (p *Port) silence() { p.network.Sysctl("net/ipv6/conf/"+p.Name+"/disable_ipv6", "1") }
+func (p *Port) silence() {
+	if kernelHasIPv6() {
+		p.network.Sysctl("net/ipv6/conf/"+p.Name+"/disable_ipv6", "1")
+	}
+}
 
 func (p *Port) link() netlink.Link { return p.network.Link(p.Name) }
 

@@ -29,37 +29,33 @@ func family(protocol, address string) string {
 	return protocol + "4"
 }
 
-func (n *Network) serveEcho() {
+func (n *Network) serveEcho(address netip.AddrPort) {
 	n.t.Helper()
-	for _, address := range []netip.AddrPort{Server4, Server6} {
-		listener := n.Listen(address.String())
-		go func() {
-			for {
-				conn, err := listener.Accept()
-				if err != nil {
-					return
-				}
-				go func() {
-					defer conn.Close()
-					_, _ = io.Copy(conn, conn) // The client sees any failure.
-				}()
+	listener := n.Listen(address.String())
+	go func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
 			}
-		}()
-	}
+			go func() {
+				defer conn.Close()
+				_, _ = io.Copy(conn, conn) // The client sees any failure.
+			}()
+		}
+	}()
 }
 
-func (n *Network) serveDNS() {
+func (n *Network) serveDNS(addr netip.Addr) {
 	n.t.Helper()
-	for _, addr := range []netip.Addr{DNS4, DNS6} {
-		address := netip.AddrPortFrom(addr, 53).String()
-		var conn net.PacketConn
-		must(n.t, n.Do(func() (err error) {
-			conn, err = net.ListenPacket(family("udp", address), address)
-			return err
-		}))
-		n.t.Cleanup(func() { conn.Close() })
-		go answerQueries(conn)
-	}
+	address := netip.AddrPortFrom(addr, 53).String()
+	var conn net.PacketConn
+	must(n.t, n.Do(func() (err error) {
+		conn, err = net.ListenPacket(family("udp", address), address)
+		return err
+	}))
+	n.t.Cleanup(func() { conn.Close() })
+	go answerQueries(conn)
 }
 
 func answerQueries(conn net.PacketConn) {
