@@ -102,16 +102,33 @@ func (c *Conn) addAddr(addr Addr) error {
 	if addr.Label != "" && ip.Is4() {
 		req.AddData(text(unix.IFA_LABEL, addr.Label))
 	}
+	optimistic := h.Flags == unix.IFA_F_OPTIMISTIC && !ip.IsLinkLocalUnicast()
+	if optimistic {
+		c.drain() // Older events must not follow the one that is made up below.
+	}
 	if err := c.requests.do(req); err != nil {
 		return err
 	}
-	if ip.Is6() { // An address that is optimistic, skips DAD or is still tentative has no event yet.
+	if optimistic && !c.delivers(ip) {
+		// The kernel would call it optimistic already, though it hears nothing until a work queue
+		// has run. That work sends the event.
+		addr.Tentative, addr.Optimistic = true, false
+		c.emit(AddrSeen{addr})
+		c.wake()
+	} else if ip.Is6() { // An address that is optimistic, skips DAD or is still tentative has no event yet.
 		c.readBack(request(unix.RTM_GETADDR, 0,
 			indexHeader(unix.SizeofIfAddrmsg, unix.AF_INET6, addr.Index), ipAttr(unix.IFA_ADDRESS, ip)))
 	} else if addr.Valid != Forever {
 		return c.keepSecondaries(addr.Index)
 	}
 	return nil
+}
+
+// delivers reports whether the kernel takes packets for ip as its own.
+func (c *Conn) delivers(ip netip.Addr) bool {
+	const loopback = 1
+	route, err := c.RouteTo(ip)
+	return err == nil && route.Index == loopback
 }
 
 func (c *Conn) delAddr(addr Addr) error {

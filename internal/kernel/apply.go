@@ -78,16 +78,24 @@ func (c *Conn) setSysctl(change SetSysctl) error {
 	if change.Family == model.IPv6 {
 		family = "ipv6"
 	}
-	path := "proc/sys/net/" + family + "/conf/" + change.Link + "/" + change.Key
-	if !fs.ValidPath(path) {
+	conf := "/proc/sys/net/" + family + "/conf/"
+	if !fs.ValidPath(change.Link + "/" + change.Key) {
 		return unix.EINVAL
 	}
-	fd, err := unix.Open("/"+path, unix.O_WRONLY|unix.O_CLOEXEC, 0)
+	value := []byte(change.Value)
+	if change.Value == "" {
+		var err error
+		if value, err = os.ReadFile(conf + "default/" + change.Key); err != nil {
+			return err
+		}
+	}
+	path := conf + change.Link + "/" + change.Key
+	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return &os.PathError{Op: "open", Path: "/" + path, Err: err}
+		return &os.PathError{Op: "open", Path: path, Err: err}
 	}
 	defer unix.Close(fd)
-	if _, err := unix.Write(fd, []byte(change.Value)); err != nil {
+	if _, err := unix.Write(fd, value); err != nil {
 		return err
 	}
 	if change.Key == "disable_ipv6" { // The one setting that a Link shows.

@@ -10,6 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// queueSize holds about a thousand frames, as when all the hosts of a rack ask at once.
+const queueSize = 512 << 10
+
 // link is the packet socket of one link.
 type link struct {
 	index, fd int
@@ -34,6 +37,8 @@ func openLink(index int, what Listen) (*link, error) {
 	l := &link{index: index, fd: fd, stopped: make(chan struct{})}
 	// This only saves a copy of each frame sent; the filter drops them too.
 	_ = unix.SetsockoptInt(fd, unix.SOL_PACKET, unix.PACKET_IGNORE_OUTGOING, 1)
+	// Without the privilege the default stays, and a crowd's answers need more retries.
+	_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, queueSize)
 	err = errors.Join(l.listen(what), unix.SetsockoptInt(fd, unix.SOL_PACKET, unix.PACKET_AUXDATA, 1))
 	if err == nil {
 		err = unix.Bind(fd, &unix.SockaddrLinklayer{Protocol: networkOrder(unix.ETH_P_ALL), Ifindex: index})

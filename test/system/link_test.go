@@ -36,6 +36,7 @@ func TestChangesToALinkThatIsDownShowAtOnce(t *testing.T) {
 		{kernel.SetDescription{Index: index}, func() { want.Description = "" }},
 		{kernel.Rename{Index: index, Name: "wan.1"}, func() { want.Name = "wan.1" }},
 		{kernel.SetSysctl{Link: "wan.1", Sysctl: model.Sysctl{Family: model.IPv6, Key: "disable_ipv6", Value: "1"}}, func() { want.IPv6 = false }},
+		{kernel.SetSysctl{Link: "wan.1", Sysctl: model.Sysctl{Family: model.IPv6, Key: "disable_ipv6"}}, func() { want.IPv6 = true }},
 		{kernel.Delete{Index: index}, func() { want = kernel.Link{} }},
 		{kernel.Delete{Index: index}, func() {}},
 	} {

@@ -55,11 +55,15 @@ func TestIPv6AddressesShowAtOnce(t *testing.T) {
 	m, index := cabled(t)
 	optimistic, unchecked := permanent(index, "2001:db8::1/64"), permanent(index, "2001:db8::2/64")
 	optimistic.Optimistic, unchecked.NoDAD = true, true
-	for key, value := range map[string]string{"optimistic_dad": "1", "dad_transmits": "1000"} {
+	for key, value := range map[string]string{"optimistic_dad": "1", "use_optimistic": "1", "dad_transmits": "1000"} {
 		m.apply(kernel.SetSysctl{Link: "eth0", Sysctl: model.Sysctl{Family: model.IPv6, Key: key, Value: value}})
 	}
-	if m.apply(kernel.AddAddr{Addr: optimistic}); !m.addrs[optimistic.Prefix].Optimistic {
-		t.Errorf("not optimistic: %v", m.addrs)
+	if m.apply(kernel.AddAddr{Addr: optimistic}); !m.addrs[optimistic.Prefix].Tentative {
+		t.Errorf("not there: %v", m.addrs)
+	}
+	m.await("optimism", func() bool { return m.addrs[optimistic.Prefix].Optimistic })
+	if route, err := m.conn.RouteTo(optimistic.Prefix.Addr()); err != nil || route.Index != 1 {
+		t.Errorf("optimistic, but not yet local: %+v, %v", route, err)
 	}
 	if m.apply(kernel.AddAddr{Addr: unchecked}); !m.addrs[unchecked.Prefix].NoDAD {
 		t.Errorf("not without DAD: %v", m.addrs)
