@@ -30,9 +30,10 @@ func (e *Engine) adopt(d *device) {
 	if n.spec != nil && d.Kind != n.cfg.Kind {
 		return
 	}
-	d.engaged, d.made, d.trustUntil = true, d.made || n.spec != nil, e.now.Add(trustTime)
-	d.syncedDowns = d.Downs
+	d.engaged, d.made = true, d.made || n.spec != nil
+	d.syncedDowns, d.claimed = d.Downs, appendNew(d.claimed, n.cfg.Sysctls...)
 	d.described = d.described || n.cfg.Description != ""
+	d.forced6 = d.forced6 || n.cfg.IPv6 == model.IPv6DHCP
 	if n.inMaster() {
 		d.joined = d.Master
 	}
@@ -67,7 +68,7 @@ func (e *Engine) adoptRoutes(d *device, lease *proto.Lease) {
 		if !ours || slices.ContainsFunc(d.routes, func(o kernel.Route) bool { return observed.SameRoute(o, r) }) {
 			continue
 		}
-		d.routes = append(d.routes, r)
+		d.routes, d.trustUntil = append(d.routes, r), e.now.Add(trustTime)
 		if r.Protocol == kernel.ProtocolDHCP && d.node.cfg.DHCP.Metric == nil {
 			d.leaseMetric, d.ranked = r.Metric%silentPenalty, r.Metric < silentPenalty
 		}

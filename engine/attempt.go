@@ -58,6 +58,9 @@ func (e *Engine) try(n *node, changes ...kernel.Change) error {
 func (e *Engine) make(n *node, a *attempt, changes []kernel.Change) {
 	var err error
 	for _, c := range changes {
+		if dismantles(c) {
+			e.dismantledAt = e.now
+		}
 		if err = e.world.Apply(c); err != nil {
 			break
 		}
@@ -75,6 +78,26 @@ func (e *Engine) make(n *node, a *attempt, changes []kernel.Change) {
 	a.failures = 0
 	if a.count++; a.count > freeRepeats {
 		a.retryAt = e.now.Add(backOff(a.count - freeRepeats))
+	}
+}
+
+// dismantles reports whether a change can also set other links down, or take them out of their master.
+func dismantles(change kernel.Change) bool {
+	switch c := change.(type) {
+	case kernel.SetUp:
+		return !c.Up
+	case kernel.SetMaster:
+		return c.Master == 0
+	case kernel.Delete:
+		return true
+	}
+	return false
+}
+
+// blameOthers logs that something was undone, unless it may have been netup's own doing.
+func (e *Engine) blameOthers(n *node, undone bool, text string) {
+	if undone && e.dismantledAt != e.now && !slices.ContainsFunc(n.attempts, func(a attempt) bool { return a.err != nil }) {
+		e.say(client.LevelWarning, n.label(), text)
 	}
 }
 

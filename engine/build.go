@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strconv"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/kernel"
@@ -86,9 +87,7 @@ func (e *Engine) build(n *node) bool {
 	if d.Up {
 		return true
 	}
-	if n.prepared && n.spec == nil && n.master == nil {
-		e.say(client.LevelWarning, n.label(), "was set down by something else; setting it up again")
-	}
+	e.blameOthers(n, n.prepared, "was set down by something else; setting it up again")
 	return e.must(n, kernel.SetUp{Index: d.Index, Up: true})
 }
 
@@ -144,6 +143,8 @@ func (e *Engine) join(n *node) bool {
 		e.must(n, kernel.SetMaster{Index: d.Index})
 	}
 	if d.Master == 0 {
+		left := m != nil && m.dev != nil && d.joined == m.dev.Index
+		e.blameOthers(n, left, "was taken out of its master by something else; joining it again")
 		d.joined = 0
 	}
 	if m == nil || (d.pinned && !n.inMaster()) {
@@ -218,6 +219,7 @@ func (e *Engine) setSysctls(n *node) {
 		want = slices.Concat(optimistic, want)
 	}
 	d.sysctls = slices.DeleteFunc(d.sysctls, func(s model.Sysctl) bool { return !slices.Contains(want, s) })
+	e.resetSysctls(d, n.cfg.Sysctls)
 	for _, s := range want {
 		change := kernel.SetSysctl{Link: d.Name, Sysctl: s}
 		switch {
@@ -234,4 +236,23 @@ func (e *Engine) setSysctls(n *node) {
 		}
 		d.sysctls = append(d.sysctls, s)
 	}
+}
+
+// resetSysctls gives the kernel's default back to each setting that is no longer asked for. It reports whether that is done.
+func (e *Engine) resetSysctls(d *device, keep []model.Sysctl) bool {
+	claimed := slices.Clip(keep)
+	for _, s := range d.claimed {
+		if slices.ContainsFunc(keep, func(k model.Sysctl) bool { return k.Family == s.Family && k.Key == s.Key }) {
+			continue
+		}
+		if s.Value = ""; s.Key == "mtu" {
+			s.Value = strconv.Itoa(d.MTU)
+		}
+		// A link that has gone or lost IPv6 has no such setting.
+		if err := e.try(d.node, kernel.SetSysctl{Link: d.Name, Sysctl: s}); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			claimed = append(claimed, s)
+		}
+	}
+	d.claimed = claimed
+	return len(claimed) == len(keep)
 }

@@ -45,6 +45,8 @@ type Engine struct {
 	jobs     jobs
 	outbox   []outgoing
 	sendWake clock.Instant
+	// dismantledAt is when netup itself last took something apart.
+	dismantledAt clock.Instant
 
 	// answered holds, for each family, the links on which a gateway has answered.
 	answered [2]nodeSet

@@ -72,7 +72,7 @@ func (e *Engine) wantedHooks(n *node) []entry {
 		}
 		count[key]++
 		h := fnv.New64a()
-		_, _ = fmt.Fprint(h, count[key], " ", key)
+		_, _ = h.Write([]byte(strconv.Itoa(count[key]) + " " + key))
 		all = append(all, entry{world.Hook{Stanza: s, Phase: phase, Command: command}, strconv.FormatUint(h.Sum64(), 16), stanza})
 	}
 	for _, s := range n.cfg.Stanzas {

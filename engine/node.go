@@ -86,8 +86,8 @@ type device struct {
 	routes []kernel.Route
 	// syncedDowns is the link's count of downs when addrs and routes were last put in place.
 	syncedDowns int
-	// sysctls are those that have been written.
-	sysctls []model.Sysctl
+	// sysctls are those that this daemon has written, and claimed also those of the daemons before it.
+	sysctls, claimed []model.Sysctl
 	// ownMTU is the configured MTU, and firstMTU the one to go back to without it.
 	ownMTU, firstMTU int
 	described        bool

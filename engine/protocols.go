@@ -21,8 +21,9 @@ const slaacPatience = 2 * time.Second
 // talk is what a device says and has heard on the wire.
 type talk struct {
 	dhcp4, dhcp6, routers session
-	stateful              bool
-	probes                []probe
+	// forced6 is set when stateful DHCPv6 was last asked for by the configuration, and not by a router.
+	stateful, forced6 bool
+	probes            []probe
 
 	carried bool
 	// heard is set once a frame has shown that the switch port forwards.
@@ -112,6 +113,11 @@ func (e *Engine) runProtocols(d *device) {
 func (e *Engine) wantsDHCP6(d *device) (wanted, stateful bool) {
 	method, flags := d.node.cfg.IPv6, d.routers.out.Lease
 	holds := (d.stateful && d.dhcp6.out.Lease != nil) || (d.dhcp6.machine == nil && e.storedLease(d, model.IPv6, true) != nil)
+	if method == model.IPv6DHCP || (flags != nil && flags.Managed) {
+		d.forced6 = method == model.IPv6DHCP
+	}
+	// A lease outlives the routers' M flag, but not the method that alone asked for it.
+	holds = holds && (!d.forced6 || flags == nil || method == model.IPv6Either)
 	switch {
 	case method == model.IPv6Stateless:
 		return true, false

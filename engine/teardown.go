@@ -56,7 +56,7 @@ func (e *Engine) clear(d *device) bool {
 	if done && d.Up && e.mayGoDown(d) {
 		done = e.should(n, kernel.SetUp{Index: d.Index})
 	}
-	if done {
+	if done = done && e.resetSysctls(d, nil); done {
 		d.engaged, d.joined, d.sysctls = false, 0, nil
 	}
 	return done

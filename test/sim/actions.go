@@ -73,10 +73,7 @@ func (s *run) actOnNIC(verb Verb, n *nic) {
 	case verb == CableOut || verb == CableIn:
 		n.cabled = verb == CableIn
 	case verb == MoveAway || verb == MoveBack:
-		if n.to = s.fabric[n.Switch]; verb == MoveAway {
-			n.to = s.fabric[len(s.fabric)-1]
-		}
-		n.reset(k)
+		s.move(n.Switch, map[Verb]int{MoveAway: len(s.fabric) - 1, MoveBack: n.Switch}[verb])
 	case verb == Plug && l == nil:
 		s.plug(n)
 	case verb == Plug || l == nil:
@@ -92,9 +89,19 @@ func (s *run) actOnNIC(verb Verb, n *nic) {
 	}
 }
 
+// move takes all the cables of a switch along, since a bond across two networks has no right behaviour.
+func (s *run) move(home, to int) {
+	for _, n := range s.nics {
+		if n.Switch == home {
+			n.to = s.fabric[to]
+			n.reset(s.kernel)
+		}
+	}
+}
+
 func (s *run) plug(n *nic) {
-	l := s.kernel.add(kernel.Link{Name: n.Name, MAC: n.MAC, PermanentMAC: n.MAC})
-	l.nic, n.link, n.forwardsFrom = n, l, clock.Never
+	l := s.kernel.add(kernel.Link{Name: n.Name, Kind: n.Kind, NoARP: n.NoARP, MAC: n.MAC, PermanentMAC: n.MAC})
+	l.nic, n.link, n.forwardsFrom, n.sent = n, l, clock.Never, [2][]clock.Instant{}
 	l.foreign = !slices.ContainsFunc(s.Configs, func(c Config) bool {
 		return slices.ContainsFunc(c.Links, func(w Want) bool { return w.Name == n.Name })
 	})

@@ -3,6 +3,7 @@ package sim
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,6 +18,8 @@ type Config struct {
 	Links         []Want
 	// EveryNIC is set when the text names no link.
 	EveryNIC bool
+
+	loaded *kind.Plan
 }
 
 // Want is one link of a configuration.
@@ -109,8 +112,11 @@ func (w Want) arguments() string {
 	return s
 }
 
-// load runs the real readers. It hands them the texts as a stored configuration, which needs no file.
-func (c Config) load() (*kind.Plan, error) {
+// plan runs the real readers, once. It hands them the texts as a stored configuration, which needs no file.
+func (c *Config) plan() (*kind.Plan, error) {
+	if c.loaded != nil {
+		return c.loaded, nil
+	}
 	path := []byte(config.DefaultFile)
 	stored, err := json.Marshal(map[string]any{
 		"path": path, "cmdline": []byte(c.Cmdline),
@@ -123,7 +129,23 @@ func (c Config) load() (*kind.Plan, error) {
 	if err := sources.UnmarshalJSON(stored); err != nil {
 		return nil, err
 	}
-	return sources.Plan(), nil
+	c.loaded = sources.Plan()
+	return c.loaded, nil
+}
+
+func (c Config) link(name string) Want {
+	return c.Links[slices.IndexFunc(c.Links, func(w Want) bool { return w.Name == name })]
+}
+
+// hasDevice reports whether one of the NICs below a link is present.
+func (c Config) hasDevice(w Want, present func(name string) bool) bool {
+	switch {
+	case w.Kind == "":
+		return present(w.Name)
+	case w.Parent != "":
+		return c.hasDevice(c.link(w.Parent), present)
+	}
+	return slices.ContainsFunc(w.Members, func(name string) bool { return c.hasDevice(c.link(name), present) })
 }
 
 // FileOf returns the configuration that has these links in an interfaces file.

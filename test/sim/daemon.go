@@ -79,7 +79,7 @@ func (d *daemon) reload() {
 }
 
 func (d *daemon) configure(which int) {
-	plan, err := d.Configs[which].load()
+	plan, err := d.Configs[which].plan()
 	if err != nil {
 		d.fail(Converges, "cannot load the configuration: %v", err)
 		return
@@ -164,7 +164,10 @@ func (d *daemon) RouteTo(ip netip.Addr) (kernel.Route, error) { return d.kernel.
 
 func (d *daemon) Device(index int, _ string) world.Device {
 	l := d.kernel.byIndex(index)
-	return world.Device{Ready: l != nil && l.named, USB: l != nil && l.nic != nil && l.nic.USB}
+	if l == nil || l.nic == nil {
+		return world.Device{Ready: l != nil}
+	}
+	return world.Device{Ready: l.named, USB: l.nic.USB, Wireless: l.nic.Wireless}
 }
 
 func (d *daemon) Listen(index int, what wire.Listen) error {
@@ -196,10 +199,11 @@ func (d *daemon) Send(index int, from model.MAC, p wire.Packet) error {
 
 func (*daemon) HasScripts(model.Phase) bool { return false }
 
-// RunHooks knows two commands: "sleep SECONDS" and "gateway ADDRESS". Any other does nothing.
+// RunHooks knows three commands: "sleep SECONDS", "gateway ADDRESS" and "false". Any other does nothing.
 func (d *daemon) RunHooks(job world.HookJob) {
 	length, up := ms, job.Hooks[0].Phase == model.PostUp
 	var gateway netip.Addr
+	var failures []world.HookFailure
 	for _, h := range job.Hooks {
 		d.log("%s runs its %s hook %q", job.Link, h.Phase, h.Command)
 		switch command, argument, _ := strings.Cut(h.Command, " "); command {
@@ -208,6 +212,8 @@ func (d *daemon) RunHooks(job world.HookJob) {
 			length += pause
 		case "gateway":
 			gateway = netip.MustParseAddr(argument)
+		case "false":
+			failures = append(failures, world.HookFailure{Phase: h.Phase.String(), Command: h.Command, Error: "exit status 1"})
 		}
 	}
 	d.upHooks[job.Link] += bit(up)
@@ -218,7 +224,7 @@ func (d *daemon) RunHooks(job world.HookJob) {
 		}
 		d.upHooks[job.Link] -= bit(up)
 		d.wentUp[job.Link] = d.wentUp[job.Link] || up
-		d.engine.HooksDone(d.now, job.ID, nil)
+		d.engine.HooksDone(d.now, job.ID, failures)
 	})
 }
 

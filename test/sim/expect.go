@@ -10,6 +10,7 @@ import (
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/kernel"
+	"github.com/netup/netup/internal/model"
 )
 
 var bondModes = map[string]uint64{"balance-rr": 0, "active-backup": modeActiveBackup, "802.3ad": modeLACP}
@@ -43,6 +44,21 @@ func (s *run) unmet() string {
 	}
 	if possible && !status.Online {
 		return fmt.Sprintf("the machine is not online: %v", status.Reasons)
+	}
+	return cmp.Or(s.misranked(model.IPv4), s.misranked(model.IPv6))
+}
+
+// misranked reports a silent gateway of netup's that ranks above one that works.
+func (s *run) misranked(f model.Family) string {
+	k := s.kernel
+	best := k.defaults(f, nil)
+	if slices.ContainsFunc(best, func(r kernel.Route) bool { return r.Protocol == kernel.ProtocolRA || s.leaves(r) }) {
+		return ""
+	}
+	for _, r := range k.routes {
+		if r.To == f.Default() && s.leaves(r.Route) {
+			return fmt.Sprintf("the kernel prefers %s, but only %s works", best[0], r.Route)
+		}
 	}
 	return ""
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/netup/netup/internal/model"
@@ -85,7 +84,7 @@ func (g generator) addHardware() {
 	}
 }
 
-func (g generator) segment(id byte, routers bool) Segment {
+func (g generator) segment(id byte, home bool) Segment {
 	if g.plain {
 		return Segment{ID: id}
 	}
@@ -93,10 +92,9 @@ func (g generator) segment(id byte, routers bool) Segment {
 		ID: id, Dead: g.percent(5), Busy: g.percent(60),
 		DHCP:  pick(g.dice, WithRouter, WithRouter, WithRouter, WithRouter, WithRouter, WithRouter, SingleAddress, WithoutRouter, NoServer),
 		Lease: pick(g.dice, 40*time.Second, time.Hour, time.Hour), Slow: pick(g.dice, 0, 0, 0, 50*ms, 3*time.Second),
-		MTU: pick(g.dice, 0, 0, 0, 1400),
 	}
-	if routers {
-		s.Router = pick(g.dice, NoRouter, SLAAC, SLAAC, Managed)
+	if home {
+		s.Router, s.MTU = pick(g.dice, NoRouter, SLAAC, SLAAC, Managed), pick(g.dice, 0, 0, 0, 1400)
 	}
 	return s
 }
@@ -113,10 +111,6 @@ func (g generator) addConfigs() {
 		g.Configs = append(g.Configs, g.config(stacks))
 		i := g.IntN(len(stacks))
 		stacks[i] = g.edit(stacks[i], i)
-	}
-	// A static IPv6 stanza turns advertisements off until the next boot, as under ifupdown, and "every NIC" respects that.
-	if slices.ContainsFunc(g.Configs, func(c Config) bool { return c.EveryNIC }) {
-		g.Configs = slices.DeleteFunc(g.Configs, func(c Config) bool { return strings.Contains(c.File, "inet6 static") })
 	}
 }
 
@@ -258,6 +252,10 @@ func (g generator) addActions() {
 	}
 	for i := 1; i < len(g.Configs); i++ {
 		g.Actions = append(g.Actions, Action{At: g.span(horizon), Verb: pick(g.dice, Reload, Reload, Restart), Which: i})
+	}
+	// A link's name is all that ties it to a former configuration, so netup cannot clear one that is renamed between two daemons.
+	if len(g.Configs) > 1 && slices.ContainsFunc(g.Actions, func(a Action) bool { return a.Verb == Restart }) {
+		g.Actions = slices.DeleteFunc(g.Actions, func(a Action) bool { return a.Verb == RenameAway || a.Verb == RenameBack })
 	}
 	slices.SortStableFunc(g.Actions, func(a, b Action) int { return cmp.Compare(a.At, b.At) })
 }

@@ -220,9 +220,12 @@ func (k *linux) setSysctl(l *link, s model.Sysctl) {
 	if l.sysctls == nil {
 		l.sysctls = map[model.Sysctl]string{}
 	}
-	l.sysctls[model.Sysctl{Family: s.Family, Key: s.Key}] = s.Value
+	key := model.Sysctl{Family: s.Family, Key: s.Key}
+	if l.sysctls[key] = s.Value; s.Value == "" {
+		delete(l.sysctls, key)
+	}
 	if s.Key == "disable_ipv6" {
-		if l.IPv6 = s.Value == "0"; !l.IPv6 {
+		if l.IPv6 = l.sysctl(model.IPv6, s.Key, "0") == "0"; !l.IPv6 {
 			k.flushIPv6(l)
 		}
 	}

@@ -191,6 +191,17 @@ func (s *run) deliver(l *link, seg *segment, to model.MAC, delay time.Duration, 
 	})
 }
 
+// advertise has every router speak unasked, as they do from time to time.
+func (s *run) advertise() {
+	for _, l := range s.kernel.links {
+		if seg := s.kernel.reach(l); seg != nil && seg.routes(routerAddress) {
+			ad := seg.advert()
+			ad.Unicast = false
+			s.deliver(l, seg, l.MAC, roundTrip, wire.ListenRouters, ad)
+		}
+	}
+}
+
 // makeNoise lets the links that listen for it hear the other hosts of a busy segment.
 func (s *run) makeNoise() {
 	for _, l := range s.kernel.links {

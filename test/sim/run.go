@@ -149,6 +149,7 @@ func (d *daemon) step() {
 func (s *run) converge() {
 	s.advance(s.calmFrom.Sub(s.now), nil)
 	for pause := stillness; s.violation == nil; pause = min(pause*3/2, time.Minute) {
+		s.advertise()
 		s.advance(pause, nil)
 		unmet := s.unmet()
 		if unmet == "" && s.now.Sub(s.lastChange) < stillness {

@@ -93,7 +93,9 @@ type NIC struct {
 	// Udev is how long udev works on it. If it is Renamed, it has another name until then.
 	Udev    time.Duration
 	Renamed bool
-	USB     bool
+	// Kind is the kernel's, such as "veth".
+	Kind                 string
+	USB, Wireless, NoARP bool
 	// ResetsOnMTU drops carrier for a moment when the MTU changes.
 	ResetsOnMTU       bool
 	Missing, Uncabled bool
@@ -120,8 +122,8 @@ const (
 	Unplug     Verb = "unplug NIC"
 	CableOut   Verb = "pull the cable of NIC"
 	CableIn    Verb = "put in the cable of NIC"
-	MoveAway   Verb = "move to the last switch NIC"
-	MoveBack   Verb = "move back NIC"
+	MoveAway   Verb = "move to the last switch the cables beside NIC"
+	MoveBack   Verb = "move back the cables beside NIC"
 	RenameAway Verb = "rename NIC"
 	RenameBack Verb = "rename back NIC"
 

@@ -24,10 +24,10 @@ type Snapshot struct {
 // A lease that comes after the machine is online is ranked down by a multiple of latePenalty, by design.
 const latePenalty, silentPenalty = 10_000, 1_000_000
 
-// Line describes a link without what may depend on the past, by design: its index and MAC, the
+// line describes a link without what may depend on the past, by design: its index and MAC, the
 // host part of a lease, the rank of a lease that came late or before an edit, and an MTU that
 // nothing asks for, where a VLAN has inherited it or an earlier configuration has set it.
-func (s *Scenario) Line(w Want, snap Snapshot) string {
+func (s *Scenario) line(w Want, snap Snapshot) string {
 	edited, final := len(s.Configs) > 1, s.Final()
 	inherited := w.Kind == "vlan" || slices.ContainsFunc(w.Members, func(m string) bool { return final.link(m).Kind == "vlan" })
 	if w.MTU == 0 && (edited || inherited) {
@@ -40,10 +40,13 @@ func (s *Scenario) Line(w Want, snap Snapshot) string {
 		}
 	}
 	for i := range snap.Routes {
-		if r := &snap.Routes[i]; r.Protocol == kernel.ProtocolDHCP && edited {
+		switch r := &snap.Routes[i]; {
+		case r.Protocol == kernel.ProtocolDHCP && edited:
 			r.Metric -= r.Metric % silentPenalty
-		} else if r.Protocol == kernel.ProtocolDHCP {
+		case r.Protocol == kernel.ProtocolDHCP:
 			r.Metric -= r.Metric % silentPenalty / latePenalty * latePenalty
+		case r.Via.Is6():
+			r.Metric %= silentPenalty // this depends on the kernel's own routes, so misranked checks it
 		}
 	}
 	return snap.String()
@@ -78,12 +81,24 @@ func (s *run) snapshot(l *link, keep func(maker, netip.Addr) bool) Snapshot {
 }
 
 func (s *run) state() State {
-	state, config := State{}, s.Configs[s.wanted]
-	for _, w := range config.Links {
-		if l := s.kernel.byName(w.Name); l != nil && s.hasDevice(config, w) {
+	var links []Snapshot
+	for _, w := range s.Final().Links {
+		if l := s.kernel.byName(w.Name); l != nil {
 			snap := s.snapshot(l, func(by maker, ip netip.Addr) bool { return by == byNetup && !s.strayLease(w, ip) })
 			snap.Carrier = s.kernel.carries(l) // a foreign port gives a bridge carrier too
-			state[w.Name] = s.Line(w, snap)
+			links = append(links, snap)
+		}
+	}
+	return s.StateOf(links)
+}
+
+// StateOf returns the end state of the configured links that have a device.
+func (s *Scenario) StateOf(links []Snapshot) State {
+	state, final := State{}, s.Final()
+	find := func(name string) int { return slices.IndexFunc(links, func(l Snapshot) bool { return l.Name == name }) }
+	for _, w := range final.Links {
+		if i := find(w.Name); i >= 0 && final.hasDevice(w, func(name string) bool { return find(name) >= 0 }) {
+			state[w.Name] = s.line(w, links[i])
 		}
 	}
 	return state

@@ -21,7 +21,9 @@ func (l *link) noteAnswer(packet wire.Packet) {
 	case wire.NeighbourAdvert:
 		from = p.Target
 	case wire.RouterAdvert:
-		from = p.Router
+		if p.Unicast {
+			from = p.Router
+		}
 	default:
 		return
 	}
@@ -73,7 +75,7 @@ func (k *linux) nics(l *link) (count int) {
 func (s *run) leaves(r kernel.Route) bool {
 	k := s.kernel
 	l := k.byIndex(r.Index)
-	if !k.carries(l) || !l.source(model.FamilyOf(r.Via)).IsValid() || !l.answered[r.Via] || s.firstUpHookRuns(l) {
+	if !k.carries(l) || !l.source(model.FamilyOf(r.Via)).IsValid() || !l.answered[r.Via] && !l.NoARP || s.firstUpHookRuns(l) {
 		return false
 	}
 	seg := k.reach(l)
@@ -157,18 +159,8 @@ func (s *run) grace(c Config, w Want) time.Duration {
 	return 90 * time.Second
 }
 
-func (c Config) link(name string) Want {
-	return c.Links[slices.IndexFunc(c.Links, func(w Want) bool { return w.Name == name })]
-}
-
 func (s *run) hasDevice(c Config, w Want) bool {
-	switch {
-	case w.Kind == "":
-		return s.kernel.byName(w.Name) != nil
-	case w.Parent != "":
-		return s.hasDevice(c, c.link(w.Parent))
-	}
-	return slices.ContainsFunc(w.Members, func(name string) bool { return s.hasDevice(c, c.link(name)) })
+	return c.hasDevice(w, func(name string) bool { return s.kernel.byName(name) != nil })
 }
 
 // checkDNS wants the name server of the network that a leased address is from.

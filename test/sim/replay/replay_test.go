@@ -1,0 +1,5 @@
+package replay
+
+import "testing"
+
+func TestNICsAndBridges(t *testing.T) { Seeds(t, 24, false) }
