@@ -94,21 +94,28 @@ func (n *network) trunk(parent *model.Link, vlan kind.Spec) (end int, tagged boo
 		return n.end(parent), true
 	}
 	id := uint16(vlan.Create().Uint(unix.IFLA_VLAN_ID))
-	bridge := kind.Port{Link: &kernel.Link{Index: 1}}
 	for _, member := range n.members(parent) {
-		port := kind.Port{Link: &kernel.Link{Index: 2, Master: 1, Name: member.Name}}
-		for _, step := range n.plan.Specs[parent.Name].Join(kind.View{Self: bridge}, port) {
-			for _, change := range step.Changes {
-				set, _ := change.(kernel.SetVLANs)
-				for _, r := range set.VLANs {
-					if !set.Remove && !set.Self && r.First <= id && id <= max(r.First, r.Last) {
-						return n.end(member), !r.Untagged
-					}
-				}
+		for _, r := range portVLANs(n.plan.Specs[parent.Name], member.Name) {
+			if r.First <= id && id <= r.Last {
+				return n.end(member), !r.Untagged
 			}
 		}
 	}
 	return n.end(parent), true
+}
+
+// portVLANs asks a bridge which VLANs it would give a new port.
+func portVLANs(bridge kind.Spec, name string) (vlans []kernel.VLANRange) {
+	self := &kernel.Link{Index: 1, Data: kernel.Attrs("").With(unix.IFLA_BR_VLAN_DEFAULT_PVID, kernel.Number(uint16(1)))}
+	port := &kernel.Link{Index: 2, Master: self.Index, Name: name}
+	for _, step := range bridge.Join(kind.View{Self: kind.Port{Link: self}}, kind.Port{Link: port}) {
+		for _, change := range step.Changes {
+			if set, ok := change.(kernel.SetVLANs); ok && !set.Remove {
+				vlans = append(vlans, set.VLANs...)
+			}
+		}
+	}
+	return vlans
 }
 
 func (n *network) filtersVLANs(l *model.Link) bool {

@@ -57,7 +57,7 @@ func missingNICs(c *model.Config, links []kernel.Link) (warnings []string) {
 		}
 		fits := func(real kernel.Link) bool { return matches(matchOf(c, l), real) || real.Name == l.Name }
 		if !slices.ContainsFunc(links, fits) {
-			warnings = append(warnings, fmt.Sprintf("warning: this machine has no %s (%s); only the rehearsal has one.", l.Name, l.Pos))
+			warnings = append(warnings, fmt.Sprintf("warning: this machine has no %s (%s)", l.Name, l.Pos))
 		}
 	}
 	if len(warnings) > 0 {

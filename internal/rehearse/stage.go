@@ -134,7 +134,7 @@ func (s script) judge(ctx context.Context, log *journal, plan *kind.Plan, server
 	log.close()
 	fmt.Printf("\n%s\n", render.Status(status))
 	for _, line := range slices.Concat([]string{verdict}, s.caveats(plan), s.Warnings) {
-		fmt.Print(render.Hanging("", line))
+		fmt.Print(render.Paragraph(line))
 	}
 	return failure
 }
@@ -188,7 +188,7 @@ func (s script) caveats(plan *kind.Plan) (lines []string) {
 	if hooks > 0 {
 		lines = append(lines, fmt.Sprintf("Hook commands that were not run: %d.", hooks))
 	}
-	return append(lines, "The stand-in network was built to fit the configuration. Whether the real one has these addresses and VLANs, it cannot tell.")
+	return append(lines, "The stand-ins fit the configuration, so a wrong address or VLAN id passes too.")
 }
 
 // journal prints the bring-up as it happens, with the time since the daemon was started.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/model"
 )
 
 const (
@@ -32,10 +33,11 @@ func Status(s *client.Status) string {
 		}
 	}
 	names := slices.SortedFunc(maps.Keys(s.Links), CompareNames)
-	// The second round finds only links in a cycle.
-	for _, roots := range []bool{true, false} {
+	// What is in use comes first. The last round finds only links in a cycle.
+	idle := func(name string) bool { return name == model.Loopback || s.Links[name].State == client.StateDown }
+	for round := range 3 {
 		for _, name := range names {
-			if !t.shown[name] && (!roots || !carried[name]) {
+			if !t.shown[name] && (round == 2 || !carried[name] && (round == 1 || !idle(name))) {
 				t.link(name, "", "")
 			}
 		}

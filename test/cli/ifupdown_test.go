@@ -21,9 +21,6 @@ iface eth1 inet manual
  up true
  mtu 1400
 iface eth2 inet manual
-auto eth2:1
-iface eth2:1 inet static
- address 203.0.113.9/32
 iface eth3 inet manual
 iface eth4 inet static
  address 198.51.100.4/24
@@ -141,7 +138,10 @@ func TestIfqueryNeedsNoDaemon(t *testing.T) {
 	t.Parallel()
 	m := lab.NewMachine(t)
 	linkNames(m)
-	m.Configure(classic)
+	m.Configure(classic + "auto eth2:1\niface eth2:1 inet static\n address 203.0.113.9/32\n")
+	if r := ours(m, "ifquery -l eth2 eth2:1 --allow auto"); r.Stdout != "eth2:1\n" {
+		t.Errorf("an alias's class is its own, but got %v", r)
+	}
 	expect(t, nobody(m, "/opt/netup/ifquery", "eth4"), 0, "netmask: 255.255.255.0")
 	expect(t, ours(m, "ifreload -as"), 0)
 	expect(t, ours(m, "ifup -na"), 0, "netup up eth0")

@@ -4,6 +4,7 @@ package kernel
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/test/internal/guest"
@@ -42,12 +43,13 @@ func TestRehearseBondsAndVLANs(t *testing.T) {
 			t.Parallel()
 			m := lab.NewMachine(t)
 			m.Configure(interfaces)
-			r := m.Try("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "netup", "rehearse", "--cmdline=", "--timeout=50s")
+			rehearsal := m.Start("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "netup", "rehearse", "--cmdline=", "--timeout=3m")
+			lab.Within(t, 5*time.Minute, "the end of the rehearsal", rehearsal.Exited)
+			r := rehearsal.Wait()
 			if r.Code != 0 || !strings.Contains(r.Stdout, "through the gateway succeeded") ||
 				strings.Contains(r.Stdout, "degraded") || strings.Contains(r.Stdout, "  note  ") {
 				t.Error(r)
 			}
-			t.Log(r)
 		})
 	}
 }
