@@ -43,8 +43,8 @@ install: $(if $(wildcard $(binary)),,build)
 	install -D -t '$(to)/lib/dracut/modules.d/55netup' initramfs/dracut/55netup/*.sh
 	install -m 644 -t '$(to)/lib/dracut/modules.d/55netup' $(filter-out %.sh,$(wildcard initramfs/dracut/55netup/*))
 	install -D initramfs/initramfs-tools/hook '$(to)/share/initramfs-tools/hooks/netup'
-	install -D -t '$(to)/share/netup/initramfs-tools' initramfs/initramfs-tools/init-bottom
-	install -m 644 -t '$(to)/share/netup/initramfs-tools' initramfs/initramfs-tools/functions
+	install -D initramfs/initramfs-tools/init-bottom '$(to)/share/initramfs-tools/scripts/init-bottom/00netup'
+	install -D -m 644 -t '$(to)/share/netup/initramfs-tools' initramfs/initramfs-tools/functions
 	for page in $(wildcard packaging/man/*.[1-8]); do \
 		dir='$(to)'/share/man/man$${page##*.}; \
 		install -d "$$dir" && gzip -9n <$$page >"$$dir/$${page##*/}.gz" && chmod 644 "$$dir/$${page##*/}.gz" || exit; \
