@@ -187,7 +187,6 @@ func TestDHCPDatagrams(t *testing.T) {
 		}
 	}
 	n.network.Run("ip", "neighbour", "add", "192.0.2.10", "lladdr", n.mac.String(), "dev", lab.Bridge)
-	n.network.Run("ip", "link", "del", "anchor") // The server would hear each broadcast there too.
 	n.listen(wire.ListenDHCP4)
 	exchange("0.0.0.0:68", "255.255.255.255:67")
 
