@@ -19,18 +19,23 @@ const manyNICs = 128
 // benchmarkGateway is in the range that RFC 2544 sets aside.
 var benchmarkGateway = netip.MustParsePrefix("198.18.0.1/16")
 
-func rack(t testing.TB) *lab.Machine {
+// rack cables all NICs to one switch. Unless its ports are isolated, each NIC hears all the others.
+func rack(t testing.TB, isolated bool) *lab.Machine {
 	network, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	network.Sh(`for f in /proc/sys/net/bridge/bridge-nf-call-*; do [ ! -e $f ] || echo 0 >$f; done`)
 	network.Dnsmasq("--quiet-dhcp")
 	for i := range manyNICs {
-		network.Plug(m, fmt.Sprint("eth", i))
+		port := network.Plug(m, fmt.Sprint("eth", i))
+		if err := network.Netlink.LinkSetIsolated(network.Link(port.Name), isolated); err != nil {
+			t.Fatal(err)
+		}
 	}
 	return m
 }
 
 func TestEveryOneOfManyNICsGetsALease(t *testing.T) {
 	t.Parallel()
-	m := rack(t)
+	m := rack(t, false)
 	m.StartNetup().WaitOnline()
 	m.WaitStatus("all leases", func(s client.Status) bool {
 		leases := map[netip.Prefix]bool{}
@@ -45,9 +50,14 @@ func TestEveryOneOfManyNICsGetsALease(t *testing.T) {
 
 // BenchmarkManyNICs times 128 leases, and the same exchanges made one after another by a bare client.
 func BenchmarkManyNICs(b *testing.B) {
+	b.Run("isolated", func(b *testing.B) { benchmarkManyNICs(b, true) })
+	b.Run("flooded", func(b *testing.B) { benchmarkManyNICs(b, false) })
+}
+
+func benchmarkManyNICs(b *testing.B, isolated bool) {
 	var own, server time.Duration
 	for b.Loop() {
-		m := rack(b)
+		m := rack(b, isolated)
 		netup := m.StartNetup()
 		for countAddresses(m.Host) < manyNICs && time.Since(netup.Started) < lab.Patience {
 			time.Sleep(5 * time.Millisecond)
