@@ -231,6 +231,7 @@ func (e *Engine) bringUp(n *node) {
 	}
 	e.elect(d)
 	e.syncAddresses(d)
+	e.restoreSubnets(d)
 	e.syncRoutes(d)
 	_ = e.runHooks(n, model.PostDown, true) || e.runHooks(n, model.PostUp, true)
 }

@@ -226,6 +226,9 @@ func (e *Engine) HooksDone(now clock.Instant, id int, failures []world.HookFailu
 	}
 	if d := n.dev; d != nil && j.phase == model.PostUp && !h.stale {
 		h.wentUp, h.downs = true, d.Downs
+		if j.touchesRoutes() {
+			d.LostSubnets = nil
+		}
 		for _, r := range d.routes {
 			_, present := d.Route(r)
 			if !present && d.Downs == d.syncedDowns && d.hasAddress(model.FamilyOf(r.To.Addr())) && j.touchesRoutes() {

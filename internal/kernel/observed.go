@@ -67,6 +67,7 @@ type Protocol uint8
 
 // The protocols that netup tells apart.
 const (
+	ProtocolKernel Protocol = 2
 	ProtocolBoot   Protocol = 3
 	ProtocolStatic Protocol = 4
 	ProtocolRA     Protocol = 9
@@ -108,7 +109,8 @@ type (
 		// Replaces says that it took the place of the route with the same destination and metric.
 		Replaces bool
 	}
-	// RouteGone says that a route was removed. IPv4 routes that go with their link or address have no such event.
+	// RouteGone says that a route was removed, also one that the kernel made for an address.
+	// IPv4 routes that go with their link or address have no such event.
 	RouteGone struct{ Route Route }
 	// Dump comes first, and again after lost events. Its Events are all that exists, links first.
 	Dump struct{ Events []Event }

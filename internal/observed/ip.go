@@ -2,6 +2,7 @@ package observed
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 
 	"github.com/netup/netup/internal/kernel"
@@ -15,6 +16,11 @@ func SameAddr(a, b kernel.Addr) bool { return a.Prefix == b.Prefix && a.Peer == 
 func SameRoute(a, b kernel.Route) bool {
 	return a.To == b.To && a.Via == b.Via && a.Metric == b.Metric &&
 		(a.Source == b.Source || !a.Source.IsValid() || !b.Source.IsValid())
+}
+
+// Subnet returns the destination of the route that the kernel makes for an address.
+func Subnet(a kernel.Addr) netip.Prefix {
+	return netip.PrefixFrom(cmp.Or(a.Peer, a.Prefix.Addr()), a.Prefix.Bits()).Masked()
 }
 
 // Addr returns the link's copy of an address.
@@ -83,6 +89,9 @@ func (s *State) Routed() []int {
 }
 
 func (l *Link) addrSeen(a kernel.Addr) {
+	if _, known := l.Addr(a); !known {
+		l.LostSubnets = slices.DeleteFunc(l.LostSubnets, func(r kernel.Route) bool { return r.To == Subnet(a) })
+	}
 	l.Addrs = put(l.Addrs, a, SameAddr)
 }
 
@@ -106,6 +115,10 @@ func identical(a, b kernel.Route) bool {
 func (l *Link) routeSeen(r kernel.Route) { l.Routes = put(l.Routes, r, identical) }
 
 func (l *Link) routeGone(gone kernel.Route) {
+	// The route of an address that has gone is no loss.
+	if gone.Protocol == kernel.ProtocolKernel && slices.ContainsFunc(l.Addrs, func(a kernel.Addr) bool { return Subnet(a) == gone.To }) {
+		l.LostSubnets = put(l.LostSubnets, gone, identical)
+	}
 	l.Routes = slices.DeleteFunc(l.Routes, func(r kernel.Route) bool { return identical(r, gone) })
 }
 

@@ -16,6 +16,9 @@ type Link struct {
 	VLANs  []kernel.VLANRange
 	Addrs  []kernel.Addr
 	Routes []kernel.Route
+	// LostSubnets are the routes that the kernel made for addresses, and that have been removed since.
+	// The reader takes out those that it has dealt with.
+	LostSubnets []kernel.Route
 	// Downs counts the times that it was set down, and Losses those that it lost carrier.
 	Downs, Losses int
 	// Appeared is for the reader to fill in, since events carry no time.
@@ -161,7 +164,7 @@ func (s *State) linkSeen(now kernel.Link) {
 		}
 		if was.Up && !now.Up {
 			l.Downs++
-			l.Routes = nil
+			l.Routes, l.LostSubnets = nil, nil
 		}
 		if now.Master != 0 {
 			s.touched(now.Master)
