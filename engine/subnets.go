@@ -3,7 +3,6 @@ package engine
 import (
 	"slices"
 
-	"github.com/netup/netup/internal/kernel"
 	"github.com/netup/netup/internal/observed"
 )
 
