@@ -1,6 +1,7 @@
 package netns_test
 
 import (
+	"fmt"
 	"net/netip"
 	"testing"
 	"time"
@@ -113,4 +114,56 @@ func TestMTUOptionSurvivesTheFlapThatItCauses(t *testing.T) {
 	if !mtuIsSet() || len(server.messages(dhcpv4.MessageTypeDiscover)) != discovers {
 		t.Error("the lease did not survive")
 	}
+}
+
+func TestCableMovesToAnotherIPv6Network(t *testing.T) {
+	for name, serve := range map[string]func(*lab.Network){
+		"SLAAC": func(n *lab.Network) { n.Radvd() },
+		"SLAAC from the same router address": func(n *lab.Network) {
+			n.Sh("ip address add fe80::1/64 dev br0")
+			n.Radvd(fmt.Sprintf("AdvRASrcAddress { fe80::1; }; prefix %v {};", n.Gateway6.Masked()))
+		},
+		"DHCPv6": func(n *lab.Network) {
+			first := n.Gateway6.Addr().Next()
+			n.Dnsmasq("--enable-ra", fmt.Sprintf("--dhcp-range=%v,%v,64,1h", first, first.Next()))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			network, m := start(t)
+			other := lab.NewNetwork(t, lab.SubnetB)
+			serve(network)
+			serve(other)
+			port := network.Plug(m, "eth0")
+			m.Probe = func() error { return m.Connect(lab.Server6) }
+			m.StartNetup("--cmdline", "ip=eth0:auto6").WaitOnline()
+			lab.Eventually(t, "the end of DAD", func() bool { return m.Sh("ip -6 address show tentative") == "" })
+
+			for _, next := range []*lab.Network{other, network} {
+				port.SetCarrier(false)
+				waitOnline(m, false)
+				port.MoveTo(next)
+				wantCode(t, m.Netup("wait"), 0)
+				if got := m.Addresses("eth0"); len(got) != 1 || !next.Gateway6.Contains(got[0].Addr()) {
+					t.Errorf("online on %v with %v", next.Gateway6.Masked(), got)
+				}
+				check(t, m.Connect(lab.Server6))
+			}
+		})
+	}
+}
+
+func TestSLAACAddressSurvivesAFlap(t *testing.T) {
+	network, m := start(t)
+	network.Radvd()
+	port := network.Plug(m, "eth0")
+	m.Probe = func() error { return m.Connect(lab.Server6) }
+	m.StartNetup("--cmdline", "ip=eth0:auto6").WaitOnline()
+	conn, verify := stream(t, m, lab.Server6), watchRemovals(t, m)
+
+	port.SetCarrier(false)
+	waitOnline(m, false)
+	port.SetCarrier(true)
+	wantCode(t, m.Netup("wait"), 0)
+	check(t, lab.Echo(conn))
+	verify()
 }

@@ -104,11 +104,11 @@ func stream(t *testing.T, m *lab.Machine, server netip.AddrPort) net.Conn {
 	return conn
 }
 
-// watchRemovals returns a function that fails the test if eth0 has lost an IPv4
+// watchRemovals returns a function that fails the test if eth0 has lost an
 // address since, however briefly. TCP would ride that out unnoticed.
 func watchRemovals(t *testing.T, m *lab.Machine) (verify func()) {
 	t.Helper()
-	monitor := m.Start("ip", "-4", "-oneline", "monitor", "address")
+	monitor := m.Start("ip", "-oneline", "monitor", "address")
 	mark := func(address string) {
 		lab.Eventually(t, "the monitor to catch up", func() bool {
 			m.Run("ip", "address", "replace", address, "dev", "lo")
