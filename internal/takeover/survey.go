@@ -48,6 +48,7 @@ func (s *session) survey(plan *kind.Plan, live bool) (in inheritance, err error)
 	in.records = map[string]*world.Record{}
 	in.readHolds(plan.Links, devices, readIfstate())
 	for _, l := range plan.Links {
+		in.keepMAC(l, devices)
 		if other := otherClient(l.Name); live && other != "" {
 			return in, fmt.Errorf("%s runs on %s, and netup can import only dhclient's lease; use --next-boot", other, l.Name)
 		}
@@ -110,6 +111,17 @@ func (in *inheritance) readHolds(links []*model.Link, devices map[string]net.Int
 func (in *inheritance) inherit(device net.Interface) {
 	r := in.record(device.Name)
 	r.Inherited, r.Index = true, device.Index
+}
+
+// keepMAC makes the address that udev gave a bridge or bond outlast a reboot. netup would take a
+// member's, and to a DHCP server or a provider's filter that is another machine.
+func (in *inheritance) keepMAC(l *model.Link, devices map[string]net.Interface) {
+	mac := devices[l.Name].HardwareAddr
+	lends := func(member string) bool { return slices.Equal(devices[member].HardwareAddr, mac) }
+	if len(mac) == len(model.MAC{}) && len(l.Members)+len(l.MemberPatterns) > 0 && l.MAC.IsZero() && !l.RandomMAC && !slices.ContainsFunc(l.Members, lends) {
+		r := in.record(l.Name)
+		r.MAC, r.MACFrom = model.MAC(mac), l.Name
+	}
 }
 
 // readLeases takes the dhclients of the links on which netup will run that protocol. Others go on running.

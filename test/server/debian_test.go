@@ -142,6 +142,7 @@ func TestDebianServer(t *testing.T) {
 	leases := func() string { return d.site.Sh("cut -d' ' -f2,3,5 /run/dnsmasq.leases") }
 	d.address = regexp.MustCompile(`DHCPACK\(\w+\) (\S+)`).FindStringSubmatch(dnsmasq.Output())[1]
 	lease := leases()
+	lab.Within(t, guest.Patience, "an SSH login", func() bool { return d.try("true").Code == 0 })
 
 	t.Log("the switch")
 	d.withStream(func() {

@@ -113,17 +113,19 @@ func TestTakenOverAddressOutlastsAReboot(t *testing.T) {
 	for _, flags := range []string{"", "--next-boot"} {
 		t.Run(flags, func(t *testing.T) {
 			t.Parallel()
-			s := underIfupdown(t, leased)
-			addresses := s.Addresses("eth0")
+			// The hook does as udev, which gives ifupdown's bridge a MAC that no port has.
+			s := underIfupdown(t, bridged+" pre-up ip link add br0 address 02:00:5e:00:53:07 type bridge\n")
+			s.Configure(bridged)
+			addresses := s.Addresses("br0")
 			s.wantSameLeases(func() {
 				s.Sh("netup takeover " + flags)
-				s.Sh(`netup leave --adopt || kill $(cat /run/dhclient.eth0.pid)
-					rm -r /run/netup /run/network; ip address flush eth0; ip link set eth0 down`)
+				s.Sh(`netup leave --adopt || kill $(cat /run/dhclient.br0.pid)
+					rm -r /run/netup /run/network; ip link del br0; ip link set eth0 down`)
 				s.start()
+				if !slices.Equal(s.Addresses("br0"), addresses) {
+					t.Fatalf("br0 went from %v to %v", addresses, s.Addresses("br0"))
+				}
 			})
-			if !slices.Equal(s.Addresses("eth0"), addresses) {
-				t.Errorf("eth0 went from %v to %v", addresses, s.Addresses("eth0"))
-			}
 			s.Run("netup", "takeover")
 		})
 	}
