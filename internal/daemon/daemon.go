@@ -183,6 +183,7 @@ func (d *daemon) loop() {
 		watchdog = ticker.C
 	}
 	for {
+		d.takePackets()
 		wake := d.engine.Step(clock.Now())
 		d.signal()
 		d.answerWaiters()
@@ -201,6 +202,19 @@ func (d *daemon) loop() {
 		case <-watchdog:
 			d.notifier.Watchdog()
 		case <-d.ctx.Done():
+			return
+		}
+	}
+}
+
+// takePackets goes before each Step, or many links would repeat requests whose answers are waiting.
+func (d *daemon) takePackets() {
+	const batch = 1024
+	for range batch {
+		select {
+		case r := <-d.Received():
+			d.engine.Packet(clock.Now(), r)
+		default:
 			return
 		}
 	}
