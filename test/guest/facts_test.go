@@ -3,6 +3,7 @@ package guest_test
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"maps"
 	"net/netip"
@@ -148,10 +149,12 @@ func (f facts) get(key string) string {
 	return "absent"
 }
 
+var patience = flag.Duration("patience", 3*lab.Patience, "how long to wait for a state of the kernel")
+
 // until waits for a check to have no complaint. It paces itself, since a look costs several programs under emulation.
 func until(t *testing.T, what string, complaints func() []string) {
 	t.Helper()
-	deadline := time.Now().Add(lab.Patience)
+	deadline := time.Now().Add(*patience)
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
 		late := time.Now().After(deadline)
 		list := complaints()

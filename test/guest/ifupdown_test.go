@@ -15,7 +15,11 @@ import (
 func TestSameAsIfupdown(t *testing.T) {
 	eachSample(t, "ifupdown", func(t *testing.T, s sample) {
 		theirs, _ := s.build(t)
-		theirs.Run("ifup", "-a")
+		ifup := theirs.Start("ifup", "-a")
+		<-ifup.Done() // its scripts can outlast lab.Patience on a loaded machine
+		if result := ifup.Wait(); result.Code != 0 {
+			t.Fatalf("ifup: %v", result)
+		}
 		ours, _ := s.build(t)
 		ours.StartNetup()
 		var differences []string
@@ -42,16 +46,22 @@ func TestSameAsIfupdown(t *testing.T) {
 	})
 }
 
-// likeness leaves out what depends on timing, and that netup's bridge ports keep their link-local address.
+var labRouter = regexp.MustCompile(`via fe80::ff:fe00:\w+`)
+
+// likeness leaves out what depends on timing or on the lab's MACs, and the two documented differences that
+// most files have: the protocol of static routes, and the link-local address of bridge ports.
 func likeness(t *testing.T, m *lab.Machine) facts {
-	f := readFacts(t, m.Host)
+	f := facts{}
+	for key, v := range readFacts(t, m.Host).without(" port.state ", " port.ad_", " ad_info ") {
+		f[labRouter.ReplaceAllString(key, "via ROUTER")] = words(strings.Replace(v, "protocol static", "", 1))
+	}
 	for key, master := range f {
 		if port, ok := strings.CutSuffix(key, " master"); ok && f[master+" kind"] == "bridge" {
 			delete(f, port+" link-local")
 			delete(f, "route fe80::/64 dev "+port)
 		}
 	}
-	return f.without(" port.state ", " port.ad_", " ad_info ")
+	return f
 }
 
 func mismatch(got, want []string) (wrong []string) {
