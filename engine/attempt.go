@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"time"
 
@@ -66,6 +67,9 @@ func (e *Engine) make(n *node, a *attempt, changes []kernel.Change) {
 		}
 	}
 	e.poll()
+	if c, ok := changes[0].(kernel.Create); ok && errors.Is(err, fs.ErrExist) && e.seen.Named(c.Name) != nil {
+		a.err = err // the kind's module made it, and the next visit adopts it
+	}
 	if err != nil && a.err == nil && (n.dev == nil || !n.dev.Gone) {
 		e.say(client.LevelWarning, n.label(), fmt.Sprintf("cannot %s: %v", a.what, err))
 	}

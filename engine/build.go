@@ -212,13 +212,24 @@ var optimistic = []model.Sysctl{
 	{Family: model.IPv6, Key: "use_optimistic", Value: "1"},
 }
 
+type mtuEpoch struct {
+	carrier bool
+	changes uint32
+	mtu     int
+}
+
 // setSysctls writes each setting once, since the kernel does not report them.
 func (e *Engine) setSysctls(n *node) {
 	d, want := n.dev, n.cfg.Sysctls
 	if d.IPv6 && !d.Loopback && e.asks(n, model.IPv6) {
 		want = slices.Concat(optimistic, want)
 	}
-	d.sysctls = slices.DeleteFunc(d.sysctls, func(s model.Sysctl) bool { return !slices.Contains(want, s) })
+	// The kernel resets the IPv6 MTU when carrier comes, and when the link's MTU changes.
+	epoch := mtuEpoch{d.Carrier, d.CarrierChanges, d.MTU}
+	d.sysctls = slices.DeleteFunc(d.sysctls, func(s model.Sysctl) bool {
+		return !slices.Contains(want, s) || (s.Key == "mtu" && d.mtuEpoch != epoch)
+	})
+	d.mtuEpoch = epoch
 	e.resetSysctls(d, n.cfg.Sysctls)
 	for _, s := range want {
 		change := kernel.SetSysctl{Link: d.Name, Sysctl: s}

@@ -96,7 +96,7 @@ func (e *Engine) carry(n *node, carrying bool) {
 	}
 	if !carrying || d.losses != d.Losses {
 		if d.carried {
-			d.carried = false
+			d.carried, d.doubted, d.doubtedUntil = false, d.slaacAddrs(), 0
 			e.stepSessions(d, nil)
 		}
 		d.losses, d.probes, d.heard, d.partialSince = d.Losses, nil, false, 0

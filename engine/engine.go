@@ -176,6 +176,7 @@ func (e *Engine) reconcile(n *node) {
 	}
 	if d := n.dev; d != nil && !d.Gone {
 		e.probe(d)
+		e.dropSilentRouters(d)
 		e.flush(d)
 	}
 	e.judge(n)

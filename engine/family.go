@@ -119,6 +119,9 @@ func (e *Engine) lackingAuto6(d *device) wait {
 		}
 		return lack(codeNoAddress, "the router offers neither a prefix nor DHCPv6")
 	}
+	if e.doubtsPrefixes(d) {
+		return lack(codeConfirming, "confirms its IPv6 prefix after a loss of carrier")
+	}
 	if d.slaacSince == 0 {
 		d.slaacSince = e.now
 	}

@@ -113,6 +113,9 @@ func (e *Engine) pickMAC(n *node) chosenMAC {
 		lender := slices.IndexFunc(n.members, func(m *node) bool { return m.lentMAC() == n.dev.MAC })
 		return chosenMAC{addr: n.dev.MAC, from: n.members[max(lender, i)].name}
 	}
+	if stored.MACFrom == n.name {
+		return chosenMAC{addr: stored.MAC, from: n.name} // it had this one under ifupdown
+	}
 	for _, m := range n.members {
 		// A member with another address than last time means new hardware, or a cloned disk.
 		if mac := m.lentMAC(); m.name == stored.MACFrom && (mac.IsZero() || mac == stored.MAC) {

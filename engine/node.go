@@ -86,6 +86,8 @@ type device struct {
 	routes []kernel.Route
 	// syncedDowns is the link's count of downs when addrs and routes were last put in place.
 	syncedDowns int
+	// mtuEpoch is the state in which the IPv6 MTU was written.
+	mtuEpoch mtuEpoch
 	// sysctls are those that this daemon has written, and claimed also those of the daemons before it.
 	sysctls, claimed []model.Sysctl
 	// ownMTU is the configured MTU, and firstMTU the one to go back to without it.

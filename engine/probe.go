@@ -139,6 +139,7 @@ func (e *Engine) hear(d *device, packet wire.Packet) {
 			e.answer(d, p.Target, p.MAC)
 		}
 	case wire.RouterAdvert:
+		e.dropOldPrefixes(d, p)
 		if p.Unicast && p.Lifetime > 0 {
 			// The kernel has made its route from the same packet, but the event may be unread.
 			e.poll()

@@ -26,6 +26,9 @@ type talk struct {
 	probes            []probe
 
 	carried bool
+	// doubted are the SLAAC addresses from before the last loss of carrier, until a router has spoken.
+	doubted      []kernel.Addr
+	doubtedUntil clock.Instant
 	// heard is set once a frame has shown that the switch port forwards.
 	heard     bool
 	listening wire.Listen

@@ -104,7 +104,10 @@ func parseRouterAdvert(d datagram, from model.MAC) (Packet, bool) {
 		case optionSourceMAC:
 			p.RouterMAC = model.MAC(option[2:])
 		case optionPrefix:
-			p.Autonomous = p.Autonomous || isAutonomous(option)
+			if isAutonomous(option) {
+				p.Autonomous = true
+				p.Prefixes = append(p.Prefixes, netip.PrefixFrom(netip.AddrFrom16([16]byte(option[16:])), 64).Masked())
+			}
 		case optionServers:
 			p.Servers = append(p.Servers, parseServers(option)...)
 		case optionSearch:

@@ -59,7 +59,9 @@ type (
 		Lifetime       time.Duration
 		// Autonomous is set when it offers a prefix for SLAAC.
 		Autonomous bool
-		Servers    []Expiring[netip.Addr]
+		// Prefixes are those that it offers for SLAAC.
+		Prefixes []netip.Prefix
+		Servers  []Expiring[netip.Addr]
 		// Search holds only valid domain names.
 		Search []Expiring[string]
 	}
