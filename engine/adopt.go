@@ -11,8 +11,11 @@ import (
 	"github.com/netup/netup/internal/proto"
 )
 
-// trustTime is how long an adopted gateway has to answer before its route is demoted.
-const trustTime = 3 * time.Second
+// An adopted gateway has this long, and this many requests, to answer before its route is demoted.
+const (
+	trustTime   = 3 * time.Second
+	trustProbes = 5
+)
 
 // adoptAll takes as netup's own whatever the plan asks for and the kernel already has. So the plan
 // itself is the list of what netup owns, and a static link needs no stored state.
@@ -32,6 +35,7 @@ func (e *Engine) adopt(d *device) {
 	}
 	d.engaged, d.made = true, d.made || n.spec != nil
 	d.syncedDowns, d.claimed = d.Downs, appendNew(d.claimed, n.cfg.Sysctls...)
+	d.adoptedLosses = d.Losses
 	d.described = d.described || n.cfg.Description != ""
 	d.forced6 = d.forced6 || n.cfg.IPv6 == model.IPv6DHCP
 	if n.inMaster() {

@@ -23,6 +23,9 @@ func (e *Engine) chain(n *node) []client.Reason {
 	var chain []client.Reason
 	for ; n != nil; n = n.wait.cause {
 		r := client.Reason{Code: n.wait.code, Link: n.label(), Text: n.wait.text, Since: n.waitSince.Seconds()}
+		if e.now >= n.waitSince.Add(patience) {
+			r.Text += n.wait.hint
+		}
 		switch {
 		case r.Code == codeAbsent:
 			r.Text += e.unclaimedHint()

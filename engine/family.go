@@ -113,9 +113,9 @@ func (e *Engine) lackingAuto6(d *device) wait {
 		case d.stateful:
 			return d.lackingLease(&d.dhcp6, "DHCPv6")
 		case router == nil:
-			return lack(codeNoRouter, fmt.Sprintf("%s, no router advertisement%s", count(d.routers.out.Requests, "solicitation"), d.portHint()))
+			return lack(codeNoRouter, count(d.routers.out.Requests, "solicitation")+", no router advertisement").hinting(d.portHint(""))
 		case router.Autonomous:
-			return lack(codeNoAddress, "a router advertises a prefix, but the kernel has no address from it: see accept_ra and autoconf")
+			return lack(codeNoAddress, "no address yet from the router's prefix").hinting(": see accept_ra and autoconf")
 		}
 		return lack(codeNoAddress, "the router offers neither a prefix nor DHCPv6")
 	}
@@ -147,32 +147,23 @@ func (d *device) lackingLease(s *session, protocol string) wait {
 		w.text = "another NIC has the lease"
 	case s.out.Trouble != "":
 		w.text = s.out.Trouble
-	case s.out.Requests < 2:
-		w.text = "waits for a " + protocol + " lease"
 	case s.out.Offered:
 		w.text = asked + ", an offer but no acknowledgement"
-	case d.heard:
-		w.text = asked + ", no offer, though other hosts are heard: is there a server or relay on this network?"
 	default:
-		w.text = asked + ", no offer" + d.portHint()
+		w.text, w.hint = asked+", no offer", d.portHint("is there a server or relay on this network?")
 	}
 	return w
 }
 
 func (d *device) silence(what string, hop netip.Addr) wait {
-	if p := d.probeOf(hop); p == nil || p.sent < 2 {
-		return wait{code: codeNoAnswer, text: fmt.Sprintf("waits for %s %s to answer", what, hop), stage: stageGateway}
-	}
-	text := fmt.Sprintf("%s %s does not answer%s", what, hop, d.portHint())
-	if d.heard {
-		text += ", though other hosts are heard: are the address and the VLAN right?"
-	}
-	return wait{code: codeNoAnswer, text: text, stage: stageGateway}
+	w := wait{code: codeNoAnswer, text: fmt.Sprintf("%s %s has not answered", what, hop), stage: stageGateway}
+	return w.hinting(d.portHint("are the address and the VLAN right?"))
 }
 
-func (d *device) portHint() string {
+// portHint says where to look when nobody answers. The question is for a port that is known to forward.
+func (d *device) portHint(question string) string {
 	if d.heard {
-		return ""
+		return after(", though other hosts are heard: ", question)
 	}
 	return ", and no frame received: is the switch port forwarding?"
 }

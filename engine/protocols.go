@@ -41,7 +41,8 @@ type talk struct {
 	leaseMetric uint32
 	ranked      bool
 	// trustUntil spares an adopted default route from demotion while its gateway is asked again.
-	trustUntil clock.Instant
+	trustUntil    clock.Instant
+	adoptedLosses int
 	// partialSince is when the first family began to work, and slaacSince when IPv6 got an address.
 	partialSince, slaacSince clock.Instant
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/netup/netup/internal/model"
 )
 
-const logPatience = 500 * time.Millisecond
+// patience is how long a wait is normal, and so worth neither a line in the log nor a hint.
+const patience = time.Second
 
 func (e *Engine) say(level client.Level, link, text string) {
 	e.emit(client.Event{Level: level, Link: link, Text: text})
@@ -52,7 +53,7 @@ func (n *node) worthLogging() clock.Instant {
 	if n.state != client.StateWaiting || n.logged.state == client.StateUsable || n.logged.state == client.StateUp {
 		return 0
 	}
-	return n.waitSince.Add(logPatience)
+	return n.waitSince.Add(patience)
 }
 
 func (e *Engine) reportLink(n *node) {

@@ -135,12 +135,14 @@ func (e *Engine) wantedRoutes(d *device) []kernel.Route {
 
 // demotes reports whether a default route whose gateway is silent should rank below the others.
 func (e *Engine) demotes(d *device, r kernel.Route) bool {
-	if e.now < d.trustUntil {
+	// On a starved machine the time may be up before the gateway has really been asked.
+	p := d.probeOf(r.Via)
+	if e.now < d.trustUntil || (d.trustUntil != 0 && d.carried && d.Losses == d.adoptedLosses && (p == nil || p.sent < trustProbes)) {
 		// An adopted route keeps its rank while the gateways are asked again.
 		_, high := d.Route(r)
 		r.Metric += silentPenalty
 		if _, low := d.Route(r); (high && d.carried) || (low && !high) {
-			d.node.wakeAt(d.trustUntil)
+			d.node.wakeAt(max(d.trustUntil, e.now.Add(urgentProbe)))
 			return !high
 		}
 	}

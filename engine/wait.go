@@ -63,9 +63,16 @@ func (s stage) grace() time.Duration {
 // wait is why a link is not ready. The zero wait is no reason.
 type wait struct {
 	code, text string
-	stage      stage
+	// hint goes on from text with what to look at, once the wait has lasted.
+	hint  string
+	stage stage
 	// cause is the link whose own wait explains this one.
 	cause *node
+}
+
+func (w wait) hinting(hint string) wait {
+	w.hint = hint
+	return w
 }
 
 // waitOn is a wait that a lower link causes, and so is at that link's stage.

@@ -15,7 +15,8 @@ type Record struct {
 	LeaseMAC model.MAC    `json:"lease_mac,omitzero"`
 	DHCP4    *proto.Lease `json:"dhcp4,omitempty"`
 	DHCP6    *proto.Lease `json:"dhcp6,omitempty"`
-	// MAC is the address that netup chose, and MACFrom the member that it came from. A random one has no member.
+	// MAC is the address that netup chose, and MACFrom the member that it came from. A random one has no member,
+	// and one that was taken over from another manager names the link itself.
 	MAC     model.MAC `json:"mac,omitzero"`
 	MACFrom string    `json:"mac_from,omitempty"`
 
