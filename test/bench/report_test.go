@@ -146,7 +146,7 @@ func plot(results map[entry][]result) string {
 }
 
 func TestAFalseSignalNeverWins(t *testing.T) {
-	c, honest := courses[0], func(ms time.Duration) result { return result{ms * time.Millisecond, true, true} }
+	c, honest := courses[0], func(ms int) result { return result{time.Duration(ms) * time.Millisecond, true, true} }
 	lie := result{took: time.Millisecond, signalled: true}
 	results := map[entry][]result{
 		{c, runners[0]}: {honest(10), honest(90), honest(20)},

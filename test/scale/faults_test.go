@@ -70,8 +70,7 @@ func testPlugCycles(t *testing.T, cycles int) {
 // plugCycles gives each NIC a new name, index and MAC, and pulls it once it has its lease.
 func plugCycles(t *testing.T, cycles int) (u usage, goroutines int) {
 	network, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
-	network.AddAddress(lab.Bridge, benchmarkGateway)
-	network.Dnsmasq("--dhcp-range=198.18.1.1,198.18.255.254,1h", "--dhcp-lease-max=65000", "--leasefile-ro", "--quiet-dhcp")
+	serveMany(network, "--leasefile-ro")
 	network.Plug(m, "eth0")
 	netup := m.StartNetup()
 	netup.WaitOnline()

@@ -19,11 +19,17 @@ const manyNICs = 128
 // benchmarkGateway is in the range that RFC 2544 sets aside.
 var benchmarkGateway = netip.MustParsePrefix("198.18.0.1/16")
 
+// serveMany has a large pool. In a tight one dnsmasq offers one address to several clients at once.
+func serveMany(network *lab.Network, args ...string) {
+	network.AddAddress(lab.Bridge, benchmarkGateway)
+	network.Dnsmasq(append(args, "--dhcp-range=198.18.1.1,198.18.255.254,1h", "--dhcp-lease-max=65000", "--quiet-dhcp")...)
+}
+
 // rack cables all NICs to one switch. Unless its ports are isolated, each NIC hears all the others.
 func rack(t testing.TB, isolated bool) *lab.Machine {
 	network, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
 	network.Sh(`for f in /proc/sys/net/bridge/bridge-nf-call-*; do [ ! -e $f ] || echo 0 >$f; done`)
-	network.Dnsmasq("--quiet-dhcp")
+	serveMany(network)
 	for i := range manyNICs {
 		port := network.Plug(m, fmt.Sprint("eth", i))
 		if err := network.Netlink.LinkSetIsolated(network.Link(port.Name), isolated); err != nil {
@@ -74,14 +80,14 @@ func benchmarkManyNICs(b *testing.B, isolated bool) {
 // serverTime speaks as a relay, which needs no more than a UDP socket.
 func serverTime(b *testing.B) time.Duration {
 	network, relay := lab.NewNetwork(b, lab.SubnetA), lab.NewHost(b, "relay")
-	network.Dnsmasq("--quiet-dhcp")
+	serveMany(network)
 	network.Plug(relay, "eth0")
-	self := netip.MustParsePrefix("192.0.2.2/24")
+	self := netip.MustParsePrefix("198.18.0.2/16")
 	relay.AddAddress("eth0", self)
-	relay.Sh("ip link set eth0 up; until ping -c1 192.0.2.1; do :; done")
+	relay.Sh("ip link set eth0 up; until ping -c1 198.18.0.1; do :; done")
 	var took time.Duration
 	err := relay.Do(func() error {
-		conn, err := net.DialUDP("udp4", &net.UDPAddr{Port: 67}, net.UDPAddrFromAddrPort(netip.AddrPortFrom(network.Gateway4.Addr(), 67)))
+		conn, err := net.DialUDP("udp4", &net.UDPAddr{Port: 67}, net.UDPAddrFromAddrPort(netip.AddrPortFrom(benchmarkGateway.Addr(), 67)))
 		if err != nil {
 			return err
 		}

@@ -153,7 +153,7 @@ func TestAFloodStarvesNobody(t *testing.T) {
 	quiet.inject(toAll + arpFrom + "02" + arpEnd)
 	const flood = 20000
 	flooded.inject(slices.Repeat([]string{toAll + arpFrom + "01" + arpEnd}, flood)...)
-	if next[wire.ARP](s).SenderIP != ip("192.0.2.2") && next[wire.ARP](s).SenderIP != ip("192.0.2.2") {
+	if first, second := next[wire.ARP](s), next[wire.ARP](s); first.SenderIP == second.SenderIP {
 		t.Error("the quiet link did not get its turn")
 	}
 	// The flood waits in the socket's own buffer, which is bounded.
