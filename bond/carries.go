@@ -31,7 +31,7 @@ func (s *spec) Carries(v kind.View) kind.Verdict {
 	switch {
 	case !v.Self.Up || !slices.ContainsFunc(v.Members, alive):
 		verdict = noActiveMember(v)
-	case s.mode == lacp:
+	case modes(1)<<v.Self.Data.Uint(mode.Attr) == lacp: // the kernel's mode, since a change to it may be pending
 		verdict = negotiation(v)
 	case !slices.ContainsFunc(v.Members, active):
 		verdict = noActiveMember(v)
