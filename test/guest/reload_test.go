@@ -70,8 +70,11 @@ func TestReload(t *testing.T) {
 			}
 
 			tap := startTap(t, m.Host)
-			if plan := reload(t, m, changed, "--dry-run"); strings.Contains(plan, "interrupts") != c.interrupts || tap.changes() != nil {
-				t.Errorf("the dry run, which must change nothing and warn only if %v, says:\n%s", c.interrupts, plan)
+			if plan := reload(t, m, changed, "--dry-run"); strings.Contains(plan, "interrupts") != c.interrupts {
+				t.Errorf("a warning of an interruption is due: %v; the dry run says:\n%s", c.interrupts, plan)
+			}
+			if changes := tap.changes(); len(changes) > 0 {
+				t.Errorf("the dry run made changes: %v", changes)
 			}
 			reload(t, m, changed)
 			expect(t, m, c.facts...)
