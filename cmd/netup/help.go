@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/netup/netup/internal/render"
+	"github.com/netup/netup/internal/value"
 )
 
 func init() {
@@ -39,7 +40,11 @@ func lookup(name string) (command, error) {
 	if strings.HasPrefix(name, "-") {
 		return command{}, usagef("the command comes before its flags, as in 'netup status --json'")
 	}
-	return command{}, usagef("unknown command %q", name)
+	var names []string
+	for _, c := range listed() {
+		names = append(names, c.name)
+	}
+	return command{}, usagef("unknown command %q%s", name, value.Hint(name, names...))
 }
 
 // listed returns the commands for people, the everyday ones first.

@@ -172,7 +172,7 @@ func (c *ifChange) apply(chosen []iface, direction string, change func(context.C
 		return false
 	}
 	if err := change(context.Background(), names); err != nil {
-		report(c.program, err)
+		_ = report(c.program, err)
 		c.done = false
 		for i := 0; i < len(names) && len(names) > 1; i++ {
 			_ = change(context.Background(), names[i:i+1]) // the error has been printed

@@ -166,7 +166,7 @@ func awaitStragglers(ctx context.Context) {
 	var cond client.Condition
 	if status, err := currentStatus(ctx); err == nil {
 		for name, l := range status.Links {
-			if l.State == client.StateWaiting {
+			if cabled := l.Kind == "device" || len(l.Lower) > 0; cabled && l.State == client.StateWaiting {
 				cond.Links = append(cond.Links, name)
 			}
 		}

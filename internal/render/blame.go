@@ -42,8 +42,12 @@ func times(t client.Timeline) [len(stages)]float64 {
 // moments returns the steps that a link has reached, in order of time.
 func moments(name string, l client.Link) (all []moment) {
 	for i, at := range times(l.Timeline) {
+		happened := stages[i].happened
+		if i == 0 && l.Kind != "device" {
+			happened = "was created"
+		}
 		if at > 0 {
-			all = append(all, moment{at, i, name + " " + stages[i].happened})
+			all = append(all, moment{at, i, name + " " + happened})
 		}
 	}
 	slices.SortStableFunc(all, byTime)

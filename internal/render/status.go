@@ -92,6 +92,10 @@ func (t *tree) link(name, branch, trunk string) {
 		_, known := t.status.Links[name]
 		return !known
 	})
+	// Where the next reason is drawn below, the tree is the chain. Only a root spells it out, unless the headline has.
+	if chain := l.Reasons; len(chain) > 1 && slices.Contains(lower, chain[1].Link) && (branch != "" || slices.Equal(chain, t.status.Reasons)) {
+		l.Reasons = chain[:1]
+	}
 	if len(lower) > 0 {
 		t.details(trunk+"|  ", name, l)
 	} else {
