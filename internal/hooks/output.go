@@ -1,7 +1,6 @@
 package hooks
 
 import (
-	"io"
 	"os"
 	"os/exec"
 	"strconv"
@@ -112,7 +111,7 @@ func (p *pipe) finish() {
 	<-p.done
 	// One read empties the pipe, and the next finds its end unless a writer is left.
 	for range 2 {
-		if p.readReady() == io.EOF {
+		if ended := p.readReady(); ended {
 			return
 		}
 	}
@@ -120,14 +119,11 @@ func (p *pipe) finish() {
 }
 
 // readReady reads without waiting.
-func (p *pipe) readReady() (err error) {
+func (p *pipe) readReady() (ended bool) {
 	var n int
-	p.withReader(func(fd int) { n, err = syscall.Read(fd, p.buffer) })
-	if n == 0 {
-		return io.EOF
-	}
+	p.withReader(func(fd int) { n, _ = syscall.Read(fd, p.buffer) }) // -1 when it is empty but open
 	p.out.add(p.buffer[:max(n, 0)])
-	return err
+	return n == 0
 }
 
 // discardRest gives the pipe to a process that outlives netup and ends with the last writer.
