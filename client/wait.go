@@ -71,17 +71,23 @@ func (c Client) Wait(ctx context.Context, cond Condition, waiting func([]Reason)
 			break
 		}
 	}
-	return explain(ctx, err, last)
+	return c.explain(ctx, err, last)
 }
 
-func explain(ctx context.Context, err error, chain []Reason) error {
-	if err == nil || ctx.Err() == nil || len(chain) == 0 {
+// explain adds the cause to the error of a wait that ctx has ended.
+func (c Client) explain(ctx context.Context, err error, chain []Reason) error {
+	if err == nil || ctx.Err() == nil {
 		return err
 	}
-	cause := chain[len(chain)-1]
-	if cause.Code == codeNoDaemon {
+	if conn, absent := rpc.Dial(ctx, c.socket()); absent == nil {
+		_ = conn.Close()
+	} else if errors.Is(absent, ErrNoDaemon) {
 		return fmt.Errorf("%w: %w", ctx.Err(), ErrNoDaemon)
 	}
+	if len(chain) == 0 {
+		return ctx.Err()
+	}
+	cause := chain[len(chain)-1]
 	return fmt.Errorf("%w: %s", ctx.Err(), strings.TrimPrefix(cause.Link+": "+cause.Text, ": "))
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -13,6 +14,9 @@ import (
 	"github.com/netup/netup/internal/render"
 	"github.com/netup/netup/internal/world"
 )
+
+// hookPatience is how long a hook waits for an up or a down.
+const hookPatience = 2 * time.Second
 
 var admin = control.Admin{Socket: client.DefaultSocket}
 
@@ -33,7 +37,7 @@ a device is missing, and the daemon goes on trying. Needs root.`,
 		about: `Takes links or aliases down. They stay down, through hotplug events and daemon
 restarts, until 'netup up' or the next boot. Needs root.`,
 		examples: []example{{"netup down bond0.20", "remove a VLAN, and leave its bond alone"}},
-		setup:    forLinks(admin.Down),
+		setup:    forLinks(down),
 	})
 	register(command{
 		name: "reload", args: "[--dry-run] [--revert-after D]",
@@ -65,27 +69,49 @@ Needs root.`,
 	})
 }
 
-func forLinks(change func(context.Context, []string) error) func(*flag.FlagSet) func([]string) error {
+func forLinks(change func([]string) error) func(*flag.FlagSet) func([]string) error {
 	return func(*flag.FlagSet) func([]string) error {
 		return func(links []string) error {
 			if len(links) == 0 {
 				return usagef("name at least one link")
 			}
-			return change(context.Background(), links)
+			return change(links)
 		}
 	}
 }
 
-// up warns if the daemon kept its old configuration, since an edit has then had no effect.
-func up(ctx context.Context, links []string) error {
-	err := admin.Up(ctx, links)
+func up(links []string) error {
+	err := request(admin.Up, links)
 	if s, silent := fetchStatus(); silent == nil && err == nil {
-		for _, problem := range s.Problems {
-			fmt.Fprint(os.Stderr, render.Paragraph("warning: "+problem))
-		}
+		warn(s.Problems)
 	}
 	return err
 }
+
+func down(links []string) error { return request(admin.Down, links) }
+
+// warn follows an up, since the daemon may have kept its old configuration, and an edit then had no effect.
+func warn(problems []string) {
+	for _, problem := range problems {
+		fmt.Fprint(os.Stderr, render.Paragraph("warning: "+problem))
+	}
+}
+
+// request starts or stops links. The daemon answers once the hooks around them have ended, so a
+// hook that asks, as in "up ifup eth0:1", could wait for itself. It leaves the rest to the daemon.
+func request(change func(context.Context, []string) error, links []string) error {
+	if !inHook() {
+		return change(context.Background(), links)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), hookPatience)
+	defer cancel()
+	if err := change(ctx, links); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return nil
+}
+
+func inHook() bool { return os.Getenv("IFACE") != "" && os.Getenv("PHASE") != "" }
 
 func setupReload(flags *flag.FlagSet) func([]string) error {
 	dryRun := flags.Bool("dry-run", false, "print the changes, and make none")

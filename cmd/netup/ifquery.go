@@ -48,7 +48,7 @@ func setupIfquery(flags *flag.FlagSet) func([]string) error {
 		if s.all && !*list {
 			return usagef("--all goes with --list or --state")
 		}
-		all, faulty := s.load(nil)
+		all := s.load(nil)
 		// ifupdown knows nothing of a link that is only implied, such as a bridge's port.
 		all = slices.DeleteFunc(all, func(i iface) bool { return len(i.stanzas)+len(i.classes) == 0 })
 		chosen, ok := s.choose(all, words, "auto")
@@ -60,7 +60,7 @@ func setupIfquery(flags *flag.FlagSet) func([]string) error {
 				s.describe(&text, i)
 			}
 		}
-		return cmp.Or(show(text.String()), succeedIf(ok && !faulty))
+		return cmp.Or(show(text.String()), succeedIf(ok && len(s.faults) == 0))
 	}
 }
 
@@ -123,8 +123,7 @@ func (s *selection) queryState(words []string) error {
 	}
 	var all []iface
 	if len(s.allow) > 0 {
-		all, _ = s.load(status)
-		all, _ = s.choose(all, nil, "")
+		all, _ = s.choose(s.load(status), nil, "")
 	}
 	var text strings.Builder
 	ok := true

@@ -87,7 +87,7 @@ func (c *ifChange) begin(words []string, class string) ([]iface, error) {
 			return nil, err
 		}
 	}
-	all, _ := c.load(c.status) // the daemon refuses a link that an error touches
+	all := c.load(c.status) // the daemon refuses a link that an error touches
 	var chosen []iface
 	chosen, c.known = c.choose(all, words, class)
 	return chosen, nil
@@ -118,11 +118,15 @@ func (c *ifChange) up(words []string) error {
 		}
 		return skip
 	})
-	if !c.apply(chosen, "up", up) {
+	if !c.apply(chosen, "up", admin.Up) {
 		return c.result()
 	}
 	if c.status, err = fetchStatus(); err != nil {
 		return err
+	}
+	warn(slices.DeleteFunc(c.status.Problems, func(p string) bool { return slices.Contains(c.faults, p) }))
+	if inHook() {
+		return c.result()
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), leaseLimit)
 	defer cancel()
@@ -171,11 +175,11 @@ func (c *ifChange) apply(chosen []iface, direction string, change func(context.C
 	if c.noAct || len(chosen) == 0 {
 		return false
 	}
-	if err := change(context.Background(), names); err != nil {
+	if err := request(change, names); err != nil {
 		_ = report(c.program, err)
 		c.done = false
 		for i := 0; i < len(names) && len(names) > 1; i++ {
-			_ = change(context.Background(), names[i:i+1]) // the error has been printed
+			_ = request(change, names[i:i+1]) // the error has been printed
 		}
 	}
 	return true

@@ -21,6 +21,8 @@ type selection struct {
 	all, verbose, version, noLoopback, useEnv bool
 	file                                      string
 	allow, exclude                            []string
+	// faults are the errors that load found in the file.
+	faults []string
 }
 
 func selectionFlags(flags *flag.FlagSet, all string) *selection {
@@ -87,8 +89,8 @@ type iface struct {
 }
 
 // load returns the file's interfaces in order, and then those that only the daemon knows, if status is not nil.
-// Errors in the file are printed, and make faulty true.
-func (s *selection) load(status *client.Status) (all []iface, faulty bool) {
+// Errors in the file are printed.
+func (s *selection) load(status *client.Status) (all []iface) {
 	options := config.Options{File: s.file, Cmdline: new("")}
 	if status != nil && s.file == "" && status.ConfigFile != config.DefaultFile {
 		options.File = status.ConfigFile
@@ -97,7 +99,7 @@ func (s *selection) load(status *client.Status) (all []iface, faulty bool) {
 	for _, p := range plan.Problems {
 		if p.Severity == model.Error {
 			s.complain("%s", p)
-			faulty = true
+			s.faults = append(s.faults, p.String())
 		}
 	}
 	for _, l := range plan.Links {
@@ -108,7 +110,7 @@ func (s *selection) load(status *client.Status) (all []iface, faulty bool) {
 	if status != nil {
 		all = append(all, foreignIfaces(status, all, plan.Links)...)
 	}
-	return all, faulty
+	return all
 }
 
 func ifacesOf(l *model.Link) []iface {

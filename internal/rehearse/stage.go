@@ -2,6 +2,7 @@ package rehearse
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -28,7 +29,7 @@ const (
 	// stragglers is how long the links that "online" does not wait for get, before the final status.
 	stragglers = 5 * time.Second
 	// askLimit bounds the test connection and each status.
-	askLimit = 10 * time.Second
+	askLimit = 20 * time.Second
 )
 
 // Stage is the first process in the namespaces. It reads its script from standard input.
@@ -124,12 +125,9 @@ func (s script) judge(ctx context.Context, log *journal, plan *kind.Plan, server
 		verdict, failure = tryConnection(server)
 		awaitStragglers(limited)
 	}
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
 	status, err := currentStatus(ctx)
 	if err != nil {
-		return err
+		return cmp.Or(context.Cause(ctx), err)
 	}
 	log.close()
 	fmt.Printf("\n%s\n", render.Status(status))
@@ -142,6 +140,7 @@ func (s script) judge(ctx context.Context, log *journal, plan *kind.Plan, server
 func currentStatus(ctx context.Context) (*client.Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, askLimit)
 	defer cancel()
+	_ = client.Client{}.Wait(ctx, client.Condition{Configured: true}, nil) // it may still be starting; Status tells any failure
 	return client.Client{}.Status(ctx)
 }
 

@@ -178,3 +178,15 @@ func TestIfupReportsAFailedHook(t *testing.T) {
 	expect(t, ours(m, "ifup eth1"), 1, "false")
 	expect(t, ours(m, "ifup --ignore-errors eth2"), 0, "false")
 }
+
+func TestHookMayCallIfupForItsOwnAlias(t *testing.T) {
+	t.Parallel()
+	_, m, _ := online(t, " up netup ifup eth0:1 eth1\n down netup ifdown eth0:1 eth1\n"+
+		"iface eth0:1 inet static\n address 192.0.2.6/24\niface eth1 inet static\n address 198.51.100.5/24\n", "eth1")
+	lab.Eventually(t, "both addresses", func() bool { return m.HasAddress("eth0", "192.0.2.6/24") && m.HasAddress("eth1", "198.51.100.5/24") })
+	if notes := m.Status().Links["eth0"].Notes; len(notes) > 0 {
+		t.Error(notes)
+	}
+	expect(t, m.Netup("down", "eth0"), 0)
+	expect(t, m.Netup("ifquery", "--state", "eth1"), 1)
+}

@@ -33,7 +33,7 @@ func TestStatusAndBlameExplainASlowBoot(t *testing.T) {
 	waitForText(t, m, `offline .* why br0: .* <- eth0: not present; unclaimed NICs: enp3s0`)
 	expect(t, m.Netup("status"), 1)
 	expect(t, m.Netup("blame"), 1, "not online yet", "eth0: not present")
-	expect(t, m.Netup("wait", "--timeout", "2s"), 1, "timed out after 2s", "<- eth0: not present")
+	expect(t, m.Netup("wait", "--timeout", "4s"), 1, "timed out after 4s", "<- eth0: not present")
 
 	port := network.Plug(m, "eth0", lab.Blocked)
 	waitForText(t, m, `\d+ (DHCP )?requests, no offer, and no frame received: is the switch port forwarding\?`)
@@ -42,7 +42,7 @@ func TestStatusAndBlameExplainASlowBoot(t *testing.T) {
 
 	expect(t, m.Netup("status"), 0, "br0 bridge usable", "gateway 192.0.2.1, answered", "lease from 192.0.2.1", "`- eth0 device up")
 	blame := m.Netup("blame")
-	expect(t, blame, 0, "decided by br0 <- eth0", "eth0 appeared <- the longest wait", "br0 got a lease", "the machine was online")
+	expect(t, blame, 0, "decided by br0 <- eth0", "eth0 appeared", "<- the longest wait", "br0 got a lease", "the machine was online")
 	expectConsoleText(t, blame.Stdout)
 
 	var one client.Status

@@ -6,6 +6,17 @@ import (
 	"github.com/netup/netup/test/internal/lab"
 )
 
+// stuck checks that a wait goes on, and says why.
+func stuck(t *testing.T, m *lab.Machine, why string, args ...string) {
+	t.Helper()
+	wait := m.Start("netup", append([]string{"wait"}, args...)...)
+	wait.WaitOutput(why)
+	if wait.Exited() {
+		t.Errorf("%v: %v", args, wait.Wait())
+	}
+	wait.Kill()
+}
+
 func TestWaitOutlastsTheDaemon(t *testing.T) {
 	t.Parallel()
 	network, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
@@ -36,10 +47,9 @@ func TestWaitForLessThanOnline(t *testing.T) {
 	for _, args := range [][]string{{"--link", "eth1"}, {"--any"}, {"--configured"}, {"--route-to", "192.0.2.1"}, {"--link=lo", "--link=eth1", "--any"}} {
 		expect(t, m.Netup(append([]string{"wait"}, args...)...), 0)
 	}
-	expect(t, m.Netup("wait", "--timeout=1", "--link", "eth1", "--link", "eth0"), 1, "eth0: not present")
-	expect(t, m.Netup("wait", "--timeout=1", "--route-to", "192.0.2.1", "--route-to", "192.0.2.77"), 1, "192.0.2.77")
-	expect(t, m.Netup("wait", "--timeout=1", "--route-to", lab.Server4.Addr().String()), 1, "no route to")
-	expect(t, m.Netup("wait", "--timeout=2", "--connect", "192.0.2.1:4000"), 1, "connection refused")
+	stuck(t, m, "eth0: not present", "--link", "eth1", "--link", "eth0")
+	stuck(t, m, "next hop 192.0.2.77", "--route-to", "192.0.2.1", "--route-to", "192.0.2.77")
+	stuck(t, m, "no route to", "--route-to", lab.Server4.Addr().String())
 
 	wait := m.Start("netup", "wait", "--connect", "192.0.2.1:4000")
 	wait.WaitOutput("connection refused")
@@ -62,5 +72,5 @@ func TestWaitResolvesOnceTheLeaseHasCome(t *testing.T) {
 	port.Open()
 	expect(t, route.Wait(), 0)
 	expect(t, connect.Wait(), 0)
-	expect(t, m.Netup("wait", "--timeout=2", "--route-to", "nothing.example.test"), 1, "cannot resolve nothing.example.test: name server")
+	stuck(t, m, "cannot resolve nothing.example.test: name server", "--route-to", "nothing.example.test")
 }
