@@ -104,3 +104,43 @@ func TestKeptLeaseIsPermanent(t *testing.T) {
 		}
 	}
 }
+
+// It has the name and the ordering of Afterburn's unit, which says nothing of the network.
+const afterburn = `[Unit]
+After=initrd-root-fs.target
+[Service]
+Type=oneshot
+ExecStart=/bin/sh -c 'cat /run/systemd/netif/leases/*; curl -sS http://server.example.test/config.ign'
+`
+
+func TestAfterburnWaitsAndFindsTheLease(t *testing.T) {
+	s := newSite(t)
+	s.Dnsmasq()
+	port := s.cable(s.Network, lab.Blocked)
+	image := withFiles(t, dracutImage(t), map[string]string{
+		"/etc/systemd/system/afterburn-hostname.service": afterburn,
+		"/etc/systemd/system/initrd.target.d/test.conf":  "[Unit]\nWants=afterburn-hostname.service\nAfter=afterburn-hostname.service\n",
+	})
+
+	vm := s.boot(image, smallRoot(t), verbose+localRoot)
+	vm.Expect(`waiting for .*no offer`)
+	port.Open()
+	vm.Expect(`real root is up`)
+	if len(s.seen()) != 1 || !strings.Contains(vm.Console(), "SERVER_ADDRESS=192.0.2.1") {
+		t.Errorf("the unit made %d requests, or found no lease", len(s.seen()))
+	}
+}
+
+func TestLimitLetsTheFetcherGoOn(t *testing.T) {
+	s := newSite(t)
+	s.cable(s.Network)
+
+	vm := s.provision(dhcpFetch + " rd.net.timeout.dhcp=20")
+	vm.Expect(`gave up waiting for a route`)
+	vm.Expect(`GET error`)
+	if strings.Contains(vm.Console(), "Reached target network-online") {
+		t.Error("network-online.target was reached")
+	}
+	s.Dnsmasq()
+	vm.Expect(`real root is up`)
+}

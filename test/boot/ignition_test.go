@@ -60,7 +60,7 @@ func TestHotPluggedNIC(t *testing.T) {
 func TestBondAndVLAN(t *testing.T) {
 	s := newSite(t)
 	s.Dnsmasq()
-	trunk := s.trunk()
+	trunk := s.Trunk()
 	s.cable(trunk)
 	s.cable(trunk)
 

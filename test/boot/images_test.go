@@ -20,8 +20,9 @@ func kernelVersion(t *testing.T) string {
 // longer to unpack than the boot takes.
 func dropUnusedDrivers(t *testing.T, h *lab.Host) {
 	t.Helper()
-	runLong(t, h, fmt.Sprintf(`cd /usr/lib/modules/%[1]s/kernel/drivers
-		rm -r gpu infiniband net/ethernet net/wireless scsi/*/
+	runLong(t, h, fmt.Sprintf(`cd /usr/lib/modules/%[1]s/kernel
+		find drivers fs sound net -type f | grep -vE \
+			'virtio|failover|nbd|dm-(mod|crypt)|ibft|boot_sysfs|ext4|jbd2|mbcache|bonding|/(tls|802|8021q|llc|bridge)/' | xargs rm
 		depmod %[1]s`, kernelVersion(t)))
 }
 
@@ -31,7 +32,7 @@ func dracut(t *testing.T, h *lab.Host, path, args string) {
 	// Debian's Ignition insists on SELinux labels, for which the tree has no policy.
 	h.WriteScript("/usr/sbin/setfiles", "cat >/dev/null")
 	runLong(t, h, fmt.Sprintf("dracut --no-hostonly --zstd --kver %s %s /run/image; cp /run/image %s",
-		kernelVersion(t), args, fromHost(path)))
+		kernelVersion(t), args, lab.Outside(path)))
 }
 
 // dracutImage has Ignition and NBD, as every image of this tree does, and netup.
@@ -50,7 +51,7 @@ func withFiles(t *testing.T, image string, files map[string]string) string {
 	path := filepath.Join(t.TempDir(), "image")
 	h.Sh(fmt.Sprintf(`cd /run/extra; chmod -R 755 .
 		cp %[1]s %[2]s; truncate -s %%4 %[2]s
-		find * | cpio --quiet -o -H newc >>%[2]s`, fromHost(image), fromHost(path)))
+		find * | cpio --quiet -o -H newc >>%[2]s`, lab.Outside(image), lab.Outside(path)))
 	return path
 }
 
@@ -78,6 +79,6 @@ func smallRoot(t *testing.T) string {
 	return once(t, "small.ext4", func(path string) {
 		h := withPackage(t)
 		fillSmallRoot(h)
-		h.Run("mke2fs", "-q", "-t", "ext4", "-d", "/run/root", fromHost(path), "32M")
+		h.Run("mke2fs", "-q", "-t", "ext4", "-d", "/run/root", lab.Outside(path), "32M")
 	})
 }

@@ -53,9 +53,6 @@ func once(t *testing.T, name string, build func(path string)) string {
 	return path
 }
 
-// fromHost returns the path by which a lab host reaches a file of the real machine.
-func fromHost(path string) string { return fmt.Sprintf("/proc/%d/root%s", os.Getpid(), path) }
-
 // runMake keeps its build folder between runs, because nfpm takes a minute to compile.
 func runMake(t *testing.T, args ...string) {
 	t.Helper()
@@ -75,7 +72,7 @@ func withPackage(t *testing.T) *lab.Host {
 	t.Helper()
 	deb := once(t, "netup_"+version+"_amd64.deb", func(string) { runMake(t, "deb", "DIST="+scratch) })
 	h := lab.NewHost(t, "builder")
-	h.Run("dpkg", "--install", fromHost(deb))
+	h.Run("dpkg", "--install", lab.Outside(deb))
 	return h
 }
 

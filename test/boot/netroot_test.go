@@ -31,13 +31,13 @@ WantedBy=multi-user.target
 			systemctl enable netup.service netup-wait-online.service shell.service
 			systemctl mask networking.service ifup@.service serial-getty@.service
 			mount --bind / /mnt
-			mke2fs -q -t ext4 -d /mnt `+fromHost(path)+" 1G")
+			mke2fs -q -t ext4 -d /mnt `+lab.Outside(path)+" 1G")
 	})
 }
 
 // serveRoot exports a disk as "root". Writes to it are thrown away.
 func (s *site) serveRoot(disk string) {
-	s.WriteFile("/run/nbd.conf", "[generic]\n[root]\ncopyonwrite = true\ncowdir = /run\nexportname = "+fromHost(disk)+"\n")
+	s.WriteFile("/run/nbd.conf", "[generic]\n[root]\ncopyonwrite = true\ncowdir = /run\nexportname = "+lab.Outside(disk)+"\n")
 	s.Run("nbd-server", "-C", "/run/nbd.conf")
 	lab.Eventually(s.t, "nbd-server", func() bool { return strings.Contains(s.Run("ss", "-ltn"), ":10809") })
 }

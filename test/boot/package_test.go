@@ -87,3 +87,13 @@ func TestRemovingLeavesNothing(t *testing.T) {
 		t.Errorf("left behind:\n%s", left)
 	}
 }
+
+func TestRemovingAfterTakeoverBringsIfupdownBack(t *testing.T) {
+	const state = "find /etc/systemd /etc/udev /usr/sbin -printf '%p %l\\n' | sort; dpkg-divert --list | sort"
+	h := withPackage(t)
+	h.WriteFile("/etc/network/interfaces", uplink)
+	h.WriteFile("/run/before", lab.NewHost(t, "without netup").Sh(state))
+	h.Sh("netup takeover --next-boot; test $(systemctl is-enabled networking.service) = masked; dpkg --remove netup")
+	h.WriteFile("/run/after", h.Sh(state))
+	h.Run("diff", "/run/before", "/run/after")
+}

@@ -88,7 +88,8 @@ func (s *site) framesFrom(port *lab.Port) uint64 {
 // boot starts the guest. Its writes to the disk, if it has one, are thrown away.
 func (s *site) boot(image, disk, cmdline string) *guest.VM {
 	s.t.Helper()
-	config := guest.Config{Initrd: image, Cmdline: cmdline, NICs: s.nics}
+	// The kernel's check of its timer fails on a busy machine.
+	config := guest.Config{Initrd: image, Cmdline: "no_timer_check " + cmdline, NICs: s.nics}
 	if disk != "" {
 		config.Args = []string{"-drive", "if=virtio,format=raw,snapshot=on,file=" + disk}
 	}

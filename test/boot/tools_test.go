@@ -29,7 +29,7 @@ iface bond0.1005 inet dhcp
 func sshKey(t *testing.T) string {
 	t.Helper()
 	return once(t, "key", func(path string) {
-		lab.NewHost(t, "admin").Run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", fromHost(path))
+		lab.NewHost(t, "admin").Run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", lab.Outside(path))
 	})
 }
 
@@ -41,9 +41,9 @@ func toolsImage(t *testing.T, name, conf string) string {
 		h.WriteFile("/etc/initramfs-tools/conf.d/netup", conf)
 		h.WriteFile("/etc/network/interfaces", interfaces)
 		h.WriteFile("/etc/network/interfaces.d/uplink", uplink)
-		h.Run("cp", fromHost(sshKey(t))+".pub", "/etc/dropbear/initramfs/authorized_keys")
+		h.Run("cp", lab.Outside(sshKey(t))+".pub", "/etc/dropbear/initramfs/authorized_keys")
 		dropUnusedDrivers(t, h)
-		runLong(t, h, fmt.Sprintf("mkinitramfs -o /run/image %s; cp /run/image %s", kernelVersion(t), fromHost(path)))
+		runLong(t, h, fmt.Sprintf("mkinitramfs -o /run/image %s; cp /run/image %s", kernelVersion(t), lab.Outside(path)))
 	})
 }
 
@@ -65,7 +65,7 @@ func encryptedRoot(t *testing.T) string {
 			cd /run; mke2fs -q -t ext4 -d root disk 32M; truncate -s 64M disk
 			cryptsetup reencrypt -q --encrypt --reduce-device-size 32M --key-file passphrase \
 				--pbkdf pbkdf2 --pbkdf-force-iterations 1000 disk
-			cp disk `+fromHost(path))
+			cp disk `+lab.Outside(path))
 	})
 }
 
@@ -74,7 +74,7 @@ const encrypted = "quiet rw root=/dev/mapper/root cryptopts=target=root,source=/
 func TestRemoteUnlockOverBondAndVLAN(t *testing.T) {
 	s := newSite(t)
 	dnsmasq := s.renewingServer("--dhcp-sequential-ip")
-	trunk := s.trunk()
+	trunk := s.Trunk()
 	s.cable(trunk)
 	s.cable(trunk)
 
@@ -83,7 +83,7 @@ func TestRemoteUnlockOverBondAndVLAN(t *testing.T) {
 	address := leasedAddress(t, dnsmasq)
 	expectRenewal(t, dnsmasq)
 
-	ssh := fmt.Sprintf("ssh -i %s -o StrictHostKeyChecking=no -o BatchMode=yes root@%s ", fromHost(sshKey(t)), address)
+	ssh := fmt.Sprintf("ssh -i %s -o StrictHostKeyChecking=no -o BatchMode=yes root@%s ", lab.Outside(sshKey(t)), address)
 	files := s.Sh(ssh + "cat /run/net-bond0.1005.conf /etc/resolv.conf")
 	for _, want := range []string{"IPV4ADDR='" + address + "'", "IPV4GATEWAY='192.0.2.1'", "nameserver " + lab.DNS4.String()} {
 		if !strings.Contains(files, want) {
@@ -113,13 +113,32 @@ func TestConsoleUnlockWithTheNetworkDown(t *testing.T) {
 	lab.Within(t, lab.Patience/2, "the real root", func() bool { return strings.Contains(vm.Console(), "real root is up") })
 }
 
-// Only the image says which address to use, and dropbear would flush it.
+func netrootImage(t *testing.T) string {
+	t.Helper()
+	return toolsImage(t, "netroot.img", "NETUP=y\nIP=dhcp\nDEVICE=ens16\n")
+}
+
+const nbdRoot = "rw root=/dev/nbd0 nbdroot=203.0.113.1:10809/root"
+
+// Only the image says how to get an address, and dropbear would flush it.
 func TestNetworkRootUnderInitramfsTools(t *testing.T) {
 	s := newSite(t)
 	dnsmasq := s.renewingServer()
 	s.serveRoot(debianRoot(t))
 	s.cable(s.Network)
-	image := toolsImage(t, "netroot.img", "NETUP=y\nIP=dhcp\nDEVICE=ens16\n")
 
-	s.expectAdoption(s.boot(image, "", verbose+"rw root=/dev/nbd0 nbdroot=203.0.113.1:10809/root"), dnsmasq)
+	s.expectAdoption(s.boot(netrootImage(t), "", verbose+nbdRoot), dnsmasq)
+}
+
+// clevis does this to every link once the root is mounted.
+func TestNetworkRootOutlastsAFlush(t *testing.T) {
+	s := newSite(t)
+	s.Dnsmasq()
+	s.serveRoot(smallRoot(t))
+	s.cable(s.Network)
+	image := withFiles(t, netrootImage(t), map[string]string{
+		"/scripts/local-bottom/ORDER": "ip link set ens16 down; ip address flush dev ens16; ip route flush dev ens16; echo flushed\n",
+	})
+
+	s.boot(image, "", "quiet "+nbdRoot).Expect(`(?s)flushed.*valid_lft forever.*default via 192.0.2.1.*real root is up`)
 }
