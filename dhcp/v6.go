@@ -195,6 +195,10 @@ func (m *v6) assigned(q question, r reply6) {
 func (m *v6) bindLease(l *proto.Lease) {
 	l.ClientID, l.IAID = m.duid, m.iaid
 	m.wanted, m.shunned = addressesOf(l), nil
+	// The server has missed the Decline. A repeat would make it withdraw what it has just given, and the kernel checks the address anew.
+	if slices.ContainsFunc(m.taken.addresses, func(a netip.Addr) bool { return slices.Contains(m.wanted, a) }) {
+		m.declining.open = false
+	}
 	m.bind(l)
 }
 

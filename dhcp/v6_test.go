@@ -119,6 +119,16 @@ func TestV6Duplicate(t *testing.T) {
 	l.wantAddresses("2001:db8::101")
 }
 
+func TestV6LostDeclineIsNotRepeatedForAnAddressInUse(t *testing.T) {
+	l := newLink(t, 1, proto.Config{}, stateful, server6())
+	l.settle()
+	l.in.Duplicate, l.loss = ip("2001:db8::100"), 1
+	l.step(nil)
+	l.loss = 0
+	l.run(time.Minute)
+	l.wantStory("DECLINE SOLICIT REQUEST")
+}
+
 func TestV6Refusals(t *testing.T) {
 	for trouble, edit := range map[string]func(*dhcpv6.OptIANA){
 		"answered NoAddrsAvail: pool full?": func(ia *dhcpv6.OptIANA) {

@@ -11,7 +11,10 @@ import (
 	"github.com/netup/netup/internal/wire"
 )
 
-const dadTime = 1500 * time.Millisecond
+const (
+	dadTime      = 1500 * time.Millisecond
+	slaacSeconds = 24 * 60 * 60
+)
 
 // runIPv6 gives a link with carrier its link-local address, and checks the addresses that are tentative.
 func (k *linux) runIPv6(l *link) {
@@ -41,11 +44,14 @@ func (k *linux) finishDAD(l *link, a *addr) {
 	}
 }
 
-// autoconfigure adds an address that is made from the MAC. An optimistic one has no event until it is checked.
+// autoconfigure adds an address that is made from the MAC.
 func (k *linux) autoconfigure(l *link, network netip.Addr, scope model.Scope) {
 	b := network.As16()
 	copy(b[8:], []byte{l.MAC[0] ^ 2, l.MAC[1], l.MAC[2], 0xff, 0xfe, l.MAC[3], l.MAC[4], l.MAC[5]})
 	a := permanent(netip.PrefixFrom(netip.AddrFrom16(b), 64), scope)
+	if scope == model.ScopeGlobal {
+		a.Valid, a.Preferred = slaacSeconds, slaacSeconds
+	}
 	if a.Optimistic = true; l.findAddr(a.Prefix) == nil {
 		_ = k.addAddr(l, a, byKernel) // IPv6 is on
 	}
@@ -53,7 +59,7 @@ func (k *linux) autoconfigure(l *link, network netip.Addr, scope model.Scope) {
 
 func (l *link) acceptsRA() bool { return l.IPv6 && l.sysctl(model.IPv6, "accept_ra", "1") != "0" }
 
-func (k *linux) hearRouter(l *link, ad wire.RouterAdvert, network netip.Addr) {
+func (k *linux) hearRouter(l *link, ad wire.RouterAdvert) {
 	if !l.acceptsRA() {
 		return
 	}
@@ -64,7 +70,7 @@ func (k *linux) hearRouter(l *link, ad wire.RouterAdvert, network netip.Addr) {
 		_ = k.addRoute(l, r, byKernel) // the link is up
 	}
 	if ad.Autonomous && l.sysctl(model.IPv6, "autoconf", "1") != "0" {
-		k.autoconfigure(l, network, model.ScopeGlobal)
+		k.autoconfigure(l, ad.Prefixes[0].Addr(), model.ScopeGlobal)
 		k.runIPv6(l)
 	}
 }

@@ -169,10 +169,14 @@ func (s *run) transmit(l *link, from model.MAC, packet wire.Packet) {
 }
 
 func (s *segment) advert() wire.RouterAdvert {
-	return wire.RouterAdvert{
+	ad := wire.RouterAdvert{
 		Router: routerAddress, RouterMAC: s.mac(), Unicast: true, Lifetime: time.Hour, Managed: s.Router == Managed, Autonomous: s.Router == SLAAC,
 		Servers: []wire.Expiring[netip.Addr]{{Value: s.Host6(dnsHost).Addr(), Lifetime: time.Hour}},
 	}
+	if ad.Autonomous {
+		ad.Prefixes = []netip.Prefix{s.Host6(0)}
+	}
+	return ad
 }
 
 // deliver loses a packet if the link has lost carrier or changed its address meanwhile.
@@ -183,7 +187,7 @@ func (s *run) deliver(l *link, seg *segment, to model.MAC, delay time.Duration, 
 			return
 		}
 		if ad, ok := p.(wire.RouterAdvert); ok {
-			s.kernel.hearRouter(l, ad, seg.Host6(0).Addr())
+			s.kernel.hearRouter(l, ad)
 		}
 		if l.listen&kind != 0 {
 			s.daemon.receive(l, p)

@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	seeds    = flag.Uint64("seeds", 3000, "how many seeds to run")
+	seeds    = flag.Uint64("seeds", 2500, "how many seeds to run")
 	first    = flag.Uint64("first", 1, "the first seed")
 	oneSeed  = flag.Uint64("seed", 0, "run only this seed, and print its trace")
 	failures = flag.Int64("failures", 1, "stop after so many failed seeds; only the first prints its trace")

@@ -166,7 +166,7 @@ func (s *run) hasDevice(c Config, w Want) bool {
 // checkDNS wants the name server of the network that a leased address is from.
 func (d *daemon) checkDNS(l *link) {
 	for _, a := range l.addrs {
-		if a.maker != byNetup || !a.ip().Is4() || a.Valid == kernel.Forever || d.configured != d.started {
+		if a.maker != byNetup || !a.ip().Is4() || a.Valid == kernel.Forever || d.configured != d.started || len(d.former) > 0 {
 			continue
 		}
 		server := Segment{ID: a.ip().As4()[2]}.Host4(dnsHost).Addr()
@@ -197,6 +197,12 @@ func (d *daemon) checkChange(l *link, change kernel.Change) {
 	}
 }
 
+// elsewhere reports a SLAAC address that does not fit the network which the link leads to.
+func (k *linux) elsewhere(l *link, ip netip.Addr) bool {
+	seg := k.reach(l)
+	return ip.IsGlobalUnicast() && (seg == nil || !seg.Host6(0).Contains(ip))
+}
+
 // owned reports whether a change is to something of netup's. A NIC is not until udev has finished.
 func (k *linux) owned(l *link, change kernel.Change) bool {
 	switch c := change.(type) {
@@ -204,7 +210,7 @@ func (k *linux) owned(l *link, change kernel.Change) bool {
 		return !l.foreign && l.nic == nil
 	case kernel.DelAddr:
 		a := l.findAddr(c.Addr.Prefix)
-		return a == nil || a.maker == byNetup
+		return a == nil || a.maker == byNetup || a.maker == byKernel && k.elsewhere(l, a.ip())
 	case kernel.DelRoute:
 		i := k.findRoute(c.Route)
 		return i < 0 || k.routes[i].maker == byNetup

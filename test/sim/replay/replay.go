@@ -21,7 +21,9 @@ func Seeds(t *testing.T, count int, stacked bool) {
 		if sc := sim.GeneratePlain(seed); needsModules(sc) == stacked {
 			count--
 			t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-				t.Parallel()
+				if !stacked { // the guest has one slow processor
+					t.Parallel()
+				}
 				compare(t, sc, stacked)
 			})
 		}
@@ -111,7 +113,7 @@ func (s *stage) play() {
 }
 
 func (s *stage) start() {
-	s.daemon = s.machine.StartNetup()
+	s.daemon = s.machine.StartNetup("--no-hooks")
 	s.machine.Status()
 }
 

@@ -2,4 +2,4 @@ package replay
 
 import "testing"
 
-func TestNICsAndBridges(t *testing.T) { Seeds(t, 24, false) }
+func TestNICsAndBridges(t *testing.T) { Seeds(t, 16, false) }

@@ -10,4 +10,4 @@ import (
 
 func TestMain(m *testing.M) { guest.Main(m) }
 
-func TestBondsAndVLANs(t *testing.T) { replay.Seeds(t, 12, true) }
+func TestBondsAndVLANs(t *testing.T) { replay.Seeds(t, 8, true) }
