@@ -26,6 +26,20 @@ func (e *Engine) adoptAll() {
 		}
 		e.restoreHooks(n)
 	}
+	for _, d := range e.devices {
+		if d.pinned {
+			d.node.pinBelow()
+		}
+	}
+}
+
+func (n *node) pinBelow() {
+	for _, l := range n.lower() {
+		if l.dev != nil && (l == n.parent || l.inMaster()) {
+			l.dev.pinned = true
+			l.pinBelow()
+		}
+	}
 }
 
 func (e *Engine) adopt(d *device) {

@@ -100,6 +100,9 @@ func (e *Engine) create(n *node) bool {
 	if n.parent != nil {
 		c.Parent = n.parent.dev.Index
 	}
+	if n.built && c.Parent != n.builtOn {
+		n.attempts, n.built = nil, false // it went with its parent
+	}
 	// Loading a kind's module may itself make a link of this name, which is then adopted.
 	err := e.try(n, c)
 	l := e.seen.Named(n.name)
@@ -109,7 +112,7 @@ func (e *Engine) create(n *node) bool {
 		}
 		return false
 	}
-	if n.built && err == nil && (n.parent == nil || n.parent.dev.Index == n.builtOn) {
+	if n.built && err == nil {
 		e.say(client.LevelWarning, n.name, "was removed by something else; made it again")
 	}
 	n.built, n.builtOn = true, c.Parent
@@ -156,7 +159,7 @@ func (e *Engine) join(n *node) bool {
 			return true // something else has taken it, and carries() says so
 		case !n.macSettled() && !m.macSettled():
 			return true // its address is not final, so it cannot give the master one yet
-		case !m.prepared && !m.cfg.KeepDown || m.dev == nil || !m.macSettled():
+		case !m.prepared && !m.cfg.KeepDown || m.dev == nil || !m.macSettled() || m.mac.belied(n):
 			n.wait = wait{code: codeNoMaster, text: "waits for " + m.name, stage: stageLink}
 			return d.Up || n.spec != nil
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netup/netup/internal/kernel"
 	"github.com/netup/netup/internal/model"
 	"github.com/netup/netup/internal/observed"
 	"github.com/netup/netup/internal/world"
@@ -230,7 +231,9 @@ func (e *Engine) unbind(d *device) {
 		return
 	}
 	e.carry(n, false)
-	d.node, n.dev, n.prepared, n.attempts = nil, nil, false, nil
+	d.node, n.dev, n.prepared = nil, nil, false
+	// The next device starts afresh, but to make it again and again must back off.
+	n.attempts = slices.DeleteFunc(n.attempts, func(a attempt) bool { return a.what != kernel.Create{Kind: n.cfg.Kind}.String() })
 	n.hooks.stale = n.hooks.stale || len(n.hooks.ledger) > 0
 	if n.origin != declared {
 		n.retired, n.active = true, false

@@ -20,7 +20,7 @@ func (e *Engine) Hold(now clock.Instant, names []string, hold world.Hold) error 
 		if n == nil || n.origin == foreign {
 			return fmt.Errorf("unknown interface %s", model.Printable(name))
 		}
-		if hold == world.HoldDown && !isAlias(n, name) && n.carriesRoot() {
+		if hold == world.HoldDown && !isAlias(n, name) && n.dev != nil && n.dev.pinned {
 			return fmt.Errorf("%s carries the root file system, so netup does not take it down", name)
 		}
 	}
@@ -50,11 +50,6 @@ func (e *Engine) Started(names []string) bool {
 }
 
 func isAlias(n *node, name string) bool { return name != n.name && name != n.label() }
-
-func (n *node) carriesRoot() bool {
-	return (n.dev != nil && n.dev.pinned) || slices.ContainsFunc(n.children, (*node).carriesRoot) ||
-		(n.master != nil && len(n.master.members) == 1 && n.master.carriesRoot())
-}
 
 // free lifts the holds that keep the links below n down.
 func (e *Engine) free(n *node) {

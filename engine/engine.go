@@ -234,5 +234,7 @@ func (e *Engine) bringUp(n *node) {
 	e.syncAddresses(d)
 	e.restoreSubnets(d)
 	e.syncRoutes(d)
-	_ = e.runHooks(n, model.PostDown, true) || e.runHooks(n, model.PostUp, true)
+	// A master's hooks often name its members, and it carries nothing without one anyway.
+	empty := len(n.cfg.Members) > 0 && !n.hooks.wentUp && !slices.ContainsFunc(n.members, (*node).inMaster)
+	_ = e.runHooks(n, model.PostDown, true) || empty || e.runHooks(n, model.PostUp, true)
 }

@@ -83,9 +83,9 @@ func (e *Engine) reasons() []client.Reason {
 		return e.chain(e.lacking.first(inOrder))
 	case e.online && !e.degraded:
 		return nil
-	case len(e.holding) > 0 && (e.routed || len(e.usableNamed) > 0 || len(e.routers) == 0):
+	case len(e.holding) > 0 && (e.routed || e.isolatedSince != 0 || len(e.routers) == 0):
 		return e.chain(e.holding.first(inOrder))
-	case !e.routed && (e.online || len(e.usableNamed) == 0 || e.verdict.wake > e.now && e.routeMayCome()):
+	case !e.routed && (e.online || e.isolatedSince == 0 || e.verdict.wake > e.now && e.routeMayCome()):
 		return e.whyNoRoute()
 	}
 	return machineReason(codePublishing, "the DNS servers are being published")

@@ -119,7 +119,7 @@ func (e *Engine) runHooks(n *node, phase model.Phase, wanted bool) bool {
 		due = h.enter(n, phase, want)
 	}
 	if h.stale && len(h.ledger) == 0 && len(due) == 0 {
-		*h = hookState{}
+		*h, n.wasUsable = hookState{}, false
 		e.dirty.push(n)
 	}
 	if len(due) == 0 {

@@ -28,8 +28,10 @@ type judgement struct {
 	// works says, for each family, that a packet can leave.
 	works     [2]bool
 	wasUsable bool
-	// best is the furthest stage since the link was last usable, and progress when it got there.
-	best     stage
+	// progress is when the link last got past a stage for the first time since it was usable, so
+	// that a flapping link cannot hold the machine back for ever.
+	stage    stage
+	passed   [stageGateway]bool
 	progress clock.Instant
 	// logged is the state and reason that the log last showed.
 	logged struct {
@@ -43,7 +45,7 @@ func (e *Engine) judge(n *node) {
 	state := e.stateOf(n)
 	if state != n.state {
 		if n.state == client.StateUsable || n.state == client.StateDown {
-			n.progress = 0
+			n.progress, n.passed = 0, [stageGateway]bool{}
 		}
 		n.state, n.since = state, e.now
 		e.stale = e.stale || e.sources.has(n)
@@ -151,7 +153,8 @@ func (e *Engine) askedState(n *node, v4, v6 family) client.State {
 	}
 	d := n.dev
 	d.partialSince = cmp.Or(d.partialSince, e.now)
-	if until := d.partialSince.Add(e.shorten(grace)); e.now < until && n.cfg.Need != model.NeedForever || either && e.now < until {
+	// A link that is in use stays so while one family works.
+	if until := d.partialSince.Add(e.shorten(grace)); e.now < until && n.state != client.StateUsable {
 		n.wakeAt(until)
 		return client.StateWaiting
 	}
@@ -180,10 +183,25 @@ func (e *Engine) required(n *node) bool {
 		return true
 	case n.cfg.Start != model.Auto && !e.isBootDevice(n), n.master != nil && !n.addressed():
 		return false
-	case n.spec != nil && n.parent == nil && !slices.ContainsFunc(n.members, n.lists):
+	}
+	if b := n.bottom(); b.spec != nil && !slices.ContainsFunc(b.members, b.lists) {
 		return false
 	}
 	return n.cfg.Broken || e.asks(n, model.IPv4) || e.asks(n, model.IPv6)
+}
+
+// bottom returns the link's lowest parent, or the link itself.
+func (n *node) bottom() *node {
+	for n.parent != nil {
+		n = n.parent
+	}
+	return n
+}
+
+// internal reports whether the link stands on a bridge for guests alone.
+func (n *node) internal() bool {
+	b := n.bottom()
+	return b.spec != nil && len(b.cfg.Members) == 0 && len(b.cfg.MemberPatterns) == 0
 }
 
 // lists reports whether a started member is there by name.
@@ -201,9 +219,12 @@ func (e *Engine) shadowed(n *node) bool {
 
 // holds reports whether a required link that is not ready is still within its grace.
 func (e *Engine) holds(n *node) bool {
-	if n.progress == 0 || n.wait.stage > n.best {
-		n.best, n.progress = n.wait.stage, e.now
+	if n.progress == 0 {
+		n.progress = e.now
+	} else if n.wait.stage > n.stage && !n.passed[n.stage] {
+		n.progress, n.passed[n.stage] = e.now, true
 	}
+	n.stage = n.wait.stage
 	if n.cfg.Need == model.NeedForever {
 		return true
 	}
@@ -250,7 +271,8 @@ func (e *Engine) enrol(n *node) {
 	e.forever.put(n, required && !ready && n.cfg.Need == model.NeedForever)
 	e.lacking.put(n, required && (!ready || n.wait.code != ""))
 	e.usable.put(n, isUsable)
-	e.usableNamed.put(n, isUsable && named)
+	e.usableNamed.put(n, isUsable && named && !n.internal())
+	e.usableInternal.put(n, isUsable && named && n.internal())
 	e.routers.put(n, e.mayRoute(n))
 	e.udevWaiters.put(n, n.wait.code == codeUdev)
 	e.stale = e.sources.put(n, e.publishes(n)) || e.stale
@@ -275,7 +297,7 @@ func (e *Engine) noteAnswered(n *node, f model.Family, answered bool) {
 }
 
 func (e *Engine) forget(n *node) {
-	for _, set := range []nodeSet{e.holding, e.forever, e.lacking, e.usable, e.usableNamed, e.routers, e.udevWaiters, e.seeking} {
+	for _, set := range []nodeSet{e.holding, e.forever, e.lacking, e.usable, e.usableNamed, e.usableInternal, e.routers, e.udevWaiters, e.seeking} {
 		set.put(n, false)
 	}
 	e.stale = e.sources.put(n, false) || e.stale

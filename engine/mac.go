@@ -16,6 +16,13 @@ type chosenMAC struct {
 	from string
 	// pending is set while the link waits for a member to take an address from.
 	pending bool
+	// used is set once a member has joined, after which the address stays.
+	used bool
+}
+
+// belied reports whether a stored address, taken on trust while its member was missing, is not that member's.
+func (c chosenMAC) belied(m *node) bool {
+	return !c.used && m.name == c.from && !m.lentMAC().IsZero() && m.lentMAC() != c.addr
 }
 
 func (n *node) fromMember() bool {
@@ -52,16 +59,17 @@ func (e *Engine) wantedMAC(n *node) model.MAC {
 		return a.Fixed
 	case a.CopyOf != "":
 		if mac := e.copiedMAC(a.CopyOf); !mac.IsZero() {
-			n.mac.addr, n.mac.from = mac, a.CopyOf
+			n.mac.addr, n.mac.from, n.mac.used = mac, a.CopyOf, true
 			return mac
 		}
 	}
 	if !n.fromMember() {
 		return model.MAC{}
 	}
-	if n.mac.addr.IsZero() {
+	if n.mac.addr.IsZero() || slices.ContainsFunc(n.members, n.mac.belied) {
 		n.mac = e.pickMAC(n)
 	}
+	n.mac.used = n.mac.used || slices.ContainsFunc(n.members, (*node).inMaster)
 	n.mac.pending = n.mac.addr.IsZero()
 	return n.mac.addr
 }

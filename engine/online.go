@@ -22,6 +22,8 @@ type verdict struct {
 	// lacking are the required links that miss anything.
 	lacking             nodeSet
 	usable, usableNamed nodeSet
+	// usableInternal are named too, but a guest that runs says nothing about the uplink.
+	usableInternal nodeSet
 	// routers have a default route, or could still bring one.
 	routers     nodeSet
 	udevWaiters nodeSet
@@ -42,7 +44,7 @@ type verdict struct {
 func newVerdict(start world.Start) verdict {
 	return verdict{
 		holding: nodeSet{}, forever: nodeSet{}, lacking: nodeSet{}, usable: nodeSet{}, usableNamed: nodeSet{},
-		routers: nodeSet{}, udevWaiters: nodeSet{},
+		usableInternal: nodeSet{}, routers: nodeSet{}, udevWaiters: nodeSet{},
 		wake: clock.Never, onlineAt: start.History.OnlineAt, decidedBy: start.History.DecidedBy,
 	}
 }
@@ -69,7 +71,7 @@ func (e *Engine) routeMayCome() bool {
 
 // isolated reports whether the machine counts as online without a default route.
 func (e *Engine) isolated() bool {
-	if e.routed || len(e.usableNamed) == 0 {
+	if e.routed || (len(e.usableNamed) == 0 && (len(e.usableInternal) == 0 || e.routeMayCome())) {
 		e.isolatedSince = 0
 		return false
 	}

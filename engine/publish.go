@@ -90,35 +90,46 @@ func (e *Engine) publication() world.Publication {
 	if !e.leaving {
 		add("", false, e.plan.DNS)
 	}
-	sources := e.sources.sorted()
-	for _, n := range sources {
-		add(n.dev.Name, true, n.cfg.DNS)
+	// A resolver tries only its first three servers, so those of links that work come first.
+	var working, waiting []*node
+	for _, n := range e.sources.sorted() {
+		if n.state == client.StateUsable || n.state == client.StateUp {
+			working = append(working, n)
+		} else {
+			waiting = append(waiting, n)
+		}
 	}
-	// A resolver tries only its first three servers, so those of the best link come first.
-	slices.SortStableFunc(sources, func(a, b *node) int {
-		return cmp.Or(cmp.Compare(a.standing(), b.standing()), cmp.Compare(a.dev.leaseMetric, b.dev.leaseMetric))
-	})
-	for _, n := range sources {
-		add(n.dev.Name, false, e.learntDNS(n.dev))
-		if l := n.dev.dhcp4.out.Lease; l != nil {
-			p.Leases[n.dev.Index] = l
-			// A NIC that leads nowhere, such as a BMC's, does not get to name the machine.
-			if n.origin != everyNIC || slices.ContainsFunc(l.Routes, func(r model.Route) bool { return r.To.Bits() == 0 }) {
-				p.Hostname = cmp.Or(p.Hostname, l.Hostname)
-			}
+	for _, group := range [][]*node{working, waiting} {
+		for _, n := range group {
+			add(n.dev.Name, true, n.cfg.DNS)
+		}
+		slices.SortStableFunc(group, func(a, b *node) int { return cmp.Compare(a.dev.rank(), b.dev.rank()) })
+		for _, n := range group {
+			add(n.dev.Name, false, e.learntDNS(n.dev))
+			addLease(&p, n)
 		}
 	}
 	return p
 }
 
-func (n *node) standing() int {
-	switch {
-	case n.state != client.StateUsable:
-		return 2
-	case !n.dev.HasDefault():
-		return 1
+func addLease(p *world.Publication, n *node) {
+	l := n.dev.dhcp4.out.Lease
+	if l == nil {
+		return
 	}
-	return 0
+	p.Leases[n.dev.Index] = l
+	// A NIC that leads nowhere, such as a BMC's, does not get to name the machine.
+	if n.origin != everyNIC || slices.ContainsFunc(l.Routes, func(r model.Route) bool { return r.To.Bits() == 0 }) {
+		p.Hostname = cmp.Or(p.Hostname, l.Hostname)
+	}
+}
+
+// rank orders links by their leases, with those that have no default route last.
+func (d *device) rank() uint32 {
+	if !d.HasDefault() {
+		return d.leaseMetric + silentPenalty
+	}
+	return d.leaseMetric
 }
 
 func (e *Engine) learntDNS(d *device) model.DNS {

@@ -31,7 +31,7 @@ func (e *Engine) takeDown(n *node) {
 		return
 	}
 	if !e.runHooks(n, model.PostDown, false) {
-		n.hooks = hookState{}
+		n.hooks, n.wasUsable = hookState{}, false
 		e.dirty.push(n)
 	}
 }
