@@ -155,7 +155,7 @@ var patience = flag.Duration("patience", 3*lab.Patience, "how long to wait for a
 func until(t *testing.T, what string, complaints func() []string) {
 	t.Helper()
 	deadline := time.Now().Add(*patience)
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
+	for pause := 200 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
 		late := time.Now().After(deadline)
 		list := complaints()
 		if len(list) == 0 {

@@ -35,7 +35,8 @@ func TestSameAsIfupdown(t *testing.T) {
 		}
 
 		before, tap := likeness(t, theirs), startTap(t, theirs.Host)
-		theirs.StartNetup()
+		// What keeps hooks from running again is "netup takeover", which needs systemd.
+		theirs.StartNetup("--no-hooks")
 		status(t, theirs)
 		if changes := tap.changesDuring(quietPeriod); changes != nil && s.says("amends") == nil {
 			t.Errorf("netup changed what ifupdown had built: %v", changes)

@@ -12,7 +12,11 @@ import (
 	"github.com/netup/netup/test/internal/lab"
 )
 
-func TestMain(m *testing.M) { guest.Main(m) }
+func TestMain(m *testing.M) {
+	// More tests at once would only starve each other on the guest's one processor.
+	os.Args = append(os.Args, "-test.parallel=5")
+	guest.Main(m)
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()
@@ -22,10 +26,9 @@ func must(t *testing.T, err error) {
 }
 
 // newMachine is lab.NewMachine, made cheap under emulation. QEMU translates a program again for each
-// copy of it and each address that it runs at, and Debian's ethtool and resolved scripts run for every link.
+// copy of it, and Debian's ethtool and resolved scripts run for every link.
 func newMachine(t *testing.T) *lab.Machine {
 	t.Helper()
-	must(t, os.WriteFile("/proc/sys/kernel/randomize_va_space", []byte("0"), 0)) // the guest's
 	binary, err := lab.Binary()
 	must(t, err)
 	shared, err := unix.OpenTree(unix.AT_FDCWD, binary, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
