@@ -16,7 +16,9 @@ func (c *Conn) handleRoute(m message) {
 		h.Table != unix.RT_TABLE_MAIN || h.Src_len != 0 || h.Tos != 0 || h.Flags&unix.RTM_F_CLONED != 0 {
 		return
 	}
-	if p := Protocol(h.Protocol); h.Dst_len != 0 && p != ProtocolBoot && p != ProtocolStatic && p != ProtocolDHCP {
+	p := Protocol(h.Protocol)
+	subnetGone := p == ProtocolKernel && m.typ == unix.RTM_DELROUTE
+	if h.Dst_len != 0 && p != ProtocolBoot && p != ProtocolStatic && p != ProtocolDHCP && !subnetGone {
 		return
 	}
 	replaces := m.typ == unix.RTM_NEWROUTE && m.flags&unix.NLM_F_REPLACE != 0

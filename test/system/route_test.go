@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 
@@ -138,6 +139,16 @@ func TestOtherPeoplesDefaultRoutes(t *testing.T) {
 		m.expectRoutes(via("192.0.2.1"), via("192.0.2.4"))
 		m.sh("ip nexthop flush")
 		m.expectRoutes()
+	}
+}
+
+func TestLossOfASubnetsRouteIsReported(t *testing.T) {
+	m, index := cabled(t)
+	m.apply(kernel.AddAddr{Addr: permanent(index, "192.0.2.10/24")})
+	m.Sh("ip route flush dev eth0")
+	want := kernel.RouteGone{Route: kernel.Route{Index: index, To: prefix("192.0.2.0/24"), Source: ip("192.0.2.10"), Protocol: kernel.ProtocolKernel}}
+	if events := m.conn.Poll(); !slices.Contains(events, kernel.Event(want)) {
+		t.Errorf("got %+v", events)
 	}
 }
 
