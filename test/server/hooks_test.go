@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -46,6 +47,21 @@ func TestDefaultRouteFromAHookComesBeforeTheSignal(t *testing.T) {
 	t.Parallel()
 	online(t, "auto eth0\niface eth0 inet static\n address 192.0.2.10/32\n"+
 		" post-up sleep 0.3; ip route add 192.0.2.1 dev $IFACE\n post-up ip route add default via 192.0.2.1\n")
+}
+
+// hookDone makes the signal fail unless the last hook has made /run/done by then.
+func (s *server) hookDone() error {
+	return s.Do(func() error {
+		_, err := os.Stat("/run/done")
+		return err
+	})
+}
+
+func TestSignalWaitsForTheLastUpHook(t *testing.T) {
+	t.Parallel()
+	s := newServer(t, static+" up sleep 0.2\n up sleep 0.2\n up sleep 0.2; touch /run/done\n")
+	s.Probe = s.hookDone
+	s.start()
 }
 
 func TestHooksRunOnceForEachBringUp(t *testing.T) {
@@ -105,7 +121,8 @@ func TestHookCannotSayOnline(t *testing.T) {
 
 func TestHookMayCallIfup(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, static+" up netup up eth0:1\niface eth0:1 inet static\n address 192.0.2.11/24\n")
+	s := newServer(t, static+" up netup up eth0:1\niface eth0:1 inet static\n address 192.0.2.11/24\n up sleep 0.2; touch /run/done\n")
+	s.Probe = s.hookDone
 	s.start()
 	if notes := s.Status().Links["eth0"].Notes; notes != nil || !s.HasAddress("eth0", "192.0.2.11/24") {
 		t.Errorf("eth0 has %v and the notes %q", s.Addresses("eth0"), notes)
