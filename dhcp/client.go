@@ -54,7 +54,7 @@ type client struct {
 }
 
 func newClient(c proto.Config) client {
-	return client{rand: c.Rand, ceiling: relaxedCeiling}
+	return client{rand: c.Rand, ceiling: relaxedCeiling, link: carrier{wasReady: c.Moved}}
 }
 
 // begin takes in the time and the state of the link. It reports whether the link has just become ready.

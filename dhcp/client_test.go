@@ -181,6 +181,16 @@ func TestAdoptsALiveLease(t *testing.T) {
 	})
 }
 
+func TestAdoptedLeaseIsConfirmedOnALinkThatMoved(t *testing.T) {
+	eachFamily(t, func(t *testing.T, f family) {
+		stored := newLink(t, 1, proto.Config{}, f.build, f.server(time.Hour)).settle()
+		l := newLink(t, 2, proto.Config{Stored: stored, Moved: true}, f.build, f.elsewhere())
+		l.in.GatewayAnswered = true
+		l.run(5 * ms)
+		l.wantAddresses(f.moved)
+	})
+}
+
 func TestCarrierReturns(t *testing.T) {
 	eachFamily(t, func(t *testing.T, f family) {
 		for name, c := range map[string]struct {

@@ -168,7 +168,11 @@ func (e *Engine) dropAddresses(d *device, unwanted func(ownedAddr) bool) {
 			return false
 		}
 		have, present := d.Addr(a.Addr)
-		return !present || d.keeps(a.lease.Valid == 0) || e.should(d.node, kernel.DelAddr{Addr: have})
+		if !present || d.keeps(a.lease.Valid == 0) {
+			return true
+		}
+		defer d.forgetLostRoutes()
+		return e.should(d.node, kernel.DelAddr{Addr: have})
 	})
 }
 

@@ -21,7 +21,7 @@ const (
 // itself is the list of what netup owns, and a static link needs no stored state.
 func (e *Engine) adoptAll() {
 	for _, n := range e.all() {
-		if d := n.dev; d != nil && n.active && !n.cfg.Broken {
+		if d := n.dev; d != nil && (n.active || e.wasClearing(d)) && !n.cfg.Broken {
 			e.adopt(d)
 		}
 		e.restoreHooks(n)
@@ -40,6 +40,12 @@ func (n *node) pinBelow() {
 			l.pinBelow()
 		}
 	}
+}
+
+// wasClearing reports whether the last daemon stopped halfway through taking the link down.
+func (e *Engine) wasClearing(d *device) bool {
+	r := e.records[d.node.label()]
+	return r.Clearing && r.Index == d.Index
 }
 
 func (e *Engine) adopt(d *device) {

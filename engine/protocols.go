@@ -29,6 +29,8 @@ type talk struct {
 	// doubted are the SLAAC addresses from before the last loss of carrier, until a router has spoken.
 	doubted      []kernel.Addr
 	doubtedUntil clock.Instant
+	// rewired is set once a new configuration has replaced all the link's members.
+	rewired bool
 	// heard is set once a frame has shown that the switch port forwards.
 	heard     bool
 	listening wire.Listen
@@ -120,8 +122,7 @@ func (e *Engine) wantsDHCP6(d *device) (wanted, stateful bool) {
 	if method == model.IPv6DHCP || (flags != nil && flags.Managed) {
 		d.forced6 = method == model.IPv6DHCP
 	}
-	// A lease outlives the routers' M flag, but not the method that alone asked for it.
-	holds = holds && (!d.forced6 || flags == nil || method == model.IPv6Either)
+	holds = holds && (method == model.IPv6Either || e.keepsLease6(d))
 	switch {
 	case method == model.IPv6Stateless:
 		return true, false
@@ -135,6 +136,17 @@ func (e *Engine) wantsDHCP6(d *device) (wanted, stateful bool) {
 		}
 	}
 	return flags != nil && flags.Other, false
+}
+
+// keepsLease6 lets a lease outlive the routers' M flag, but not the method that alone asked for it.
+// That one ends once the routers have had time to ask for it too.
+func (e *Engine) keepsLease6(d *device) bool {
+	until := d.routers.started.Add(slaacPatience)
+	if d.forced6 && d.routers.out.Lease == nil && e.now < until {
+		d.node.wakeAt(until)
+		return true
+	}
+	return !d.forced6
 }
 
 // keep runs a machine for as long as it is wanted.
@@ -155,7 +167,7 @@ func (e *Engine) keep(d *device, s *session, f model.Family, wanted bool, start 
 		if s == &d.routers {
 			stored = nil
 		}
-		machine := start(proto.Config{MAC: d.MAC, Options: options, Stored: stored, Rand: e.rand})
+		machine := start(proto.Config{MAC: d.MAC, Options: options, Stored: stored, Moved: d.rewired, Rand: e.rand})
 		*s = session{machine: machine, out: proto.Output{Lease: s.out.Lease}, family: f, mac: d.MAC, options: options, started: e.now}
 	}
 	e.step(d, s, nil)

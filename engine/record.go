@@ -69,6 +69,7 @@ func (e *Engine) save(n *node) {
 		}
 	}
 	r.Hooks, r.HookFailures, r.Dropped, r.Index = n.hooks.digests(), n.hooks.failures, n.hooks.dropped, 0
+	r.Clearing = d != nil && d.engaged && !n.active
 	if r.Inherited = false; d != nil && !r.Empty() {
 		r.Index = d.Index
 	}

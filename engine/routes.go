@@ -156,8 +156,7 @@ func (e *Engine) syncRoutes(d *device) {
 	n, want := d.node, e.wantedRoutes(d)
 	var failed []netip.Prefix
 	if d.Downs != d.syncedDowns {
-		// These went with the link, so they must not be taken for routes that a hook removed.
-		d.routes = slices.DeleteFunc(d.routes, func(r kernel.Route) bool { _, present := d.Route(r); return !present })
+		d.forgetLostRoutes()
 	}
 	for _, w := range want {
 		same := func(r kernel.Route) bool { return observed.SameRoute(r, w) }
@@ -179,6 +178,14 @@ func (e *Engine) syncRoutes(d *device) {
 		return !slices.Contains(failed, r.To) && !slices.ContainsFunc(want, func(w kernel.Route) bool { return observed.SameRoute(r, w) })
 	})
 	d.syncedDowns = d.Downs
+}
+
+// forgetLostRoutes keeps routes that went with the link or an address from being taken for ones that a hook removed.
+func (d *device) forgetLostRoutes() {
+	d.routes = slices.DeleteFunc(d.routes, func(r kernel.Route) bool {
+		_, present := d.Route(r)
+		return !present
+	})
 }
 
 func (e *Engine) addRoute(d *device, r kernel.Route, again bool) bool {

@@ -62,18 +62,21 @@ func (s *State) Named(name string) *Link { return s.byName[name] }
 // Members returns the links whose master has that index.
 func (s *State) Members(index int) []*kernel.Link { return s.members[index] }
 
-// HasMAC reports whether a link that is up has that address.
+// HasMAC reports whether a link has that address. One that is down counts, since its last packets may still arrive.
 func (s *State) HasMAC(mac model.MAC) bool { return s.macs[mac] > 0 }
 
 // HasChild reports whether a link that is up stands on that one.
 func (s *State) HasChild(index int) bool { return s.children[index] > 0 }
 
 func (s *State) count(l *kernel.Link, by int) {
-	if !l.Up {
+	if l.Index == 0 {
 		return
 	}
 	if s.macs[l.MAC] += by; s.macs[l.MAC] == 0 {
 		delete(s.macs, l.MAC)
+	}
+	if !l.Up {
+		return
 	}
 	if s.children[l.Parent] += by; s.children[l.Parent] == 0 {
 		delete(s.children, l.Parent)

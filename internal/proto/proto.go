@@ -27,7 +27,9 @@ type Config struct {
 	// machine goes on with it unasked. Of an expired one only the addresses and the client id
 	// count: the machine asks for them again.
 	Stored *Lease
-	Rand   *rand.Rand
+	// Moved says that the link may now lead to another network, so that a Stored lease is confirmed.
+	Moved bool
+	Rand  *rand.Rand
 }
 
 // Pace is how hard a machine without a lease tries.
