@@ -115,3 +115,21 @@ func (e *Engine) leadsToRoot(d *device, lease *proto.Lease) bool {
 	}
 	return !known && (lease != nil || d.HasDefault())
 }
+
+// defaultsLeftOut returns the default routes that the last manager did without: a hook removed
+// them, or another link was first. To add them now would move the traffic.
+func (e *Engine) defaultsLeftOut(d *device) []model.Route {
+	var left []model.Route
+	want := e.staticRoutes(d)
+	if lease := e.storedLease(d, model.IPv4, true); lease != nil {
+		want = append(want, d.leasedRoutes(lease, 0)...)
+	}
+	for _, w := range want {
+		f := model.FamilyOf(w.To.Addr())
+		there := slices.ContainsFunc(d.Routes, func(r kernel.Route) bool { return r.To == w.To && r.Via == w.Via })
+		if w.To.Bits() == 0 && !there && d.hasAddress(f) && len(e.seen.Preferred(f)) > 0 {
+			left = append(left, model.Route{To: w.To, Via: w.Via})
+		}
+	}
+	return left
+}

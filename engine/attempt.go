@@ -30,6 +30,7 @@ type attempt struct {
 	count, failures int
 	retryAt         clock.Instant
 	err             error
+	removal         bool
 }
 
 func backOff(count int) time.Duration { return min(firstBackOff<<min(count-1, 16), maxBackOff) }
@@ -40,7 +41,7 @@ func (e *Engine) try(n *node, changes ...kernel.Change) error {
 	n.attempts = slices.DeleteFunc(n.attempts, func(a attempt) bool { return a.retryAt.Add(calm) < e.now })
 	i := slices.IndexFunc(n.attempts, func(a attempt) bool { return a.what == what })
 	if i < 0 {
-		i, n.attempts = len(n.attempts), append(n.attempts, attempt{what: what})
+		i, n.attempts = len(n.attempts), append(n.attempts, attempt{what: what, removal: removes(changes[len(changes)-1])})
 	}
 	a := &n.attempts[i]
 	if e.now >= a.retryAt {
@@ -127,4 +128,16 @@ func (e *Engine) should(n *node, changes ...kernel.Change) bool {
 func (e *Engine) refresh(index int) {
 	_ = e.world.Apply(kernel.Refresh{Index: index})
 	e.poll()
+}
+
+func removes(change kernel.Change) bool {
+	switch c := change.(type) {
+	case kernel.Delete, kernel.DelAddr, kernel.DelRoute:
+		return true
+	case kernel.SetMaster:
+		return c.Master == 0
+	case kernel.SetVLANs:
+		return c.Remove
+	}
+	return false
 }

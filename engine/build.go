@@ -185,7 +185,14 @@ func (e *Engine) setMTU(n *node) {
 		lease = e.storedLease(d, model.IPv4, true) // a restarted daemon is about to go on with it
 	}
 	if want == 0 && lease != nil && lease.MTU != 0 {
-		want = max(lease.MTU, n.minMTU)
+		// A lease's MTU is set once. A hook may know better.
+		if want = max(lease.MTU, n.minMTU); n.hooks.wentUp && (want == d.ownMTU || d.dhcp4.machine == nil) {
+			d.ownMTU = want
+			return
+		}
+		if want == d.ownMTU && n.hooks.job != nil {
+			return
+		}
 	}
 	if want == 0 && d.MTU < n.minMTU {
 		want = n.minMTU

@@ -198,6 +198,9 @@ func (e *Engine) bind(d *device, r role) {
 		if n.name != "" && n.name != d.Name {
 			d.leaseMetric, d.ranked = 0, false // the rank follows the name
 		}
+		if n.cfg != r.cfg {
+			n.hooks.wanted = nil
+		}
 		n.name, n.cfg = d.Name, r.cfg
 		if n.master != nil && !slices.Contains(n.master.members, n) {
 			n.master.members = append(n.master.members, n)

@@ -105,7 +105,7 @@ func (e *Engine) Settled(mark int, names []string) (bool, error) {
 
 // Tidy reports whether all that earlier plans asked for is gone. Until then a later daemon needs those plans.
 func (e *Engine) Tidy() bool {
-	failing := func(a attempt) bool { return a.err != nil || a.retryAt > e.now }
+	failing := func(a attempt) bool { return a.removal && (a.err != nil || a.retryAt > e.now) }
 	return e.quiet() && len(e.jobs.running) == 0 && !slices.ContainsFunc(e.all(), func(n *node) bool {
 		return (!n.active && n.busy()) || slices.ContainsFunc(n.attempts, failing)
 	})

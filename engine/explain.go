@@ -47,6 +47,9 @@ func (e *Engine) absence(n *node) wait {
 	if n.cfg.Select == model.ByMAC && e.shadowed(n) {
 		return wait{code: codeAbsent, text: "is configured under its name", stage: stageDevice}
 	}
+	if n.hasCommand(model.PreUp) && !n.cfg.MadeByHook {
+		return wait{code: codeAbsent, text: "not present, so its pre-up commands wait", stage: stageDevice}
+	}
 	return wait{code: codeAbsent, text: "not present", stage: stageDevice}
 }
 

@@ -18,6 +18,8 @@ type graph struct {
 	byMAC, collectors []*node
 	// templates make a node for each NIC that they match. The one for every NIC is last.
 	templates []*model.Link
+	// belowStated is the highest metric that ranks above every default route with a stated one.
+	belowStated uint32
 	// leaving takes every link down.
 	leaving bool
 }
@@ -39,11 +41,32 @@ func (g *graph) layOut(plan *kind.Plan) {
 	for _, n := range planned {
 		g.connect(n)
 	}
-	var gateways [2]uint32
 	for _, n := range planned {
 		g.collect(n)
-		n.gatewayRank = gateways
+	}
+	g.rank(planned)
+}
+
+// rank orders the default routes that state no metric.
+func (g *graph) rank(planned []*node) {
+	var gateways [2]uint32
+	var leases uint32
+	g.belowStated = everyNICMetric - 1
+	stated := func(metric *uint32) {
+		if metric != nil && *metric > 0 {
+			g.belowStated = min(g.belowStated, *metric-1)
+		}
+	}
+	for _, n := range planned {
+		n.gatewayRank, n.leaseRank = gateways, leases
+		if n.cfg.DHCP4 {
+			leases++
+			stated(n.cfg.DHCP.Metric)
+		}
 		for _, r := range slices.Concat(n.cfg.Gateways, n.cfg.Routes) {
+			if r.To == model.IPv4.Default() {
+				stated(r.Metric)
+			}
 			if r.To.Bits() == 0 && r.Metric == nil && n.cfg.Start != model.OnRequest {
 				gateways[model.FamilyOf(r.To.Addr())]++
 			}
@@ -179,7 +202,7 @@ func (e *Engine) reactivate() {
 		if n.origin != declared {
 			e.activateDynamic(n)
 		}
-		n.attempts = nil
+		n.attempts, n.hooks.wanted = nil, nil
 		visit(n)
 	}
 	// A node that has just lost its device is in no other list, and still has to be dropped.
@@ -226,10 +249,22 @@ func (e *Engine) drop(n *node) {
 		e.dirty.push(m)
 	}
 	if n.origin != foreign && e.planned(n.name) == nil && !e.inUse(n) {
-		e.store(world.Record{Name: n.name})
+		e.store(n.keepsake(e.records[n.name]))
 	}
 	n.dropped, n.active = true, false
 	e.forget(n)
+}
+
+// keepsake is what stays of a dropped node's record: a revert brings a declared link back as it was.
+func (n *node) keepsake(r world.Record) world.Record {
+	if r.Name = n.name; n.origin != declared {
+		return world.Record{Name: n.name}
+	}
+	kept := r.Lasting()
+	if r.Hold == world.HoldUp {
+		kept.Hold = r.Hold
+	}
+	return kept
 }
 
 // inUse reports whether another node has taken over the name, and with it the record.

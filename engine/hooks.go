@@ -17,6 +17,8 @@ import (
 // not in the ledger; a down hook runs when it is in the ledger and no longer wanted.
 type hookState struct {
 	ledger []entry
+	// wanted is the last result of wantedHooks. Whatever changes that sets it to nil.
+	wanted *hookList
 	job    *job
 	// stale is set when the link went away or down, so that all in the ledger is unwanted.
 	stale bool
@@ -56,12 +58,35 @@ func (h *hookState) digests() []string {
 	return all
 }
 
-func contains(list []entry, en entry) bool {
-	return slices.ContainsFunc(list, func(other entry) bool { return other.digest == en.digest })
+// hookList is a list that is quick to search, since a link may have a thousand hooks.
+type hookList struct {
+	entries []entry
+	has     map[string]bool
 }
 
+func listOf(entries []entry) *hookList {
+	l := &hookList{entries: entries}
+	if len(entries) > 0 {
+		l.has = make(map[string]bool, len(entries))
+	}
+	for _, en := range entries {
+		l.has[en.digest] = true
+	}
+	return l
+}
+
+var noHooks = listOf(nil)
+
+func (n *node) hasCommand(phase model.Phase) bool {
+	return slices.ContainsFunc(n.cfg.Stanzas, func(s *model.Stanza) bool {
+		return slices.ContainsFunc(s.Commands, func(c model.Command) bool { return c.Phase == phase })
+	})
+}
+
+func (n *node) hasUpCommand() bool { return n.hasCommand(model.PostUp) }
+
 // wantedHooks lists the hooks of the link's started stanzas, in the order of ifupdown.
-func (e *Engine) wantedHooks(n *node) []entry {
+func (e *Engine) wantedHooks(n *node) *hookList {
 	var all []entry
 	var count map[string]int
 	add := func(s *model.Stanza, phase model.Phase, command string) {
@@ -94,7 +119,10 @@ func (e *Engine) wantedHooks(n *node) []entry {
 			}
 		}
 	}
-	return all
+	if all == nil {
+		return noHooks
+	}
+	return listOf(all)
 }
 
 // runHooks starts what is due in a phase. It reports whether the link must wait for a hook.
@@ -108,9 +136,12 @@ func (e *Engine) runHooks(n *node, phase model.Phase, wanted bool) bool {
 	}
 	// Routes that hooks added go when the link goes down, so it needs a new bring-up.
 	h.stale = h.stale || (h.wentUp && n.dev != nil && n.dev.Downs != h.downs)
-	var want []entry
+	want := noHooks
 	if wanted && !h.stale {
-		want = e.wantedHooks(n)
+		if h.wanted == nil {
+			h.wanted = e.wantedHooks(n)
+		}
+		want = h.wanted
 	}
 	var due []entry
 	if phase >= model.PreDown {
@@ -139,9 +170,10 @@ func (e *Engine) runHooks(n *node, phase model.Phase, wanted bool) bool {
 
 // enter returns the next up hook, and notes it with the down hooks that are owed. One at a time,
 // so that a daemon which dies under one hook leaves the rest to its successor.
-func (h *hookState) enter(n *node, phase model.Phase, want []entry) (due []entry) {
-	for _, en := range want {
-		if contains(h.ledger, en) || (en.Phase == model.PostUp && (phase != model.PostUp || !n.hasLease(en.Stanza.Awaits))) {
+func (h *hookState) enter(n *node, phase model.Phase, want *hookList) (due []entry) {
+	entered := listOf(h.ledger).has
+	for _, en := range want.entries {
+		if entered[en.digest] || (en.Phase == model.PostUp && (phase != model.PostUp || !n.hasLease(en.Stanza.Awaits))) {
 			continue
 		}
 		if en.Phase == phase {
@@ -156,21 +188,21 @@ func (h *hookState) enter(n *node, phase model.Phase, want []entry) (due []entry
 }
 
 // settle returns the down hooks that are due, and takes what is unwanted off the ledger.
-func (h *hookState) settle(phase model.Phase, want []entry) (due []entry) {
+func (h *hookState) settle(phase model.Phase, want *hookList) (due []entry) {
 	// A down command that was only reworded has nothing to undo.
 	undoes := func(down entry) bool {
-		return !slices.ContainsFunc(want, func(w entry) bool { return w.stanza == down.stanza }) ||
+		return !slices.ContainsFunc(want.entries, func(w entry) bool { return w.stanza == down.stanza }) ||
 			slices.ContainsFunc(h.ledger, func(up entry) bool {
-				return up.stanza == down.stanza && up.Phase < model.PreDown && !contains(want, up)
+				return up.stanza == down.stanza && up.Phase < model.PreDown && !want.has[up.digest]
 			})
 	}
 	for _, en := range h.ledger {
-		if en.Phase == phase && !contains(want, en) && undoes(en) {
+		if en.Phase == phase && !want.has[en.digest] && undoes(en) {
 			due = append(due, en)
 		}
 	}
 	h.ledger = slices.DeleteFunc(h.ledger, func(en entry) bool {
-		gone := !contains(want, en) && (en.Phase == phase || phase == model.PostDown)
+		gone := !want.has[en.digest] && (en.Phase == phase || phase == model.PostDown)
 		if gone && en.Phase < model.PreDown {
 			h.dropped = nil
 			h.failures = slices.DeleteFunc(h.failures, func(f world.HookFailure) bool { return f.Command == en.Command })
@@ -256,12 +288,13 @@ func failureText(f world.HookFailure) string {
 func (e *Engine) restoreHooks(n *node) {
 	r, d := e.records[n.label()], n.dev
 	inherited := d != nil && d.Up && n.active && (r.Inherited || e.start.Damaged)
-	if !inherited && len(r.Hooks) == 0 {
+	if !inherited && len(r.Hooks) == 0 && len(r.Dropped) == 0 {
 		return
 	}
 	h := &n.hooks
-	for _, en := range e.wantedHooks(n) {
-		if (inherited || slices.Contains(r.Hooks, en.digest)) && !contains(h.ledger, en) {
+	entered := listOf(h.ledger).has
+	for _, en := range e.wantedHooks(n).entries {
+		if (inherited || slices.Contains(r.Hooks, en.digest)) && !entered[en.digest] {
 			h.ledger = append(h.ledger, en)
 			h.wentUp = h.wentUp || en.Phase == model.PostUp
 		}
@@ -269,6 +302,9 @@ func (e *Engine) restoreHooks(n *node) {
 	h.failures, h.dropped = r.HookFailures, r.Dropped
 	if d != nil {
 		h.downs = d.Downs
+	}
+	if inherited && r.Inherited {
+		h.dropped = e.defaultsLeftOut(d)
 	}
 	h.stale = h.wentUp && !inherited && (d == nil || !d.Up || d.Index != r.Index)
 }

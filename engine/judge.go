@@ -255,9 +255,7 @@ func (e *Engine) mayRoute(n *node) bool {
 	if (cfg.DHCP4 && !leased) || (auto6 && (!cfg.EitherFamily || !leased || !n.works[model.IPv4])) {
 		return true
 	}
-	return (!n.hooks.wentUp || n.hooks.job != nil) && !e.start.NoHooks && slices.ContainsFunc(cfg.Stanzas, func(s *model.Stanza) bool {
-		return slices.ContainsFunc(s.Commands, func(c model.Command) bool { return c.Phase == model.PostUp })
-	})
+	return (!n.hooks.wentUp || n.hooks.job != nil) && !e.start.NoHooks && n.hasUpCommand()
 }
 
 // enrol keeps the sets from which the machine's state is decided, so that no decision visits every link.

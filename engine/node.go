@@ -28,6 +28,8 @@ type node struct {
 	minMTU int
 	// gatewayRank is how many static gateways of each family come before this link's.
 	gatewayRank [2]uint32
+	// leaseRank is how many DHCP links come before this one.
+	leaseRank uint32
 
 	active bool
 	// retired is set when the plan no longer has the link, and dropped once it is also cleared away.

@@ -16,8 +16,8 @@ import (
 
 // The metrics of leased routes. Each depends only on the link, so it is the same in every boot.
 const (
-	bootMetric     = 100
-	namedMetric    = 200
+	bootMetric     = 5
+	namedMetric    = 10
 	everyNICMetric = 1000
 	usbPenalty     = 5000
 	// latePenalty is added to a lease that would take the default route from a link that works.
@@ -31,9 +31,10 @@ const (
 func (e *Engine) baseMetric(d *device) uint32 {
 	n := d.node
 	if e.isBootDevice(n) {
-		return bootMetric
+		return min(bootMetric, e.belowStated)
 	}
-	metric := namedMetric + uint32(min(n.order, everyNICMetric-namedMetric-1))
+	// Under ifupdown a lease has metric 0, so a link that states any metric is meant as a backup.
+	metric := min(namedMetric+n.leaseRank, e.belowStated)
 	if n.origin != declared {
 		// eth0 ranks above eth1. Among other names any order does, if it is always the same.
 		stem := strings.TrimRight(d.Name, "0123456789")
@@ -135,6 +136,9 @@ func (e *Engine) wantedRoutes(d *device) []kernel.Route {
 
 // demotes reports whether a default route whose gateway is silent should rank below the others.
 func (e *Engine) demotes(d *device, r kernel.Route) bool {
+	if have, present := d.Route(r); present && have.Protocol != r.Protocol && d.node.hasUpCommand() {
+		return false // a hook has rewritten it, and a move would lose what it set
+	}
 	// On a starved machine the time may be up before the gateway has really been asked.
 	p := d.probeOf(r.Via)
 	if e.now < d.trustUntil || (d.trustUntil != 0 && d.carried && d.Losses == d.adoptedLosses && (p == nil || p.sent < trustProbes)) {

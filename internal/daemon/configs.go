@@ -177,8 +177,9 @@ func (d *daemon) applied(plan *kind.Plan) {
 		time.AfterFunc(sourcePoll, func() { unlessChanged(look) })
 	}
 	if leftovers {
+		digest := c.running.Digest()
 		go func() {
-			tidy := func() (bool, []client.Reason, error) { return d.engine.Tidy(), nil, nil }
+			tidy := func() (bool, []client.Reason, error) { return c.view().digest != digest || d.engine.Tidy(), nil, nil }
 			if d.await(d.ctx, &waiter{check: tidy}, nil) == nil {
 				unlessChanged(func() { c.former = nil; d.saveRunning() })
 			}

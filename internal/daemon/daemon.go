@@ -50,6 +50,8 @@ type daemon struct {
 	waiters  map[*waiter]bool
 	watchers map[chan client.Event]bool
 	ready    bool
+	// onlineWith is the configuration for which the history was last saved.
+	onlineWith string
 
 	*machine
 	notifier *systemd.Notifier
@@ -79,6 +81,7 @@ func Run(ctx context.Context, o Options) error {
 	d.notifier = systemd.NewNotifier()
 	defer d.notifier.Close()
 
+	d.configs.mu.Lock() // requests wait until there is a configuration
 	server, err := control.Listen(client.DefaultSocket, d)
 	if err != nil {
 		// The network matters more than the way to ask about it.
@@ -87,8 +90,10 @@ func Run(ctx context.Context, o Options) error {
 		defer server.Close()
 	}
 	d.startEngine()
+	d.configs.mu.Unlock()
 	go d.reloadOnSignal()
 	d.loop()
+	d.finishHooks()
 	d.writing.Wait()
 	d.saveHistory(d.historyNow())
 	return nil
@@ -182,7 +187,7 @@ func (d *daemon) loop() {
 		defer ticker.Stop()
 		watchdog = ticker.C
 	}
-	for {
+	for d.ctx.Err() == nil {
 		d.takePackets()
 		wake := d.engine.Step(clock.Now())
 		d.signal()
@@ -202,7 +207,6 @@ func (d *daemon) loop() {
 		case <-watchdog:
 			d.notifier.Watchdog()
 		case <-d.ctx.Done():
-			return
 		}
 	}
 }
@@ -226,6 +230,9 @@ func (d *daemon) signal() {
 	if online && !d.ready {
 		d.ready = true
 		d.notifier.Ready()
+	}
+	if digest := d.configs.view().digest; online && d.onlineWith != digest {
+		d.onlineWith = digest
 		h := d.historyNow()
 		d.writing.Go(func() { d.saveHistory(h) })
 	}

@@ -3,6 +3,8 @@ package daemon
 import (
 	"context"
 	"errors"
+	"sync"
+	"time"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/clock"
@@ -27,7 +29,10 @@ type machine struct {
 	store        *store.Store
 	dns          *dns.Publisher
 	publications chan world.Publication
+	jobs         sync.WaitGroup
 }
+
+const hookLinger = 2 * time.Second
 
 func (m *machine) close() {
 	m.store.Close()
@@ -40,7 +45,7 @@ func (m *machine) Save(r world.Record) { m.store.Save(r) }
 
 func (m *machine) RunHooks(job world.HookJob) {
 	d := m.daemon
-	go func() {
+	m.jobs.Go(func() {
 		// The record comes first, so that no hook runs twice if the daemon dies.
 		m.store.Flush()
 		// A hook outlives the daemon: to kill it halfway could leave anything behind.
@@ -48,7 +53,20 @@ func (m *machine) RunHooks(job world.HookJob) {
 			d.post(func() { d.engine.HookOutput(job.ID, text) })
 		})
 		d.post(func() { d.engine.HooksDone(clock.Now(), job.ID, failures) })
+	})
+}
+
+// finishHooks gives the hooks that are on record, but may still wait for their turn, time to start.
+func (m *machine) finishHooks() {
+	done := make(chan struct{})
+	go func() {
+		m.jobs.Wait()
+		close(done)
 	}()
+	select {
+	case <-done:
+	case <-time.After(hookLinger):
+	}
 }
 
 func (m *machine) Publish(p world.Publication) {

@@ -28,7 +28,7 @@ type Record struct {
 	// Hooks are the digests of the hooks that have been started.
 	Hooks        []string      `json:"hooks,omitempty"`
 	HookFailures []HookFailure `json:"hook_failures,omitempty"`
-	// Dropped are the routes that the link's own hooks removed, which netup therefore leaves out.
+	// Dropped are the routes that the link's own hooks removed, or the last manager lacked, which netup therefore leaves out.
 	Dropped []model.Route `json:"dropped_routes,omitempty"`
 	// Clearing says that the link should be down, but still has something of netup's.
 	Clearing bool `json:"clearing,omitempty"`
@@ -48,7 +48,7 @@ const (
 
 // Empty reports whether there is nothing to remember.
 func (r Record) Empty() bool {
-	return r.DHCP4 == nil && r.DHCP6 == nil && r.MAC.IsZero() && r.Hold == HoldNone && len(r.Hooks) == 0 && !r.Inherited && !r.Clearing
+	return r.DHCP4 == nil && r.DHCP6 == nil && r.MAC.IsZero() && r.Hold == HoldNone && len(r.Hooks) == 0 && len(r.Dropped) == 0 && !r.Inherited && !r.Clearing
 }
 
 // Lasting returns the part that outlasts a reboot.
