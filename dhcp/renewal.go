@@ -30,11 +30,11 @@ func timers(from clock.Instant, t1, t2, lifetime time.Duration) (renew, rebind c
 	return deadline(from, t1), deadline(from, t2)
 }
 
-func share(lifetime, parts, of time.Duration) time.Duration {
+func share(lifetime time.Duration, parts, of int64) time.Duration {
 	if lifetime >= infinite {
 		return infinite
 	}
-	return lifetime / of * parts
+	return time.Duration(int64(lifetime) / of * parts)
 }
 
 func (c *client) planRenewal() {

@@ -210,7 +210,7 @@ func (k *linux) settle() {
 func (k *linux) settleAfter(d time.Duration) { k.after(d, k.settle) }
 
 func (k *linux) derive(l *link) {
-	carrier := true
+	var carrier bool
 	switch l.Kind {
 	case "bond":
 		carrier = k.deriveBond(l)
