@@ -117,10 +117,22 @@ func TestTune(t *testing.T) {
 }
 
 func TestOptionThatTheKernelLacks(t *testing.T) {
-	s, v := specOf("bond-mode 1|bond-arp-missed-max 5"), bondWith("", member(0))
+	s, v := specOf("bond-mode 1|bond-ns-ip6-target 2001:db8::1|bond-arp-missed-max 5"), bondWith("", member(0))
 	v.Self.Data = settingtest.Data(rows(options[0]), "bond-mode 1")
-	if steps, note := s.Tune(v), s.Carries(v).Note; steps != nil || !strings.Contains(note, "no bond-arp-missed-max") {
+	if steps, note := s.Tune(v), s.Carries(v).Note; steps != nil || !strings.Contains(note, "no bond-ns-ip6-target") {
 		t.Errorf("got steps %v and note %q", steps, note)
+	}
+}
+
+func TestTooManyTargets(t *testing.T) {
+	text := "bond-arp-ip-target"
+	for i := range maxTargets + 1 {
+		text += fmt.Sprint(" 192.0.2.", i+1)
+	}
+	s, problems := parse(text, "")
+	settingtest.WantProblem(t, text, problems, `"192.0.2.17" is one too many`)
+	if got := settingtest.Steps(s.Tune(bondWith(""))); got != "set "+strings.TrimSuffix(text, " 192.0.2.17") {
+		t.Errorf("got %q", got)
 	}
 }
 

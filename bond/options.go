@@ -60,7 +60,8 @@ const (
 )
 
 const (
-	maxTargets = 16
+	maxTargets   = 16
+	maxPrimaries = 64
 	// forcedMIIMon is the interval that the kernel starts in the miiOnly modes.
 	forcedMIIMon = "100"
 )
@@ -99,8 +100,8 @@ var options = []option{
 	{downDelay, anyMode, live},
 	{notifDelay, anyMode, live},
 	{row("bond-use-carrier", unix.IFLA_BOND_USE_CARRIER, flag, "yes"), anyMode, live},
-	{row("bond-arp-ip-target", unix.IFLA_BOND_ARP_IP_TARGET, targets(model.IPv4), ""), anyMode, live},
-	{row("bond-ns-ip6-target", unix.IFLA_BOND_NS_IP6_TARGET, targets(model.IPv6), ""), anyMode, live},
+	{row("bond-arp-ip-target", unix.IFLA_BOND_ARP_IP_TARGET, targets(model.IPv4, unix.IFLA_BOND_ARP_INTERVAL), ""), anyMode, live},
+	{row("bond-ns-ip6-target", unix.IFLA_BOND_NS_IP6_TARGET, targets(model.IPv6, unix.IFLA_BOND_MISSED_MAX), ""), anyMode, live},
 	{arpInterval, arpAble, live},
 	{row("bond-arp-validate", unix.IFLA_BOND_ARP_VALIDATE,
 		setting.Choice[uint32]("none", "active", "backup", "all", "filter", "filter_active", "filter_backup"), "none"), arpAble, live},
@@ -123,7 +124,7 @@ var options = []option{
 
 // These name members. Their payload is the text, because a link's index is known only when it is there.
 var (
-	primary     = row("bond-primary", unix.IFLA_BOND_PRIMARY, setting.Type{Parse: linkNames, List: true}, "")
+	primary     = row("bond-primary", unix.IFLA_BOND_PRIMARY, setting.Type{Parse: linkNames, MaxWords: maxPrimaries}, "")
 	activeSlave = row("bond-active-slave", unix.IFLA_BOND_ACTIVE_SLAVE, setting.Type{Parse: linkName}, "")
 	choosers    = []option{{primary, oneActive, live}, {activeSlave, oneActive, live}}
 )
@@ -143,8 +144,8 @@ func rows(list ...option) []*setting.Option {
 }
 
 // targets is the list of hosts that the ARP monitor asks.
-func targets(family model.Family) setting.Type {
-	return setting.Type{List: true, Parse: func(s string) (string, error) {
+func targets(family model.Family, witness uint16) setting.Type {
+	return setting.Type{MaxWords: maxTargets, Witness: witness, Parse: func(s string) (string, error) {
 		var seen []netip.Addr
 		var list kernel.Attrs
 		for _, word := range setting.Words(s) {
@@ -156,8 +157,6 @@ func targets(family model.Family) setting.Type {
 				return "", fmt.Errorf("%s is not the %s address of a host", value.Quote(word), family)
 			case slices.Contains(seen, a):
 				continue
-			case len(seen) == maxTargets:
-				return "", fmt.Errorf("%s is one too many; the kernel takes %d targets", value.Quote(word), maxTargets)
 			}
 			list = list.With(uint16(len(seen)), string(a.AsSlice()))
 			seen = append(seen, a)

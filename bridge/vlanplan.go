@@ -16,7 +16,7 @@ import (
 // These options have no attribute of their own: together they make a port's VLAN table.
 var (
 	vlanID        = setting.Int[uint16](1, maxVLAN)
-	vids          = row("bridge-vids bridge-trunk", 0, setting.Type{Parse: checkRanges, List: true}, "")
+	vids          = row("bridge-vids bridge-trunk", 0, setting.Type{Parse: mergeRanges, MaxWords: maxVLAN}, "")
 	pvid          = row("bridge-pvid", 0, vlanID, "1")
 	access        = row("bridge-access", 0, vlanID, "")
 	allowUntagged = row("bridge-allow-untagged", 0, flag, "yes")
@@ -110,9 +110,17 @@ func native(id uint16) kernel.VLANRange {
 	return kernel.VLANRange{First: id, Last: id, PVID: true, Untagged: true}
 }
 
-func checkRanges(s string) (string, error) {
-	_, err := parseRanges(s)
-	return s, err
+// mergeRanges rewrites a list without overlaps, so that a port's table is quick to fill.
+func mergeRanges(s string) (string, error) {
+	list, err := parseRanges(s)
+	if len(list) < 2 {
+		return s, err
+	}
+	var merged []byte
+	for _, r := range tableOf(list).ranges() {
+		merged = fmt.Appendf(merged, "%d-%d ", r.First, r.Last)
+	}
+	return string(merged), nil
 }
 
 // parseRanges reads ids and ranges, as in "10 20-29". The result is never nil.

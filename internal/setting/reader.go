@@ -36,26 +36,54 @@ func (r *Reader) report(severity model.Severity, line model.Option, text string)
 // Read puts the value that the lines give an option into values. A bad line costs only itself.
 // The result is false when the last line for the option was bad.
 func (r *Reader) Read(values Values, o *Option, lines model.Options) bool {
+	if o.Type.list() {
+		r.readList(values, o, lines)
+		return true
+	}
 	good := true
 	for _, line := range lines {
 		if !slices.Contains(o.Names, line.Name) {
 			continue
 		}
 		before, repeated := values[o]
-		if repeated && o.Type.List {
-			line.Value = before.From.Value + " " + line.Value
-		}
 		wire, err := o.Type.Parse(line.Value)
 		if good = err == nil; !good {
 			r.Errorf(line, "%v", err)
 			continue
 		}
-		if repeated && !o.Type.List && wire != before.Wire && r.inOneStanza(before.From, line) {
+		if repeated && wire != before.Wire && r.inOneStanza(before.From, line) {
 			r.Warnf(line, "%s replaces the %s of %s", value.Quote(line.Value), value.Quote(before.From.Value), before.From.Pos)
 		}
 		values[o] = Value{Wire: wire, From: line}
 	}
 	return good
+}
+
+// readList adds up the words of all the lines. A bad word costs only itself.
+func (r *Reader) readList(values Values, o *Option, lines model.Options) {
+	var words []string
+	var last model.Option
+	seen := map[string]bool{}
+	for _, line := range lines {
+		if !slices.Contains(o.Names, line.Name) {
+			continue
+		}
+		for _, word := range Words(line.Value) {
+			switch _, err := o.Type.Parse(word); {
+			case err != nil:
+				r.Errorf(line, "%v", err)
+			case seen[word]:
+			case len(words) == o.Type.MaxWords:
+				r.Errorf(line, "%s is one too many; the most is %d", value.Quote(word), o.Type.MaxWords)
+			default:
+				words, last, seen[word] = append(words, word), line, true
+			}
+		}
+	}
+	if words != nil {
+		last.Value = strings.Join(words, " ")
+		values[o] = Value{Wire: o.Must(last.Value).Wire, From: last}
+	}
 }
 
 // inOneStanza tells a slip from an inherited or implied value, which is there to be replaced.

@@ -3,6 +3,7 @@
 package setting
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -64,7 +65,7 @@ func (o *Option) Wanted(now, previous Values) (Value, bool) {
 	if v, ok := now[o]; ok {
 		return v, true
 	}
-	if _, ok := previous[o]; ok && (o.Default != "" || o.Type.List) {
+	if _, ok := previous[o]; ok && (o.Default != "" || o.Type.list()) {
 		return o.Must(o.Default), true
 	}
 	return Value{}, false
@@ -72,8 +73,8 @@ func (o *Option) Wanted(now, previous Values) (Value, bool) {
 
 // Known reports whether the kernel has the option. One that lacks it ignores the attribute without an error.
 func (o *Option) Known(data kernel.Attrs) bool {
-	_, ok := data.Get(o.Attr)
-	return ok || o.Type.List // an empty list is left out
+	_, ok := data.Get(cmp.Or(o.Type.Witness, o.Attr))
+	return ok
 }
 
 // Differs reports whether the kernel has the option, with another value.

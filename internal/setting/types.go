@@ -14,9 +14,13 @@ type Type struct {
 	Parse func(text string) (wire string, err error)
 	// Same, if set, says whether a different payload is only the kernel's rendering of the wanted one.
 	Same func(have, want Value) bool
-	// List says that repeated lines add up, and that the empty text is the empty list.
-	List bool
+	// MaxWords, unless zero, makes it a list, whose lines add up. Parse must take any run of good words, also none.
+	MaxWords int
+	// Witness is an attribute that a kernel with this list always shows, since it leaves an empty list out.
+	Witness uint16
 }
+
+func (t Type) list() bool { return t.MaxWords > 0 }
 
 type width interface{ uint8 | uint16 | uint32 }
 
