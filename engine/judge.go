@@ -67,7 +67,7 @@ func (e *Engine) stateOf(n *node) client.State {
 	n.works = [2]bool{}
 	d := n.dev
 	if j := n.hooks.job; j != nil && (j.phase != model.PostUp || !n.wasUsable) && (n.wait.code == "" || !n.prepared) {
-		if j.phase == model.PostUp || !n.prepared || !n.active {
+		if !n.wasUsable || !n.prepared || !n.active {
 			n.wait = wait{code: codeHook, text: j.phase.String() + " hook is running" + after(": ", j.output), stage: stageLink}
 		}
 	}
