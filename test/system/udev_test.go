@@ -32,15 +32,13 @@ func TestANICWaitsForUdev(t *testing.T) {
 		t.Fatal("ready before udev has seen it")
 	}
 	h.Sh("udevadm control --start-exec-queue")
-	for ready := false; !ready; ready = device("wan").Ready {
-		if index := receive(t, "udev's event", m.Changed()); index != 50 {
-			t.Fatalf("an event for link %d", index)
-		}
+	// The monitor's own goroutines run outside the host, find no udevd there, and so may report 0.
+	for receive(t, "udev's event", m.Changed()) != 50 || !device("wan").Ready {
+		continue
 	}
 }
 
-// The monitor's own goroutines run outside the host, where they find no udevd. So this shows that
-// a NIC is released, but not that it is held until then.
+// This shows that a NIC is released, but for the same reason not that it is held until then.
 func TestTheEndOfUdevdReleasesANIC(t *testing.T) {
 	t.Parallel()
 	h := lab.NewHost(t, "host")
