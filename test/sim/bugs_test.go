@@ -22,10 +22,10 @@ func TestBugsAreCaught(t *testing.T) {
 		{"a bond's carrier is trusted during LACP", "engine/carry.go", "n.spec != nil && !e.kindCarries(n)", "false", Truthful},
 		{"the signal comes before DNS", "engine/online.go", "len(e.holding) == 0 && e.published()", "len(e.holding) == 0", Truthful},
 		{"required links are not awaited", "engine/online.go", "len(e.holding) == 0 && e.published()", "e.published()", Truthful},
-		{"routes are believed to survive a link's down", "internal/observed/observed.go", "\t\t\tl.Routes = nil\n", "", Converges},
+		{"routes are believed to survive a link's down", "internal/observed/observed.go", "l.Routes, l.LostSubnets = nil, nil", "l.LostSubnets = nil", Converges},
 		{"a failed change is not retried", "engine/attempt.go", "n.wakeAt(a.retryAt)", "", Converges},
 		{"a metric depends on the order of arrival", "engine/routes.go", "uint32(number%1000)", "uint32(number%1000) + uint32(d.Index)", OrderFree},
-		{"a restart ranks the routes afresh", "engine/adopt.go", "trustTime = 3 * time.Second", "trustTime = 0 * time.Second", Rests},
+		{"a restart ranks the routes afresh", "engine/routes.go", "e.now < d.trustUntil || (", "false && (", Rests},
 		{"a NIC is taken before udev has finished", "engine/claim.go", "info.Ready || l.Up || l.Loopback", "true", Owns},
 		{"the rate limit is gone", "engine/transmit.go", "burst = 5", "burst = 500", Polite},
 	} {
