@@ -172,12 +172,17 @@ func sameHop(a, b kernel.Route) bool {
 	return a.Index == b.Index && a.To == b.To && a.Via == b.Via && a.Metric == b.Metric
 }
 
-// findRoute matches as a request to delete does: what the request leaves at zero matches anything.
+// findRoute matches as a request to delete does: what the request leaves at zero matches anything, lowest metric first.
 func (k *linux) findRoute(given kernel.Route) int {
-	return slices.IndexFunc(k.routes, func(r *route) bool {
-		return r.Index == given.Index && r.To == given.To && r.Via == given.Via && r.Metric == cmp.Or(given.Metric, r.Metric) &&
+	found := -1
+	for i, r := range k.routes {
+		matches := r.Index == given.Index && r.To == given.To && r.Via == given.Via && r.Metric == cmp.Or(given.Metric, r.Metric) &&
 			r.Protocol == cmp.Or(given.Protocol, r.Protocol) && r.Source == cmp.Or(given.Source, r.Source)
-	})
+		if matches && (found < 0 || r.Metric < k.routes[found].Metric) {
+			found = i
+		}
+	}
+	return found
 }
 
 func (k *linux) delRoute(given kernel.Route) {

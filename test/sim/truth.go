@@ -163,13 +163,13 @@ func (s *run) hasDevice(c Config, w Want) bool {
 	return c.hasDevice(w, func(name string) bool { return s.kernel.byName(name) != nil })
 }
 
-// checkDNS wants the name server of the network that a leased address is from.
+// checkDNS wants the name server that came with the lease of the link's default route.
 func (d *daemon) checkDNS(l *link) {
-	for _, a := range l.addrs {
-		if a.maker != byNetup || !a.ip().Is4() || a.Valid == kernel.Forever || d.configured != d.started || len(d.former) > 0 {
+	for _, r := range d.kernel.defaults(model.IPv4, l) {
+		if r.Protocol != kernel.ProtocolDHCP || !d.leaves(r) || d.configured != d.started || len(d.former) > 0 {
 			continue
 		}
-		server := Segment{ID: a.ip().As4()[2]}.Host4(dnsHost).Addr()
+		server := Segment{ID: r.Source.As4()[2]}.Host4(dnsHost).Addr()
 		if !slices.ContainsFunc(d.published.DNS, func(dns world.LinkDNS) bool { return slices.Contains(dns.Servers, server) }) {
 			d.fail(Truthful, "online by %s, but its name server %s is not published", l.Name, server)
 		}
