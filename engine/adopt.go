@@ -55,7 +55,7 @@ func (e *Engine) adopt(d *device) {
 	}
 	d.engaged, d.made = true, d.made || n.spec != nil
 	d.syncedDowns, d.claimed = d.Downs, appendNew(d.claimed, n.cfg.Sysctls...)
-	d.adoptedLosses = d.Losses
+	d.adoptedLosses, d.rewired = d.Losses, d.rewired || e.lostCarrierUnseen(d)
 	d.described = d.described || n.cfg.Description != ""
 	d.forced6 = d.forced6 || n.cfg.IPv6 == model.IPv6DHCP
 	if n.inMaster() {

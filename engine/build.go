@@ -198,6 +198,9 @@ func (e *Engine) setMTU(n *node) {
 		want = n.minMTU
 	}
 	if want == 0 && d.ownMTU != 0 && !n.idleAbove() {
+		if p := n.parent; p != nil && p.dev != nil {
+			d.firstMTU = p.dev.MTU // what it would get if it were made now, and the most that it can have
+		}
 		// What asked for it, an option, a lease or a link above, may be gone.
 		if want = max(d.firstMTU, n.minMTU); d.MTU == d.firstMTU || d.MTU != d.ownMTU {
 			if d.Master == 0 { // a member gets its old MTU back when it leaves
@@ -269,6 +272,7 @@ func (e *Engine) resetSysctls(d *device, keep []model.Sysctl) bool {
 		if s.Value = ""; s.Key == "mtu" {
 			s.Value = strconv.Itoa(d.MTU)
 		}
+		d.sysctls = slices.DeleteFunc(d.sysctls, func(written model.Sysctl) bool { return written.Family == s.Family && written.Key == s.Key })
 		// A link that has gone or lost IPv6 has no such setting.
 		if err := e.try(d.node, kernel.SetSysctl{Link: d.Name, Sysctl: s}); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			claimed = append(claimed, s)

@@ -16,6 +16,8 @@ type chosenMAC struct {
 	from string
 	// pending is set while the link waits for a member to take an address from.
 	pending bool
+	// inForce is set when the link should have addr, and no option overrides that.
+	inForce bool
 	// used is set once a member has joined, after which the address stays.
 	used bool
 }
@@ -39,7 +41,9 @@ func (n *node) macSettled() bool {
 	case n.parent != nil:
 		return !n.cfg.MAC.IsZero() || n.parent.macSettled()
 	}
-	return !n.mac.pending
+	// A bond gets a random address when its last member goes, until netup has set it again.
+	lost := n.mac.inForce && n.dev.MAC != n.mac.addr && !slices.ContainsFunc(n.members, (*node).inMaster)
+	return !n.mac.pending && !lost
 }
 
 // wantedMAC returns the address that the link should have, or zero if it may keep its own.
@@ -140,6 +144,7 @@ func (e *Engine) pickMAC(n *node) chosenMAC {
 
 func (e *Engine) setMAC(n *node) {
 	d, want := n.dev, e.wantedMAC(n)
+	n.mac.inForce = want == n.mac.addr && n.mac.from != ""
 	if want.IsZero() || want == d.MAC {
 		return
 	}
@@ -159,8 +164,6 @@ func (e *Engine) setMAC(n *node) {
 		}
 	}
 	if err != nil {
-		// A link above would take the address that this one has only for now.
-		n.mac.pending = want == n.mac.addr && n.mac.from != "" && !slices.ContainsFunc(n.members, (*node).inMaster)
 		n.notes = append(n.notes, err.Error())
 	}
 }

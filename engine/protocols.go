@@ -29,7 +29,7 @@ type talk struct {
 	// doubted are the SLAAC addresses from before the last loss of carrier, until a router has spoken.
 	doubted      []kernel.Addr
 	doubtedUntil clock.Instant
-	// rewired is set once a new configuration has replaced all the link's members.
+	// rewired is set once a new configuration has replaced all the link's members, or if carrier was lost while no daemon ran.
 	rewired bool
 	// heard is set once a frame has shown that the switch port forwards.
 	heard     bool

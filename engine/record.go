@@ -69,11 +69,26 @@ func (e *Engine) save(n *node) {
 		}
 	}
 	r.Hooks, r.HookFailures, r.Dropped, r.Index = n.hooks.digests(), n.hooks.failures, n.hooks.dropped, 0
+	if d != nil && d.leasesHold() {
+		r.Confirmed = d.CarrierChanges + 1
+	}
 	r.Clearing = d != nil && d.engaged && !n.active
 	if r.Inherited = false; d != nil && !r.Empty() {
 		r.Index = d.Index
 	}
 	e.store(r)
+}
+
+// leasesHold reports whether the link has a lease, and no question about one is open.
+func (d *device) leasesHold() bool {
+	inDoubt := func(s *session) bool { return s.out.Lease != nil && (s.out.Confirming || s.out.Requests > 0) }
+	return d.carried && (d.dhcp4.out.Lease != nil || d.dhcp6.out.Lease != nil) && !inDoubt(&d.dhcp4) && !inDoubt(&d.dhcp6)
+}
+
+// lostCarrierUnseen reports whether the cable may have been moved since the last daemon was sure of the link's leases.
+func (e *Engine) lostCarrierUnseen(d *device) bool {
+	r := e.leaseRecord(d)
+	return r.Index == d.Index && r.Confirmed != 0 && r.Confirmed != d.CarrierChanges+1
 }
 
 func saveLease(r *world.Record, d *device, s *session, stored **proto.Lease) {

@@ -30,6 +30,8 @@ type Record struct {
 	HookFailures []HookFailure `json:"hook_failures,omitempty"`
 	// Dropped are the routes that the link's own hooks removed, or the last manager lacked, which netup therefore leaves out.
 	Dropped []model.Route `json:"dropped_routes,omitempty"`
+	// Confirmed is one more than the link's count of carrier changes when its leases were last known to hold.
+	Confirmed uint32 `json:"confirmed,omitempty"`
 	// Clearing says that the link should be down, but still has something of netup's.
 	Clearing bool `json:"clearing,omitempty"`
 	// Inherited says that another manager brought the link up, and so has run its hooks.

@@ -51,6 +51,15 @@ func TestSeeds(t *testing.T) {
 	t.Logf("%d seeds ran from seed %d, and %d failed", ran.Load(), *first, failed.Load())
 }
 
+// These seeds are past those that run by default, and each once showed a fault of its own.
+func TestRareFaults(t *testing.T) {
+	for _, seed := range []uint64{2690, 2930, 6127, 7853, 8498, 9937, 11825, 16582, 17147} {
+		if trace, v := traced(seed); v != nil {
+			t.Errorf("%s\nseed %d %v", trace, seed, v)
+		}
+	}
+}
+
 func traced(seed uint64) (*Trace, *Violation) {
 	sc := Generate(seed)
 	trace := NewTrace(sc)
