@@ -39,11 +39,6 @@ func (e *Engine) started(n *node, label string) bool {
 	return !slices.Contains(n.cfg.IdleAliases, label)
 }
 
-// static reports whether the link's static addresses and routes are meant for this device.
-func (e *Engine) static(d *device) bool {
-	return d.node.origin != everyNIC || len(d.node.cfg.Addresses) == 0 || e.holder == d
-}
-
 func (e *Engine) staticAddrs(d *device) []ownedAddr {
 	var want []ownedAddr
 	for _, a := range d.node.cfg.Addresses {

@@ -133,3 +133,28 @@ func (e *Engine) defaultsLeftOut(d *device) []model.Route {
 	}
 	return left
 }
+
+// restoreHooks fills the ledger with what ran before this daemon started.
+func (e *Engine) restoreHooks(n *node) {
+	r, d := e.records[n.label()], n.dev
+	inherited := d != nil && d.Up && n.active && (r.Inherited || e.start.Damaged)
+	if !inherited && len(r.Hooks) == 0 && len(r.Dropped) == 0 {
+		return
+	}
+	h := &n.hooks
+	entered := listOf(h.ledger).has
+	for _, en := range e.wantedHooks(n).entries {
+		if (inherited || slices.Contains(r.Hooks, en.digest)) && !entered[en.digest] {
+			h.ledger = append(h.ledger, en)
+			h.wentUp = h.wentUp || en.Phase == model.PostUp
+		}
+	}
+	h.failures, h.dropped = r.HookFailures, r.Dropped
+	if d != nil {
+		h.downs = d.Downs
+	}
+	if inherited && r.Inherited {
+		h.dropped = e.defaultsLeftOut(d)
+	}
+	h.stale = h.wentUp && !inherited && (d == nil || !d.Up || d.Index != r.Index)
+}

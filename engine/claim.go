@@ -2,9 +2,7 @@ package engine
 
 import (
 	"cmp"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/netup/netup/internal/kernel"
 	"github.com/netup/netup/internal/model"
@@ -19,8 +17,6 @@ type role struct {
 	cfg    *model.Link
 	master *node
 }
-
-const ethernetMTU = 1500
 
 // bare configures nothing.
 var bare = &model.Link{}
@@ -142,44 +138,6 @@ func (e *Engine) roleByRule(l *observed.Link, d *device, info *world.Device) rol
 		}
 	}
 	return role{origin: foreign, cfg: bare}
-}
-
-// isPort reports whether a link is hardware, or what stands in for it in a container.
-func isPort(l *observed.Link) bool {
-	return l.Ethernet && slices.Contains([]string{"", "dsa", "veth", "macvlan", "ipvlan", "netkit"}, l.Kind)
-}
-
-func isNIC(l *observed.Link) bool {
-	return isPort(l) && (l.Kind == "" || l.Kind == "dsa" || strings.HasPrefix(l.Name, "eth") || strings.HasPrefix(l.Name, "en"))
-}
-
-func ownMAC(l *observed.Link) model.MAC {
-	if l.PermanentMAC.IsZero() {
-		return l.MAC
-	}
-	return l.PermanentMAC
-}
-
-func matches(m model.Match, l *observed.Link) bool {
-	glob := func(pattern, text string) bool {
-		ok, _ := path.Match(pattern, text) // a malformed pattern matches nothing
-		return ok || pattern == ""
-	}
-	// Links above a NIC share its address.
-	return glob(m.Name, l.Name) && (m.MAC == "" || (isPort(l) && glob(m.MAC, ownMAC(l).String())))
-}
-
-func (e *Engine) picks(m model.Match, l *observed.Link) bool {
-	if !matches(m, l) || m.Nth == 0 {
-		return matches(m, l)
-	}
-	nth := 0
-	for _, index := range e.seen.Indexes() {
-		if index <= l.Index && matches(m, e.seen.Link(index)) {
-			nth++
-		}
-	}
-	return nth == m.Nth
 }
 
 func (e *Engine) bind(d *device, r role) {

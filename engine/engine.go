@@ -15,7 +15,6 @@ import (
 
 	"github.com/netup/netup/internal/clock"
 	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/model"
 	"github.com/netup/netup/internal/observed"
 	"github.com/netup/netup/internal/world"
 )
@@ -129,7 +128,7 @@ func (e *Engine) Step(now clock.Instant) clock.Instant {
 	if !e.quiet() {
 		return now
 	}
-	return min(e.timers.next(), e.sendWake, e.nextRename(), e.verdict.wake, e.publishing.retryAt())
+	return min(e.timers.next(), e.sendWake, e.nextRename(), e.decideAt, e.retryAt())
 }
 
 func (e *Engine) work() (done bool) {
@@ -162,79 +161,4 @@ func (e *Engine) DeviceChanged(index int) {
 	for _, index := range slices.Sorted(maps.Keys(e.unnamed)) {
 		e.touched.push(index)
 	}
-}
-
-func (e *Engine) reconcile(n *node) {
-	if n.dropped {
-		return
-	}
-	n.wake, n.wait, n.notes = clock.Never, wait{}, nil
-	if n.active && !n.rebuild {
-		e.bringUp(n)
-	} else {
-		e.takeDown(n)
-	}
-	if d := n.dev; d != nil && !d.Gone {
-		e.probe(d)
-		e.dropSilentRouters(d)
-		e.flush(d)
-	}
-	e.judge(n)
-	e.save(n)
-	e.timers.set(n)
-	e.changed.push(n)
-	if now := n.outward(); now != n.shown {
-		n.shown = now
-		e.dirtyAround(n)
-	}
-	if n.retired && !n.busy() {
-		e.drop(n)
-	}
-}
-
-func (e *Engine) dirtyAround(n *node) {
-	for _, group := range [][]*node{{n.master, n.parent}, n.members, n.children, n.copies} {
-		for _, other := range group {
-			// A parent cares about its children only while it waits for them to go.
-			if other != nil && (other != n.parent || !other.active || other.rebuild) {
-				e.dirty.push(other)
-			}
-		}
-	}
-}
-
-// bringUp works through a link's stages, as far as they can go now.
-func (e *Engine) bringUp(n *node) {
-	if n.cfg.Broken {
-		n.wait = wait{code: codeBroken, text: e.brokenText(n), stage: stageLink}
-		return
-	}
-	possible := e.possible(n)
-	held := e.runHooks(n, model.PreDown, possible)
-	if !possible || n.hooks.stale {
-		_ = held || e.runHooks(n, model.PostDown, possible)
-		e.carry(n, false)
-		return
-	}
-	held = held || e.runHooks(n, model.PreUp, true)
-	if !held {
-		n.prepared = e.build(n)
-	}
-	d := n.dev
-	if !n.prepared || d == nil {
-		e.carry(n, false)
-		return
-	}
-	e.carry(n, e.carries(n))
-	e.runProtocols(d)
-	if held {
-		return
-	}
-	e.elect(d)
-	e.syncAddresses(d)
-	e.restoreSubnets(d)
-	e.syncRoutes(d)
-	// A master's hooks often name its members, and it carries nothing without one anyway.
-	empty := len(n.cfg.Members) > 0 && !n.hooks.wentUp && !slices.ContainsFunc(n.members, (*node).inMaster)
-	_ = e.runHooks(n, model.PostDown, true) || empty || e.runHooks(n, model.PostUp, true)
 }

@@ -88,7 +88,7 @@ func (e *Engine) reasons() []client.Reason {
 		return nil
 	case len(e.holding) > 0 && (e.routed || e.isolatedSince != 0 || len(e.routers) == 0):
 		return e.chain(e.holding.first(inOrder))
-	case !e.routed && (e.online || e.isolatedSince == 0 || e.verdict.wake > e.now && e.routeMayCome()):
+	case !e.routed && (e.online || e.isolatedSince == 0 || e.decideAt > e.now && e.routeMayCome()):
 		return e.whyNoRoute()
 	}
 	return machineReason(codePublishing, "the DNS servers are being published")
@@ -145,4 +145,11 @@ func (e *Engine) mostHopeful() *node {
 		return nil
 	}
 	return n
+}
+
+func after(separator, text string) string {
+	if text == "" {
+		return ""
+	}
+	return separator + text
 }

@@ -1,13 +1,10 @@
 package engine
 
 import (
-	"fmt"
 	"hash/fnv"
 	"slices"
 	"strconv"
 
-	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/clock"
 	"github.com/netup/netup/internal/model"
 	"github.com/netup/netup/internal/world"
 )
@@ -34,20 +31,6 @@ type entry struct {
 	digest string
 	// stanza is the same for the hooks of one stanza, also across reloads.
 	stanza string
-}
-
-type job struct {
-	world.HookJob
-	node   *node
-	phase  model.Phase
-	output string
-}
-
-// jobs start at the end of a Step, so that a bond's hooks find its members in place.
-type jobs struct {
-	lastID  int
-	waiting []*job
-	running map[int]*job
 }
 
 func (h *hookState) digests() []string {
@@ -82,8 +65,6 @@ func (n *node) hasCommand(phase model.Phase) bool {
 		return slices.ContainsFunc(s.Commands, func(c model.Command) bool { return c.Phase == phase })
 	})
 }
-
-func (n *node) hasUpCommand() bool { return n.hasCommand(model.PostUp) }
 
 // wantedHooks lists the hooks of the link's started stanzas, in the order of ifupdown.
 func (e *Engine) wantedHooks(n *node) *hookList {
@@ -218,93 +199,7 @@ func (n *node) hasLease(a model.Awaits) bool {
 		return n.dev.dhcp4.out.Lease != nil
 	case model.AwaitsDHCP6:
 		return n.dev.dhcp6.out.Lease != nil
+	default:
+		return true
 	}
-	return true
-}
-
-func (e *Engine) startJobs() {
-	if e.jobs.running == nil {
-		e.jobs.running = map[int]*job{}
-	}
-	for _, j := range e.jobs.waiting {
-		e.jobs.running[j.ID] = j
-		e.world.RunHooks(j.HookJob)
-	}
-	e.jobs.waiting = nil
-}
-
-// HookOutput says what a running job is doing, for the status.
-func (e *Engine) HookOutput(id int, text string) {
-	if j := e.jobs.running[id]; j != nil {
-		j.output = text
-		e.dirty.push(j.node)
-	}
-}
-
-// HooksDone says that a job has ended.
-func (e *Engine) HooksDone(now clock.Instant, id int, failures []world.HookFailure) {
-	j := e.jobs.running[id]
-	if j == nil {
-		return
-	}
-	delete(e.jobs.running, id)
-	e.now = now
-	e.poll()
-	n := j.node
-	h := &n.hooks
-	h.job, h.failures = nil, append(h.failures, failures...)
-	for _, f := range failures {
-		e.say(client.LevelError, n.label(), failureText(f))
-	}
-	if d := n.dev; d != nil && j.phase == model.PostUp && !h.stale {
-		h.wentUp, h.downs = true, d.Downs
-		if j.touchesRoutes() {
-			d.LostSubnets = nil
-		}
-		for _, r := range d.routes {
-			_, present := d.Route(r)
-			if !present && d.Downs == d.syncedDowns && d.hasAddress(model.FamilyOf(r.To.Addr())) && j.touchesRoutes() {
-				h.dropped = append(h.dropped, model.Route{To: r.To, Via: r.Via})
-			}
-		}
-	}
-	e.dirty.push(n)
-}
-
-// touchesRoutes reports whether the job has a command of the user's own, and not only the shared scripts.
-func (j *job) touchesRoutes() bool {
-	return slices.ContainsFunc(j.Hooks, func(h world.Hook) bool { return h.Command != "" })
-}
-
-func failureText(f world.HookFailure) string {
-	text := fmt.Sprintf("%s hook %q: %s", f.Phase, f.Command, f.Error)
-	if f.Output != "" {
-		text += ": " + f.Output
-	}
-	return text
-}
-
-// restoreHooks fills the ledger with what ran before this daemon started.
-func (e *Engine) restoreHooks(n *node) {
-	r, d := e.records[n.label()], n.dev
-	inherited := d != nil && d.Up && n.active && (r.Inherited || e.start.Damaged)
-	if !inherited && len(r.Hooks) == 0 && len(r.Dropped) == 0 {
-		return
-	}
-	h := &n.hooks
-	entered := listOf(h.ledger).has
-	for _, en := range e.wantedHooks(n).entries {
-		if (inherited || slices.Contains(r.Hooks, en.digest)) && !entered[en.digest] {
-			h.ledger = append(h.ledger, en)
-			h.wentUp = h.wentUp || en.Phase == model.PostUp
-		}
-	}
-	h.failures, h.dropped = r.HookFailures, r.Dropped
-	if d != nil {
-		h.downs = d.Downs
-	}
-	if inherited && r.Inherited {
-		h.dropped = e.defaultsLeftOut(d)
-	}
-	h.stale = h.wentUp && !inherited && (d == nil || !d.Up || d.Index != r.Index)
 }

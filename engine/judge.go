@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/netup/netup/client"
@@ -100,13 +99,6 @@ func stateIf(ok bool, state client.State) client.State {
 	return client.StateWaiting
 }
 
-func after(separator, text string) string {
-	if text == "" {
-		return ""
-	}
-	return separator + text
-}
-
 // unaskedState judges a link by what hooks, or others, have put on it.
 func (e *Engine) unaskedState(n *node, v4, v6 family) client.State {
 	switch {
@@ -171,139 +163,3 @@ func (e *Engine) shorten(grace time.Duration) time.Duration {
 	}
 	return grace
 }
-
-// required reports whether "online" waits for the link.
-func (e *Engine) required(n *node) bool {
-	switch {
-	case !n.active || n.origin == everyNIC || n.loopback() || n.cfg.KeepDown || n.cfg.Need == model.NeedOptional:
-		return false
-	case n.dev == nil && n.cfg.Select == model.ByMAC && e.shadowed(n):
-		return false
-	case n.cfg.Need != model.NeedByRule:
-		return true
-	case n.cfg.Start != model.Auto && !e.isBootDevice(n), n.master != nil && !n.addressed():
-		return false
-	}
-	if b := n.bottom(); b.spec != nil && !slices.ContainsFunc(b.members, b.lists) {
-		return false
-	}
-	return n.cfg.Broken || e.asks(n, model.IPv4) || e.asks(n, model.IPv6)
-}
-
-// bottom returns the link's lowest parent, or the link itself.
-func (n *node) bottom() *node {
-	for n.parent != nil {
-		n = n.parent
-	}
-	return n
-}
-
-// internal reports whether the link stands on a bridge for guests alone.
-func (n *node) internal() bool {
-	b := n.bottom()
-	return b.spec != nil && len(b.cfg.Members) == 0 && len(b.cfg.MemberPatterns) == 0
-}
-
-// lists reports whether a started member is there by name.
-func (n *node) lists(m *node) bool { return m.active && slices.Contains(n.cfg.Members, m.name) }
-
-// shadowed reports whether the NIC that a node picks by its MAC is configured under its name.
-func (e *Engine) shadowed(n *node) bool {
-	for _, d := range e.devices {
-		if d.node.origin == declared && matches(n.cfg.Match, d.Link) {
-			return true
-		}
-	}
-	return false
-}
-
-// holds reports whether a required link that is not ready is still within its grace.
-func (e *Engine) holds(n *node) bool {
-	if n.progress == 0 {
-		n.progress = e.now
-	} else if n.wait.stage > n.stage && !n.passed[n.stage] {
-		n.progress, n.passed[n.stage] = e.now, true
-	}
-	n.stage = n.wait.stage
-	if n.cfg.Need == model.NeedForever {
-		return true
-	}
-	until := n.progress.Add(e.shorten(n.wait.stage.grace()))
-	if n.cfg.Broken || e.now >= until {
-		return false
-	}
-	n.wakeAt(until)
-	return true
-}
-
-// mayRoute reports whether the link has a default route, or could still bring one.
-func (e *Engine) mayRoute(n *node) bool {
-	d, cfg := n.dev, n.cfg
-	if d != nil && d.HasDefault() {
-		return true
-	}
-	if !n.active || cfg.Broken || cfg.KeepDown || n.loopback() {
-		return false
-	}
-	for _, r := range slices.Concat(cfg.Gateways, cfg.Routes) {
-		if r.To.Bits() == 0 && e.started(n, r.Label) {
-			return true
-		}
-	}
-	leased := d != nil && d.dhcp4.out.Lease != nil
-	auto6 := cfg.IPv6 != model.IPv6Unasked && cfg.IPv6 != model.IPv6LinkLocal && (d == nil || (d.IPv6 && d.routers.out.Lease == nil))
-	if (cfg.DHCP4 && !leased) || (auto6 && (!cfg.EitherFamily || !leased || !n.works[model.IPv4])) {
-		return true
-	}
-	return (!n.hooks.wentUp || n.hooks.job != nil) && !e.start.NoHooks && n.hasUpCommand()
-}
-
-// enrol keeps the sets from which the machine's state is decided, so that no decision visits every link.
-func (e *Engine) enrol(n *node) {
-	isUsable, required := n.state == client.StateUsable, e.required(n)
-	ready := isUsable || (n.state == client.StateUp && !n.addressed())
-	named := n.active && (n.origin == declared || n.origin == matched || (n.dev == e.holder && len(n.cfg.Addresses) > 0))
-	if e.holding.put(n, required && !ready && e.holds(n)) || (isUsable && n.since == e.now && e.decidedBy == "") {
-		e.lastChange = n
-	}
-	e.forever.put(n, required && !ready && n.cfg.Need == model.NeedForever)
-	e.lacking.put(n, required && (!ready || n.wait.code != ""))
-	e.usable.put(n, isUsable)
-	e.usableNamed.put(n, isUsable && named && !n.internal())
-	e.usableInternal.put(n, isUsable && named && n.internal())
-	e.routers.put(n, e.mayRoute(n))
-	e.udevWaiters.put(n, n.wait.code == codeUdev)
-	e.stale = e.sources.put(n, e.publishes(n)) || e.stale
-	if n.dev == nil {
-		e.seeking.put(n, false)
-	}
-	for f := range e.answered {
-		e.noteAnswered(n, model.Family(f), n.dev != nil && n.dev.hasAddress(model.Family(f)) && n.dev.gatewayAnswered(model.Family(f)))
-	}
-}
-
-// noteAnswered has the default routes ranked again when the first gateway answers or the last falls silent.
-func (e *Engine) noteAnswered(n *node, f model.Family, answered bool) {
-	if !e.answered[f].put(n, answered) || len(e.answered[f]) > 1 {
-		return
-	}
-	for _, index := range e.seen.Routed() {
-		if d := e.devices[index]; d != nil {
-			e.dirty.push(d.node)
-		}
-	}
-}
-
-func (e *Engine) forget(n *node) {
-	for _, set := range []nodeSet{e.holding, e.forever, e.lacking, e.usable, e.usableNamed, e.usableInternal, e.routers, e.udevWaiters, e.seeking} {
-		set.put(n, false)
-	}
-	e.stale = e.sources.put(n, false) || e.stale
-	e.noteAnswered(n, model.IPv4, false)
-	e.noteAnswered(n, model.IPv6, false)
-	n.wake = clock.Never
-	e.timers.set(n)
-}
-
-// mark notes the first time that a step of the timeline is reached.
-func (e *Engine) mark(step *float64) { *step = cmp.Or(*step, e.now.Seconds()) }

@@ -32,7 +32,8 @@ type verdict struct {
 	routed           bool
 	// isolatedSince is since when a named link has been usable with no default route that works.
 	isolatedSince clock.Instant
-	wake          clock.Instant
+	// decideAt is when the verdict may change with no event.
+	decideAt clock.Instant
 
 	// onlineAt is the first time in this boot, and onlineSince the first under this daemon.
 	onlineAt, onlineSince clock.Instant
@@ -45,7 +46,7 @@ func newVerdict(start world.Start) verdict {
 	return verdict{
 		holding: nodeSet{}, forever: nodeSet{}, lacking: nodeSet{}, usable: nodeSet{}, usableNamed: nodeSet{},
 		usableInternal: nodeSet{}, routers: nodeSet{}, udevWaiters: nodeSet{},
-		wake: clock.Never, onlineAt: start.History.OnlineAt, decidedBy: start.History.DecidedBy,
+		decideAt: clock.Never, onlineAt: start.History.OnlineAt, decidedBy: start.History.DecidedBy,
 	}
 }
 
@@ -78,7 +79,7 @@ func (e *Engine) isolated() bool {
 	e.isolatedSince = cmp.Or(e.isolatedSince, e.now)
 	until := e.isolatedSince.Add(e.shorten(isolationGrace))
 	if e.now < until && e.routeMayCome() {
-		e.verdict.wake = until
+		e.decideAt = until
 		return false
 	}
 	return true
@@ -86,7 +87,7 @@ func (e *Engine) isolated() bool {
 
 func (e *Engine) decide() {
 	was := e.online
-	e.verdict.wake = clock.Never
+	e.decideAt = clock.Never
 	e.routed = e.routeWorks(model.IPv4) || e.routeWorks(model.IPv6)
 	isolated := e.isolated()
 	// Graces hold back the signal. They do not take it back when a second link fails later.
@@ -112,23 +113,3 @@ func (e *Engine) hurry() {
 
 // Online reports whether the machine is online, and what keeps it offline or degraded.
 func (e *Engine) Online() (bool, []client.Reason) { return e.online, e.reasons() }
-
-// History returns what a later daemon in this boot should know of the past.
-func (e *Engine) History() world.History {
-	h := world.History{OnlineAt: e.onlineAt, DecidedBy: e.decidedBy, Links: map[string]client.Timeline{}}
-	for _, n := range e.all() {
-		if t := e.timelineOf(n); t != (client.Timeline{}) {
-			h.Links[n.label()] = t
-		}
-	}
-	return h
-}
-
-func (e *Engine) timelineOf(n *node) client.Timeline {
-	old, t := e.start.History.Links[n.label()], n.timeline
-	return client.Timeline{
-		Appeared: cmp.Or(old.Appeared, t.Appeared), Named: cmp.Or(old.Named, t.Named), Carrier: cmp.Or(old.Carrier, t.Carrier),
-		Joined: cmp.Or(old.Joined, t.Joined), Lease: cmp.Or(old.Lease, t.Lease), Gateway: cmp.Or(old.Gateway, t.Gateway),
-		Online: cmp.Or(old.Online, t.Online),
-	}
-}

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
+	"github.com/netup/netup/internal/kernel"
 	"github.com/netup/netup/internal/kind"
 	"github.com/netup/netup/internal/model"
 	"github.com/netup/netup/internal/world"
@@ -142,7 +142,7 @@ func (p *preview) compareSettings(old, n *node) {
 		p.add(true, "change hwaddress")
 	}
 	if a.KeepDown != b.KeepDown {
-		p.add(b.KeepDown, "set %s", map[bool]string{true: "down", false: "up"}[b.KeepDown])
+		p.add(b.KeepDown, "%s", kernel.SetUp{Up: !b.KeepDown})
 	}
 	if a.Description != b.Description {
 		p.add(false, "set alias %q", b.Description)
@@ -168,42 +168,4 @@ func (p *preview) compareAddressing(a, b *model.Link) {
 	if a.DHCP4 && b.DHCP4 && !reflect.DeepEqual(a.DHCP, b.DHCP) {
 		p.add(false, "change the DHCP options")
 	}
-}
-
-// item is one thing that a link's configuration asks for, with the verbs for its coming and going.
-type item struct{ add, remove, text string }
-
-func describe(l *model.Link) []item {
-	var items []item
-	for _, a := range l.Addresses {
-		if !slices.Contains(l.IdleAliases, a.Label) {
-			items = append(items, item{"add", "remove", "address " + a.Prefix.String() + after(" as ", a.Label)})
-		}
-	}
-	for _, r := range slices.Concat(l.Gateways, l.Routes) {
-		text := "route " + strings.NewReplacer("0.0.0.0/0", "default", "::/0", "default").Replace(r.To.String())
-		if r.Via.IsValid() {
-			text += " via " + r.Via.String()
-		}
-		if r.Metric != nil {
-			text += fmt.Sprint(" metric ", *r.Metric)
-		}
-		items = append(items, item{"add", "remove", text})
-	}
-	if l.DHCP4 {
-		items = append(items, item{"start", "stop", "DHCP"})
-	}
-	if l.IPv6 != model.IPv6Unasked {
-		items = append(items, item{"start", "stop", [...]string{"", "SLAAC", "SLAAC with stateless DHCPv6", "DHCPv6", "SLAAC or DHCPv6", "link-local IPv6"}[l.IPv6]})
-	}
-	for _, s := range l.Sysctls {
-		items = append(items, item{"set", "", fmt.Sprintf("%s %s to %s", s.Family, s.Key, s.Value)})
-	}
-	for _, s := range l.Stanzas {
-		for _, c := range s.Commands {
-			verbs := map[bool][2]string{true: {"run", "forget"}, false: {"note", "undo, if its up command goes too, with"}}[c.Phase < model.PreDown]
-			items = append(items, item{verbs[0], verbs[1], fmt.Sprintf("%s command %q", c.Phase, c.Text)})
-		}
-	}
-	return items
 }

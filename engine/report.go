@@ -29,11 +29,11 @@ func (e *Engine) report() {
 	ev := client.Event{Level: client.LevelInfo, Code: "online", Text: "online"}
 	switch {
 	case e.degraded:
-		ev.Level, ev.Code = client.LevelWarning, "degraded"
+		ev.Level, ev.Code, ev.Text = client.LevelWarning, "degraded", "online but degraded"
 	case !e.online && e.announced == "":
 		return
 	case !e.online:
-		ev.Level, ev.Code = client.LevelWarning, "offline"
+		ev.Level, ev.Code, ev.Text = client.LevelWarning, "offline", "offline"
 	}
 	if ev.Code == e.announced {
 		return
@@ -43,7 +43,7 @@ func (e *Engine) report() {
 		for _, r := range e.reasons() {
 			steps = append(steps, strings.TrimPrefix(r.Link+": "+r.Text, ": "))
 		}
-		ev.Text = map[bool]string{true: "online but degraded", false: "offline"}[e.online] + after(": ", strings.Join(steps, " <- "))
+		ev.Text += after(": ", strings.Join(steps, " <- "))
 	}
 	e.emit(ev)
 }

@@ -73,3 +73,40 @@ func (e *Engine) mayGoDown(d *device) bool {
 	})
 	return !others && d.Master == 0 && !d.Loopback && !e.seen.HasChild(d.Index)
 }
+
+// drop forgets a node that has nothing left to do.
+func (e *Engine) drop(n *node) {
+	if n.dev != nil {
+		e.touched.push(n.dev.Index)
+	}
+	if n.origin == declared {
+		delete(e.nodes, n.name)
+	}
+	if m := n.master; m != nil {
+		m.members = slices.DeleteFunc(m.members, func(other *node) bool { return other == n })
+		e.dirty.push(m)
+	}
+	if n.origin != foreign && e.planned(n.name) == nil && !e.inUse(n) {
+		e.store(n.keepsake(e.records[n.name]))
+	}
+	n.dropped, n.active = true, false
+	e.forget(n)
+}
+
+// keepsake is what stays of a dropped node's record: a revert brings a declared link back as it was.
+func (n *node) keepsake(r world.Record) world.Record {
+	if r.Name = n.name; n.origin != declared {
+		return world.Record{Name: n.name}
+	}
+	kept := r.Lasting()
+	if r.Hold == world.HoldUp {
+		kept.Hold = r.Hold
+	}
+	return kept
+}
+
+// inUse reports whether another node has taken over the name, and with it the record.
+func (e *Engine) inUse(n *node) bool {
+	l := e.seen.Named(n.name)
+	return l != nil && e.devices[l.Index] != nil && e.devices[l.Index].node != n
+}

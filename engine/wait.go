@@ -56,8 +56,9 @@ func (s stage) grace() time.Duration {
 		return 6 * time.Minute
 	case stageCarrier:
 		return 30 * time.Second
+	default:
+		return 90 * time.Second
 	}
-	return 90 * time.Second
 }
 
 // wait is why a link is not ready. The zero wait is no reason.

@@ -159,7 +159,11 @@ func (d *daemon) applied(plan *kind.Plan) {
 		}
 	}
 	for _, p := range plan.Problems {
-		d.log.print(map[model.Severity]client.Level{model.Error: client.LevelError, model.Warning: client.LevelWarning}[p.Severity], p.String())
+		level := client.LevelWarning
+		if p.Severity == model.Error {
+			level = client.LevelError
+		}
+		d.log.print(level, p.String())
 	}
 	if c.fallback != nil && c.fallback.Deadline != 0 {
 		time.AfterFunc(c.fallback.Deadline.Sub(clock.Now()), func() { unlessChanged(d.revert) })

@@ -3,14 +3,10 @@ package daemon
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"sync"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -19,13 +15,6 @@ import (
 	"github.com/netup/netup/engine"
 	"github.com/netup/netup/internal/clock"
 	"github.com/netup/netup/internal/control"
-	"github.com/netup/netup/internal/dns"
-	"github.com/netup/netup/internal/hooks"
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/render"
-	"github.com/netup/netup/internal/store"
-	"github.com/netup/netup/internal/udev"
-	"github.com/netup/netup/internal/wire"
 	"github.com/netup/netup/internal/world"
 	"github.com/netup/netup/systemd"
 )
@@ -77,7 +66,7 @@ func Run(ctx context.Context, o Options) error {
 	if d.machine, err = d.openMachine(); err != nil {
 		return err
 	}
-	defer d.machine.close()
+	defer d.closeMachine()
 	d.notifier = systemd.NewNotifier()
 	defer d.notifier.Close()
 
@@ -97,51 +86,6 @@ func Run(ctx context.Context, o Options) error {
 	d.writing.Wait()
 	d.saveHistory(d.historyNow())
 	return nil
-}
-
-// lock keeps a second daemon from starting. A /run that cannot be written does not keep the first.
-func lock() (unlock func(), err error) {
-	if os.Geteuid() != 0 {
-		return nil, errors.New("only root may change the network; \"netup rehearse\" tries a configuration without privilege")
-	}
-	_ = os.MkdirAll(store.RunDir, 0o755)
-	path := filepath.Join(store.RunDir, "lock")
-	f, err := os.OpenFile(path, os.O_RDONLY|os.O_CREATE, 0o600)
-	if err != nil {
-		if _, err := (client.Client{}).Status(context.Background()); err == nil {
-			return nil, errRunning
-		}
-		return func() {}, nil
-	}
-	if errors.Is(unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB), unix.EWOULDBLOCK) {
-		return nil, errors.Join(errRunning, f.Close())
-	}
-	return func() { _ = f.Close() }, nil
-}
-
-var errRunning = errors.New("another netup is already running; \"netup reload\" makes it read its configuration again")
-
-func (d *daemon) openMachine() (*machine, error) {
-	conn, err := kernel.Open()
-	if err != nil {
-		return nil, fmt.Errorf("cannot talk to the kernel: %w", err)
-	}
-	monitor, err := udev.Open()
-	if err != nil {
-		conn.Close()
-		return nil, fmt.Errorf("cannot follow udev: %w", err)
-	}
-	scripts := hooks.Dir
-	if d.options.Config.Initramfs || d.options.NoHooks {
-		scripts = ""
-	}
-	m := &machine{
-		daemon: d, Conn: conn, Sockets: wire.Open(), Monitor: monitor, Runner: hooks.New(scripts),
-		store: store.Open(store.RunDir, store.LibDir), dns: dns.New(d.options.Config.Initramfs),
-		publications: make(chan world.Publication, 1),
-	}
-	go m.publisher()
-	return m, nil
 }
 
 func (d *daemon) startEngine() {
@@ -177,88 +121,3 @@ func (d *daemon) startEngine() {
 	}
 	d.applied(plan)
 }
-
-func (d *daemon) loop() {
-	timer := time.NewTimer(time.Hour)
-	defer timer.Stop()
-	var watchdog <-chan time.Time
-	if interval := d.notifier.WatchdogInterval(); interval > 0 {
-		ticker := time.NewTicker(interval)
-		defer ticker.Stop()
-		watchdog = ticker.C
-	}
-	for d.ctx.Err() == nil {
-		d.takePackets()
-		wake := d.engine.Step(clock.Now())
-		d.signal()
-		d.answerWaiters()
-		if timer.Stop(); wake != clock.Never {
-			timer.Reset(wake.Sub(clock.Now()))
-		}
-		select {
-		case <-d.Conn.Ready():
-		case <-timer.C:
-		case r := <-d.Received():
-			d.engine.Packet(clock.Now(), r)
-		case index := <-d.Changed():
-			d.engine.DeviceChanged(index)
-		case call := <-d.calls:
-			call()
-		case <-watchdog:
-			d.notifier.Watchdog()
-		case <-d.ctx.Done():
-		}
-	}
-}
-
-// takePackets goes before each Step, or many links would repeat requests whose answers are waiting.
-func (d *daemon) takePackets() {
-	const batch = 1024
-	for range batch {
-		select {
-		case r := <-d.Received():
-			d.engine.Packet(clock.Now(), r)
-		default:
-			return
-		}
-	}
-}
-
-// signal tells the service manager the state.
-func (d *daemon) signal() {
-	online, reasons := d.engine.Online()
-	if online && !d.ready {
-		d.ready = true
-		d.notifier.Ready()
-	}
-	if digest := d.configs.view().digest; online && d.onlineWith != digest {
-		d.onlineWith = digest
-		h := d.historyNow()
-		d.writing.Go(func() { d.saveHistory(h) })
-	}
-	switch {
-	case !online:
-		d.notifier.Status(render.Chain(reasons))
-	case len(reasons) > 0:
-		d.notifier.Status("online but degraded: " + render.Chain(reasons))
-	default:
-		d.notifier.Status("online")
-	}
-}
-
-// do runs f on the loop, and returns when it has run.
-func (d *daemon) do(ctx context.Context, f func()) error {
-	done := make(chan struct{})
-	select {
-	case d.calls <- func() { f(); close(done) }:
-		<-done
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-d.ctx.Done():
-		return context.Canceled
-	}
-}
-
-// post is do for a result that nobody needs once the daemon has stopped.
-func (d *daemon) post(f func()) { _ = d.do(d.ctx, f) }

@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -34,7 +35,7 @@ type machine struct {
 
 const hookLinger = 2 * time.Second
 
-func (m *machine) close() {
+func (m *machine) closeMachine() {
 	m.store.Close()
 	m.Monitor.Close()
 	m.Sockets.Close()
@@ -106,4 +107,27 @@ func (m *machine) Report(ev client.Event) {
 			close(watcher)
 		}
 	}
+}
+
+func (d *daemon) openMachine() (*machine, error) {
+	conn, err := kernel.Open()
+	if err != nil {
+		return nil, fmt.Errorf("cannot talk to the kernel: %w", err)
+	}
+	monitor, err := udev.Open()
+	if err != nil {
+		conn.Close()
+		return nil, fmt.Errorf("cannot follow udev: %w", err)
+	}
+	scripts := hooks.Dir
+	if d.options.Config.Initramfs || d.options.NoHooks {
+		scripts = ""
+	}
+	m := &machine{
+		daemon: d, Conn: conn, Sockets: wire.Open(), Monitor: monitor, Runner: hooks.New(scripts),
+		store: store.Open(store.RunDir, store.LibDir), dns: dns.New(d.options.Config.Initramfs),
+		publications: make(chan world.Publication, 1),
+	}
+	go m.publisher()
+	return m, nil
 }

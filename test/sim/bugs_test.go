@@ -24,8 +24,8 @@ func TestBugsAreCaught(t *testing.T) {
 		{"required links are not awaited", "engine/online.go", "len(e.holding) == 0 && e.published()", "e.published()", Truthful},
 		{"routes are believed to survive a link's down", "internal/observed/observed.go", "l.Routes, l.LostSubnets = nil, nil", "l.LostSubnets = nil", Converges},
 		{"a failed change is not retried", "engine/attempt.go", "n.wakeAt(a.retryAt)", "", Converges},
-		{"a metric depends on the order of arrival", "engine/routes.go", "uint32(number%1000)", "uint32(number%1000) + uint32(d.Index)", OrderFree},
-		{"a restart ranks the routes afresh", "engine/routes.go", "e.now < d.trustUntil || (", "false && (", Rests},
+		{"a metric depends on the order of arrival", "engine/metric.go", "uint32(number%1000)", "uint32(number%1000) + uint32(d.Index)", OrderFree},
+		{"a restart ranks the routes afresh", "engine/metric.go", "e.now < d.trustUntil || (", "false && (", Rests},
 		{"a NIC is taken before udev has finished", "engine/claim.go", "info.Ready || l.Up || l.Loopback", "true", Owns},
 		{"the rate limit is gone", "engine/transmit.go", "burst = 5", "burst = 500", Polite},
 	} {
