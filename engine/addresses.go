@@ -162,6 +162,10 @@ func (e *Engine) dropAddresses(d *device, unwanted func(ownedAddr) bool) {
 		if !unwanted(a) {
 			return false
 		}
+		if ip := a.Prefix.Addr(); ip != leasedPrefix(d.dhcp4.out.Lease).Addr() {
+			// The kernel takes a route along with its source only if no other link has that address.
+			e.dropRoutes(d, func(r kernel.Route) bool { return r.Protocol == kernel.ProtocolDHCP && r.Source == ip })
+		}
 		have, present := d.Addr(a.Addr)
 		if !present || d.keeps(a.lease.Valid == 0) {
 			return true

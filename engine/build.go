@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/kernel"
@@ -59,6 +60,7 @@ func (e *Engine) build(n *node) bool {
 		return false
 	}
 	d.engaged, d.made = true, n.spec != nil
+	e.sheds(n) // once that ends, the new members are told
 	if n.spec != nil && !e.takeSteps(n, n.spec.Tune(e.view(n))) {
 		return false
 	}
@@ -154,7 +156,7 @@ func (e *Engine) join(n *node) bool {
 			return true // something else has taken it, and carries() says so
 		case !n.macSettled() && !m.macSettled():
 			return true // its address is not final, so it cannot give the master one yet
-		case !m.prepared && !m.cfg.KeepDown || m.dev == nil || !m.macSettled() || m.mac.belied(n):
+		case !m.prepared && !m.cfg.KeepDown || m.dev == nil || !m.macSettled() || m.mac.belied(n) || e.sheds(m):
 			n.wait = wait{code: codeNoMaster, text: "waits for " + m.name, stage: stageLink}
 			return d.Up || n.spec != nil
 		}
@@ -171,4 +173,13 @@ func (e *Engine) join(n *node) bool {
 		e.takeSteps(n, m.spec.Join(e.view(m), d.port()))
 	}
 	return true
+}
+
+// sheds reports whether an old member has yet to leave. To join first would tie two networks together.
+func (e *Engine) sheds(m *node) bool {
+	m.shedding = m.shedding && slices.ContainsFunc(e.seen.Members(m.dev.Index), func(l *kernel.Link) bool {
+		d := e.devices[l.Index]
+		return d != nil && d.joined == m.dev.Index && (d.node.master != m || !d.node.active)
+	})
+	return m.shedding
 }

@@ -107,7 +107,7 @@ func (e *Engine) Settled(mark int, names []string) (bool, error) {
 func (e *Engine) Tidy() bool {
 	failing := func(a attempt) bool { return a.removal && (a.err != nil || a.retryAt > e.now) }
 	return e.quiet() && len(e.jobs.running) == 0 && !slices.ContainsFunc(e.all(), func(n *node) bool {
-		return (!n.active && n.busy()) || slices.ContainsFunc(n.attempts, failing)
+		return (!n.active && n.busy()) || (n.active && n.dev != nil && n.dev.routeLingers) || slices.ContainsFunc(n.attempts, failing)
 	})
 }
 

@@ -54,6 +54,7 @@ func (g *graph) declare(cfg *model.Link, order int) *node {
 	}
 	stays := func(member string) bool { return slices.Contains(cfg.Members, member) }
 	if n.dev != nil && len(n.cfg.Members) > 0 && !slices.ContainsFunc(n.cfg.Members, stays) {
+		n.shedding = true
 		n.dev.losses, n.dev.rewired = -1, true // other members may lead to another network, though carrier never drops
 	}
 	n.previous = nil

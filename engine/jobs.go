@@ -6,6 +6,7 @@ import (
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/clock"
+	"github.com/netup/netup/internal/kernel"
 	"github.com/netup/netup/internal/model"
 	"github.com/netup/netup/internal/world"
 )
@@ -15,6 +16,9 @@ type job struct {
 	node   *node
 	phase  model.Phase
 	output string
+	// routes are netup's that the link had when the job began, and downs its count then.
+	routes []kernel.Route
+	downs  int
 }
 
 // jobs start at the end of a Step, so that a bond's hooks find its members in place.
@@ -29,6 +33,9 @@ func (e *Engine) startJobs() {
 		e.jobs.running = map[int]*job{}
 	}
 	for _, j := range e.jobs.waiting {
+		if d := j.node.dev; d != nil && j.phase == model.PostUp && j.touchesRoutes() {
+			j.routes, j.downs = slices.DeleteFunc(slices.Clone(d.routes), d.lacks), d.Downs
+		}
 		e.jobs.running[j.ID] = j
 		e.world.RunHooks(j.HookJob)
 	}
@@ -63,9 +70,8 @@ func (e *Engine) HooksDone(now clock.Instant, id int, failures []world.HookFailu
 		if j.touchesRoutes() {
 			d.LostSubnets = nil
 		}
-		for _, r := range d.routes {
-			_, present := d.Route(r)
-			if !present && d.Downs == d.syncedDowns && d.hasAddress(model.FamilyOf(r.To.Addr())) && j.touchesRoutes() {
+		for _, r := range j.routes {
+			if d.lacks(r) && slices.Contains(d.routes, r) && d.Downs == j.downs && d.hasAddress(model.FamilyOf(r.To.Addr())) {
 				h.dropped = append(h.dropped, model.Route{To: r.To, Via: r.Via})
 			}
 		}

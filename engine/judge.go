@@ -108,7 +108,7 @@ func (e *Engine) unaskedState(n *node, v4, v6 family) client.State {
 		return client.StateUsable
 	case v4.routed:
 		n.wait = v4.lacks
-	case v6.routed:
+	case v6.routed && !advertised(n.dev.Defaults(model.IPv6)[0]):
 		n.wait = v6.lacks
 	}
 	return stateIf(n.wait.code == "", client.StateUp)

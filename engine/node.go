@@ -36,6 +36,8 @@ type node struct {
 	retired, dropped bool
 	// rebuild is set while the link is taken apart in order to be made again.
 	rebuild bool
+	// shedding is set while a master whose members are all replaced may still have an old one.
+	shedding bool
 
 	dev *device
 	// built is set once netup has made the link, on the parent with index builtOn.
@@ -88,6 +90,8 @@ type device struct {
 	routes []kernel.Route
 	// syncedDowns is the link's count of downs when addrs and routes were last put in place.
 	syncedDowns int
+	// routeLingers is set while an unwanted route stays because its successor cannot be added.
+	routeLingers bool
 	// mtuEpoch is the state in which the IPv6 MTU was written.
 	mtuEpoch mtuEpoch
 	// sysctls are those that this daemon has written, and claimed also those of the daemons before it.
@@ -108,12 +112,12 @@ type outward struct {
 	index, master, mtu       int
 	mac                      model.MAC
 	prepared, carrying, busy bool
-	settled                  bool
+	settled, shedding        bool
 	stage                    stage
 }
 
 func (n *node) outward() outward {
-	o := outward{prepared: n.prepared, carrying: n.carrying, busy: n.busy(), settled: n.macSettled(), stage: n.wait.stage}
+	o := outward{prepared: n.prepared, carrying: n.carrying, busy: n.busy(), settled: n.macSettled(), shedding: n.shedding, stage: n.wait.stage}
 	if n.carrying {
 		o.stage = stageLink
 	}

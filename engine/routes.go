@@ -97,15 +97,17 @@ func (e *Engine) syncRoutes(d *device) {
 	e.dropRoutes(d, func(r kernel.Route) bool {
 		return !slices.Contains(failed, r.To) && !slices.ContainsFunc(want, func(w kernel.Route) bool { return observed.SameRoute(r, w) })
 	})
-	d.syncedDowns = d.Downs
+	d.syncedDowns, d.routeLingers = d.Downs, len(failed) > 0 && len(d.routes)+len(failed) > len(want)
 }
 
 // forgetLostRoutes keeps routes that went with the link or an address from being taken for ones that a hook removed.
 func (d *device) forgetLostRoutes() {
-	d.routes = slices.DeleteFunc(d.routes, func(r kernel.Route) bool {
-		_, present := d.Route(r)
-		return !present
-	})
+	d.routes = slices.DeleteFunc(d.routes, d.lacks)
+}
+
+func (d *device) lacks(r kernel.Route) bool {
+	_, present := d.Route(r)
+	return !present
 }
 
 func (e *Engine) addRoute(d *device, r kernel.Route, again bool) bool {

@@ -150,15 +150,17 @@ func (s *run) misaddressed(w Want, l *link) string {
 	if !l.Up {
 		return ""
 	}
+	// A lease rightly outlives carrier.
+	dark := !s.kernel.carries(l)
 	var addresses []netip.Prefix
 	var gateways []netip.Addr
 	for _, a := range l.addrs {
-		if a.maker == byNetup && !s.strayLease(w, a.ip()) {
+		if a.maker == byNetup && (!dark || a.Valid == kernel.Forever) && !s.strayLease(w, a.ip()) {
 			addresses = append(addresses, w.Segment.normal(a))
 		}
 	}
 	for _, r := range s.kernel.routes {
-		if r.Index == l.Index && r.maker == byNetup && !s.strayLease(w, r.Via) {
+		if r.Index == l.Index && r.maker == byNetup && (!dark || r.Protocol != kernel.ProtocolDHCP) && !s.strayLease(w, r.Via) {
 			gateways = append(gateways, r.Via)
 		}
 	}
@@ -176,6 +178,16 @@ func (s *run) strayLease(w Want, ip netip.Addr) bool {
 		return w.V4 == DHCP && seg.DHCP == NoServer && !seg.Host4(0).Contains(ip)
 	}
 	return (w.V6 == DHCP || w.V6 == Auto) && seg.Router == NoRouter && !seg.Host6(0).Contains(ip)
+}
+
+// doomedLease reports a lease that nobody can renew. Its end is a change that netup must make.
+func (s *run) doomedLease() bool {
+	return slices.ContainsFunc(s.Configs[s.wanted].Links, func(w Want) bool {
+		l := s.kernel.byName(w.Name)
+		return l != nil && slices.ContainsFunc(l.addrs, func(a *addr) bool {
+			return a.maker == byNetup && a.Valid != kernel.Forever && (s.strayLease(w, a.ip()) || !s.kernel.carries(l))
+		})
+	})
 }
 
 func sameSet[T comparable](a, b []T) bool {

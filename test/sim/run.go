@@ -167,7 +167,7 @@ func (s *run) converge() {
 
 // rest lets leases renew, and has the daemon reload and restart. None of it may change anything.
 func (s *run) rest() {
-	s.converged = true
+	s.converged = !s.doomedLease()
 	for _, verb := range []Verb{Overflow, Reload, Restart} {
 		s.act(Action{Verb: verb, Which: s.wanted})
 		if s.advance(2*time.Second, nil); s.daemon.online {

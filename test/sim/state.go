@@ -86,6 +86,11 @@ func (s *run) state() State {
 		if l := s.kernel.byName(w.Name); l != nil {
 			snap := s.snapshot(l, func(by maker, ip netip.Addr) bool { return by == byNetup && !s.strayLease(w, ip) })
 			snap.Carrier = s.kernel.carries(l) // a foreign port gives a bridge carrier too
+			if !snap.Carrier {
+				// A lease outlives carrier, so whether there is one depends on the past.
+				snap.Addrs = slices.DeleteFunc(snap.Addrs, func(a kernel.Addr) bool { return a.Valid != kernel.Forever })
+				snap.Routes = slices.DeleteFunc(snap.Routes, func(r kernel.Route) bool { return r.Protocol == kernel.ProtocolDHCP })
+			}
 			links = append(links, snap)
 		}
 	}
