@@ -42,7 +42,7 @@ func TestPaces(t *testing.T) {
 			shortest, longest time.Duration
 			atMost            int
 		}{
-			{proto.Eager, time.Minute, 200 * ms, 300 * ms, 260},
+			{proto.Eager, time.Minute, 4 * ms, 550 * ms, 260},
 			{proto.Urgent, time.Minute, 200 * ms, time.Second, 75},
 			{proto.Urgent, time.Hour, 200 * ms, 2 * time.Second, 2100},
 			{proto.Relaxed, time.Hour, 900 * ms, 66 * time.Second, 70},

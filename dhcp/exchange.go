@@ -11,6 +11,9 @@ import (
 const (
 	// quickest keeps within the five packets a second that a port may send.
 	quickest = 250 * time.Millisecond
+	// secondTry brings the second packet forward, and leaves the third where it was. The first is
+	// often lost, because the other end of the cable is ready a moment after this one.
+	secondTry = 5 * time.Millisecond
 	// With their jitter, these stay under one second for the first minute, and under two after it.
 	earlyCeiling   = 900 * time.Millisecond
 	urgentCeiling  = 1800 * time.Millisecond
@@ -59,6 +62,12 @@ func (e *exchange) due(pace proto.Pace, ceiling time.Duration) clock.Instant {
 			pause = urgentCeiling
 		}
 	case proto.Eager:
+		switch e.count {
+		case 1:
+			pause = secondTry
+		case 2:
+			pause = 2*quickest - secondTry
+		}
 	}
 	return e.after(pause)
 }

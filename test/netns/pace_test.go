@@ -65,6 +65,7 @@ func TestPacketRateWhileCarrierFlaps(t *testing.T) {
 	serve(t, network)
 	port := network.Plug(m, "eth0")
 	wire := startCapture(t, network, port)
+	m.Probe = func() error { return nil } // the kernel would send ARP of its own for the connection
 	m.StartNetup().WaitOnline()
 	for range 30 {
 		port.SetCarrier(false)
