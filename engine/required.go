@@ -86,8 +86,16 @@ func (e *Engine) mayRoute(n *node) bool {
 	}
 	leased := d != nil && d.dhcp4.out.Lease != nil
 	auto6 := cfg.IPv6 != model.IPv6Unasked && cfg.IPv6 != model.IPv6LinkLocal && (d == nil || (d.IPv6 && d.routers.out.Lease == nil))
-	if (cfg.DHCP4 && !leased) || (auto6 && (!cfg.EitherFamily || !leased || !n.works[model.IPv4])) {
+	if (cfg.DHCP4 && (!leased || d.routeDue())) || (auto6 && (!cfg.EitherFamily || !leased || !n.works[model.IPv4])) {
 		return true
 	}
 	return (!n.hooks.wentUp || n.hooks.job != nil) && !e.start.NoHooks && n.hasCommand(model.PostUp)
+}
+
+// routeDue reports whether the lease has a default route that is wanted, but not in the kernel yet.
+func (d *device) routeDue() bool {
+	l := d.dhcp4.out.Lease
+	return !leasedPrefix(l).Addr().IsLinkLocalUnicast() && slices.ContainsFunc(l.Routes, func(r model.Route) bool {
+		return r.To.Bits() == 0 && !slices.Contains(d.node.hooks.dropped, r)
+	})
 }

@@ -200,6 +200,8 @@ func (k *linux) settle() {
 				again = true
 			}
 		}
+		// A master also changes the state of members that come before it.
+		again = again || slices.ContainsFunc(k.links, (*link).unshown)
 	}
 	for _, l := range k.links {
 		k.runIPv6(l)
