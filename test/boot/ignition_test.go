@@ -22,6 +22,7 @@ func TestPlainNIC(t *testing.T) {
 
 	vm := s.provision(dhcpFetch)
 	expectFetched(t, vm, configURL)
+	run(vm, "dmesg | grep ens16")
 	t.Logf("from the NIC to the fetch: %.2f s", loggedAt(t, vm, `GET result`)-loggedAt(t, vm, `renamed from eth0`))
 }
 

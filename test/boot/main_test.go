@@ -61,7 +61,8 @@ func runMake(t *testing.T, args ...string) {
 	cache, err := os.UserCacheDir()
 	must(t, err)
 	build := filepath.Join(cache, "netup-test", "make", root)
-	cmd := exec.Command("make", append([]string{"-C", root, "BUILD=" + build, "VERSION=" + version}, args...)...)
+	must(t, os.MkdirAll(build, 0o755))
+	cmd := exec.Command("flock", append([]string{build, "make", "-C", root, "BUILD=" + build, "VERSION=" + version}, args...)...)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %v\n%s", cmd, err, out)
 	}

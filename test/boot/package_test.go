@@ -97,3 +97,23 @@ func TestRemovingAfterTakeoverBringsIfupdownBack(t *testing.T) {
 	h.WriteFile("/run/after", h.Sh(state))
 	h.Run("diff", "/run/before", "/run/after")
 }
+
+func TestUpgradeAppliesNoPendingEdit(t *testing.T) {
+	h := withPackage(t)
+	h.WriteScript("/usr/bin/systemctl", `echo "$@" >>/run/calls`)
+	h.Run("mkdir", "-p", "/run/systemd/system")
+	h.WriteFile("/etc/network/interfaces", "auto eth0\niface eth0 inet dhcp\n")
+	h.Start("netup", "run")
+	h.Run("netup", "wait", "--configured")
+	restarts := func() bool {
+		return strings.Contains(h.Sh(": >/run/calls; /var/lib/dpkg/info/netup.postinst configure; cat /run/calls"), "restart")
+	}
+
+	if !restarts() {
+		t.Error("an upgrade leaves the old daemon running")
+	}
+	h.WriteFile("/etc/network/interfaces", "auto eth0\niface eth0 inet static\naddress 192.0.2.9/24\n")
+	if restarts() {
+		t.Error("an upgrade applies an edit")
+	}
+}
