@@ -107,7 +107,7 @@ func TestNetworkRootFromALateLease(t *testing.T) {
 	s.serveRoot(smallRoot(t))
 	port := s.cable(s.Network, lab.Blocked)
 
-	vm := s.boot(dracutImage(t), "", verbose+"rw root=/dev/nbd0 netroot=dhcp rd.retry=10")
+	vm := s.boot(dracutImage(t), "", "quiet rw root=/dev/nbd0 netroot=dhcp rd.retry=10")
 	vm.Expect(`waiting for .*no offer`)
 	lab.Never(t, lab.Patience*2/3, "giving up", func() bool { return strings.Contains(vm.Console(), "Could not boot") })
 	port.Open()
