@@ -92,7 +92,10 @@ func Online(ctx context.Context, console io.Writer) error {
 func Need(ctx context.Context) error {
 	boot, sources := load()
 	wasReady := exists(readyFile)
-	w, err := want(ctx, sources.Digest(), func(*wish) error { return touch(fetchingFile) })
+	w, err := want(ctx, sources.Digest(), func(*wish) error {
+		_ = os.Remove(fetchingFile) // Another fetcher may have left it.
+		return os.Symlink(fmt.Sprint("/proc/", os.Getpid()), fetchingFile)
+	})
 	defer os.Remove(fetchingFile)
 	if err != nil {
 		return err
@@ -130,24 +133,26 @@ func Next(ctx context.Context) (Step, error) {
 	if ready || now >= g.rootDeadline() {
 		// A daemon that is just restarting may hold the root only until the deadline.
 		name, err := announce(ctx, ready)
-		if name != "" || (err != nil && now < g.rootDeadline()) {
+		if name != "" {
 			return Step("link " + name), err
+		} else if err != nil && now < g.rootDeadline() {
+			return stepNone, err
 		}
 		if err := os.Remove(holdFile); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return stepNone, err
 		}
 	}
-	return g.patience(now, ready, exists(fetchingFile)), nil
+	return g.patience(now, ready), nil
 }
 
-func (g goal) patience(now clock.Instant, ready, fetching bool) Step {
+func (g goal) patience(now clock.Instant, ready bool) Step {
 	switch {
-	case fetching, g.NetRoot && !ready && now < g.deadline():
+	case ready || !g.NetRoot:
+		return stepNone
+	case now < g.deadline():
 		return stepWait
-	case g.NetRoot && !ready:
-		return stepGiveUp
 	}
-	return stepNone
+	return stepGiveUp
 }
 
 // announce picks a link that dracut's hooks have not run for, and prepares their files. The goal

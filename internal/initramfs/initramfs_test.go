@@ -74,11 +74,11 @@ func TestLimits(t *testing.T) {
 		{model.Boot{NetRoot: true, Limit: 5 * time.Minute}, start.Add(5 * time.Minute), start.Add(5 * time.Minute), stepGiveUp},
 	} {
 		g, late := newGoal(c.boot, wish{Since: start}), start.Add(time.Hour)
-		if g.deadline() != c.fetcher || g.rootDeadline() != c.root || g.patience(late, false, false) != c.afterAnHour {
-			t.Errorf("%+v: got %v, %v, %q", c, g.deadline(), g.rootDeadline(), g.patience(late, false, false))
+		if g.deadline() != c.fetcher || g.rootDeadline() != c.root || g.patience(late, false) != c.afterAnHour {
+			t.Errorf("%+v: got %v, %v, %q", c, g.deadline(), g.rootDeadline(), g.patience(late, false))
 		}
-		if g.patience(late, true, false) != stepNone || g.patience(late, false, true) != stepWait {
-			t.Errorf("%+v: the queue must keep its own time once the network works, and wait with a fetcher", c)
+		if g.patience(late, true) != stepNone {
+			t.Errorf("%+v: the queue must keep its own time once the network works", c)
 		}
 	}
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/netup/netup/internal/control"
 )
 
-// The scripts and the units know "wanted" and "hold" by name.
+// The scripts and the units know "wanted", "hold" and "fetching" by name.
 const (
 	stateDir = "/run/netup/initramfs"
 	// wantedFile holds a wish. It exists once anything has asked for the network.
@@ -25,7 +25,7 @@ const (
 	holdFile = stateDir + "/hold"
 	// readyFile exists once the boot's goal has been reached.
 	readyFile = stateDir + "/ready"
-	// fetchingFile exists while a fetcher waits.
+	// fetchingFile links to the process of a waiting fetcher, so that it ends with one that is killed.
 	fetchingFile = stateDir + "/fetching"
 	// leftFile exists once the network is handed over. No daemon may start after that.
 	leftFile = stateDir + "/left"

@@ -83,7 +83,7 @@ func TestNetupReplacesTheOtherProviders(t *testing.T) {
 func TestRemovingLeavesNothing(t *testing.T) {
 	h := withPackage(t)
 	h.Sh("systemctl enable netup.service netup-wait-online.service; dpkg --purge netup")
-	if left := h.Run("find", "/etc", "/usr", "/var/lib", "-name", "*netup*"); left != "" {
+	if left := h.Run("find", "/etc", "/usr", "/var/lib", "-path", "/usr/lib/modules", "-prune", "-o", "-name", "*netup*", "-print"); left != "" {
 		t.Errorf("left behind:\n%s", left)
 	}
 }

@@ -3,6 +3,13 @@
 # its counter, main_loop, passes $RDRETRY.
 # shellcheck disable=SC2034
 
+# A waiting fetcher may be about to create the root. Leave the CPU to it.
+if [ -e /run/netup/initramfs/fetching ]; then
+	main_loop=0
+	netup_round=$((${netup_round:-0} + 1))
+	[ $((netup_round % 8)) -eq 0 ] || return 0
+fi
+
 while [ -e /run/netup/initramfs/wanted ] && netup_step=$(netup initramfs step); do
 	case $netup_step in
 	"link "*)
