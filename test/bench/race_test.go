@@ -83,6 +83,8 @@ func BenchmarkRace(b *testing.B) {
 		b.Fatal(err)
 	}
 	fmt.Println("The plot is in", *plotFile)
+	for b.Loop() { // Only so that the above runs once.
+	}
 	b.ReportMetric(0, "ns/op")
 }
 
