@@ -45,7 +45,7 @@ func (e *Engine) kindCarries(n *node) bool {
 	// A member may have carrier and still drop all, as a bond does while it negotiates.
 	stalled := func(l *kernel.Link) bool {
 		m := e.devices[l.Index]
-		return m != nil && m.node.spec != nil && m.node.active && !m.node.carrying
+		return m != nil && m.node.spec != nil && (m.node.active || m.engaged) && !m.node.carrying
 	}
 	if slices.ContainsFunc(view.Members, stalled) {
 		view.Members = slices.DeleteFunc(slices.Clone(view.Members), stalled)
