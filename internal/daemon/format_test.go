@@ -33,7 +33,7 @@ func storeV1(t *testing.T) *store.Store {
 	return s
 }
 
-func second(n time.Duration) clock.Instant { return clock.Instant(n * time.Second) }
+func second(n int) clock.Instant { return clock.Instant(time.Duration(n) * time.Second) }
 
 func TestRunningVersion1(t *testing.T) {
 	var r running
