@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/netup/netup/internal/kernel"
 	"github.com/netup/netup/internal/model"
 )
 
@@ -41,10 +40,6 @@ func (e *Engine) asks(n *node, f model.Family) bool {
 func (e *Engine) family(d *device, f model.Family) family {
 	n := d.node
 	routes := d.Defaults(f)
-	// Among equals, IPv6 takes a router that it can reach.
-	if i := slices.IndexFunc(routes, func(r kernel.Route) bool { return d.proven(r.Via) }); f == model.IPv6 && i > 0 && routes[i].Metric == routes[0].Metric {
-		routes = routes[i:]
-	}
 	state := family{asked: n.active && e.asks(n, f), routed: len(routes) > 0}
 	addressed := d.hasAddress(f) || (f == model.IPv6 && n.cfg.IPv6 == model.IPv6LinkLocal && d.linkLocal().IsValid())
 	confirming := d.sessions()[f].out.Confirming

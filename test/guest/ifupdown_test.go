@@ -20,6 +20,8 @@ func TestSameAsIfupdown(t *testing.T) {
 		if result := ifup.Wait(); result.Code != 0 {
 			t.Fatalf("ifup: %v", result)
 		}
+		// ifup may return before the kernel is through, as with spanning tree.
+		expect(t, theirs, s.says("awaits")...)
 		ours, _ := s.build(t)
 		ours.StartNetup()
 		var differences []string
@@ -56,10 +58,14 @@ func likeness(t *testing.T, m *lab.Machine) facts {
 	for key, v := range readFacts(t, m.Host).without(" port.state ", " port.ad_", " ad_info ") {
 		f[labRouter.ReplaceAllString(key, "via ROUTER")] = words(strings.Replace(v, "protocol static", "", 1))
 	}
-	for key, master := range f {
-		if port, ok := strings.CutSuffix(key, " master"); ok && f[master+" kind"] == "bridge" {
+	for key, value := range f {
+		if port, ok := strings.CutSuffix(key, " master"); ok && f[value+" kind"] == "bridge" {
 			delete(f, port+" link-local")
 			delete(f, "route fe80::/64 dev "+port)
+		}
+		// Spanning tree shortens the ageing time for a while after each change of topology.
+		if bridge, ok := strings.CutSuffix(key, " stp_state"); ok && value != "0" {
+			delete(f, bridge+" ageing_time")
 		}
 	}
 	return f
