@@ -125,7 +125,7 @@ func (e *Engine) unreachedHost(host netip.Addr) []client.Reason {
 		}
 		w = wait{code: codeNoCarrier, text: "no carrier"}
 	case !d.hasAddress(f):
-		w = wait{code: codeNoAddress, text: fmt.Sprintf("no %s address", f)}
+		w = noAddress(f)
 	case f == model.IPv6 && n.active && e.lackingAuto6(d).code == codeNoLease:
 		w = e.lackingAuto6(d)
 	case !d.proven(hop):

@@ -52,15 +52,22 @@ func (e *Engine) family(d *device, f model.Family) family {
 		state.lacks = wait{} // nobody asked for a lease on this very NIC, and it works without
 	case state.lacks.code != "" || state.works:
 	case !addressed:
-		state.lacks = wait{code: codeNoAddress, text: fmt.Sprintf("no %s address", f), stage: stageAddress}
+		state.lacks = noAddress(f)
 	case state.routed:
 		state.lacks = d.silence("gateway", routes[0].Via)
 	}
 	return state
 }
 
+func lack(code, text string) wait { return wait{code: code, text: text, stage: stageAddress} }
+
+func noAddress(f model.Family) wait { return lack(codeNoAddress, fmt.Sprintf("no %s address", f)) }
+
+func taken(addr netip.Addr) wait {
+	return lack(codeDuplicate, fmt.Sprintf("duplicate address detection failed: another host has %s", addr))
+}
+
 func (e *Engine) lackingAddress(d *device, f model.Family) wait {
-	lack := func(code, text string) wait { return wait{code: code, text: text, stage: stageAddress} }
 	n := d.node
 	if f == model.IPv6 && !d.IPv6 {
 		return lack(codeNoIPv6, "IPv6 is disabled in the kernel or on this link")
@@ -76,7 +83,7 @@ func (e *Engine) lackingAddress(d *device, f model.Family) wait {
 		switch {
 		case model.FamilyOf(a.Prefix.Addr()) != f:
 		case have.DADFailed:
-			return lack(codeDuplicate, fmt.Sprintf("duplicate address detection failed: another host has %s", a.Prefix.Addr()))
+			return taken(a.Prefix.Addr())
 		case !present || !usable(have):
 			return lack(codeTentative, fmt.Sprintf("%s waits for duplicate address detection", a.Prefix.Addr()))
 		}
@@ -94,9 +101,8 @@ func (e *Engine) lackingAddress(d *device, f model.Family) wait {
 }
 
 func (e *Engine) lackingAuto6(d *device) wait {
-	lack := func(code, text string) wait { return wait{code: code, text: text, stage: stageAddress} }
 	method, router := d.node.cfg.IPv6, d.routers.out.Lease
-	if method == model.IPv6Unasked || method == model.IPv6LinkLocal {
+	if !d.node.autoconfigures() {
 		return wait{}
 	}
 	if method == model.IPv6DHCP || d.dhcp6.out.Confirming {
@@ -106,7 +112,7 @@ func (e *Engine) lackingAuto6(d *device) wait {
 		d.slaacSince = 0
 		for _, a := range d.Addrs {
 			if a.DADFailed {
-				return lack(codeDuplicate, fmt.Sprintf("duplicate address detection failed: another host has %s", a.Prefix.Addr()))
+				return taken(a.Prefix.Addr())
 			}
 		}
 		switch {

@@ -149,6 +149,11 @@ func (n *node) addressed() bool {
 	return len(n.cfg.Addresses) > 0 || n.cfg.DHCP4 || n.cfg.IPv6 != model.IPv6Unasked
 }
 
+// autoconfigures reports whether the link asks routers or DHCPv6 for its IPv6 addresses.
+func (n *node) autoconfigures() bool {
+	return n.cfg.IPv6 != model.IPv6Unasked && n.cfg.IPv6 != model.IPv6LinkLocal
+}
+
 func (n *node) lower() []*node {
 	if n.parent != nil {
 		return append([]*node{n.parent}, n.members...)

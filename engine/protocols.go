@@ -101,7 +101,7 @@ func (e *Engine) runProtocols(d *device) {
 	}
 	e.keep(d, &d.dhcp4, model.IPv4, want4, dhcp.NewV4)
 
-	auto6 := d.Ethernet && d.IPv6 && n.cfg.IPv6 != model.IPv6Unasked && n.cfg.IPv6 != model.IPv6LinkLocal
+	auto6 := d.Ethernet && d.IPv6 && n.autoconfigures()
 	e.keep(d, &d.routers, model.IPv6, auto6, routers.New)
 	want6, stateful := e.wantsDHCP6(d)
 	if stateful != d.stateful {

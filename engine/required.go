@@ -85,7 +85,7 @@ func (e *Engine) mayRoute(n *node) bool {
 		}
 	}
 	leased := d != nil && d.dhcp4.out.Lease != nil
-	auto6 := cfg.IPv6 != model.IPv6Unasked && cfg.IPv6 != model.IPv6LinkLocal && (d == nil || (d.IPv6 && d.routers.out.Lease == nil))
+	auto6 := n.autoconfigures() && (d == nil || (d.IPv6 && d.routers.out.Lease == nil))
 	if (cfg.DHCP4 && (!leased || d.routeDue())) || (auto6 && (!cfg.EitherFamily || !leased || !n.works[model.IPv4])) {
 		return true
 	}

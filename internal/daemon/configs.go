@@ -181,7 +181,7 @@ func (d *daemon) applied(plan *kind.Plan) {
 		time.AfterFunc(sourcePoll, func() { unlessChanged(look) })
 	}
 	if leftovers {
-		digest := c.running.Digest()
+		digest := c.view().digest
 		go func() {
 			tidy := func() (bool, []client.Reason, error) { return c.view().digest != digest || d.engine.Tidy(), nil, nil }
 			if d.await(d.ctx, &waiter{check: tidy}, nil) == nil {

@@ -96,7 +96,7 @@ func (d *daemon) startEngine() {
 		Rand:    rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Records: d.store.Records(), DUID: d.store.DUID, History: d.history.History,
 		Initramfs: d.options.Config.Initramfs, NoHooks: d.options.NoHooks,
-		Resumed: d.history.OnlineWith == d.configs.running.Digest() && !d.configs.fromInitramfs,
+		Resumed: d.history.OnlineWith == d.configs.view().digest && !d.configs.fromInitramfs,
 		Damaged: d.store.Damaged(),
 	}
 	for i, r := range start.Records {

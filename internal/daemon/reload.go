@@ -66,7 +66,7 @@ func (d *daemon) reload(ctx context.Context, dryRun bool, revertAfter time.Durat
 // by one that finishes the work. The caller holds mu.
 func (d *daemon) apply(ctx context.Context, plan *kind.Plan, sources *config.Sources) error {
 	c := &d.configs
-	if sources.Digest() != c.running.Digest() {
+	if sources.Digest() != c.view().digest {
 		c.former = append(c.former, c.running)
 	}
 	c.running, c.refused = sources, nil
