@@ -95,9 +95,10 @@ func aggregated(nics ...string) (facts []string) {
 	return facts
 }
 
-// endState leaves out MACs, the leased address and the kernel's numbering.
+// endState leaves out MACs, the leased address and the kernel's numbering. So too the bridge port's
+// cost: the kernel takes it from the bond's speed as carrier comes, which LACP may not have settled.
 func endState(t *testing.T, m *lab.Machine) facts {
-	return readFacts(t, m.Host).without(append(history, " mac ", "br1005 address 198.51.100.")...)
+	return readFacts(t, m.Host).without(append(history, " mac ", " port.cost ", "br1005 address 198.51.100.")...)
 }
 
 func TestServerOnLACP(t *testing.T) {
