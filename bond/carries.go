@@ -40,6 +40,8 @@ func (s *spec) Carries(v kind.View) kind.Verdict {
 	return verdict
 }
 
+func (*spec) Passes(member *kernel.Link) bool { return active(member) }
+
 // alive looks at the carrier too: a bond with no monitor takes every member for up.
 func alive(m *kernel.Link) bool {
 	const linkUp = 0

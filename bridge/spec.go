@@ -112,6 +112,10 @@ func (s *spec) Carries(v kind.View) kind.Verdict {
 	return verdict
 }
 
+func (s *spec) Passes(port *kernel.Link) bool {
+	return port.Carrier && port.PortData.Uint(unix.IFLA_BRPORT_STATE) == forwarding && s.counts(port)
+}
+
 // counts keeps a virtual machine's tap from standing in for the uplink.
 func (s *spec) counts(port *kernel.Link) bool {
 	if len(s.listed) == 0 && len(s.patterns) == 0 || s.listed[port.Name] {

@@ -107,6 +107,7 @@ func (e *Engine) carry(n *node, carrying bool) {
 		}
 	} else {
 		e.mark(&n.timeline.Carrier)
+		e.followFailover(d)
 	}
 	n.carrying, d.carried = carrying, carrying
 }

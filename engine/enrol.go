@@ -15,6 +15,7 @@ func (e *Engine) enrol(n *node) {
 		e.lastChange = n
 	}
 	e.forever.put(n, required && !ready && n.cfg.Need == model.NeedForever)
+	e.rechecking.put(n, n.dev != nil && n.dev.rechecked() != nil)
 	e.lacking.put(n, required && (!ready || n.wait.code != ""))
 	e.usable.put(n, isUsable)
 	e.usableNamed.put(n, isUsable && named && !n.internal())
@@ -43,7 +44,7 @@ func (e *Engine) noteAnswered(n *node, f model.Family, answered bool) {
 }
 
 func (e *Engine) forget(n *node) {
-	for _, set := range []nodeSet{e.holding, e.forever, e.lacking, e.usable, e.usableNamed, e.usableInternal, e.routers, e.udevWaiters, e.seeking} {
+	for _, set := range []nodeSet{e.holding, e.forever, e.rechecking, e.lacking, e.usable, e.usableNamed, e.usableInternal, e.routers, e.udevWaiters, e.seeking} {
 		set.put(n, false)
 	}
 	e.stale = e.sources.put(n, false) || e.stale

@@ -90,6 +90,9 @@ func (e *Engine) reasons() []client.Reason {
 		return e.chain(e.holding.first(inOrder))
 	case !e.routed && (e.online || e.isolatedSince == 0 || e.decideAt > e.now && e.routeMayCome()):
 		return e.whyNoRoute()
+	case len(e.rechecking) > 0:
+		n := e.rechecking.first(inOrder)
+		return []client.Reason{{Code: codeNoAnswer, Link: n.label(), Text: "asks its gateway again after a change of members"}}
 	}
 	return machineReason(codePublishing, "the DNS servers are being published")
 }

@@ -63,7 +63,7 @@ func (e *Engine) dropSilentRouters(d *device) {
 		return
 	}
 	for _, r := range slices.Clone(d.Routes) {
-		if p := d.probeOf(r.Via); advertised(r) && p != nil && !p.answered && p.sent >= routerPatience {
+		if p := d.probeOf(r.Via); advertised(r) && p != nil && !d.proven(r.Via) && p.sent >= routerPatience {
 			e.should(d.node, kernel.DelRoute{Route: r})
 		}
 	}

@@ -100,7 +100,10 @@ type device struct {
 	ownMTU, firstMTU int
 	described        bool
 
-	losses    int
+	losses int
+	// legs are the links that its frames leave by, and failovers counts their changes.
+	legs      []leg
+	failovers int
 	refreshed bool
 	pollAt    clock.Instant
 
@@ -110,6 +113,7 @@ type device struct {
 // outward is all that a node's neighbours depend on.
 type outward struct {
 	index, master, mtu       int
+	losses, failovers        int
 	mac                      model.MAC
 	prepared, carrying, busy bool
 	settled, shedding        bool
@@ -123,6 +127,7 @@ func (n *node) outward() outward {
 	}
 	if d := n.dev; d != nil {
 		o.index, o.master, o.mtu, o.mac = d.Index, d.Master, d.MTU, d.MAC
+		o.losses, o.failovers = d.Losses, d.failovers
 	}
 	return o
 }

@@ -19,6 +19,8 @@ const isolationGrace = time.Minute
 type verdict struct {
 	// holding are the required links within their grace, and forever those whose grace has no end.
 	holding, forever nodeSet
+	// rechecking are the links that ask their gateways again after a failover.
+	rechecking nodeSet
 	// lacking are the required links that miss anything.
 	lacking             nodeSet
 	usable, usableNamed nodeSet
@@ -44,7 +46,7 @@ type verdict struct {
 
 func newVerdict(start world.Start) verdict {
 	return verdict{
-		holding: nodeSet{}, forever: nodeSet{}, lacking: nodeSet{}, usable: nodeSet{}, usableNamed: nodeSet{},
+		holding: nodeSet{}, forever: nodeSet{}, rechecking: nodeSet{}, lacking: nodeSet{}, usable: nodeSet{}, usableNamed: nodeSet{},
 		usableInternal: nodeSet{}, routers: nodeSet{}, udevWaiters: nodeSet{},
 		decideAt: clock.Never, onlineAt: start.History.OnlineAt, decidedBy: start.History.DecidedBy,
 	}
@@ -91,7 +93,7 @@ func (e *Engine) decide() {
 	e.routed = e.routeWorks(model.IPv4) || e.routeWorks(model.IPv6)
 	isolated := e.isolated()
 	// Graces hold back the signal. They do not take it back when a second link fails later.
-	e.online = (e.routed || isolated) && len(e.forever) == 0 && (was || (len(e.holding) == 0 && e.published()))
+	e.online = (e.routed || isolated) && len(e.forever) == 0 && (was || (len(e.holding) == 0 && e.published() && len(e.rechecking) == 0))
 	e.degraded = e.online && (len(e.lacking) > 0 || (isolated && len(e.routers) > 0))
 	if e.online && e.onlineSince == 0 {
 		e.onlineSince, e.onlineAt = e.now, cmp.Or(e.onlineAt, e.now)

@@ -22,8 +22,10 @@ const (
 type probe struct {
 	addr     netip.Addr
 	answered bool
-	sent     int
-	last     clock.Instant
+	// onTrust is set while the answer from before a failover stands in for a new one.
+	onTrust bool
+	sent    int
+	last    clock.Instant
 	// relaxed counts the requests at that pace, which back off.
 	relaxed int
 }
@@ -32,7 +34,7 @@ func (p *probe) due(pace proto.Pace) clock.Instant {
 	switch {
 	case p.last == 0:
 		return 0
-	case pace == proto.Eager || p.sent < 3:
+	case pace == proto.Eager || p.sent < 3 || p.onTrust:
 		return p.last.Add(eagerProbe)
 	case pace == proto.Urgent:
 		return p.last.Add(urgentProbe)
@@ -80,6 +82,15 @@ func (e *Engine) probe(d *device) {
 			continue
 		}
 		if p.due(pace) <= e.now {
+			if p.onTrust && d.queued > 0 {
+				p.last = e.now // the last request may not have left yet
+				d.node.wakeAt(p.due(pace))
+				continue
+			}
+			if p.onTrust && p.sent >= failoverProbes {
+				p.onTrust = false
+				e.dirty.push(d.node)
+			}
 			request := e.request(d, p.addr)
 			if request == nil {
 				continue // an address event will follow
@@ -156,7 +167,7 @@ func (e *Engine) answer(d *device, from netip.Addr, mac model.MAC) {
 	if p == nil || p.answered {
 		return
 	}
-	p.answered = true
+	p.answered, p.onTrust = true, false
 	e.mark(&d.node.timeline.Gateway)
 	if !mac.IsZero() && d.engaged {
 		// The kernel asks for no neighbour from an optimistic address, so the first packet would
@@ -177,7 +188,7 @@ func (d *device) needsAnswer(hop netip.Addr) bool { return hop.IsValid() && d.Et
 // proven reports whether a packet for that next hop can leave.
 func (d *device) proven(hop netip.Addr) bool {
 	p := d.probeOf(hop)
-	return d.carried && (!d.needsAnswer(hop) || (p != nil && p.answered))
+	return d.carried && (!d.needsAnswer(hop) || (p != nil && (p.answered || p.onTrust)))
 }
 
 func (d *device) gatewayAnswered(f model.Family) bool {

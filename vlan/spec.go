@@ -53,5 +53,7 @@ func (*spec) Join(kind.View, kind.Port) []kind.Step { return nil }
 // Carries has no rule of its own: a VLAN is as good as its parent.
 func (*spec) Carries(kind.View) kind.Verdict { return kind.Verdict{} }
 
+func (*spec) Passes(*kernel.Link) bool { return false }
+
 // Address leaves the MAC to the kernel, which keeps it equal to the parent's.
 func (*spec) Address() kind.Addressing { return kind.Addressing{} }

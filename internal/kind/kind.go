@@ -58,6 +58,8 @@ type Spec interface {
 	Join(v View, member Port) []Step
 	// Carries says whether the link can carry traffic. The engine checks its carrier as well.
 	Carries(View) Verdict
+	// Passes reports whether the link's frames may leave by that member now.
+	Passes(member *kernel.Link) bool
 	// Address says where the link's MAC comes from when the configuration gives none.
 	Address() Addressing
 }

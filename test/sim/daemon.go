@@ -32,6 +32,8 @@ type daemon struct {
 	stopped            bool
 
 	online, everOnline bool
+	// darkSince is since when the engine has said online with no way out.
+	darkSince clock.Instant
 	// upHooks counts the running up commands by link, and wentUp holds the links on which one has ended.
 	upHooks map[string]int
 	wentUp  map[string]bool

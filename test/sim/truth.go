@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"time"
@@ -70,8 +71,7 @@ func (k *linux) nics(l *link) (count int) {
 	return count + bit(l.nic != nil)
 }
 
-// leaves reports whether netup has had proof of a route, and a packet on it really gets through. The
-// exception is one that no host can see: traffic has moved to another NIC, whose switch port drops it.
+// leaves reports whether netup has had proof of a route, and a packet on it really gets through.
 func (s *run) leaves(r kernel.Route) bool {
 	k := s.kernel
 	l := k.byIndex(r.Index)
@@ -79,7 +79,7 @@ func (s *run) leaves(r kernel.Route) bool {
 		return false
 	}
 	seg := k.reach(l)
-	return seg != nil && seg.routes(r.Via) || k.nics(l) > 1
+	return seg != nil && seg.routes(r.Via)
 }
 
 func (s *run) firstUpHookRuns(l *link) bool {
@@ -119,11 +119,14 @@ func (d *daemon) checkOnline() {
 	} else if d.namedSince == 0 {
 		d.namedSince = d.now
 	}
+	by := d.routed()
+	if !d.online || by != nil || named {
+		d.darkSince = 0
+	}
 	if !d.online {
 		return
 	}
-	by := d.routed()
-	if by == nil && !named {
+	if by == nil && !named && (!was || !d.failingOver()) {
 		d.fail(Truthful, "online, but no default route works and no named link is usable")
 	}
 	// A restarted daemon need not sit out the graces again.
@@ -141,6 +144,16 @@ func (d *daemon) checkOnline() {
 		d.checkDNS(by)
 	}
 	d.everOnline = true
+}
+
+// failingOver reports whether netup still has time to find out that traffic has moved to a NIC whose
+// switch port drops it. Only the gateway's silence shows that.
+func (d *daemon) failingOver() bool {
+	const limit = 4 * time.Second
+	d.darkSince = max(cmp.Or(d.darkSince, d.now), d.stalledUntil)
+	return d.now.Sub(d.darkSince) < limit && slices.ContainsFunc(d.kernel.links, func(l *link) bool {
+		return d.kernel.carries(l) && d.kernel.nics(l) > 0 && l.nic == nil && len(l.answered) > 0
+	})
 }
 
 func (s *run) mayRoute(w Want) bool {
