@@ -165,9 +165,6 @@ func (e *Engine) bind(d *device, r role) {
 		}
 	}
 	if d.node != n {
-		if d.node != nil {
-			n.buckets = d.node.buckets // the switch port is the same
-		}
 		e.unbind(d)
 		if other := n.dev; other != nil {
 			// Two links swapped their names, and the other's event is still to come.

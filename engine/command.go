@@ -107,7 +107,9 @@ func (e *Engine) Settled(mark int, names []string) (bool, error) {
 func (e *Engine) Tidy() bool {
 	failing := func(a attempt) bool { return a.removal && (a.err != nil || a.retryAt > e.now) }
 	return e.quiet() && len(e.jobs.running) == 0 && !slices.ContainsFunc(e.all(), func(n *node) bool {
-		return (!n.active && n.busy()) || (n.active && n.dev != nil && n.dev.routeLingers) || slices.ContainsFunc(n.attempts, failing)
+		// The addresses of a link that is not up yet have not been compared with this plan.
+		unsorted := n.active && n.dev != nil && (n.dev.routeLingers || (!n.prepared && !n.cfg.Broken && len(n.dev.addrs) > 0))
+		return (!n.active && n.busy()) || unsorted || slices.ContainsFunc(n.attempts, failing)
 	})
 }
 

@@ -56,10 +56,10 @@ func (e *Engine) dropOldPrefixes(d *device, ad wire.RouterAdvert) {
 	}
 }
 
-// dropSilentRouters removes the route through a router that is silent while another on the link
+// dropSilentRouters removes the route through a router that is silent while another gateway on the link
 // answers. Its next advertisement brings the route back.
 func (e *Engine) dropSilentRouters(d *device) {
-	if d.routers.machine == nil || !slices.ContainsFunc(d.Routes, func(r kernel.Route) bool { return advertised(r) && d.proven(r.Via) }) {
+	if !d.engaged || !d.gatewayAnswered(model.IPv6) {
 		return
 	}
 	for _, r := range slices.Clone(d.Routes) {

@@ -42,7 +42,7 @@ func (n *node) leasedMTU(mtu int) int {
 	if h.wentUp && d.dhcp4.machine == nil {
 		d.ownMTU = mtu
 	}
-	if mtu == d.ownMTU && (h.wentUp || h.job != nil) {
+	if mtu == d.ownMTU && d.MTU >= n.minMTU && (h.wentUp || h.job != nil) {
 		return 0
 	}
 	return mtu

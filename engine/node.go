@@ -49,7 +49,6 @@ type node struct {
 	mac      chosenMAC
 	hooks    hookState
 	attempts []attempt
-	buckets  [classes]clock.Instant
 
 	wake  clock.Instant
 	timer int
@@ -106,6 +105,8 @@ type device struct {
 	failovers int
 	refreshed bool
 	pollAt    clock.Instant
+	// buckets hold the port's rate limit, which outlives a change of role.
+	buckets [classes]clock.Instant
 
 	talk
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"net/netip"
 	"slices"
 	"time"
@@ -157,9 +158,9 @@ func (e *Engine) keep(d *device, s *session, f model.Family, wanted bool, start 
 	}
 	options := d.node.cfg.DHCP
 	if s.machine == nil || s.mac != d.MAC || !sameOptions(s.options, options) {
-		stored := s.out.Lease
+		stored, leasedTo := s.out.Lease, s.mac
 		if s != &d.routers && s.machine == nil {
-			stored = e.storedLease(d, f, false)
+			stored, leasedTo = e.storedLease(d, f, false), cmp.Or(e.leaseRecord(d).LeaseMAC, d.MAC)
 		}
 		if s.machine == nil && !d.carried && (stored == nil || stored.Expires <= e.now) {
 			return // the link's MAC may not be final yet
@@ -167,7 +168,8 @@ func (e *Engine) keep(d *device, s *session, f model.Family, wanted bool, start 
 		if s == &d.routers {
 			stored = nil
 		}
-		machine := start(proto.Config{MAC: d.MAC, Options: options, Stored: stored, Moved: d.rewired, Rand: e.rand})
+		// Servers, and switches that guard against spoofing, may tie a lease to the MAC.
+		machine := start(proto.Config{MAC: d.MAC, Options: options, Stored: stored, Moved: d.rewired || leasedTo != d.MAC, Rand: e.rand})
 		*s = session{machine: machine, out: proto.Output{Lease: s.out.Lease}, family: f, mac: d.MAC, options: options, started: e.now}
 	}
 	e.step(d, s, nil)

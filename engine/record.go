@@ -36,7 +36,8 @@ func (e *Engine) storedLease(d *device, f model.Family, liveOnly bool) *proto.Le
 
 // leaseRecord finds a NIC's record also under the name that it had in the initramfs or the last boot.
 func (e *Engine) leaseRecord(d *device) world.Record {
-	if r := e.records[d.node.label()]; r.LeaseMAC == d.MAC || (r.DHCP4 != nil && r.DHCP4.Expires > e.now && r.Index == d.Index) {
+	live := func(l *proto.Lease) bool { return l != nil && l.Expires > e.now }
+	if r := e.records[d.node.label()]; r.LeaseMAC == d.MAC || (r.Index == d.Index && (live(r.DHCP4) || live(r.DHCP6))) {
 		return r
 	}
 	var found world.Record

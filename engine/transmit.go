@@ -157,10 +157,10 @@ func (e *Engine) send(o outgoing) clock.Instant {
 }
 
 // ports appends the physical links that a packet from this one may leave by.
-func (n *node) ports(found []*node) []*node {
+func (n *node) ports(found []*device) []*device {
 	lower := n.lower()
-	if len(lower) == 0 && !slices.Contains(found, n) {
-		return append(found, n)
+	if len(lower) == 0 && n.dev != nil && !slices.Contains(found, n.dev) {
+		return append(found, n.dev)
 	}
 	for _, l := range lower {
 		found = l.ports(found)

@@ -54,14 +54,20 @@ func (s *Server6) Answer(p wire.UDP) (wire.UDP, bool) {
 func (s *Server6) decide(kind dhcpv6.MessageType, asked *dhcpv6.OptIANA) dhcpv6.Option {
 	_, known := s.Leases[asked.IaId]
 	ia := &dhcpv6.OptIANA{IaId: asked.IaId}
+	var address netip.Addr
+	if a := asked.Options.OneAddress(); a != nil {
+		address, _ = netip.AddrFromSlice(a.IPv6Addr)
+	}
 	switch kind {
 	case dhcpv6.MessageTypeConfirm:
-		if a, _ := netip.AddrFromSlice(asked.Options.OneAddress().IPv6Addr); !netip.PrefixFrom(s.Next, 64).Contains(a) {
+		if !netip.PrefixFrom(s.Next, 64).Contains(address) {
 			return &dhcpv6.OptStatusCode{StatusCode: iana.StatusNotOnLink}
 		}
 		return &dhcpv6.OptStatusCode{StatusCode: iana.StatusSuccess}
 	case dhcpv6.MessageTypeDecline:
-		delete(s.Leases, asked.IaId)
+		if address == s.Leases[asked.IaId] { // a repeated Decline must not end the next binding
+			delete(s.Leases, asked.IaId)
+		}
 		return &dhcpv6.OptStatusCode{StatusCode: iana.StatusSuccess}
 	case dhcpv6.MessageTypeRenew, dhcpv6.MessageTypeRebind:
 		if !known {

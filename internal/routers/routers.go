@@ -41,6 +41,12 @@ func (m *machine) Step(in proto.Input) proto.Output {
 		m.solicitor.restart()
 	}
 	m.ready, m.returned = ready, m.returned || !in.Carrier
+	if !in.Carrier {
+		// The cable may come back on a network that wants no DHCPv6. A lease that exists outlives the flag.
+		for i := range m.routers {
+			m.routers[i].managed = false
+		}
+	}
 	m.servers.expire(in.Now)
 	m.search.expire(in.Now)
 	switch p := in.Packet.(type) {

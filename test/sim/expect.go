@@ -42,6 +42,12 @@ func (s *run) unmet() string {
 			}
 		}
 	}
+	// A router's first advertisement may rightly change how the routes rank.
+	for _, l := range s.kernel.links {
+		if seg := s.kernel.reach(l); seg != nil && seg.routes(routerAddress) && l.acceptsRA() && !s.kernel.knowsRouter(l, routerAddress) {
+			return l.Name + " has not heard its router"
+		}
+	}
 	if possible && !status.Online {
 		return fmt.Sprintf("the machine is not online: %v", status.Reasons)
 	}
@@ -204,6 +210,9 @@ func (w Want) served() (v4, v6 bool) {
 
 func (s *run) misjudged(w Want, l *link, status *client.Status) string {
 	v4, v6 := w.served()
+	if seg := s.kernel.reach(l); seg != nil && !seg.routes(routerAddress) && s.kernel.knowsRouter(l, routerAddress) && !w.Gateway {
+		return "" // the only router is from another network, and its route stays until its lifetime ends
+	}
 	if got := status.Links[w.Name]; (v4 || v6) && s.kernel.carries(l) && (got.State != client.StateUsable || v4 && v6 && len(got.Reasons) > 0) {
 		return fmt.Sprintf("works, but its state is %s: %v", got.State, got.Reasons)
 	}

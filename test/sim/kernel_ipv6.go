@@ -59,12 +59,15 @@ func (k *linux) autoconfigure(l *link, network netip.Addr, scope model.Scope) {
 
 func (l *link) acceptsRA() bool { return l.IPv6 && l.sysctl(model.IPv6, "accept_ra", "1") != "0" }
 
+func (k *linux) knowsRouter(l *link, router netip.Addr) bool {
+	return slices.ContainsFunc(k.routes, func(r *route) bool { return r.Index == l.Index && r.Via == router && r.maker == byKernel })
+}
+
 func (k *linux) hearRouter(l *link, ad wire.RouterAdvert) {
 	if !l.acceptsRA() {
 		return
 	}
-	known := slices.ContainsFunc(k.routes, func(r *route) bool { return r.Index == l.Index && r.Via == ad.Router && r.maker == byKernel })
-	if !known {
+	if !k.knowsRouter(l, ad.Router) {
 		metric, _ := strconv.Atoi(l.sysctl(model.IPv6, "ra_defrtr_metric", "0"))
 		r := kernel.Route{Index: l.Index, To: model.IPv6.Default(), Via: ad.Router, Metric: uint32(metric), Protocol: kernel.ProtocolRA}
 		_ = k.addRoute(l, r, byKernel) // the link is up

@@ -158,7 +158,8 @@ func (d *daemon) failingOver() bool {
 
 func (s *run) mayRoute(w Want) bool {
 	l := s.kernel.byName(w.Name)
-	return w.Gateway && (w.V4 == Static || w.V6 == Static) || w.V4 == DHCP && (l == nil || !l.source(model.IPv4).IsValid())
+	routerless := w.Segment.DHCP == WithoutRouter && s.records[w.Name].DHCP4 != nil
+	return w.Gateway && (w.V4 == Static || w.V6 == Static) || w.V4 == DHCP && !routerless && (l == nil || !l.source(model.IPv4).IsValid())
 }
 
 // grace returns the least time for which a required link that is not usable holds the machine back.
@@ -226,7 +227,7 @@ func (k *linux) owned(l *link, change kernel.Change) bool {
 		return a == nil || a.maker == byNetup || a.maker == byKernel && k.elsewhere(l, a.ip())
 	case kernel.DelRoute:
 		i := k.findRoute(c.Route)
-		return i < 0 || k.routes[i].maker == byNetup
+		return i < 0 || k.routes[i].maker == byNetup || k.routes[i].Protocol == kernel.ProtocolRA && !l.answered[c.Route.Via]
 	}
 	return !l.foreign && l.named
 }
