@@ -105,8 +105,6 @@ type device struct {
 	failovers int
 	refreshed bool
 	pollAt    clock.Instant
-	// buckets hold the port's rate limit, which outlives a change of role.
-	buckets [classes]clock.Instant
 
 	talk
 }

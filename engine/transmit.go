@@ -144,13 +144,13 @@ func (e *Engine) send(o outgoing) clock.Instant {
 	ports, gap := o.dev.node.ports(nil), spacing[o.class]
 	at := e.now
 	for _, port := range ports {
-		at = max(at, port.buckets[o.class].Add(-(burst-1)*gap))
+		at = max(at, port.Buckets[o.class].Add(-(burst-1)*gap))
 	}
 	if at > e.now {
 		return at
 	}
 	for _, port := range ports {
-		port.buckets[o.class] = max(port.buckets[o.class], e.now).Add(gap)
+		port.Buckets[o.class] = max(port.Buckets[o.class], e.now).Add(gap)
 	}
 	_ = e.world.Send(o.dev.Index, o.dev.MAC, o.packet) // like a loss on the wire, which every sender repeats
 	return 0

@@ -23,6 +23,8 @@ type Link struct {
 	Downs, Losses int
 	// Appeared is for the reader to fill in, since events carry no time.
 	Appeared clock.Instant
+	// Buckets are the engine's rate limits, one for each class of packet. The switch port counts on, whatever role the link has.
+	Buckets [3]clock.Instant
 	// Gone is set once the link has been removed.
 	Gone bool
 }
