@@ -105,7 +105,7 @@ func isLoopback(l *model.Link) bool { return l.Name == model.Loopback }
 
 // couldComeUp reports whether a sound link that something starts has an address, or a command that may give it one.
 func couldComeUp(c *model.Config) bool {
-	started := Started(c)
+	started := unasked(c)
 	return slices.ContainsFunc(c.Links, func(l *model.Link) bool {
 		hasCommands := slices.ContainsFunc(l.Stanzas, func(s *model.Stanza) bool { return len(s.Commands) > 0 })
 		return started[l.Name] && !l.Broken && !isLoopback(l) && (addressed(l) || hasCommands)

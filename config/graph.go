@@ -45,9 +45,9 @@ func lower(l *model.Link) []string {
 	return append([]string{l.Parent}, l.Members...)
 }
 
-// Started returns the names of the links that come up unasked: those that are auto or
+// unasked returns the names of the links that come up unasked: those that are auto or
 // allow-hotplug, and all that they stand on.
-func Started(c *model.Config) map[string]bool {
+func unasked(c *model.Config) map[string]bool {
 	links, started := byName(c), make(map[string]bool, len(c.Links))
 	var start func(*model.Link)
 	start = func(l *model.Link) {
@@ -97,7 +97,7 @@ func (g *graph) edgePos(upper *model.Link, name string) model.Pos {
 
 // keepOneMaster leaves each member with its first master. One that is started comes before one that is not.
 func (g *graph) keepOneMaster() {
-	started, masterOf := Started(g.Config), map[string]*model.Link{}
+	started, masterOf := unasked(g.Config), map[string]*model.Link{}
 	for _, turn := range []bool{true, false} {
 		for _, l := range g.Links {
 			if started[l.Name] != turn {

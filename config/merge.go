@@ -121,7 +121,7 @@ func (m merger) note(pos model.Pos, link, format string, args ...any) {
 // settleMembers keeps each source from using a link that the winning one has given another role.
 func (m merger) settleMembers() {
 	masterOf := map[string]*model.Link{}
-	started := Started(m.Config)
+	started := unasked(m.Config)
 	for _, l := range m.Links {
 		if m.won[l.Name].structure && started[l.Name] {
 			for _, name := range l.Members {

@@ -11,6 +11,27 @@ import (
 	"github.com/netup/netup/internal/world"
 )
 
+// Forecast returns the links of a plan that come up unasked, and those that "online" waits for.
+// A pattern stands for each NIC that it will match.
+func Forecast(plan *kind.Plan) (started, required map[string]bool) {
+	e := &Engine{graph: graph{nodes: map[string]*node{}}}
+	e.layOut(plan)
+	e.activate(e.hold)
+	nodes := e.sorted()
+	for _, t := range e.templates {
+		n := &node{name: t.Name, cfg: t, origin: matched, active: t.Start != model.OnRequest}
+		if t.Select == model.EveryNIC {
+			n.origin = everyNIC
+		}
+		nodes = append(nodes, n)
+	}
+	started, required = map[string]bool{}, map[string]bool{}
+	for _, n := range nodes {
+		started[n.name], required[n.name] = n.active, e.required(n)
+	}
+	return started, required
+}
+
 // Preview lists what Configure would change, and changes nothing.
 func (e *Engine) Preview(plan *kind.Plan) []world.Difference {
 	next := graph{nodes: map[string]*node{}}

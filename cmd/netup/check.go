@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/netup/netup/config"
+	"github.com/netup/netup/internal/daemon"
 	"github.com/netup/netup/internal/hooks"
 	"github.com/netup/netup/internal/kind"
 	"github.com/netup/netup/internal/model"
@@ -56,15 +57,16 @@ exit code is 1, and the plan shows what netup would still bring up.`,
 // checked is a plan with what its three formats share.
 type checked struct {
 	*kind.Plan
-	files   []string
-	started map[string]bool
+	files             []string
+	started, required map[string]bool
 	// scripts is the folder that holds if-*.d, or "" where none would run.
 	scripts string
 }
 
 func checkConfig(options config.Options, scripts string, format func(checked, io.Writer) error, stdout, stderr io.Writer) error {
 	plan, sources := config.Load(options)
-	c := checked{Plan: plan, files: sources.Files(), started: config.Started(plan.Config)}
+	c := checked{Plan: plan, files: sources.Files()}
+	c.started, c.required = daemon.Forecast(plan)
 	if !options.Initramfs {
 		c.scripts = scripts
 	}
@@ -104,29 +106,6 @@ func (c checked) start(l *model.Link) string {
 		return "needed"
 	}
 	return "request"
-}
-
-// required reports whether "online" waits for a link.
-func (c checked) required(l *model.Link) bool {
-	if !c.started[l.Name] || l.Select == model.EveryNIC || l.Name == model.Loopback || l.KeepDown || l.Need == model.NeedOptional {
-		return false
-	}
-	if l.Need != model.NeedByRule {
-		return true
-	}
-	idle := idleAliases(l)
-	addressed := l.DHCP4 || l.IPv6 != model.IPv6Unasked ||
-		slices.ContainsFunc(l.Addresses, func(a model.Address) bool { return !idle[a.Label] })
-	standsOnNothing := c.Specs[l.Name] != nil && len(lowerLinks(l)) == 0
-	return (addressed || l.Broken) && !standsOnNothing && (l.Start == model.Auto || l.Name == c.BootDevice)
-}
-
-func idleAliases(l *model.Link) map[string]bool {
-	idle := map[string]bool{}
-	for _, label := range l.IdleAliases {
-		idle[label] = true
-	}
-	return idle
 }
 
 // dns returns the name servers and search domains of both sources, in order and without repeats.

@@ -107,6 +107,27 @@ iface unstarted inet dhcp
 	}
 }
 
+func TestCheckRequiresNothingThatStandsOnNoNamedPort(t *testing.T) {
+	out, _ := checkText(t, `auto guests.5 any.5 up.5 /en*=lan
+iface guests
+ bridge-ports none
+iface guests.5 inet dhcp
+iface any
+ bridge-ports regex tap.*
+iface any.5 inet dhcp
+iface tap0 inet manual
+iface up
+ bridge-ports eth0
+iface up.5 inet dhcp
+iface lan inet dhcp
+`, "", "", checked.writeText)
+	for _, want := range []string{"\nrequired   up.5 /en*\n", "\ntap0: device; starts for a link above it\n"} {
+		if !strings.Contains(out, want) {
+			t.Errorf("want %q in:\n%s", want, out)
+		}
+	}
+}
+
 func TestCheckListsNameServersInFileOrder(t *testing.T) {
 	out, _ := checkText(t, `iface a inet dhcp
  dns-nameservers 10.0.0.2

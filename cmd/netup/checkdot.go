@@ -36,7 +36,7 @@ func (c checked) dotStyle(l *model.Link) string {
 	switch {
 	case l.Broken:
 		return ", color=red"
-	case c.required(l):
+	case c.required[l.Name]:
 		return ", style=bold"
 	case !c.started[l.Name]:
 		return ", style=dotted"

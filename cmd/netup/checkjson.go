@@ -49,7 +49,7 @@ func (c checked) linkJSON(l *model.Link) map[string]any {
 	keys := map[string]any{
 		"kind":      kindOfLink(l),
 		"start":     c.start(l),
-		"required":  c.required(l),
+		"required":  c.required[l.Name],
 		"broken":    l.Broken,
 		"lower":     lowerLinks(l),
 		"patterns":  l.MemberPatterns,

@@ -47,7 +47,7 @@ func (c checked) writeText(w io.Writer) error {
 			c.writeLink(planSheet{w, "  "}, l)
 			top.line("")
 		}
-		if c.required(l) {
+		if c.required[l.Name] {
 			required = append(required, l.Name)
 		}
 	}
@@ -134,7 +134,7 @@ func (c checked) describeStart(l *model.Link) string {
 		"request": `starts on "netup up"`,
 	}[c.start(l)]
 	switch {
-	case !c.required(l):
+	case !c.required[l.Name]:
 		return text
 	case l.Need == model.NeedForever:
 		return text + ", required with no time limit"
@@ -187,7 +187,10 @@ func addressMethods(l *model.Link) []string {
 }
 
 func writeAddresses(s planSheet, l *model.Link) {
-	idle := idleAliases(l)
+	idle := map[string]bool{}
+	for _, label := range l.IdleAliases {
+		idle[label] = true
+	}
 	row := func(name, text, label string) {
 		if label != "" {
 			text += " on " + label

@@ -15,6 +15,7 @@ import (
 	"github.com/netup/netup/engine"
 	"github.com/netup/netup/internal/clock"
 	"github.com/netup/netup/internal/control"
+	"github.com/netup/netup/internal/kind"
 	"github.com/netup/netup/internal/world"
 	"github.com/netup/netup/systemd"
 )
@@ -50,6 +51,9 @@ type daemon struct {
 	// writing counts the goroutines that must end before the store closes.
 	writing sync.WaitGroup
 }
+
+// Forecast returns the links that Run would start for a plan, and those that "online" would wait for.
+func Forecast(plan *kind.Plan) (started, required map[string]bool) { return engine.Forecast(plan) }
 
 // Run runs the daemon until ctx ends or it is told to leave. It leaves the network as it is.
 func Run(ctx context.Context, o Options) error {

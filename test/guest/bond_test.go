@@ -121,6 +121,26 @@ func TestActiveSlaveYieldsToAFailover(t *testing.T) {
 	must(t, m.Connect(lab.Server4))
 }
 
+// The bond keeps its carrier throughout, so only the gateway's silence shows that nothing leaves.
+func TestFailoverToAPortThatDoesNotForward(t *testing.T) {
+	t.Parallel()
+	n, m := lab.NewNetwork(t, lab.SubnetA), newMachine(t)
+	m.Configure(backupBond(" bond-miimon 100\n"))
+	first := n.Plug(m, "eth0")
+	m.StartNetup().WaitOnline()
+	second := n.Plug(m, "eth1", lab.Blocked)
+	expect(t, m, "eth1 port.mii_status = UP")
+
+	first.SetCarrier(false)
+	awaitReason(t, m, "bond0", "gateway-silent")
+	if m.Status().Online {
+		t.Error("the machine is still online")
+	}
+	second.Open()
+	expect(t, m, "state bond0 = usable")
+	must(t, m.Connect(lab.Server4))
+}
+
 // The monitor's probes need the bond's address, so that must not wait for an active member.
 func TestARPMonitor(t *testing.T) {
 	t.Parallel()
