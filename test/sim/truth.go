@@ -227,7 +227,11 @@ func (k *linux) owned(l *link, change kernel.Change) bool {
 		return a == nil || a.maker == byNetup || a.maker == byKernel && k.elsewhere(l, a.ip())
 	case kernel.DelRoute:
 		i := k.findRoute(c.Route)
-		return i < 0 || k.routes[i].maker == byNetup || k.routes[i].Protocol == kernel.ProtocolRA && !l.answered[c.Route.Via]
+		// A router that seems silent may give way to a gateway on the same link that has answered.
+		replaced := c.Route.Protocol == kernel.ProtocolRA && slices.ContainsFunc(k.routes, func(r *route) bool {
+			return r.Index == l.Index && r.To == c.Route.To && r.Via != c.Route.Via && l.answered[r.Via]
+		})
+		return i < 0 || k.routes[i].maker == byNetup || replaced
 	}
 	return !l.foreign && l.named
 }
