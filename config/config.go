@@ -11,6 +11,7 @@ import (
 	"github.com/netup/netup/config/interfaces"
 	"github.com/netup/netup/internal/kind"
 	"github.com/netup/netup/internal/kinds"
+	"github.com/netup/netup/internal/list"
 	"github.com/netup/netup/internal/model"
 )
 
@@ -92,8 +93,7 @@ func addDefaults(c *model.Config) {
 	}
 
 	hasEveryNIC := slices.ContainsFunc(c.Links, func(l *model.Link) bool { return l.Name == model.EveryNICName })
-	failed := slices.ContainsFunc(c.Problems, func(p model.Problem) bool { return p.Severity == model.Error })
-	if c.Awaited == "" && !hasEveryNIC && (len(c.Links) == 1 || failed && !couldComeUp(c)) {
+	if c.Awaited == "" && !hasEveryNIC && (len(c.Links) == 1 || len(c.Errors()) > 0 && !couldComeUp(c)) {
 		c.Links = append(c.Links, &model.Link{
 			Name: model.EveryNICName, Select: model.EveryNIC, Start: model.Auto,
 			DHCP4: true, IPv6: model.IPv6Auto, EitherFamily: true,
@@ -107,8 +107,7 @@ func isLoopback(l *model.Link) bool { return l.Name == model.Loopback }
 func couldComeUp(c *model.Config) bool {
 	started := unasked(c)
 	return slices.ContainsFunc(c.Links, func(l *model.Link) bool {
-		hasCommands := slices.ContainsFunc(l.Stanzas, func(s *model.Stanza) bool { return len(s.Commands) > 0 })
-		return started[l.Name] && !l.Broken && !isLoopback(l) && (addressed(l) || hasCommands)
+		return started[l.Name] && !l.Broken && !isLoopback(l) && (l.Addressed() || l.HasCommands())
 	})
 }
 
@@ -124,10 +123,5 @@ func inReadingOrder(problems []model.Problem, files []string) []model.Problem {
 	slices.SortStableFunc(problems, func(a, b model.Problem) int {
 		return cmp.Or(cmp.Compare(rank[a.Pos.File], rank[b.Pos.File]), cmp.Compare(a.Pos.Line, b.Pos.Line))
 	})
-	seen := map[model.Problem]bool{}
-	return slices.DeleteFunc(problems, func(p model.Problem) bool {
-		repeat := seen[p]
-		seen[p] = true
-		return repeat
-	})
+	return list.Unique(problems)
 }

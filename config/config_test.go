@@ -21,7 +21,7 @@ func outline(plan *kind.Plan) string {
 	for _, l := range plan.Links {
 		word := l.Name
 		if l.Kind != "" {
-			word += fmt.Sprintf("(%s)", strings.Join(lower(l), ","))
+			word += fmt.Sprintf("(%s)", strings.Join(l.Lower(), ","))
 		}
 		if l.DHCP4 {
 			word += "=dhcp"

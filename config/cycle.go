@@ -36,7 +36,7 @@ func (t *tarjan) visit(l *model.Link) int {
 	own := len(t.stack)
 	t.index[l], t.stack = own, append(t.stack, l)
 	lowest := settled
-	for _, name := range lower(l) {
+	for _, name := range l.Lower() {
 		lowest = min(lowest, t.visit(t.links[name]))
 	}
 	if lowest < own {
@@ -63,7 +63,7 @@ func (g *graph) cut(component []*model.Link) {
 	var first model.Pos
 	var edges []string
 	for i, l := range component[:min(len(component), mostNamed)] {
-		below := lower(l)
+		below := l.Lower()
 		name := below[slices.IndexFunc(below, isInside)]
 		pos := g.edgePos(l, name)
 		if i == 0 {

@@ -62,7 +62,7 @@ func checkGrounded(t reporter, links map[string]*model.Link) {
 		}
 		if !seen {
 			grounded[name] = false
-			for _, below := range lower(links[name]) {
+			for _, below := range links[name].Lower() {
 				descend(below)
 			}
 			grounded[name] = true

@@ -37,14 +37,6 @@ func byName(c *model.Config) map[string]*model.Link {
 	return links
 }
 
-// lower returns the names of the links that one stands on.
-func lower(l *model.Link) []string {
-	if l.Parent == "" {
-		return l.Members
-	}
-	return append([]string{l.Parent}, l.Members...)
-}
-
 // unasked returns the names of the links that come up unasked: those that are auto or
 // allow-hotplug, and all that they stand on.
 func unasked(c *model.Config) map[string]bool {
@@ -55,7 +47,7 @@ func unasked(c *model.Config) map[string]bool {
 			return
 		}
 		started[l.Name] = true
-		for _, name := range lower(l) {
+		for _, name := range l.Lower() {
 			start(links[name])
 		}
 	}

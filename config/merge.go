@@ -8,12 +8,8 @@ import (
 	"github.com/netup/netup/internal/model"
 )
 
-func addressed(l *model.Link) bool {
-	return len(l.Addresses) > 0 || l.DHCP4 || l.IPv6 != model.IPv6Unasked
-}
-
 // configures reports whether a source does more than mention a link.
-func configures(l *model.Link) bool { return addressed(l) || l.Kind != "" }
+func configures(l *model.Link) bool { return l.Addressed() || l.Kind != "" }
 
 // merger joins the links of the two sources.
 type merger struct {
@@ -44,7 +40,7 @@ func merge(file, args *model.Config, initramfs bool) *model.Config {
 		winner = args
 	}
 	for _, l := range winner.Links {
-		m.won[l.Name] = origin{l.Kind != "" && !l.Broken, addressed(l) && !l.Broken}
+		m.won[l.Name] = origin{l.Kind != "" && !l.Broken, l.Addressed() && !l.Broken}
 	}
 	place := map[string]int{}
 	for i, l := range c.Links {
@@ -130,7 +126,7 @@ func (m merger) settleMembers() {
 		}
 	}
 	for _, l := range m.Links {
-		if master := masterOf[l.Name]; master != nil && addressed(l) && !m.won[l.Name].addresses {
+		if master := masterOf[l.Name]; master != nil && l.Addressed() && !m.won[l.Name].addresses {
 			m.note(l.Pos, l.Name, "%s gets no address from here, since %s makes it a member of %s; %s", l.Name, master.Pos, master.Name, m.rule())
 			l.Addresses, l.Gateways, l.Routes, l.DHCP4, l.IPv6 = nil, nil, nil, false, model.IPv6Unasked
 			if m.initramfs {

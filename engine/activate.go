@@ -8,8 +8,12 @@ import (
 // activate works out which declared links should be up, and the MTU that each must offer.
 func (g *graph) activate(hold func(name string) world.Hold) {
 	var blocked func(*node) bool
+	known := map[*node]bool{nil: false}
 	blocked = func(n *node) bool {
-		return n != nil && (hold(n.label()) == world.HoldDown || blocked(n.parent))
+		if _, asked := known[n]; !asked {
+			known[n] = hold(n.label()) == world.HoldDown || blocked(n.parent)
+		}
+		return known[n]
 	}
 	var start func(n *node, mtu int)
 	start = func(n *node, mtu int) {
@@ -29,7 +33,7 @@ func (g *graph) activate(hold func(name string) world.Hold) {
 	}
 	for _, n := range g.nodes {
 		// A member that is there only for its master goes down with it.
-		auto := n.cfg.Start != model.OnRequest && (n.addressed() || !blocked(n.master))
+		auto := n.cfg.Start != model.OnRequest && (n.cfg.Addressed() || !blocked(n.master))
 		wanted := !n.retired && (auto || hold(n.label()) == world.HoldUp)
 		if (wanted && !g.leaving) || (n.dev != nil && n.dev.pinned) {
 			start(n, 0)

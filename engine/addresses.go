@@ -36,7 +36,7 @@ func (e *Engine) started(n *node, label string) bool {
 	if hold := e.hold(label); hold != world.HoldNone {
 		return hold == world.HoldUp
 	}
-	return !slices.Contains(n.cfg.IdleAliases, label)
+	return !n.cfg.Idle(label)
 }
 
 func (e *Engine) staticAddrs(d *device) []ownedAddr {

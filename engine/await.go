@@ -66,7 +66,7 @@ func (e *Engine) Holds(c world.Condition) (bool, []client.Reason) {
 		if n == nil {
 			return false, []client.Reason{{Code: codeUnknown, Link: model.Printable(name), Text: "is not present, or not configured"}}
 		}
-		if n.state != client.StateUsable && (n.state != client.StateUp || (n.addressed() && !n.loopback())) {
+		if n.state != client.StateUsable && (n.state != client.StateUp || (n.cfg.Addressed() && !n.loopback())) {
 			return false, e.chain(n)
 		}
 	}

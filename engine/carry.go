@@ -9,7 +9,7 @@ import (
 // carries reports whether the link, and all that it stands on, can carry traffic.
 func (e *Engine) carries(n *node) bool {
 	d := n.dev
-	if m := e.seen.Link(d.Master); m != nil && !n.inMaster() && (n.master != nil || n.addressed()) && m.Kind != "vrf" {
+	if m := e.seen.Link(d.Master); m != nil && !n.inMaster() && (n.master != nil || n.cfg.Addressed()) && m.Kind != "vrf" {
 		n.block(wait{code: codeEnslaved, text: "something else has made it a member of " + m.Name, stage: stageLink})
 		return false
 	}

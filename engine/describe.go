@@ -14,7 +14,7 @@ type item struct{ add, remove, text string }
 func describe(l *model.Link) []item {
 	var items []item
 	for _, a := range l.Addresses {
-		if !slices.Contains(l.IdleAliases, a.Label) {
+		if !l.Idle(a.Label) {
 			items = append(items, item{"add", "remove", "address " + a.Prefix.String() + after(" as ", a.Label)})
 		}
 	}

@@ -9,7 +9,7 @@ import (
 // enrol keeps the sets from which the machine's state is decided, so that no decision visits every link.
 func (e *Engine) enrol(n *node) {
 	isUsable, required := n.state == client.StateUsable, e.required(n)
-	ready := isUsable || (n.state == client.StateUp && !n.addressed())
+	ready := isUsable || (n.state == client.StateUp && !n.cfg.Addressed())
 	named := n.active && (n.origin == declared || n.origin == matched || (n.dev == e.holder && len(n.cfg.Addresses) > 0))
 	if e.holding.put(n, required && !ready && e.holds(n)) || (isUsable && n.since == e.now && e.decidedBy == "") {
 		e.lastChange = n

@@ -26,7 +26,7 @@ type graph struct {
 func (g *graph) layOut(plan *kind.Plan) {
 	g.plan, g.byMAC, g.collectors, g.templates = plan, nil, nil, nil
 	for _, n := range g.nodes {
-		n.retired = true
+		n.retired, n.base = true, nil
 	}
 	var planned []*node
 	for i, cfg := range plan.Links {
@@ -97,7 +97,7 @@ func (g *graph) connect(n *node) {
 
 // collect puts a declared link under the first master whose pattern takes it.
 func (g *graph) collect(n *node) {
-	if len(g.collectors) == 0 || n.master != nil || n.addressed() || n.loopback() || len(n.members) > 0 {
+	if len(g.collectors) == 0 || n.master != nil || n.cfg.Addressed() || n.loopback() || len(n.members) > 0 {
 		return
 	}
 	if master := g.collector(n.name); master != nil && !n.standsOn(master) && !master.standsOn(n) {

@@ -81,7 +81,7 @@ func (e *Engine) stateOf(n *node) client.State {
 	case d == nil || !n.carrying:
 		n.block(wait{code: codeNoCarrier, text: "is being set up", stage: stageLink})
 		return client.StateWaiting
-	case n.loopback() || (n.inMaster() && !n.addressed()):
+	case n.loopback() || (n.inMaster() && !n.cfg.Addressed()):
 		return stateIf(n.wait.code == "", client.StateUp)
 	}
 	v4, v6 := e.family(d, model.IPv4), e.family(d, model.IPv6)

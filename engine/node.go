@@ -22,6 +22,8 @@ type node struct {
 
 	parent, master    *node
 	children, members []*node
+	// base is bottom's answer, once it has been asked under this plan.
+	base *node
 	// copies take their MAC from this link.
 	copies []*node
 	// minMTU is what the links above need.
@@ -147,11 +149,6 @@ func (n *node) label() string {
 func (n *node) wakeAt(t clock.Instant) { n.wake = min(n.wake, t) }
 
 func (n *node) loopback() bool { return n.name == model.Loopback }
-
-// addressed reports whether the link asks for an address of its own.
-func (n *node) addressed() bool {
-	return len(n.cfg.Addresses) > 0 || n.cfg.DHCP4 || n.cfg.IPv6 != model.IPv6Unasked
-}
 
 // autoconfigures reports whether the link asks routers or DHCPv6 for its IPv6 addresses.
 func (n *node) autoconfigures() bool {

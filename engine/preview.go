@@ -146,7 +146,7 @@ func (p *preview) compareSettings(old, n *node) {
 			p.add(true, "leave %s", from)
 		}
 		if to != "" {
-			p.add(old.addressed() || len(old.children) > 0, "join %s", to)
+			p.add(old.cfg.Addressed() || len(old.children) > 0, "join %s", to)
 		}
 	}
 	a, b := old.cfg, n.cfg

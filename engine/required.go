@@ -15,7 +15,7 @@ func (e *Engine) required(n *node) bool {
 		return false
 	case n.cfg.Need != model.NeedByRule:
 		return true
-	case n.cfg.Start != model.Auto && !e.isBootDevice(n), n.master != nil && !n.addressed():
+	case n.cfg.Start != model.Auto && !e.isBootDevice(n), n.master != nil && !n.cfg.Addressed():
 		return false
 	}
 	if b := n.bottom(); b.spec != nil && !slices.ContainsFunc(b.members, b.lists) {
@@ -26,10 +26,13 @@ func (e *Engine) required(n *node) bool {
 
 // bottom returns the link's lowest parent, or the link itself.
 func (n *node) bottom() *node {
-	for n.parent != nil {
-		n = n.parent
+	if n.parent == nil {
+		return n
 	}
-	return n
+	if n.base == nil {
+		n.base = n.parent.bottom()
+	}
+	return n.base
 }
 
 // internal reports whether the link stands on a bridge for guests alone.

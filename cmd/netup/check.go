@@ -14,6 +14,7 @@ import (
 	"github.com/netup/netup/internal/daemon"
 	"github.com/netup/netup/internal/hooks"
 	"github.com/netup/netup/internal/kind"
+	"github.com/netup/netup/internal/list"
 	"github.com/netup/netup/internal/model"
 )
 
@@ -120,24 +121,7 @@ func (c checked) dns() (servers []netip.Addr, search []string) {
 		}
 	}
 	inFileOrder := slices.DeleteFunc(slices.Clone(c.FileServers), func(a netip.Addr) bool { return !inUse[a] })
-	return firstOfEach(slices.Concat(c.DNS.Servers, inFileOrder, ofLinks)), firstOfEach(search)
-}
-
-func firstOfEach[T comparable](list []T) []T {
-	kept, seen := []T{}, map[T]bool{}
-	for _, item := range list {
-		if !seen[item] {
-			kept, seen[item] = append(kept, item), true
-		}
-	}
-	return kept
-}
-
-func lowerLinks(l *model.Link) []string {
-	if l.Parent != "" {
-		return []string{l.Parent}
-	}
-	return l.Members
+	return list.Unique(slices.Concat(c.DNS.Servers, inFileOrder, ofLinks)), list.Unique(search)
 }
 
 func kindOfLink(l *model.Link) string { return cmp.Or(l.Kind, "device") }

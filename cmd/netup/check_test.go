@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -166,5 +167,32 @@ func TestCheckKeepsTextInert(t *testing.T) {
 	}
 	if got, want := dotString(`a"];b\`, "c"), `"a\"];b\\\nc"`; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+// Ten times the stanzas should cost ten times the time, whatever their shape.
+func BenchmarkCheck(b *testing.B) {
+	for _, shape := range []struct{ name, stanza string }{
+		{"bridges", "auto br%[1]d\niface br%[1]d inet dhcp\n bridge-ports eth%[2]d\n"},
+		{"stack", "auto v%[1]d\niface v%[1]d inet dhcp\n vlan-raw-device v%[2]d\n vlan-id 5\n"},
+		{"aliases", "auto eth0\niface eth0:%[1]d inet6 static\n address 2001:db8::%[2]x/64\n"},
+	} {
+		for _, stanzas := range []int{3000, 30000} {
+			var text strings.Builder
+			for i := range stanzas {
+				fmt.Fprintf(&text, shape.stanza, i, i+1)
+			}
+			path := filepath.Join(b.TempDir(), "interfaces")
+			if err := os.WriteFile(path, []byte(text.String()), 0o644); err != nil {
+				b.Fatal(err)
+			}
+			b.Run(fmt.Sprint(shape.name, "/", stanzas), func(b *testing.B) {
+				for b.Loop() {
+					if err := checkConfig(config.Options{File: path, Cmdline: new("")}, "", checked.writeText, io.Discard, io.Discard); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
 	}
 }

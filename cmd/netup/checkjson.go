@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strconv"
 
+	"github.com/netup/netup/internal/list"
 	"github.com/netup/netup/internal/model"
 )
 
@@ -30,8 +31,9 @@ type problemJSON struct {
 }
 
 func (c checked) writeJSON(w io.Writer) error {
-	plan := planJSON{Links: map[string]map[string]any{}, Hostname: c.Hostname, BootDevice: c.BootDevice}
-	plan.DNS, plan.Search = c.dns()
+	plan := planJSON{Links: map[string]map[string]any{}, DNS: []netip.Addr{}, Hostname: c.Hostname, BootDevice: c.BootDevice}
+	servers, search := c.dns()
+	plan.DNS, plan.Search = append(plan.DNS, servers...), search
 	for _, l := range c.Links {
 		plan.Links[l.Name] = c.linkJSON(l)
 	}
@@ -51,14 +53,14 @@ func (c checked) linkJSON(l *model.Link) map[string]any {
 		"start":     c.start(l),
 		"required":  c.required[l.Name],
 		"broken":    l.Broken,
-		"lower":     lowerLinks(l),
+		"lower":     l.Lower(),
 		"patterns":  l.MemberPatterns,
 		"mtu":       statedMTU(l),
 		"dhcp4":     l.DHCP4,
 		"dhcp6":     l.IPv6 == model.IPv6DHCP,
 		"ipv6":      ipv6Methods[l.IPv6].word,
 		"addresses": mapList(l.Addresses, func(a model.Address) netip.Prefix { return a.Prefix }),
-		"gateways":  firstOfEach(mapList(l.Gateways, func(r model.Route) netip.Addr { return r.Via })),
+		"gateways":  list.Unique(mapList(l.Gateways, func(r model.Route) netip.Addr { return r.Via })),
 		"routes":    l.Routes,
 	}
 	if !l.MAC.IsZero() {

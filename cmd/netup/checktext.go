@@ -42,7 +42,7 @@ func (c checked) writeText(w io.Writer) error {
 	top := planSheet{w: w}
 	var required []string
 	for _, l := range c.Links {
-		if l.Name != model.Loopback || len(l.Addresses) > 0 || hasCommands(l) {
+		if l.Name != model.Loopback || len(l.Addresses) > 0 || l.HasCommands() {
 			top.line(fmt.Sprintf("%s: %s; %s", l.Name, c.describeKind(l), c.describeStart(l)))
 			c.writeLink(planSheet{w, "  "}, l)
 			top.line("")
@@ -69,10 +69,6 @@ func (c checked) writeText(w io.Writer) error {
 	top.row("required", required...)
 	top.row("result", countOf(c.count(model.Error), "error")+", "+countOf(c.count(model.Warning), "warning"))
 	return nil
-}
-
-func hasCommands(l *model.Link) bool {
-	return slices.ContainsFunc(l.Stanzas, func(s *model.Stanza) bool { return len(s.Commands) > 0 })
 }
 
 func countOf(n int, noun string) string {
@@ -187,15 +183,11 @@ func addressMethods(l *model.Link) []string {
 }
 
 func writeAddresses(s planSheet, l *model.Link) {
-	idle := map[string]bool{}
-	for _, label := range l.IdleAliases {
-		idle[label] = true
-	}
 	row := func(name, text, label string) {
 		if label != "" {
 			text += " on " + label
 		}
-		if idle[label] {
+		if l.Idle(label) {
 			text += fmt.Sprintf(`, after "netup up %s"`, label)
 		}
 		s.row(name, text)

@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"github.com/netup/netup/config"
-	"github.com/netup/netup/internal/model"
 )
 
 func init() {
@@ -65,10 +64,8 @@ func setupIfreload(flags *flag.FlagSet) func([]string) error {
 
 func checkSyntax(file string) error {
 	plan, _ := config.Load(config.Options{File: file, Cmdline: new("")})
-	ok := true
 	for _, p := range plan.Problems {
 		fmt.Fprintln(os.Stderr, p)
-		ok = ok && p.Severity != model.Error
 	}
-	return succeedIf(ok)
+	return succeedIf(len(plan.Errors()) == 0)
 }

@@ -96,11 +96,9 @@ func (s *selection) load(status *client.Status) (all []iface) {
 		options.File = status.ConfigFile
 	}
 	plan, _ := config.Load(options)
-	for _, p := range plan.Problems {
-		if p.Severity == model.Error {
-			s.complain("%s", p)
-			s.faults = append(s.faults, p.String())
-		}
+	s.faults = plan.Errors()
+	for _, fault := range s.faults {
+		s.complain("%s", fault)
 	}
 	for _, l := range plan.Links {
 		if l.Select == model.ByName {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/netup/netup/internal/list"
 	"github.com/netup/netup/internal/value"
 )
 
@@ -34,7 +35,7 @@ func (p *parser) readBoot() {
 		p.addTarget(urlHost(p.args.last("ignition.config.url", "flatcar.config.url", "coreos.config.url").value))
 	}
 	p.addTarget(urlHost(p.args.last("coreos.live.rootfs-url").value))
-	boot.Targets = unique(boot.Targets, self)
+	boot.Targets = list.Unique(boot.Targets)
 	p.readTimeouts()
 }
 

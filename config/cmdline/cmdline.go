@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/netup/netup/internal/list"
 	"github.com/netup/netup/internal/model"
 )
 
@@ -125,7 +126,7 @@ func (p *parser) finish() *model.Config {
 	for _, l := range p.order {
 		p.config.Links = append(p.config.Links, l.finish())
 	}
-	p.config.NTP = unique(p.config.NTP, self)
+	p.config.NTP = list.Unique(p.config.NTP)
 	slices.SortStableFunc(p.faults, func(a, b fault) int { return cmp.Compare(a.order, b.order) })
 	for _, f := range p.faults {
 		p.config.Problems = append(p.config.Problems, f.Problem)

@@ -3,8 +3,10 @@ package cmdline
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"strings"
 
+	"github.com/netup/netup/internal/list"
 	"github.com/netup/netup/internal/model"
 	"github.com/netup/netup/internal/value"
 )
@@ -172,26 +174,13 @@ func (l *link) finish() *model.Link {
 	l.DHCP4, l.IPv6 = m.has(methodDHCP|methodOn4), m.ipv6()
 	l.EitherFamily = m.has(methodOn) && (!m.has(methodDHCP) || !m.has(ipv6Asked))
 	l.FirstLeaseOnly = m.has(methodSingle) && l.Select == model.EveryNIC
-	l.Members, l.Gateways = unique(l.Members, self), unique(l.Gateways, self)
-	l.Routes = unique(l.Routes, self)
-	l.Addresses = unique(l.Addresses, func(a model.Address) any { return a.Prefix })
+	l.Members, l.Gateways = list.Unique(l.Members), list.Unique(l.Gateways)
+	l.Routes = list.Unique(l.Routes)
+	l.Addresses = list.UniqueBy(l.Addresses, func(a model.Address) netip.Prefix { return a.Prefix })
 	// Left alone, the kernel would give such a link an address from any router's advertisement.
 	bare := m.has(methodOff|methodStatic) && !m.has(automatic) && len(l.Addresses) == 0
 	if bare && l.Select != model.EveryNIC || l.IPv6 == model.IPv6LinkLocal {
 		l.Sysctls = append(l.Sysctls, model.Sysctl{Family: model.IPv6, Key: "accept_ra", Value: "0"})
 	}
 	return &l.Link
-}
-
-func self[T any](v T) any { return v }
-
-// unique keeps the first of the items that have the same key.
-func unique[T any](items []T, key func(T) any) (kept []T) {
-	seen := map[any]bool{}
-	for _, item := range items {
-		if k := key(item); !seen[k] {
-			seen[k], kept = true, append(kept, item)
-		}
-	}
-	return kept
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/netup/netup/internal/list"
 	"github.com/netup/netup/internal/model"
 	"github.com/netup/netup/internal/value"
 )
@@ -49,8 +50,9 @@ func (r *reader) configureLink(d *draft) {
 	s.settleMTU()
 	s.settleSysctls()
 	s.settleAddresses()
-	d.IdleAliases = unique(d.IdleAliases)
-	d.DNS = model.DNS{Servers: unique(d.DNS.Servers), Search: unique(d.DNS.Search)}
+	slices.Sort(d.IdleAliases)
+	d.IdleAliases = slices.Compact(d.IdleAliases)
+	d.DNS = model.DNS{Servers: list.Unique(d.DNS.Servers), Search: list.Unique(d.DNS.Search)}
 	d.MadeByHook = madeByHook(d.Link)
 	allRefused := len(d.uses) > 0 && len(d.Stanzas) == 0
 	d.Broken = d.Name != model.Loopback && (d.Broken || allRefused || s.leftWithNothing())
@@ -59,10 +61,8 @@ func (r *reader) configureLink(d *draft) {
 // leftWithNothing reports whether faults took all that the link was for. A link that serves others is still built.
 func (s *setup) leftWithNothing() bool {
 	d := s.link
-	hasCommands := slices.ContainsFunc(d.Stanzas, func(st *model.Stanza) bool { return len(st.Commands) > 0 })
-	addressed := len(d.Addresses) > 0 || d.DHCP4 || d.IPv6 != model.IPv6Unasked
 	serves := d.carries || len(d.Members) > 0 || len(d.MemberPatterns) > 0
-	return s.lost != [2]bool{} && !addressed && !serves && !hasCommands
+	return s.lost != [2]bool{} && !d.Addressed() && !serves && !d.HasCommands()
 }
 
 func (s *setup) applyStanza(u use) {
@@ -170,7 +170,7 @@ type setting struct {
 func (s *section) noteRepeat(known option, o model.Option) {
 	settings, key := &s.single, known.name
 	switch known.scope {
-	case list, perAddress:
+	case addsUp, perAddress:
 		return
 	case perStanza:
 		settings = &s.own

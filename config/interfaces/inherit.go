@@ -101,7 +101,7 @@ func (r *reader) overlay(heir *stanza, handed, nearer model.Options) model.Optio
 func withoutOverridden(handed, own model.Options) model.Options {
 	overridden := map[string]bool{}
 	for _, o := range own {
-		if known, ok := lookUp(o.Name); ok && known.scope != list {
+		if known, ok := lookUp(o.Name); ok && known.scope != addsUp {
 			overridden[known.name] = true
 		}
 	}

@@ -71,8 +71,8 @@ type reader struct {
 	order    []*draft
 	drafts   map[string]*draft
 	patterns map[string]*regexp.Regexp
+	servers  []server
 	// openKinds are the kinds of the links that take members by pattern.
-	servers   []server
 	openKinds []string
 	scratch   model.Options
 

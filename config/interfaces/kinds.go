@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/netup/netup/internal/kind"
+	"github.com/netup/netup/internal/list"
 	"github.com/netup/netup/internal/model"
 	"github.com/netup/netup/internal/value"
 )
@@ -70,7 +71,7 @@ func (r *reader) connect() {
 		r.join(c)
 	}
 	for _, d := range r.order {
-		d.Members = unique(d.Members)
+		d.Members = list.Unique(d.Members)
 	}
 }
 
@@ -164,19 +165,4 @@ func (r *reader) join(c claim) {
 	if c.member.master == nil {
 		c.member.master = c.master
 	}
-}
-
-// unique drops repeats in place and keeps the order.
-func unique[T comparable](list []T) []T { return uniqueBy(list, func(item T) T { return item }) }
-
-func uniqueBy[T any, K comparable](list []T, key func(T) K) []T {
-	if len(list) < 2 {
-		return list
-	}
-	seen := map[K]bool{}
-	return slices.DeleteFunc(list, func(item T) bool {
-		repeat := seen[key(item)]
-		seen[key(item)] = true
-		return repeat
-	})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netup/netup/internal/list"
 	"github.com/netup/netup/internal/model"
 	"github.com/netup/netup/internal/value"
 )
@@ -30,7 +31,7 @@ func (r *reader) readMembers(d *draft, lists []string, options model.Options) {
 			r.readList(d, o)
 		}
 	}
-	d.MemberPatterns = unique(d.MemberPatterns)
+	d.MemberPatterns = list.Unique(d.MemberPatterns)
 }
 
 func (r *reader) readList(d *draft, o model.Option) {

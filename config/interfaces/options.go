@@ -16,8 +16,8 @@ import (
 type scope uint8
 
 const (
-	// list values add up.
-	list scope = iota
+	// addsUp is for the values of a list.
+	addsUp scope = iota
 	// perAddress values go with the address above them.
 	perAddress
 	// For the others the last value wins, within a stanza, the stanzas of one family, or all those of a link.
@@ -41,14 +41,14 @@ var options = sync.OnceValue(func() map[string]option {
 			table[name] = option{names[0], scope, apply}
 		}
 	}
-	add(list, (*section).address, "address")
+	add(addsUp, (*section).address, "address")
 	add(perAddress, (*section).netmask, "netmask")
 	add(perStanza, (*section).setBroadcast, "broadcast")
 	add(perStanza, (*section).setPeer, "pointopoint", "point-to-point")
 	add(perStanza, (*section).setScope, "scope")
 	add(perStanza, (*section).setPreferred, "preferred-lifetime")
 	add(perStanza, (*section).setDADAttempts, "dad-attempts")
-	add(list, (*section).gateway, "gateway")
+	add(addsUp, (*section).gateway, "gateway")
 	add(perStanza, (*section).setMetric, "metric")
 
 	add(perFamily, (*section).mtu, "mtu")
@@ -56,8 +56,8 @@ var options = sync.OnceValue(func() map[string]option {
 	add(perLink, (*section).description, "alias", "description")
 	add(perLink, (*section).linkDown, "link-down")
 	add(perLink, (*section).required, "netup-required")
-	add(list, (*section).executor, "use")
-	add(list, (*section).requires, "requires")
+	add(addsUp, (*section).executor, "use")
+	add(addsUp, (*section).requires, "requires")
 
 	add(perLink, level(model.IPv6, "accept_ra", 2), "accept-ra", "ipv6-accept-ra")
 	add(perLink, level(model.IPv6, "autoconf", 1), "autoconf", "ipv6-autoconf")
@@ -73,11 +73,11 @@ var options = sync.OnceValue(func() map[string]option {
 	add(perLink, (*section).clientID, "client", "dhcp-client-id")
 	add(perLink, (*section).vendor, "vendor", "dhcp-vendor")
 	add(perLink, (*section).leaseTime, "leasetime", "dhcp-leasetime")
-	add(list, (*section).nameservers, "dns-nameservers", "dns-nameserver")
-	add(list, (*section).search, "dns-search", "dns-domain")
+	add(addsUp, (*section).nameservers, "dns-nameservers", "dns-nameserver")
+	add(addsUp, (*section).search, "dns-search", "dns-domain")
 
 	// The first follows from the address. The others pace ifupdown's polling, where netup has events.
-	add(list, func(*section, model.Option) error { return nil }, "network", "dad-interval", "ll-attempts", "ll-interval")
+	add(addsUp, func(*section, model.Option) error { return nil }, "network", "dad-interval", "ll-attempts", "ll-interval")
 	return table
 })
 

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/netup/netup/internal/list"
 	"github.com/netup/netup/internal/model"
 	"github.com/netup/netup/internal/value"
 )
@@ -156,7 +157,7 @@ func (s *setup) settleAddresses() {
 		prefix netip.Prefix
 		peer   netip.Addr
 	}
-	d.Addresses = uniqueBy(d.Addresses, func(a model.Address) addressKey {
+	d.Addresses = list.UniqueBy(d.Addresses, func(a model.Address) addressKey {
 		if addr := a.Prefix.Addr(); addr.Is6() {
 			// The kernel holds an IPv6 address only once, whatever its prefix.
 			return addressKey{peer: addr}
@@ -167,7 +168,7 @@ func (s *setup) settleAddresses() {
 		via    netip.Addr
 		metric int64
 	}
-	d.Gateways = uniqueBy(d.Gateways, func(g model.Route) gatewayKey {
+	d.Gateways = list.UniqueBy(d.Gateways, func(g model.Route) gatewayKey {
 		if g.Metric == nil {
 			return gatewayKey{g.Via, -1}
 		}

@@ -170,7 +170,7 @@ func (d *daemon) rereadFor(ctx context.Context, links []string) error {
 func below(plan *kind.Plan, links []string) []string {
 	lower := map[string][]string{}
 	for _, l := range plan.Links {
-		lower[l.Name] = append([]string{l.Parent}, l.Members...)
+		lower[l.Name] = l.Lower()
 	}
 	var all []string
 	for _, name := range links {

@@ -71,7 +71,7 @@ func executable(path string) bool {
 func superseded(name string) bool {
 	switch name {
 	case "ifenslave", "bonding",
-		"vlan", "vlan-down", "ip", "mtu",
+		"vlan", "ip", "mtu",
 		"bridge", "bridgevlan", "bridgevlanport",
 		"resolvconf", "000resolvconf", "resolved":
 		return true

@@ -5,9 +5,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/netup/netup/config"
-	"github.com/netup/netup/internal/model"
 	"github.com/netup/netup/internal/store"
 )
 
@@ -18,11 +18,8 @@ func Files() ([]string, error) {
 		return nil, err
 	}
 	plan, sources := config.Load(config.Options{Cmdline: new("")})
-	var faults []error
-	for _, p := range plan.Problems {
-		if p.Severity == model.Error {
-			faults = append(faults, errors.New(p.String()))
-		}
+	if faults := plan.Errors(); len(faults) > 0 {
+		return nil, errors.New(strings.Join(faults, "\n"))
 	}
 	files := sources.Files()
 	err := filepath.WalkDir(store.LibDir, func(path string, entry fs.DirEntry, err error) error {
@@ -31,5 +28,5 @@ func Files() ([]string, error) {
 		}
 		return ignore(err, fs.ErrNotExist)
 	})
-	return files, errors.Join(append(faults, err)...)
+	return files, err
 }

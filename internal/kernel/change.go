@@ -14,12 +14,12 @@ type Change interface {
 }
 
 type (
-	// Create makes a link, which starts down. A zero Parent, MTU or MAC is left out.
+	// Create makes a link, which starts down. A zero Parent or MAC is left out.
 	Create struct {
-		Name, Kind  string
-		Parent, MTU int
-		MAC         model.MAC
-		Data        Attrs
+		Name, Kind string
+		Parent     int
+		MAC        model.MAC
+		Data       Attrs
 	}
 	// Delete removes a link.
 	Delete struct{ Index int }

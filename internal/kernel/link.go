@@ -164,9 +164,6 @@ func (c *Conn) create(change Create) error {
 	if change.Parent != 0 {
 		req.AddData(number(unix.IFLA_LINK, change.Parent))
 	}
-	if change.MTU != 0 {
-		req.AddData(number(unix.IFLA_MTU, change.MTU))
-	}
 	if !change.MAC.IsZero() {
 		req.AddData(nl.NewRtAttr(unix.IFLA_ADDRESS, change.MAC[:]))
 	}

@@ -32,6 +32,16 @@ type Config struct {
 	Problems []Problem
 }
 
+// Errors returns a line for each of the Problems that is an error.
+func (c *Config) Errors() (lines []string) {
+	for _, p := range c.Problems {
+		if p.Severity == Error {
+			lines = append(lines, p.String())
+		}
+	}
+	return lines
+}
+
 // Boot is what the kernel arguments say about waiting in the initramfs.
 type Boot struct {
 	NeedNet bool

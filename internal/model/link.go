@@ -3,6 +3,7 @@ package model
 import (
 	"net/netip"
 	"regexp"
+	"slices"
 	"time"
 )
 
@@ -52,7 +53,7 @@ type Link struct {
 	// Gateways are default routes.
 	Gateways []Route
 	Routes   []Route
-	// IdleAliases are the labels, such as eth0:1, whose addresses, gateways and stanzas wait for "netup up".
+	// IdleAliases are the labels, such as eth0:1, whose addresses, gateways and stanzas wait for "netup up". They are sorted.
 	IdleAliases []string
 	DNS         DNS
 
@@ -66,6 +67,28 @@ type Link struct {
 
 	// Stanzas are in file order. A link from the kernel arguments, or an implied one, has none.
 	Stanzas []*Stanza
+}
+
+// Lower returns the names of the links that it stands on.
+func (l *Link) Lower() []string {
+	if l.Parent == "" {
+		return l.Members
+	}
+	return append([]string{l.Parent}, l.Members...)
+}
+
+// Addressed reports whether it asks for an address of its own.
+func (l *Link) Addressed() bool { return len(l.Addresses) > 0 || l.DHCP4 || l.IPv6 != IPv6Unasked }
+
+// Idle reports whether a label is among the IdleAliases.
+func (l *Link) Idle(label string) bool {
+	_, found := slices.BinarySearch(l.IdleAliases, label)
+	return found
+}
+
+// HasCommands reports whether a stanza has a command, in any phase.
+func (l *Link) HasCommands() bool {
+	return slices.ContainsFunc(l.Stanzas, func(s *Stanza) bool { return len(s.Commands) > 0 })
 }
 
 // Select says how a Link finds its device.

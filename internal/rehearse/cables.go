@@ -31,6 +31,7 @@ func (n *network) end(l *model.Link) int {
 		return end
 	}
 	switch spec := n.plan.Specs[l.Name]; {
+	case l.Broken:
 	case isDevice(l):
 		end = n.plug(l)
 	case l.Kind == kindBond:

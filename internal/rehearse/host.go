@@ -91,8 +91,8 @@ func matches(m model.Match, l kernel.Link) bool {
 }
 
 // checkBonding refuses to make the kernel load the bonding driver, if that would create bond0 on the real machine.
-func checkBonding(c *model.Config) error {
-	if !slices.ContainsFunc(c.Links, func(l *model.Link) bool { return l.Kind == kindBond }) {
+func checkBonding(links []*model.Link) error {
+	if !slices.ContainsFunc(links, func(l *model.Link) bool { return l.Kind == kindBond }) {
 		return nil
 	}
 	if _, err := os.Stat("/proc/net/bonding"); err == nil {

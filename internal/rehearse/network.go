@@ -104,9 +104,10 @@ func (n *network) build() {
 		_ = n.conn.Apply(kernel.SetSysctl{Link: scope, Sysctl: model.Sysctl{Family: model.IPv6, Key: "accept_dad", Value: "0"}})
 		_ = n.conn.Apply(kernel.SetSysctl{Link: scope, Sysctl: model.Sysctl{Family: model.IPv6, Key: "forwarding", Value: "1"}})
 	}
-	n.checkKernel()
+	links := startedLinks(n.plan)
+	n.checkKernel(links)
 	n.startServer()
-	for _, l := range n.plan.Links {
+	for _, l := range links {
 		if l.Name != n.late.lateNIC {
 			n.serve(l)
 		}
@@ -128,7 +129,7 @@ func (n *network) perform() {
 }
 
 // checkKernel tries each feature that the plan needs, since the daemon would wait for a missing one for ever.
-func (n *network) checkKernel() {
+func (n *network) checkKernel(links []*model.Link) {
 	missing := func(what, module string) {
 		if errors.Is(n.err, unix.EOPNOTSUPP) {
 			n.err = fmt.Errorf("this kernel cannot make %s, which the rehearsal needs.\n"+
@@ -138,8 +139,8 @@ func (n *network) checkKernel() {
 	base := n.create(kernel.Create{Kind: "veth"})
 	missing("veth pairs", "veth")
 	tried := map[string]bool{}
-	for _, l := range n.plan.Links {
-		if l.Kind == "" || n.plan.Specs[l.Name] == nil {
+	for _, l := range links {
+		if l.Kind == "" {
 			continue
 		}
 		probe, what := kernel.Create{Kind: l.Kind, Data: n.plan.Specs[l.Name].Create()}, "a "+strings.Replace(l.Kind, kindVLAN, "VLAN", 1)

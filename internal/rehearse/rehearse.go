@@ -12,10 +12,13 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 	"time"
 
 	"github.com/netup/netup/config"
+	"github.com/netup/netup/internal/daemon"
+	"github.com/netup/netup/internal/kind"
 	"github.com/netup/netup/internal/model"
 	"github.com/netup/netup/internal/render"
 )
@@ -68,12 +71,10 @@ func Run(options *config.Options, limit time.Duration) error {
 
 func (s *script) load(options config.Options) error {
 	plan, sources := config.Load(options)
-	faulty := false
 	for _, p := range plan.Problems {
 		fmt.Fprintln(os.Stderr, p)
-		faulty = faulty || p.Severity == model.Error
 	}
-	if faulty {
+	if len(plan.Errors()) > 0 {
 		return errors.New("the configuration has errors, so there is nothing to rehearse")
 	}
 	links, err := readLinks()
@@ -84,7 +85,13 @@ func (s *script) load(options config.Options) error {
 	for _, warning := range s.Warnings {
 		fmt.Fprint(os.Stderr, render.Paragraph(warning))
 	}
-	return checkBonding(plan.Config)
+	return checkBonding(startedLinks(plan))
+}
+
+// startedLinks returns those that the daemon will bring up. The others need no stand-in, and no feature of the kernel.
+func startedLinks(plan *kind.Plan) []*model.Link {
+	started, _ := daemon.Forecast(plan)
+	return slices.DeleteFunc(slices.Clone(plan.Links), func(l *model.Link) bool { return !started[l.Name] || l.Broken })
 }
 
 // startStage returns the stage's standard input too. The stage ends when that closes, however this process ends.

@@ -86,7 +86,7 @@ func (m *machine) hear(now clock.Instant, ad wire.RouterAdvert) {
 		i, m.routers = len(m.routers), append(m.routers, router{})
 	}
 	// A router may spread its prefixes over several advertisements.
-	m.routers[i] = router{ad.Router, ad.Managed, ad.Other, ad.Autonomous || m.routers[i].autonomous}
+	m.routers[i] = router{ad.Router, ad.Managed, ad.Other, len(ad.Prefixes) > 0 || m.routers[i].autonomous}
 	m.returned = false
 	m.solicitor.answered(ad.Lifetime > 0)
 	for _, s := range ad.Servers {

@@ -65,7 +65,7 @@ func (l *link) flap() {
 
 func advert(router, server string, lifetime time.Duration) wire.RouterAdvert {
 	return wire.RouterAdvert{
-		Router: ip(router), Lifetime: time.Hour, Autonomous: true,
+		Router: ip(router), Lifetime: time.Hour, Prefixes: []netip.Prefix{netip.MustParsePrefix("2001:db8::/64")},
 		Servers: []wire.Expiring[netip.Addr]{{Value: ip(server), Lifetime: lifetime}},
 		Search:  []wire.Expiring[string]{{Value: "example.com", Lifetime: lifetime}},
 	}

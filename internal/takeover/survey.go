@@ -78,7 +78,7 @@ func (in *inheritance) readHolds(links []*model.Link, devices map[string]net.Int
 	for _, l := range links {
 		if isUp(l.Name) {
 			in.inherit(devices[l.Name])
-			for _, lower := range append([]string{l.Parent}, l.Members...) {
+			for _, lower := range l.Lower() {
 				carries[lower] = true
 			}
 		}

@@ -88,13 +88,7 @@ func Do(ctx context.Context, out io.Writer, nextBoot bool) error {
 }
 
 func (s *session) check(plan *kind.Plan) error {
-	var faults []string
-	for _, p := range plan.Problems {
-		if p.Severity == model.Error {
-			faults = append(faults, p.String())
-		}
-	}
-	if len(faults) > 0 {
+	if faults := plan.Errors(); len(faults) > 0 {
 		return errors.New("the configuration has errors:\n" + strings.Join(faults, "\n"))
 	}
 	if _, err := os.Stat(netupPath); err != nil {

@@ -91,7 +91,7 @@ func (s *session) linksUp() (map[string]bool, error) {
 	ours := map[string]bool{model.Loopback: true}
 	for _, l := range plan.Links {
 		for _, stanza := range l.Stanzas {
-			if up[l.Name] && stanza.Iface != "" && !slices.Contains(l.IdleAliases, stanza.Iface) {
+			if up[l.Name] && stanza.Iface != "" && !l.Idle(stanza.Iface) {
 				ours[stanza.Iface] = true
 			}
 		}

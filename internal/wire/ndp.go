@@ -105,7 +105,6 @@ func parseRouterAdvert(d datagram, from model.MAC) (Packet, bool) {
 			p.RouterMAC = model.MAC(option[2:])
 		case optionPrefix:
 			if isAutonomous(option) {
-				p.Autonomous = true
 				p.Prefixes = append(p.Prefixes, netip.PrefixFrom(netip.AddrFrom16([16]byte(option[16:])), 64).Masked())
 			}
 		case optionServers:

@@ -57,8 +57,6 @@ type (
 		Unicast        bool
 		Managed, Other bool
 		Lifetime       time.Duration
-		// Autonomous is set when it offers a prefix for SLAAC.
-		Autonomous bool
 		// Prefixes are those that it offers for SLAAC.
 		Prefixes []netip.Prefix
 		Servers  []Expiring[netip.Addr]

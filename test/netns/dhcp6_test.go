@@ -25,11 +25,16 @@ func TestStatefulDHCPv6(t *testing.T) {
 		"by the M flag":    {},
 		"file":             {file: "auto eth0\niface eth0 inet6 dhcp\n"},
 		"kernel arguments": {cmdline: "ip=eth0:dhcp6"},
+		"ip6=":             {cmdline: "ip6=dhcp"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			network, m := start(t)
 			kea6(network, time.Hour)
-			network.Radvd(managedPrefix)
+			if c.file+c.cmdline == "" {
+				network.Radvd(managedPrefix)
+			} else {
+				network.Radvd("prefix 2001:db8:a::/64 { AdvAutonomous off; };") // only the method asks for a lease
+			}
 			network.Plug(m, "eth0")
 			m.Configure(c.file)
 			m.SetCmdline(c.cmdline)

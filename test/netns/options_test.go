@@ -114,6 +114,7 @@ func TestConfiguredIdentity(t *testing.T) {
 		"kernel arguments": {
 			cmdline: "ip=::::node7:eth0:dhcp rd.net.dhcp.vendor-class=rack-4 rd.net.dhcp.client-id=eth0:@serial-123",
 		},
+		"older kernel arguments": {cmdline: "ip=::::node7:eth0:dhcp,0,serial-123 dhcpclass=rack-4"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			network, m := start(t)

@@ -131,15 +131,13 @@ func (k *linux) create(c kernel.Create) error {
 	if k.byName(c.Name) != nil {
 		return unix.EEXIST
 	}
-	made := kernel.Link{Name: c.Name, Kind: c.Kind, MTU: c.MTU, MAC: c.MAC}
+	made := kernel.Link{Name: c.Name, Kind: c.Kind, MAC: c.MAC}
 	if c.Kind == "vlan" {
 		parent := k.byIndex(c.Parent)
 		if err := k.checkVLAN(parent, c); err != nil {
 			return err
 		}
-		if made.Parent = parent.Index; c.MTU == 0 {
-			made.MTU = parent.MTU
-		}
+		made.Parent, made.MTU = parent.Index, parent.MTU
 	}
 	l := k.add(made)
 	l.ownMAC, l.options = !c.MAC.IsZero(), defaultOptions(c.Kind)
@@ -151,9 +149,6 @@ func (k *linux) create(c kernel.Create) error {
 func (k *linux) checkVLAN(parent *link, c kernel.Create) error {
 	if parent == nil {
 		return unix.ENODEV
-	}
-	if c.MTU > parent.MTU {
-		return unix.EINVAL
 	}
 	for _, v := range k.vlans(parent) {
 		if v.Data.Uint(unix.IFLA_VLAN_ID) == c.Data.Uint(unix.IFLA_VLAN_ID) {

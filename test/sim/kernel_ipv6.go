@@ -72,7 +72,7 @@ func (k *linux) hearRouter(l *link, ad wire.RouterAdvert) {
 		r := kernel.Route{Index: l.Index, To: model.IPv6.Default(), Via: ad.Router, Metric: uint32(metric), Protocol: kernel.ProtocolRA}
 		_ = k.addRoute(l, r, byKernel) // the link is up
 	}
-	if ad.Autonomous && l.sysctl(model.IPv6, "autoconf", "1") != "0" {
+	if len(ad.Prefixes) > 0 && l.sysctl(model.IPv6, "autoconf", "1") != "0" {
 		k.autoconfigure(l, ad.Prefixes[0].Addr(), model.ScopeGlobal)
 		k.runIPv6(l)
 	}

@@ -170,10 +170,10 @@ func (s *run) transmit(l *link, from model.MAC, packet wire.Packet) {
 
 func (s *segment) advert() wire.RouterAdvert {
 	ad := wire.RouterAdvert{
-		Router: routerAddress, RouterMAC: s.mac(), Unicast: true, Lifetime: time.Hour, Managed: s.Router == Managed, Autonomous: s.Router == SLAAC,
+		Router: routerAddress, RouterMAC: s.mac(), Unicast: true, Lifetime: time.Hour, Managed: s.Router == Managed,
 		Servers: []wire.Expiring[netip.Addr]{{Value: s.Host6(dnsHost).Addr(), Lifetime: time.Hour}},
 	}
-	if ad.Autonomous {
+	if s.Router == SLAAC {
 		ad.Prefixes = []netip.Prefix{s.Host6(0)}
 	}
 	return ad

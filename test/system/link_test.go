@@ -107,10 +107,10 @@ func TestCarrierIsNotHeldBack(t *testing.T) {
 func TestBridgePort(t *testing.T) {
 	const listening, learning, forwarding = 1, 2, 3
 	m, port := cabled(t)
-	m.apply(kernel.Create{Name: "br0", Kind: "bridge", MAC: someMAC, MTU: 1400})
+	m.apply(kernel.Create{Name: "br0", Kind: "bridge", MAC: someMAC})
 	bridge := m.link("br0").Index
 	m.apply(kernel.SetData{Index: bridge, Kind: "bridge", Data: kernel.Attrs("").With(unix.IFLA_BR_FORWARD_DELAY, kernel.Number[uint32](0))})
-	if link := m.links[bridge]; link.MAC != someMAC || link.MTU != 1400 || link.Kind != "bridge" || link.Data == "" || link.Data.Uint(unix.IFLA_BR_FORWARD_DELAY) != 0 {
+	if link := m.links[bridge]; link.MAC != someMAC || link.Kind != "bridge" || link.Data == "" || link.Data.Uint(unix.IFLA_BR_FORWARD_DELAY) != 0 {
 		t.Fatalf("the bridge is %+v", link)
 	}
 	m.apply(kernel.SetMaster{Index: port, Master: bridge}, kernel.SetUp{Index: bridge, Up: true},

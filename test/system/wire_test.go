@@ -214,7 +214,7 @@ func TestNeighbourDiscovery(t *testing.T) {
 		n.send(wire.RouterSolicit{Src: ip("fe80::10")})
 		advert = next[wire.RouterAdvert](s)
 	}
-	if !advert.Other || advert.Managed || !advert.Autonomous || advert.Lifetime != 900*time.Second ||
+	if !advert.Other || advert.Managed || len(advert.Prefixes) != 1 || advert.Lifetime != 900*time.Second ||
 		!slices.Equal(advert.Servers, []wire.Expiring[netip.Addr]{{Value: lab.DNS6, Lifetime: 1<<63 - 1}}) ||
 		!slices.Equal(advert.Search, []wire.Expiring[string]{{Value: "a.example.test", Lifetime: 700 * time.Second}, {Value: "b.test", Lifetime: 700 * time.Second}}) {
 		t.Errorf("got %+v", advert)
