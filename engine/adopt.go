@@ -57,6 +57,7 @@ func (e *Engine) adopt(d *device) {
 	d.syncedDowns, d.claimed = d.Downs, appendNew(d.claimed, n.cfg.Sysctls...)
 	d.adoptedLosses, d.rewired = d.Losses, d.rewired || e.lostCarrierUnseen(d)
 	d.described = d.described || n.cfg.Description != ""
+	d.mtuDue = e.records[n.label()].MTUDue
 	d.forced6 = d.forced6 || n.cfg.IPv6 == model.IPv6DHCP
 	if n.inMaster() {
 		d.joined = d.Master

@@ -94,7 +94,8 @@ func (e *Engine) carry(n *node, carrying bool) {
 		n.carrying = false
 		return
 	}
-	if !carrying || d.losses != d.Losses {
+	legs := e.legs(n)
+	if !carrying || d.losses != d.Losses || flapped(d.legs, legs) {
 		if d.carried {
 			d.carried, d.doubted, d.doubtedUntil = false, d.slaacAddrs(), 0
 			e.stepSessions(d, nil)
@@ -107,7 +108,7 @@ func (e *Engine) carry(n *node, carrying bool) {
 		}
 	} else {
 		e.mark(&n.timeline.Carrier)
-		e.followFailover(d)
+		d.followFailover(legs)
 	}
 	n.carrying, d.carried = carrying, carrying
 }

@@ -33,8 +33,13 @@ func (e *Engine) legs(n *node) []leg {
 	return legs
 }
 
-func (e *Engine) followFailover(d *device) {
-	legs := e.legs(d.node)
+// flapped reports whether every leg has lost carrier and got it back. A guest's port hides that
+// from a bridge's own carrier, and the events may have been lost.
+func flapped(before, now []leg) bool {
+	return len(now) > 0 && slices.EqualFunc(before, now, func(a, b leg) bool { return a.index == b.index && a.losses != b.losses })
+}
+
+func (d *device) followFailover(legs []leg) {
 	if slices.Equal(legs, d.legs) {
 		return
 	}

@@ -11,7 +11,9 @@ const ethernetMTU = 1500
 
 func (e *Engine) setMTU(n *node) {
 	d := n.dev
-	if want := e.wantedMTU(n); want != 0 && (want == d.MTU || e.should(n, kernel.SetMTU{Index: d.Index, MTU: want})) {
+	want := e.wantedMTU(n)
+	d.mtuDue = want != 0 && want != d.MTU && !e.should(n, kernel.SetMTU{Index: d.Index, MTU: want})
+	if want != 0 && !d.mtuDue {
 		d.ownMTU = want
 	}
 }
@@ -39,7 +41,7 @@ func (e *Engine) wantedMTU(n *node) int {
 // leasedMTU has a lease's MTU set only once on a link with hooks, since they may know better.
 func (n *node) leasedMTU(mtu int) int {
 	d, h := n.dev, &n.hooks
-	if h.wentUp && d.dhcp4.machine == nil {
+	if h.wentUp && d.dhcp4.machine == nil && !d.mtuDue {
 		d.ownMTU = mtu
 	}
 	if mtu == d.ownMTU && d.MTU >= n.minMTU && (h.wentUp || h.job != nil) {

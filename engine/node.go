@@ -99,7 +99,9 @@ type device struct {
 	sysctls, claimed []model.Sysctl
 	// ownMTU is the configured MTU, and firstMTU the one to go back to without it.
 	ownMTU, firstMTU int
-	described        bool
+	// mtuDue is set while the kernel refuses the wanted MTU.
+	mtuDue    bool
+	described bool
 
 	losses int
 	// legs are the links that its frames leave by, and failovers counts their changes.

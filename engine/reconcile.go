@@ -11,6 +11,8 @@ func (e *Engine) reconcile(n *node) {
 	if n.dropped {
 		return
 	}
+	// A neighbour may have seen what an event did to the link, also if this visit undoes it.
+	disturbed := n.outward() != n.shown
 	n.wake, n.wait, n.notes = clock.Never, wait{}, nil
 	if n.active && !n.rebuild {
 		e.bringUp(n)
@@ -26,7 +28,7 @@ func (e *Engine) reconcile(n *node) {
 	e.save(n)
 	e.timers.set(n)
 	e.changed.push(n)
-	if now := n.outward(); now != n.shown {
+	if now := n.outward(); now != n.shown || disturbed {
 		n.shown = now
 		e.dirtyAround(n)
 	}

@@ -73,6 +73,7 @@ func (e *Engine) save(n *node) {
 	if d != nil && d.leasesHold() {
 		r.Confirmed = d.CarrierChanges + 1
 	}
+	r.MTUDue = d != nil && d.mtuDue
 	r.Clearing = d != nil && d.engaged && !n.active
 	if r.Inherited = false; d != nil && !r.Empty() {
 		r.Index = d.Index

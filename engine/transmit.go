@@ -141,7 +141,7 @@ func (e *Engine) send(o outgoing) clock.Instant {
 	if !o.dev.carried {
 		return 0
 	}
-	ports, gap := o.dev.node.ports(nil), spacing[o.class]
+	ports, gap := e.ports(o.dev, nil), spacing[o.class]
 	at := e.now
 	for _, port := range ports {
 		at = max(at, port.Buckets[o.class].Add(-(burst-1)*gap))
@@ -156,14 +156,14 @@ func (e *Engine) send(o outgoing) clock.Instant {
 	return 0
 }
 
-// ports appends the physical links that a packet from this one may leave by.
-func (n *node) ports(found []*device) []*device {
-	lower := n.lower()
-	if len(lower) == 0 && n.dev != nil && !slices.Contains(found, n.dev) {
-		return append(found, n.dev)
+// ports appends the link, and all down to the NICs that a packet from it may leave by.
+func (e *Engine) ports(d *device, found []*device) []*device {
+	if d == nil || slices.Contains(found, d) {
+		return found
 	}
-	for _, l := range lower {
-		found = l.ports(found)
+	found = append(found, d)
+	for _, l := range d.legs {
+		found = e.ports(e.devices[l.index], found)
 	}
 	return found
 }

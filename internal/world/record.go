@@ -32,6 +32,8 @@ type Record struct {
 	Dropped []model.Route `json:"dropped_routes,omitempty"`
 	// Confirmed is one more than the link's count of carrier changes when its leases were last known to hold.
 	Confirmed uint32 `json:"confirmed,omitempty"`
+	// MTUDue says that the MTU is not the wanted one because the kernel refused it, and not because of a hook.
+	MTUDue bool `json:"mtu_due,omitempty"`
 	// Clearing says that the link should be down, but still has something of netup's.
 	Clearing bool `json:"clearing,omitempty"`
 	// Inherited says that another manager brought the link up, and so has run its hooks.

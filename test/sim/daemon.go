@@ -248,6 +248,9 @@ func (d *daemon) Save(r world.Record) {
 }
 
 func (d *daemon) Report(e client.Event) {
+	if e.State != "" {
+		d.lastChange = d.now // a change of rank may follow a few requests later
+	}
 	if d.trace != nil {
 		d.log("log: %s", strings.TrimPrefix(e.Link+": "+e.Text, ": "))
 	}

@@ -54,8 +54,8 @@ func TestSeeds(t *testing.T) {
 // These seeds are past those that run by default, and each once showed a fault of its own.
 func TestRareFaults(t *testing.T) {
 	for _, seed := range []uint64{
-		2690, 2930, 6127, 7853, 8498, 9937, 11825, 16582, 17147, 21961, 22159, 31521, 32237, 35873, 60381, 63984, 104497,
-		213639, 223779, 245839, 247231, 250294, 271810, 278348, 286380,
+		2690, 2930, 6127, 7853, 8498, 9937, 11825, 16582, 17147, 21961, 22159, 31521, 32237, 35873, 60381, 63984, 68448, 104497,
+		138085, 213639, 223779, 239252, 245839, 247231, 250294, 271810, 278348, 286380, 394662,
 	} {
 		if trace, v := traced(seed); v != nil {
 			t.Errorf("%s\nseed %d %v", trace, seed, v)

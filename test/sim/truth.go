@@ -180,7 +180,7 @@ func (s *run) hasDevice(c Config, w Want) bool {
 // checkDNS wants the name server that came with the lease of the link's default route.
 func (d *daemon) checkDNS(l *link) {
 	for _, r := range d.kernel.defaults(model.IPv4, l) {
-		if r.Protocol != kernel.ProtocolDHCP || !d.leaves(r) || d.configured != d.started || len(d.former) > 0 {
+		if r.Protocol != kernel.ProtocolDHCP || !d.leaves(r) || d.configured != d.started || len(d.former)+len(d.heldDown) > 0 {
 			continue
 		}
 		server := Segment{ID: r.Source.As4()[2]}.Host4(dnsHost).Addr()

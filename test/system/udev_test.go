@@ -2,6 +2,7 @@ package system
 
 import (
 	"net"
+	"syscall"
 	"testing"
 
 	"github.com/netup/netup/internal/udev"
@@ -25,13 +26,14 @@ func monitor(t *testing.T, h *lab.Host) (m *udev.Monitor, device func(name strin
 func TestANICWaitsForUdev(t *testing.T) {
 	t.Parallel()
 	h := lab.NewHost(t, "host")
-	h.Udevd(`ACTION=="add", KERNEL=="eth0", NAME="wan"`)
+	udevd := h.Udevd(`ACTION=="add", KERNEL=="eth0", NAME="wan"`)
 	m, device := monitor(t, h)
-	h.Sh("udevadm control --stop-exec-queue; ip link add eth0 index 50 type bridge")
+	udevd.Signal(syscall.SIGSTOP)
+	h.Sh("ip link add eth0 index 50 type bridge")
 	if device("eth0").Ready {
 		t.Fatal("ready before udev has seen it")
 	}
-	h.Sh("udevadm control --start-exec-queue")
+	udevd.Signal(syscall.SIGCONT)
 	// The monitor's own goroutines run outside the host, find no udevd there, and so may report 0.
 	for receive(t, "udev's event", m.Changed()) != 50 || !device("wan").Ready {
 		continue

@@ -96,6 +96,9 @@ func (h *Host) Udevd(rules string) *Process {
 	h.Sh("rm -rf /usr/lib/udev/rules.d /etc/udev/rules.d")
 	h.WriteFile("/etc/udev/rules.d/70-test.rules", rules+"\n")
 	p := h.Start("env", "SYSTEMD_LOG_TARGET=console", "/usr/lib/systemd/systemd-udevd")
-	Eventually(h.t, "udevd's answer", func() bool { return h.Try("udevadm", "control", "--ping").Code == 0 })
+	// In a guest udevadm takes the host for a chroot, and would succeed without asking.
+	Eventually(h.t, "udevd's answer", func() bool {
+		return h.Try("env", "SYSTEMD_IGNORE_CHROOT=1", "udevadm", "control", "--ping").Code == 0
+	})
 	return p
 }
