@@ -85,7 +85,9 @@ func (e *Engine) syncRoutes(d *device) {
 			if owned && n.hooks.job != nil {
 				continue // the hook may have removed it on purpose
 			}
-			if !e.addRoute(d, w, owned) {
+			// The kernel would take a source that another link has, and later drop the route with no event.
+			sourced := !w.Source.IsValid() || slices.ContainsFunc(d.Addrs, func(a kernel.Addr) bool { return a.Prefix.Addr() == w.Source })
+			if !sourced || !e.addRoute(d, w, owned) {
 				failed = append(failed, w.To)
 				continue
 			}

@@ -213,6 +213,9 @@ func (s *run) misjudged(w Want, l *link, status *client.Status) string {
 	if seg := s.kernel.reach(l); seg != nil && !seg.routes(routerAddress) && s.kernel.knowsRouter(l, routerAddress) && !w.Gateway {
 		return "" // the only router is from another network, and its route stays until its lifetime ends
 	}
+	if why := status.Links[w.Name].Reasons; len(why) > 0 && why[0].Code == "lacp-negotiating" && s.kernel.carries(l) {
+		return "is through with LACP, but netup has not seen that"
+	}
 	if lease := status.Links[w.Name].Lease; lease != nil && lease.Expires-status.Now < 10 && s.kernel.carries(l) && w.Segment.DHCP != NoServer {
 		return "has not renewed its lease" // faults may have left too little of it for a slow server
 	}
