@@ -5,10 +5,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/netup/netup/internal/clock"
 	"github.com/netup/netup/internal/kernel"
 	"github.com/netup/netup/internal/model"
 	"github.com/netup/netup/internal/observed"
 	"github.com/netup/netup/internal/proto"
+	"github.com/netup/netup/internal/world"
 )
 
 // An adopted gateway has this long, and this many requests, to answer before its route is demoted.
@@ -57,13 +59,14 @@ func (e *Engine) adopt(d *device) {
 	d.syncedDowns, d.claimed = d.Downs, appendNew(d.claimed, n.cfg.Sysctls...)
 	d.adoptedLosses, d.rewired = d.Losses, d.rewired || e.lostCarrierUnseen(d)
 	d.described = d.described || n.cfg.Description != ""
-	d.mtuDue = e.records[n.label()].MTUDue
-	d.forced6 = d.forced6 || n.cfg.IPv6 == model.IPv6DHCP
+	record := e.records[n.label()]
+	d.mtuDue = record.MTUDue
+	d.forced6 = d.forced6 || record.Forced6 || n.cfg.IPv6 == model.IPv6DHCP
 	if n.inMaster() {
 		d.joined = d.Master
 	}
 	lease4, lease6 := e.storedLease(d, model.IPv4, true), e.storedLease(d, model.IPv6, true)
-	for _, a := range slices.Concat(e.staticAddrs(d), d.leasedAddrs(lease4, lease6)) {
+	for _, a := range slices.Concat(e.staticAddrs(d), d.leasedAddrs(lease4, lease6, d.formerLease(record))) {
 		if _, present := d.Addr(a.Addr); !present || slices.ContainsFunc(d.addrs, a.sameShape) {
 			continue
 		}
@@ -79,6 +82,18 @@ func (e *Engine) adopt(d *device) {
 		d.ownMTU, d.firstMTU = d.MTU, ethernetMTU
 	}
 	d.pinned = d.pinned || (e.plan.Boot.NetRoot && !d.Loopback && len(d.addrs) > 0 && e.leadsToRoot(d, lease4))
+}
+
+// formerLease holds the addresses that the last daemon failed to remove. Once owned, and wanted by no lease, they go.
+func (d *device) formerLease(r world.Record) *proto.Lease {
+	if r.Index != d.Index {
+		return nil
+	}
+	var former proto.Lease
+	for _, p := range r.Former {
+		former.Addresses = append(former.Addresses, proto.LeasedAddress{Prefix: p, Valid: clock.Never})
+	}
+	return &former
 }
 
 func (e *Engine) adoptRoutes(d *device, lease *proto.Lease) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"net/netip"
 	"reflect"
 	"slices"
 
@@ -73,12 +74,26 @@ func (e *Engine) save(n *node) {
 	if d != nil && d.leasesHold() {
 		r.Confirmed = d.CarrierChanges + 1
 	}
-	r.MTUDue = d != nil && d.mtuDue
+	r.MTUDue, r.Forced6 = d != nil && d.mtuDue, d != nil && d.forced6 && r.DHCP6 != nil
+	if r.Former = nil; d != nil {
+		r.Former = d.formerAddrs(r)
+	}
 	r.Clearing = d != nil && d.engaged && !n.active
 	if r.Inherited = false; d != nil && !r.Empty() {
 		r.Index = d.Index
 	}
 	e.store(r)
+}
+
+// formerAddrs returns the leased addresses on the link that the record's leases no longer account for.
+func (d *device) formerAddrs(r world.Record) []netip.Prefix {
+	var former []netip.Prefix
+	for _, a := range d.addrs {
+		if a.lease.Valid != 0 && !slices.ContainsFunc(d.leasedAddrs(r.DHCP4, r.DHCP6), a.sameShape) {
+			former = append(former, a.Prefix)
+		}
+	}
+	return former
 }
 
 // leasesHold reports whether the link has a lease, and no question about one is open.

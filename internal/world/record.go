@@ -1,6 +1,8 @@
 package world
 
 import (
+	"net/netip"
+
 	"github.com/netup/netup/internal/model"
 	"github.com/netup/netup/internal/proto"
 )
@@ -34,6 +36,10 @@ type Record struct {
 	Confirmed uint32 `json:"confirmed,omitempty"`
 	// MTUDue says that the MTU is not the wanted one because the kernel refused it, and not because of a hook.
 	MTUDue bool `json:"mtu_due,omitempty"`
+	// Former are the addresses of earlier leases that the kernel has so far refused to remove.
+	Former []netip.Prefix `json:"former_addresses,omitempty"`
+	// Forced6 says that the DHCPv6 lease was asked for by a configuration, and not by a router.
+	Forced6 bool `json:"dhcp6_forced,omitempty"`
 	// Clearing says that the link should be down, but still has something of netup's.
 	Clearing bool `json:"clearing,omitempty"`
 	// Inherited says that another manager brought the link up, and so has run its hooks.
