@@ -65,8 +65,10 @@ func (e *Engine) judge(n *node) {
 func (e *Engine) stateOf(n *node) client.State {
 	n.works = [2]bool{}
 	d := n.dev
-	if j := n.hooks.job; j != nil && (j.phase != model.PostUp || !n.wasUsable) && (n.wait.code == "" || !n.prepared) {
-		if !n.wasUsable || !n.prepared || !n.active {
+	// A later hook, from a reload or a second family, delays the signal but never takes it back.
+	inUse := n.wasUsable && e.online
+	if j := n.hooks.job; j != nil && (j.phase != model.PostUp || !inUse) && (n.wait.code == "" || !n.prepared) {
+		if !inUse || !n.prepared || !n.active {
 			n.wait = wait{code: codeHook, text: j.phase.String() + " hook is running" + after(": ", j.output), stage: stageLink}
 		}
 	}
