@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/netup/netup/client"
@@ -31,6 +32,24 @@ type attempt struct {
 	retryAt         clock.Instant
 	err             error
 	removal         bool
+	// refused is set when the link was readied for the change, and the kernel then said no for a lasting reason.
+	refused bool
+}
+
+func (a *attempt) failure() error { return fmt.Errorf("cannot %s: %w", a.what, a.err) }
+
+// refusal returns the error of changes that the kernel has refused for good since the last reload, or nil.
+func (n *node) refusal(changes []kernel.Change) error {
+	for _, a := range n.attempts {
+		if a.refused && a.what == changes[len(changes)-1].String() {
+			return a.failure()
+		}
+	}
+	return nil
+}
+
+func lasting(err error) bool {
+	return err != nil && !errors.Is(err, syscall.ENOMEM) && !errors.Is(err, syscall.EBUSY) && !errors.Is(err, syscall.EAGAIN)
 }
 
 func backOff(count int) time.Duration { return min(firstBackOff<<min(count-1, 16), maxBackOff) }
@@ -38,7 +57,7 @@ func backOff(count int) time.Duration { return min(firstBackOff<<min(count-1, 16
 // try makes changes, in order, unless they are backing off. Its error is a reason to wait.
 func (e *Engine) try(n *node, changes ...kernel.Change) error {
 	what := changes[len(changes)-1].String()
-	n.attempts = slices.DeleteFunc(n.attempts, func(a attempt) bool { return a.retryAt.Add(calm) < e.now })
+	n.attempts = slices.DeleteFunc(n.attempts, func(a attempt) bool { return !a.refused && a.retryAt.Add(calm) < e.now })
 	i := slices.IndexFunc(n.attempts, func(a attempt) bool { return a.what == what })
 	if i < 0 {
 		i, n.attempts = len(n.attempts), append(n.attempts, attempt{what: what, removal: removes(changes[len(changes)-1])})
@@ -54,7 +73,7 @@ func (e *Engine) try(n *node, changes ...kernel.Change) error {
 	if a.err == nil {
 		return fmt.Errorf("waits to %s again: %w", what, errUndone)
 	}
-	return fmt.Errorf("cannot %s: %w", what, a.err)
+	return a.failure()
 }
 
 func (e *Engine) make(n *node, a *attempt, changes []kernel.Change) {
@@ -74,7 +93,7 @@ func (e *Engine) make(n *node, a *attempt, changes []kernel.Change) {
 	if err != nil && a.err == nil && (n.dev == nil || !n.dev.Gone) {
 		e.say(client.LevelWarning, n.label(), fmt.Sprintf("cannot %s: %v", a.what, err))
 	}
-	a.err, a.retryAt = err, e.now
+	a.err, a.retryAt, a.refused = err, e.now, len(changes) > 1 && !a.removal && lasting(err)
 	if err != nil {
 		a.failures++
 		a.retryAt = e.now.Add(backOff(a.failures))

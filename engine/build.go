@@ -119,6 +119,7 @@ func (e *Engine) create(n *node) bool {
 
 // takeSteps does what a kind asks for. It reports false if the link has to be made again.
 func (e *Engine) takeSteps(n *node, steps []kind.Step) bool {
+	retrying := false
 	for _, s := range steps {
 		switch {
 		case n.dev.pinned && (s.Rebuild || s.Interrupts):
@@ -126,8 +127,15 @@ func (e *Engine) takeSteps(n *node, steps []kind.Step) bool {
 		case s.Rebuild:
 			e.startRebuild(n)
 			return false
+		case s.Interrupts && n.dev.Carrier && n.refusal(s.Changes) != nil:
+			// Each new try would cut the traffic, and fail like the last.
+			n.notes = append(n.notes, n.refusal(s.Changes).Error())
+		case s.Interrupts && retrying:
+			// It may depend on the step that failed, and so be refused only for now.
 		default:
-			e.should(n, s.Changes...)
+			if err := e.try(n, s.Changes...); err != nil {
+				n.notes, retrying = append(n.notes, err.Error()), retrying || !lasting(err)
+			}
 		}
 	}
 	return true

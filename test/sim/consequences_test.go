@@ -2,6 +2,7 @@ package sim
 
 import (
 	"net/netip"
+	"slices"
 	"testing"
 	"time"
 
@@ -127,6 +128,18 @@ func TestReloadTakesBackAnMTU(t *testing.T) {
 		if tr.advance(second, nil); tr.kernel.byName("eth0").MTU != want || tr.kernel.byName("eth0.1").MTU != want {
 			t.Errorf("the MTUs are %d and %d, want %d", tr.kernel.byName("eth0").MTU, tr.kernel.byName("eth0.1").MTU, want)
 		}
+	}
+}
+
+func TestRefusedOptionDoesNotKeepCuttingABond(t *testing.T) {
+	bond := Want{Name: "bond0", Kind: "bond", BondMode: "802.3ad", IP: static}
+	tr := newTrial(t, FileOf(over(bond, "eth0")...), port{lacp: true})
+	tr.noOptions = true
+	tr.onlineBetween(0, minute)
+	tr.until("offline", never, never, func() bool { return !tr.daemon.online })
+	want := []string{"cannot set bond-lacp-rate fast: operation not supported"}
+	if got := tr.status().Links["bond0"].Notes; !slices.Equal(got, want) {
+		t.Errorf("the notes are %q, want %q", got, want)
 	}
 }
 

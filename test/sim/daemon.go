@@ -151,7 +151,9 @@ func (d *daemon) Apply(change kernel.Change) error {
 	d.checkChange(l, change)
 	name := changed(l, change)
 	var err error = unix.ENOMEM
-	if !d.unlucky(d.Failures) {
+	if _, option := change.(kernel.SetData); option && d.noOptions {
+		err = unix.EOPNOTSUPP
+	} else if !d.unlucky(d.Failures) {
 		err = d.kernel.apply(change)
 	}
 	if d.trace != nil {

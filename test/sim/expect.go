@@ -98,6 +98,8 @@ func (s *run) misbuilt(c Config, w Want, l *link) string {
 		return fmt.Sprint("has the MTU ", l.MTU)
 	case l.Kind == "bond" && l.bondMode() != bondModes[w.BondMode], l.Kind == "bridge" && w.STP != (l.Data.Uint(unix.IFLA_BR_STP_STATE) != 0):
 		return "has the wrong mode"
+	case w.BondMode == "802.3ad" && c.Cmdline == "" && l.Data.Uint(unix.IFLA_BOND_AD_LACP_RATE) == 0:
+		return "has the wrong LACP rate"
 	case w.addressed() && !slices.ContainsFunc(s.NICs, func(n NIC) bool { return n.MAC == l.MAC }):
 		return fmt.Sprintf("has the address %s, which is no NIC's", l.MAC)
 	case !k.carries(l) && s.cabled(c, w):
@@ -210,8 +212,8 @@ func (w Want) served() (v4, v6 bool) {
 
 func (s *run) misjudged(w Want, l *link, status *client.Status) string {
 	v4, v6 := w.served()
-	if seg := s.kernel.reach(l); seg != nil && !seg.routes(routerAddress) && s.kernel.knowsRouter(l, routerAddress) && !w.Gateway {
-		return "" // the only router is from another network, and its route stays until its lifetime ends
+	if s.strayRouter(w, l) {
+		return ""
 	}
 	if why := status.Links[w.Name].Reasons; len(why) > 0 && why[0].Code == "lacp-negotiating" && s.kernel.carries(l) {
 		return "is through with LACP, but netup has not seen that"
@@ -225,10 +227,16 @@ func (s *run) misjudged(w Want, l *link, status *client.Status) string {
 	return ""
 }
 
+// strayRouter reports that the link's only router is from another network. Its route stays until its lifetime ends.
+func (s *run) strayRouter(w Want, l *link) bool {
+	seg := s.kernel.reach(l)
+	return seg != nil && !seg.routes(routerAddress) && s.kernel.knowsRouter(l, routerAddress) && !w.Gateway
+}
+
 // servesOnline reports whether the link alone is enough for the machine to come online in the end.
 func (s *run) servesOnline(c Config, w Want, l *link) bool {
 	v4, v6 := w.served()
-	return s.kernel.carries(l) && (v6 || v4 && (!c.EveryNIC || w.Segment.DHCP != WithoutRouter))
+	return s.kernel.carries(l) && (v6 && !s.strayRouter(w, l) || v4 && (!c.EveryNIC || w.Segment.DHCP != WithoutRouter))
 }
 
 func (s *run) leftOver(l *link) string {

@@ -65,6 +65,8 @@ type run struct {
 	racing          []Action
 	publishTime     time.Duration
 	publishError    error
+	// noOptions makes the kernel refuse every option of a bond or bridge.
+	noOptions bool
 
 	// calmFrom is when the last fault ends.
 	calmFrom, lastChange clock.Instant

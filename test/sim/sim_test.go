@@ -54,8 +54,9 @@ func TestSeeds(t *testing.T) {
 // These seeds are past those that run by default, and each once showed a fault of its own.
 func TestRareFaults(t *testing.T) {
 	for _, seed := range []uint64{
-		2690, 2930, 6127, 7853, 8498, 9937, 11825, 16582, 17147, 21961, 22159, 31521, 32237, 35873, 60381, 63984, 68448, 104497,
+		2690, 2930, 6127, 7853, 8498, 9937, 11825, 14531, 16582, 17147, 21961, 22159, 31521, 32237, 35873, 60381, 63984, 68448, 104497,
 		138085, 213639, 223779, 239252, 245839, 247231, 250294, 271810, 278348, 286380, 394662, 467046, 555488, 661072, 678051,
+		843221, 895623, 977427,
 	} {
 		if trace, v := traced(seed); v != nil {
 			t.Errorf("%s\nseed %d %v", trace, seed, v)
