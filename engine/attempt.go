@@ -48,8 +48,11 @@ func (n *node) refusal(changes []kernel.Change) error {
 	return nil
 }
 
+// passing holds the errors of a kernel that is short of something, or whose links changed under a step.
+var passing = []error{syscall.ENOMEM, syscall.ENOBUFS, syscall.EAGAIN, syscall.EBUSY, syscall.ENODEV, syscall.ENOTEMPTY}
+
 func lasting(err error) bool {
-	return err != nil && !errors.Is(err, syscall.ENOMEM) && !errors.Is(err, syscall.EBUSY) && !errors.Is(err, syscall.EAGAIN)
+	return err != nil && !slices.ContainsFunc(passing, func(p error) bool { return errors.Is(err, p) })
 }
 
 func backOff(count int) time.Duration { return min(firstBackOff<<min(count-1, 16), maxBackOff) }
@@ -78,7 +81,9 @@ func (e *Engine) try(n *node, changes ...kernel.Change) error {
 
 func (e *Engine) make(n *node, a *attempt, changes []kernel.Change) {
 	var err error
-	for _, c := range changes {
+	readied := false
+	for i, c := range changes {
+		readied = i > 0 && i == len(changes)-1
 		if dismantles(c) {
 			e.dismantledAt = e.now
 		}
@@ -93,7 +98,7 @@ func (e *Engine) make(n *node, a *attempt, changes []kernel.Change) {
 	if err != nil && a.err == nil && (n.dev == nil || !n.dev.Gone) {
 		e.say(client.LevelWarning, n.label(), fmt.Sprintf("cannot %s: %v", a.what, err))
 	}
-	a.err, a.retryAt, a.refused = err, e.now, len(changes) > 1 && !a.removal && lasting(err)
+	a.err, a.retryAt, a.refused = err, e.now, readied && !a.removal && lasting(err)
 	if err != nil {
 		a.failures++
 		a.retryAt = e.now.Add(backOff(a.failures))
