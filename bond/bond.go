@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/setting"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/setting"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // Kind reads and builds bonds.
@@ -45,7 +45,7 @@ func (bondKind) Recognise(_ string, lines model.Options) (kind.Shape, bool) {
 }
 
 func (bondKind) Parse(link *model.Link, around kind.Neighbours) (kind.Spec, []model.Problem) {
-	p := parser{Reader: setting.Reader{Link: link}, spec: &spec{values: setting.Values{}}, members: around.Members}
+	p := parser{Reader: setting.Reader{Link: link}, spec: &spec{values: setting.Values{}, uplink: link.TakesMembers()}, members: around.Members}
 	sound := true
 	for _, o := range slices.Concat(options, choosers) {
 		// In a mode that the switch does not expect, a bond can loop or lose traffic.

@@ -8,10 +8,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/setting/settingtest"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/setting/settingtest"
 )
 
 var lines = settingtest.Options
@@ -139,18 +139,18 @@ func TestTooManyTargets(t *testing.T) {
 func TestJoin(t *testing.T) {
 	s, _ := parse("bond-mode 1|bond-queue-id eth0:2 eth1:3", "bond-prio -5")
 	m := member(0, unix.IFLA_BOND_SLAVE_QUEUE_ID, 2, unix.IFLA_BOND_SLAVE_PRIO, 0)
-	if got := settingtest.Steps(s.Join(bondWith(""), kind.Port{Link: m})); got != "set bond-prio -5" {
+	if got := settingtest.Steps(s.(kind.Master).Join(bondWith(""), kind.Port{Link: m})); got != "set bond-prio -5" {
 		t.Errorf("a member: got %q", got)
 	}
 	m.Master = 0
-	if got := settingtest.Steps(s.Join(bondWith(""), kind.Port{Link: m})); got != "set down, join its master" {
+	if got := settingtest.Steps(s.(kind.Master).Join(bondWith(""), kind.Port{Link: m})); got != "set down, join its master" {
 		t.Errorf("a NIC that is up: got %q", got)
 	}
 }
 
 func TestAddress(t *testing.T) {
 	for text, want := range map[string]bool{"bond-mode 1": true, "bond-mode 1|bond-fail-over-mac follow": false, "bond-fail-over-mac active": true} {
-		if got := specOf(text).Address().FromMember; got != want {
+		if got := specOf(text).Traits().MAC.FromMember; got != want {
 			t.Errorf("%q: FromMember is %v", text, got)
 		}
 	}

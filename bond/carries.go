@@ -9,9 +9,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/setting"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/setting"
 )
 
 // tick is the period of the kernel's LACP state machines, which send no events.
@@ -54,7 +55,7 @@ func active(m *kernel.Link) bool {
 }
 
 func noActiveMember(v kind.View) kind.Verdict {
-	verdict := kind.Verdict{Code: "no-active-member", Text: "no active member"}
+	verdict := kind.Verdict{Code: reason.NoActiveMember, Text: "no active member"}
 	if !v.Self.Up || !slices.ContainsFunc(v.Members, func(m *kernel.Link) bool { return m.Carrier }) {
 		return verdict
 	}
@@ -95,7 +96,7 @@ func negotiation(v kind.View) kind.Verdict {
 	switch least := v.Self.Data.Uint(unix.IFLA_BOND_MIN_LINKS); {
 	case agreed+alone > 0 && agreed+alone < least && !v.Self.Carrier:
 		// The bond's carrier comes with an event.
-		return kind.Verdict{Code: "too-few-members", Text: fmt.Sprintf("only %d of %d members (bond-min-links)", agreed+alone, least)}
+		return kind.Verdict{Code: reason.TooFewMembers, Text: fmt.Sprintf("only %d of %d members (bond-min-links)", agreed+alone, least)}
 	case agreed > 0:
 		return kind.Verdict{}
 	case alone > 0 && unsettled > 0:
@@ -103,7 +104,7 @@ func negotiation(v kind.View) kind.Verdict {
 	case alone > 0:
 		return kind.Verdict{Note: "no LACP partner"}
 	}
-	return kind.Verdict{Code: "lacp-negotiating", Text: "negotiating LACP", Poll: tick}
+	return kind.Verdict{Code: reason.LACPNegotiating, Text: "negotiating LACP", Poll: tick}
 }
 
 // lacking names an option that was given, and that this kernel does not have.

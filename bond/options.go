@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/setting"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/setting"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // modes is a set of bond modes. The bit of each is its number in the kernel.

@@ -5,13 +5,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/setting"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/setting"
 )
 
 type spec struct {
-	mode modes
+	mode   modes
+	uplink bool
 	// values always has the mode.
 	values    setting.Values
 	perMember setting.PerPort
@@ -28,11 +29,21 @@ func (s *spec) modeName() string { return modeNames[s.values[mode].Uint()] }
 
 func (s *spec) Summary() map[string]any { return map[string]any{"bond_mode": s.modeName()} }
 
-func (s *spec) Create() kernel.Attrs { return kernel.Attrs("").With(mode.Attr, s.values[mode].Wire) }
+var defaults, memberDefaults = setting.Defaults(rows(options...)), setting.Defaults(rows(memberOptions...))
 
-func (s *spec) Address() kind.Addressing {
-	return kind.Addressing{FromMember: s.mode != activeBackup || s.values[failOverMAC].Uint() == 0}
+func (s *spec) Traits() kind.Traits {
+	return kind.Traits{
+		Uplink: s.uplink, ControlsMembers: true, Defaults: defaults, PortDefaults: memberDefaults,
+		MAC: kind.Addressing{FromMember: s.mode != activeBackup || s.values[failOverMAC].Uint() == 0},
+	}
 }
+
+func (s *spec) Create(int) kernel.Create {
+	return kernel.Create{Kind: kindName, Data: kernel.Attrs("").With(mode.Attr, s.values[mode].Wire)}
+}
+
+// Fits takes any bond: even the mode can change, once the members have left.
+func (*spec) Fits(kind.View, int) bool { return true }
 
 func (s *spec) Tune(v kind.View) []kind.Step {
 	var steps []kind.Step

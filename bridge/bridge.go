@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/setting"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/setting"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // Kind reads and builds bridges.

@@ -5,10 +5,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/setting/settingtest"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/setting/settingtest"
 )
 
 var lines = settingtest.Options
@@ -95,7 +95,7 @@ func TestPortVLANs(t *testing.T) {
 		v := bridgeWith(aware)
 		v.Previous = specOf(aware+c.before, "")
 		port := kind.Port{Link: &kernel.Link{Index: 2, Name: "eth0", Master: 1}, VLANs: c.have}
-		if got := settingtest.Steps(specOf(aware+c.file, c.eth0).Join(v, port)); got != c.want {
+		if got := settingtest.Steps(specOf(aware+c.file, c.eth0).(kind.Master).Join(v, port)); got != c.want {
 			t.Errorf("%q and %q after %q: got %q, want %q", c.file, c.eth0, c.before, got, c.want)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/netup/netup/internal/setting"
+	"github.com/netup/netup/internal/core/setting"
 )
 
 const (

@@ -7,9 +7,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/setting"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/setting"
 )
 
 type spec struct {
@@ -34,10 +35,16 @@ func (s *spec) Summary() map[string]any {
 	return map[string]any{"bridge_stp": s.values[stp].Uint() != 0, "bridge_vlan_aware": s.values[vlanAware].Uint() != 0}
 }
 
-// Create is empty: every option of a bridge can change later.
-func (*spec) Create() kernel.Attrs { return "" }
+var defaults, portDefaults = setting.Defaults(options), setting.Defaults(portOptions)
 
-func (s *spec) Address() kind.Addressing { return s.address }
+func (s *spec) Traits() kind.Traits {
+	return kind.Traits{Uplink: len(s.listed)+len(s.patterns) > 0, MAC: s.address, Defaults: defaults, PortDefaults: portDefaults}
+}
+
+func (*spec) Create(int) kernel.Create { return kernel.Create{Kind: kindName} }
+
+// Fits takes any bridge: every option can change later.
+func (*spec) Fits(kind.View, int) bool { return true }
 
 func (s *spec) Tune(v kind.View) []kind.Step {
 	before := previous(v)
@@ -92,7 +99,7 @@ const (
 )
 
 func (s *spec) Carries(v kind.View) kind.Verdict {
-	verdict := kind.Verdict{Code: "no-forwarding-port", Text: "no forwarding port"}
+	verdict := kind.Verdict{Code: reason.NoForwardingPort, Text: "no forwarding port"}
 	lacking := setting.Lacking(options, s.values, v.Self.Data)
 	for _, port := range v.Members {
 		if !port.Carrier || !s.counts(port) {

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/setting"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/setting"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // These options have no attribute of their own: together they make a port's VLAN table.

@@ -11,8 +11,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/control"
-	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/internal/app/control"
+	"github.com/netup/netup/internal/core/world"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -9,10 +9,10 @@ import (
 
 	"github.com/netup/netup/config/cmdline"
 	"github.com/netup/netup/config/interfaces"
-	"github.com/netup/netup/internal/kind"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/kinds"
-	"github.com/netup/netup/internal/list"
-	"github.com/netup/netup/internal/model"
 )
 
 // DefaultFile is the interfaces file that is read unless another is named. It may be absent.
@@ -88,8 +88,8 @@ func addDefaults(c *model.Config) {
 	}
 	lo := c.Links[i]
 	lo.Start = model.Auto
-	if !slices.Contains(lo.Classes, "auto") {
-		lo.Classes = append(lo.Classes, "auto")
+	if !slices.Contains(lo.Ifupdown.Classes, "auto") {
+		lo.Ifupdown.Classes = append(lo.Ifupdown.Classes, "auto")
 	}
 
 	hasEveryNIC := slices.ContainsFunc(c.Links, func(l *model.Link) bool { return l.Name == model.EveryNICName })

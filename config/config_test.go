@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // planOf loads a file named f, with "; " for a line break.
@@ -121,7 +121,7 @@ func TestMerging(t *testing.T) {
 func TestAStanzaWithNoAddressStillTunesTheLink(t *testing.T) {
 	plan := planOf("iface x inet manual; mtu 9000; up true", "ip=x:dhcp", false)
 	expect(t, plan, "x=dhcp")
-	if x := plan.Links[1]; x.MTU != 9000 || len(x.Stanzas) != 1 || x.Start != model.Auto {
+	if x := plan.Links[1]; x.MTU != 9000 || len(x.Ifupdown.Stanzas) != 1 || x.Start != model.Auto {
 		t.Errorf("got %+v", x)
 	}
 }

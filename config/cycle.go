@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // cutCycles breaks each link that stands on itself, however far down, and removes the edges among such links.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // maxDetailed is how many faults of the graph get the exact line of each edge, which takes a search.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // configures reports whether a source does more than mention a link.
@@ -89,7 +89,7 @@ func (m merger) combine(file, arg *model.Link) *model.Link {
 		return file
 	}
 	arg.Options = slices.Concat(file.Options, arg.Options)
-	arg.Stanzas, arg.Classes, arg.Need, arg.NoAutoDown = file.Stanzas, file.Classes, cmp.Or(file.Need, arg.Need), file.NoAutoDown
+	arg.Ifupdown.Stanzas, arg.Ifupdown.Classes, arg.Need, arg.Ifupdown.NoAutoDown = file.Ifupdown.Stanzas, file.Ifupdown.Classes, cmp.Or(file.Need, arg.Need), file.Ifupdown.NoAutoDown
 	arg.Sysctls, arg.Description = slices.Concat(file.Sysctls, arg.Sysctls), file.Description
 	arg.DNS = model.DNS{Servers: slices.Concat(arg.DNS.Servers, file.DNS.Servers), Search: slices.Concat(arg.DNS.Search, file.DNS.Search)}
 	arg.MTU, arg.MAC = cmp.Or(arg.MTU, file.MTU), cmp.Or(arg.MAC, file.MAC)
@@ -131,7 +131,7 @@ func (m merger) settleMembers() {
 			l.Addresses, l.Gateways, l.Routes, l.DHCP4, l.IPv6 = nil, nil, nil, false, model.IPv6Unasked
 			if m.initramfs {
 				// The file's commands were written for those addresses.
-				l.Stanzas, l.IdleAliases = nil, nil
+				l.Ifupdown.Stanzas, l.Ifupdown.IdleAliases = nil, nil
 			}
 			if m.BootDevice == l.Name {
 				m.BootDevice = master.Name

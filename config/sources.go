@@ -9,7 +9,7 @@ import (
 	"io/fs"
 
 	"github.com/netup/netup/config/cmdline"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // Sources is all that one Load has read. It can be stored as JSON, whatever bytes the texts hold.

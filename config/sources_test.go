@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/netup/netup/internal/kind"
+	"github.com/netup/netup/internal/core/kind"
 )
 
 func must(t testing.TB, err error) {

@@ -6,9 +6,9 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/proto"
-	"github.com/netup/netup/internal/wire"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/wire"
 )
 
 // question is what an exchange asks. Several can be open at once: a client that doubts its lease

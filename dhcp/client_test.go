@@ -4,9 +4,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/proto"
-	"github.com/netup/netup/internal/wire"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/wire"
 )
 
 // family is a client with a server that leases for the given time, and a server on another network.

@@ -4,8 +4,8 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/proto"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/proto"
 )
 
 const (

@@ -10,10 +10,10 @@ import (
 
 	"github.com/insomniacslk/dhcp/dhcpv6"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/proto"
-	"github.com/netup/netup/internal/value"
-	"github.com/netup/netup/internal/wire"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/value"
+	"github.com/netup/netup/internal/core/wire"
 )
 
 // mangler replaces the answers whose bit is set in which. It keeps the transaction id, without

@@ -11,11 +11,11 @@ import (
 	"github.com/insomniacslk/dhcp/dhcpv4"
 	"github.com/insomniacslk/dhcp/dhcpv6"
 
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/dhcptest"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/proto"
-	"github.com/netup/netup/internal/wire"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/proto/dhcptest"
+	"github.com/netup/netup/internal/core/wire"
 )
 
 const (

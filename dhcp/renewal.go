@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/proto"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/proto"
 )
 
 // infinite is the lifetime 0xffffffff.

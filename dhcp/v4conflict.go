@@ -5,9 +5,9 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/wire"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/wire"
 )
 
 // The address is in use while it is probed, so the pauses are shorter than those of RFC 5227.

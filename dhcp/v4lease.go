@@ -12,9 +12,9 @@ import (
 
 	"github.com/insomniacslk/dhcp/dhcpv4"
 
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/proto"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto"
 )
 
 const (

@@ -12,9 +12,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/insomniacslk/dhcp/dhcpv4"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/proto"
-	"github.com/netup/netup/internal/wire"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/wire"
 )
 
 var sameOptions = cmp.Options{

@@ -10,8 +10,8 @@ import (
 	"github.com/insomniacslk/dhcp/dhcpv4"
 	"github.com/insomniacslk/dhcp/iana"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/wire"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/wire"
 )
 
 const (

@@ -11,9 +11,9 @@ import (
 	"github.com/insomniacslk/dhcp/dhcpv6"
 	"github.com/insomniacslk/dhcp/iana"
 
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/proto"
-	"github.com/netup/netup/internal/wire"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/wire"
 )
 
 // From RFC 8415, section 7.6.

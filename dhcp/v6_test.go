@@ -11,8 +11,8 @@ import (
 	"github.com/insomniacslk/dhcp/dhcpv6"
 	"github.com/insomniacslk/dhcp/iana"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/proto"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto"
 )
 
 func option6(code dhcpv6.OptionCode, data string) dhcpv6.Option {

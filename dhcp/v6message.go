@@ -13,7 +13,7 @@ import (
 	"github.com/insomniacslk/dhcp/iana"
 	"github.com/insomniacslk/dhcp/rfc1035label"
 
-	"github.com/netup/netup/internal/wire"
+	"github.com/netup/netup/internal/core/wire"
 )
 
 // maxDUID is from RFC 8415, section 11.1, with the type code.

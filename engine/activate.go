@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/world"
 )
 
 // activate works out which declared links should be up, and the MTU that each must offer.

@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/observed"
-	"github.com/netup/netup/internal/proto"
-	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/world"
 )
 
 // ownedAddr is an address that netup wants on a link, or has put there.

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/observed"
-	"github.com/netup/netup/internal/proto"
-	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/world"
 )
 
 // An adopted gateway has this long, and this many requests, to answer before its route is demoted.

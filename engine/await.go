@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/world"
 )
 
 // Await says what callers are waiting for, so that the engine proves it and asks at a quicker pace.
@@ -145,7 +145,7 @@ func (e *Engine) find(name string) *node {
 		return e.devices[l.Index].node
 	}
 	base, _, _ := strings.Cut(name, ":")
-	if n := e.planned(base); n != nil && slices.ContainsFunc(n.cfg.Stanzas, func(s *model.Stanza) bool { return s.Iface == name }) {
+	if n := e.planned(base); n != nil && slices.ContainsFunc(n.cfg.Ifupdown.Stanzas, func(s *model.Stanza) bool { return s.Iface == name }) {
 		return n
 	}
 	return nil

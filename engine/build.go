@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/kind"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/kind"
 )
 
 // possible reports whether the link exists or can be made, and otherwise says what is missing.
@@ -30,7 +30,11 @@ func (e *Engine) possible(n *node) bool {
 func (e *Engine) misfit(n *node) bool {
 	d := n.dev
 	wrongKind := d.Kind != n.cfg.Kind && (d.made || n.spec != nil)
-	wrongParent := n.parent != nil && (n.parent.dev == nil || n.parent.dev.Index != d.Parent)
+	parent := 0
+	if n.parent != nil && n.parent.dev != nil {
+		parent = n.parent.dev.Index
+	}
+	wrongParent := n.spec != nil && ((n.parent != nil && parent == 0) || !n.spec.Fits(e.view(n), parent))
 	switch {
 	case d.pinned || (!wrongKind && !wrongParent):
 		return false
@@ -93,11 +97,13 @@ func (e *Engine) create(n *node) bool {
 		n.wait = e.absence(n)
 		return false
 	}
-	c := kernel.Create{Name: n.name, Kind: n.cfg.Kind, MAC: e.wantedMAC(n), Data: n.spec.Create()}
+	parent := 0
 	if n.parent != nil {
-		c.Parent = n.parent.dev.Index
+		parent = n.parent.dev.Index
 	}
-	if n.built && c.Parent != n.builtOn {
+	c := n.spec.Create(parent)
+	c.Name, c.MAC = n.name, e.wantedMAC(n)
+	if n.built && parent != n.builtOn {
 		n.attempts, n.built = nil, false // it went with its parent
 	}
 	// Loading a kind's module may itself make a link of this name, which is then adopted.
@@ -112,7 +118,7 @@ func (e *Engine) create(n *node) bool {
 	if n.built && err == nil {
 		e.say(client.LevelWarning, n.name, "was removed by something else; made it again")
 	}
-	n.built, n.builtOn = true, c.Parent
+	n.built, n.builtOn = true, parent
 	e.assign(l.Index)
 	return err == nil && n.dev != nil
 }
@@ -122,11 +128,8 @@ func (e *Engine) takeSteps(n *node, steps []kind.Step) bool {
 	retrying := false
 	for _, s := range steps {
 		switch {
-		case n.dev.pinned && (s.Rebuild || s.Interrupts):
+		case n.dev.pinned && s.Interrupts:
 			n.notes = append(n.notes, "differs from its configuration, but carries the root file system")
-		case s.Rebuild:
-			e.startRebuild(n)
-			return false
 		case s.Interrupts && n.dev.Carrier && n.refusal(s.Changes) != nil:
 			// Each new try would cut the traffic, and fail like the last.
 			n.notes = append(n.notes, n.refusal(s.Changes).Error())
@@ -169,7 +172,7 @@ func (e *Engine) join(n *node) bool {
 			return d.Up || n.spec != nil
 		}
 		// The steps for a member's options follow on its next visit, which the join itself causes.
-		for _, s := range m.spec.Join(e.view(m), d.port()) {
+		for _, s := range m.spec.(kind.Master).Join(e.view(m), d.port()) {
 			if !n.inMaster() && !e.must(n, s.Changes...) {
 				return d.Up
 			}
@@ -178,7 +181,7 @@ func (e *Engine) join(n *node) bool {
 	if n.inMaster() {
 		d.joined = d.Master
 		e.mark(&n.timeline.Joined)
-		e.takeSteps(n, m.spec.Join(e.view(m), d.port()))
+		e.takeSteps(n, m.spec.(kind.Master).Join(e.view(m), d.port()))
 	}
 	return true
 }

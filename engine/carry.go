@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"github.com/netup/netup/internal/kernel"
+	"github.com/netup/netup/internal/core/kernel"
 )
 
 // carries reports whether the link, and all that it stands on, can carry traffic.
@@ -65,9 +65,9 @@ func (e *Engine) kindCarries(n *node) bool {
 	if v.Code == "" {
 		return true
 	}
-	w := wait{code: v.Code, text: v.Text, stage: stageLink}
+	w := wait{code: string(v.Code), text: v.Text, stage: stageLink}
 	if m := n.bestMember(); m != nil && (!m.carrying || m.wait.code == codeChangeFailed) {
-		w = waitOn(m, v.Code, v.Text)
+		w = waitOn(m, string(v.Code), v.Text)
 	}
 	n.block(w)
 	return false

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/observed"
-	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/world"
 )
 
 // role is what the plan has in mind for a kernel link: a declared node, or the makings of another.

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/netup/netup/internal/clock"
+	"github.com/netup/netup/internal/core/clock"
 )
 
 // queue is first in, first out, and holds each item once.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // item is one thing that a link's configuration asks for, with the verbs for its coming and going.
@@ -37,7 +37,7 @@ func describe(l *model.Link) []item {
 	for _, s := range l.Sysctls {
 		items = append(items, item{"set", "", fmt.Sprintf("%s %s to %s", s.Family, s.Key, s.Value)})
 	}
-	for _, s := range l.Stanzas {
+	for _, s := range l.Ifupdown.Stanzas {
 		for _, c := range s.Commands {
 			command := item{"run", "forget", fmt.Sprintf("%s command %q", c.Phase, c.Text)}
 			if c.Phase >= model.PreDown {

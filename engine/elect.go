@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // candidate reports whether the device may still become the one NIC that gets a static address.

@@ -13,10 +13,10 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/observed"
-	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/world"
 )
 
 // stepBudget is how many links one Step works on, so that thousands do not starve the caller's loop.

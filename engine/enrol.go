@@ -2,8 +2,8 @@ package engine
 
 import (
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // enrol keeps the sets from which the machine's state is decided, so that no decision visits every link.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // maxNamesShown keeps a reason to about one line.

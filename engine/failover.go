@@ -1,6 +1,10 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/netup/netup/internal/core/kind"
+)
 
 // A bond or bridge keeps its carrier when its traffic moves to another member, whose switch port
 // may not forward yet. So the gateways are asked again, on it and on all that stands on it.
@@ -20,12 +24,12 @@ func (e *Engine) legs(n *node) []leg {
 			legs = append(legs, leg{index, d.Losses, d.failovers})
 		}
 	}
-	if n.parent != nil {
-		add(n.dev.Parent)
+	if n.parent != nil && n.parent.dev != nil {
+		add(n.parent.dev.Index)
 	}
-	if n.spec != nil {
+	if master, ok := n.spec.(kind.Master); ok {
 		for _, m := range e.seen.Members(n.dev.Index) {
-			if n.spec.Passes(m) {
+			if master.Passes(m) {
 				add(m.Index)
 			}
 		}

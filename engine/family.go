@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // detailPatience is how long a link with a SLAAC address waits for the name servers that go with it.

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // graph is the plan, as nodes and edges.
@@ -89,7 +89,7 @@ func (g *graph) connect(n *node) {
 		}
 	}
 	if n.spec != nil {
-		if source := g.planned(n.spec.Address().CopyOf); source != nil {
+		if source := g.planned(n.spec.Traits().MAC.CopyOf); source != nil {
 			source.copies = append(source.copies, n)
 		}
 	}

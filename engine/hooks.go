@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/world"
 )
 
 // hookState makes hooks level-triggered like all else. The ledger holds the up hooks that have
@@ -61,7 +61,7 @@ func listOf(entries []entry) *hookList {
 var noHooks = listOf(nil)
 
 func (n *node) hasCommand(phase model.Phase) bool {
-	return slices.ContainsFunc(n.cfg.Stanzas, func(s *model.Stanza) bool {
+	return slices.ContainsFunc(n.cfg.Ifupdown.Stanzas, func(s *model.Stanza) bool {
 		return slices.ContainsFunc(s.Commands, func(c model.Command) bool { return c.Phase == phase })
 	})
 }
@@ -81,7 +81,7 @@ func (e *Engine) wantedHooks(n *node) *hookList {
 		_, _ = h.Write([]byte(strconv.Itoa(count[key]) + " " + key))
 		all = append(all, entry{world.Hook{Stanza: s, Phase: phase, Command: command}, strconv.FormatUint(h.Sum64(), 16), stanza})
 	}
-	for _, s := range n.cfg.Stanzas {
+	for _, s := range n.cfg.Ifupdown.Stanzas {
 		if e.start.NoHooks || !e.started(n, s.Iface) {
 			continue
 		}
@@ -112,7 +112,7 @@ func (e *Engine) runHooks(n *node, phase model.Phase, wanted bool) bool {
 	if h.job != nil {
 		return h.job.phase != model.PostUp || phase == model.PostUp || !wanted || h.stale
 	}
-	if len(n.cfg.Stanzas) == 0 && len(h.ledger) == 0 {
+	if len(n.cfg.Ifupdown.Stanzas) == 0 && len(h.ledger) == 0 {
 		return false
 	}
 	// Routes that hooks added go when the link goes down, so it needs a new bring-up.

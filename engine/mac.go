@@ -5,8 +5,8 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // chosenMAC is an address that netup picked, and keeps from then on: the DHCP identity hangs on it.
@@ -28,7 +28,7 @@ func (c chosenMAC) belied(m *node) bool {
 }
 
 func (n *node) fromMember() bool {
-	return n.spec != nil && n.spec.Address().FromMember && (len(n.cfg.Members) > 0 || len(n.cfg.MemberPatterns) > 0)
+	return n.spec != nil && n.spec.Traits().MAC.FromMember && (len(n.cfg.Members) > 0 || len(n.cfg.MemberPatterns) > 0)
 }
 
 // macSettled reports whether the link has the address that it will keep.
@@ -38,7 +38,7 @@ func (n *node) macSettled() bool {
 		return false
 	case n.spec == nil:
 		return true
-	case n.parent != nil:
+	case n.parent != nil && n.spec.Traits().MAC.FromParent:
 		return !n.cfg.MAC.IsZero() || n.parent.macSettled()
 	}
 	// A bond gets a random address when its last member goes, until netup has set it again.
@@ -58,7 +58,7 @@ func (e *Engine) wantedMAC(n *node) model.MAC {
 	if n.spec == nil {
 		return model.MAC{}
 	}
-	switch a := n.spec.Address(); {
+	switch a := n.spec.Traits().MAC; {
 	case !a.Fixed.IsZero():
 		return a.Fixed
 	case a.CopyOf != "":

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/observed"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/observed"
 )
 
 // isPort reports whether a link is hardware, or what stands in for it in a container.

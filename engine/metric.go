@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // The metrics of leased routes. Each depends only on the link, so it is the same in every boot.

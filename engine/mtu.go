@@ -3,8 +3,8 @@ package engine
 import (
 	"slices"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
 )
 
 const ethernetMTU = 1500

@@ -4,12 +4,12 @@ import (
 	"slices"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/observed"
-	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/world"
 )
 
 // node is a role in the wanted network. A device fills it, once there is one.

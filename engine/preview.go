@@ -5,10 +5,10 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/world"
 )
 
 // Forecast returns the links of a plan that come up unasked, and those that "online" waits for.
@@ -118,14 +118,14 @@ func (p *preview) compare(old, n *node) {
 		view.Previous = old.spec
 		steps = n.spec.Tune(view)
 	}
-	if !sameShape || slices.ContainsFunc(steps, func(s kind.Step) bool { return s.Rebuild }) {
+	if !sameShape {
 		p.add(true, "delete the link and make it again")
 		return
 	}
 	if old.inMaster() && n.master != nil && n.master.name == old.master.name && n.master.spec != nil && n.master.cfg.Kind == old.master.cfg.Kind {
 		view := p.engine.view(old.master)
 		view.Previous = old.master.spec
-		steps = append(steps, n.master.spec.Join(view, old.dev.port())...)
+		steps = append(steps, n.master.spec.(kind.Master).Join(view, old.dev.port())...)
 	}
 	for _, s := range steps {
 		p.add(s.Interrupts, "%s", s.Changes[len(s.Changes)-1])

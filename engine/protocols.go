@@ -8,12 +8,12 @@ import (
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/dhcp"
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/proto"
-	"github.com/netup/netup/internal/routers"
-	"github.com/netup/netup/internal/wire"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/proto/routers"
+	"github.com/netup/netup/internal/core/wire"
 )
 
 // slaacPatience is how long the either6 method waits for an address from a router before it tries DHCPv6.

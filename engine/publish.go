@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/proto"
-	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/world"
 )
 
 // publishing tracks what the rest of the machine has been told.

@@ -3,8 +3,8 @@ package engine
 import (
 	"slices"
 
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/model"
 )
 
 func (e *Engine) reconcile(n *node) {

@@ -5,10 +5,10 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/proto"
-	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/world"
 )
 
 func (e *Engine) hold(name string) world.Hold { return e.records[name].Hold }

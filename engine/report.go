@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // patience is how long a wait is normal, and so worth neither a line in the log nor a hint.

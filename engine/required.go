@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // required reports whether "online" waits for the link.
@@ -18,7 +18,7 @@ func (e *Engine) required(n *node) bool {
 	case n.cfg.Start != model.Auto && !e.isBootDevice(n), n.master != nil && !n.cfg.Addressed():
 		return false
 	}
-	if b := n.bottom(); b.spec != nil && !slices.ContainsFunc(b.members, b.lists) {
+	if b := n.bottom(); n.internal() || (b.cfg.TakesMembers() && !slices.ContainsFunc(b.members, b.lists)) {
 		return false
 	}
 	return n.cfg.Broken || e.asks(n, model.IPv4) || e.asks(n, model.IPv6)
@@ -38,7 +38,7 @@ func (n *node) bottom() *node {
 // internal reports whether the link stands on a bridge for guests alone.
 func (n *node) internal() bool {
 	b := n.bottom()
-	return b.spec != nil && len(b.cfg.Members) == 0 && len(b.cfg.MemberPatterns) == 0
+	return b.spec != nil && !b.spec.Traits().Uplink
 }
 
 // lists reports whether a started member is there by name.

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/observed"
-	"github.com/netup/netup/internal/proto"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/proto"
 )
 
 func (e *Engine) staticRoutes(d *device) []kernel.Route {

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/proto"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto"
 )
 
 // Status returns a copy of the state, which shares nothing that the engine changes.
@@ -53,7 +53,7 @@ func (e *Engine) linkStatus(n *node) client.Link {
 	if n.master != nil {
 		l.Master = n.master.label()
 	}
-	for _, s := range n.cfg.Stanzas {
+	for _, s := range n.cfg.Ifupdown.Stanzas {
 		if n.active && s.Iface != "" && s.Iface != n.name && e.started(n, s.Iface) {
 			l.Aliases = appendNew(l.Aliases, s.Iface)
 		}

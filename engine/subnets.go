@@ -3,7 +3,7 @@ package engine
 import (
 	"slices"
 
-	"github.com/netup/netup/internal/observed"
+	"github.com/netup/netup/internal/core/observed"
 )
 
 // restoreSubnets puts back the routes that the kernel made for netup's addresses. It makes them

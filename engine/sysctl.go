@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // optimistic lets an IPv6 address be used while duplicate detection still runs.

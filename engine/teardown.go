@@ -3,9 +3,9 @@ package engine
 import (
 	"slices"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/world"
 )
 
 // takeDown removes all that netup has put on a link that should not be up, in the order of ifdown.

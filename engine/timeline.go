@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/internal/core/world"
 )
 
 // mark notes the first time that a step of the timeline is reached.

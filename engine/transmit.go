@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/wire"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/wire"
 )
 
 // class is a kind of packet that switches count. They shut a port that sends about 15 a second.

@@ -12,9 +12,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/netup/netup/internal/atomicfile"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/proto"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/linux/atomicfile"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/proto"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto"
 )
 
 func TestNotifierNeverBlocksAndKeepsOrder(t *testing.T) {

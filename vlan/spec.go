@@ -3,9 +3,9 @@ package vlan
 import (
 	"encoding/binary"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/setting"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/setting"
 )
 
 type spec struct {
@@ -15,29 +15,39 @@ type spec struct {
 
 func (s *spec) Summary() map[string]any { return map[string]any{"vlan_id": int(s.id.Uint())} }
 
-func (s *spec) Create() kernel.Attrs {
+func previous(v kind.View) setting.Values {
+	if p, ok := v.Previous.(*spec); ok {
+		return p.values
+	}
+	return nil
+}
+
+// defaults has reorder-hdr, the one flag that a new VLAN has.
+var defaults = setting.Defaults([]*setting.Option{protocol, flags[0]})
+
+func (*spec) Traits() kind.Traits {
+	return kind.Traits{Uplink: true, MAC: kind.Addressing{FromParent: true}, Defaults: defaults}
+}
+
+func (s *spec) Create(parent int) kernel.Create {
 	data := kernel.Attrs("").With(id.Attr, s.id.Wire)
 	if v, ok := s.values[protocol]; ok {
 		data = data.With(protocol.Attr, v.Wire)
 	}
-	return data
+	return kernel.Create{Kind: kindName, Parent: parent, Data: data}
+}
+
+func (s *spec) Fits(v kind.View, parent int) bool {
+	tag, tagWanted := protocol.Wanted(s.values, previous(v))
+	return v.Self.Parent == parent && !id.Differs(v.Self.Data, s.id) && (!tagWanted || !protocol.Differs(v.Self.Data, tag))
 }
 
 func (s *spec) Tune(v kind.View) []kind.Step {
-	var previous setting.Values
-	if p, ok := v.Previous.(*spec); ok {
-		previous = p.values
-	}
-	data := v.Self.Data
-	tag, tagWanted := protocol.Wanted(s.values, previous)
-	if id.Differs(data, s.id) || tagWanted && protocol.Differs(data, tag) {
-		return []kind.Step{{Rebuild: true, Interrupts: true}}
-	}
 	var steps []kind.Step
 	for bit, flag := range flags {
-		want, ok := flag.Wanted(s.values, previous)
+		want, ok := flag.Wanted(s.values, previous(v))
 		// The attribute is a struct ifla_vlan_flags: the flags, and then a mask.
-		have, _ := data.Get(flag.Attr)
+		have, _ := v.Self.Data.Get(flag.Attr)
 		if !ok || len(have) < 4 || uint64(binary.NativeEndian.Uint32([]byte(have))>>bit&1) == want.Uint() {
 			continue
 		}
@@ -47,13 +57,5 @@ func (s *spec) Tune(v kind.View) []kind.Step {
 	return steps
 }
 
-// Join has nothing to do: a VLAN has no members.
-func (*spec) Join(kind.View, kind.Port) []kind.Step { return nil }
-
 // Carries has no rule of its own: a VLAN is as good as its parent.
 func (*spec) Carries(kind.View) kind.Verdict { return kind.Verdict{} }
-
-func (*spec) Passes(*kernel.Link) bool { return false }
-
-// Address leaves the MAC to the kernel, which keeps it equal to the parent's.
-func (*spec) Address() kind.Addressing { return kind.Addressing{} }

@@ -6,10 +6,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/setting/settingtest"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/setting/settingtest"
 )
 
 func read(name, text string) (parent string, s kind.Spec, problems []model.Problem) {
@@ -57,13 +57,20 @@ func TestTune(t *testing.T) {
 	for _, c := range []struct{ before, file, want string }{
 		{"", "", ""},
 		{"", "vlan-gvrp yes|vlan-protocol 802.1AD", ""},
-		{"", "vlan-id 6", "! rebuild"},
-		{"vlan-protocol 802.1ad", "", "! rebuild"},
+		{"", "vlan-id 6", "does not fit"},
+		{"vlan-protocol 802.1ad", "", "does not fit"},
 		{"vlan-gvrp yes", "vlan-mvrp yes", "set vlan-gvrp no; set vlan-mvrp yes"},
 	} {
 		_, before, _ := read("eth0.5", c.before)
 		_, s, _ := read("eth0.5", c.file)
-		if got := settingtest.Steps(s.Tune(kind.View{Self: kind.Port{Link: &kernel.Link{Data: data}}, Previous: before})); got != c.want {
+		view, got := kind.View{Self: kind.Port{Link: &kernel.Link{Parent: 2, Data: data}}, Previous: before}, "does not fit"
+		if s.Fits(view, 2) {
+			got = settingtest.Steps(s.Tune(view))
+		}
+		if s.Fits(view, 3) {
+			t.Errorf("%q fits on another parent", c.file)
+		}
+		if got != c.want {
 			t.Errorf("%q after %q: got %q, want %q", c.file, c.before, got, c.want)
 		}
 	}

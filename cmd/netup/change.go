@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/control"
-	"github.com/netup/netup/internal/render"
-	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/internal/app/control"
+	"github.com/netup/netup/internal/app/render"
+	"github.com/netup/netup/internal/core/world"
 )
 
 // hookPatience is how long a hook waits for an up or a down.

@@ -11,11 +11,11 @@ import (
 	"slices"
 
 	"github.com/netup/netup/config"
-	"github.com/netup/netup/internal/daemon"
-	"github.com/netup/netup/internal/hooks"
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/list"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/app/daemon"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/linux/hooks"
 )
 
 func init() {

@@ -5,7 +5,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // writeDot draws an arrow from each link to what it stands on: solid to a parent, dashed to a member.

@@ -8,8 +8,8 @@ import (
 	"reflect"
 	"strconv"
 
-	"github.com/netup/netup/internal/list"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/model"
 )
 
 type planJSON struct {

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/netup/netup/internal/hooks"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/linux/hooks"
 )
 
 // planSheet writes labelled rows. Its writer is buffered, and keeps the first error for the caller.
@@ -139,7 +139,7 @@ func (c checked) describeStart(l *model.Link) string {
 }
 
 func (c checked) writeLink(s planSheet, l *model.Link) {
-	if len(l.Stanzas) > 0 || l.Pos.Arg != "" {
+	if len(l.Ifupdown.Stanzas) > 0 || l.Pos.Arg != "" {
 		s.row("from", l.Pos.String())
 	}
 	s.row("parent", l.Parent)
@@ -158,12 +158,12 @@ func (c checked) writeLink(s planSheet, l *model.Link) {
 	s.row("sysctl", mapList(l.Sysctls, func(k model.Sysctl) string {
 		return strings.ToLower(k.Family.String()) + "." + k.Key + "=" + k.Value
 	})...)
-	for _, stanza := range l.Stanzas {
+	for _, stanza := range l.Ifupdown.Stanzas {
 		for _, command := range stanza.Commands {
 			s.row(command.Phase.String(), command.Text)
 		}
 	}
-	if slices.ContainsFunc(l.Stanzas, func(stanza *model.Stanza) bool { return stanza.NoScripts }) {
+	if slices.ContainsFunc(l.Ifupdown.Stanzas, func(stanza *model.Stanza) bool { return stanza.NoScripts }) {
 		s.row("scripts", "none")
 	}
 }
@@ -220,7 +220,7 @@ func describeMetric(r model.Route) string {
 
 // writeScripts lists the if-*.d scripts, which run for each stanza.
 func (c checked) writeScripts(s planSheet) {
-	if !slices.ContainsFunc(c.Links, func(l *model.Link) bool { return len(l.Stanzas) > 0 }) {
+	if !slices.ContainsFunc(c.Links, func(l *model.Link) bool { return len(l.Ifupdown.Stanzas) > 0 }) {
 		return
 	}
 	runner := hooks.New(c.scripts)

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/netup/netup/internal/render"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/app/render"
+	"github.com/netup/netup/internal/core/value"
 )
 
 func init() {

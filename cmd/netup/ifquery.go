@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/render"
+	"github.com/netup/netup/internal/app/render"
+	"github.com/netup/netup/internal/core/model"
 )
 
 func init() {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/config"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 const (
@@ -149,7 +149,7 @@ func (c *ifChange) down(words []string) error {
 	slices.Reverse(chosen)
 	chosen = slices.DeleteFunc(chosen, func(i iface) bool {
 		switch {
-		case c.all && i.link.NoAutoDown:
+		case c.all && i.link.Ifupdown.NoAutoDown:
 			return true
 		case configured(c.status, i.name) || c.force:
 			return false

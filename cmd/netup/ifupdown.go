@@ -12,7 +12,7 @@ import (
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/config"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // selection holds the flags that ifup, ifdown and ifquery share.
@@ -112,15 +112,15 @@ func (s *selection) load(status *client.Status) (all []iface) {
 }
 
 func ifacesOf(l *model.Link) []iface {
-	all := []iface{{name: l.Name, classes: l.Classes, link: l}}
-	for _, stanza := range l.Stanzas {
+	all := []iface{{name: l.Name, classes: l.Ifupdown.Classes, link: l}}
+	for _, stanza := range l.Ifupdown.Stanzas {
 		name := cmp.Or(stanza.Iface, l.Name)
 		at := slices.IndexFunc(all, func(i iface) bool { return i.name == name })
 		if at < 0 {
 			at, all = len(all), append(all, iface{name: name, classes: []string{stanza.Class}, link: l})
 		} else if at == 0 && name != model.Loopback {
 			// A link's classes include its aliases'. None of its own ranks above its stanza's.
-			all[0].classes = slices.DeleteFunc(slices.Clone(l.Classes), func(c string) bool { return rank(c) > rank(stanza.Class) })
+			all[0].classes = slices.DeleteFunc(slices.Clone(l.Ifupdown.Classes), func(c string) bool { return rank(c) > rank(stanza.Class) })
 		}
 		all[at].stanzas = append(all[at].stanzas, stanza)
 	}
@@ -151,7 +151,7 @@ func foreignIfaces(status *client.Status, known []iface, links []*model.Link) (m
 		i := iface{name: name, link: &model.Link{Name: name}}
 		for _, l := range links {
 			if fits, _ := path.Match(l.Match.Name, name); fits && l.Select == model.ByPattern {
-				i = iface{name: name, classes: l.Classes, stanzas: l.Stanzas, link: l}
+				i = iface{name: name, classes: l.Ifupdown.Classes, stanzas: l.Ifupdown.Stanzas, link: l}
 				break
 			}
 		}

@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/netup/netup/internal/initramfs"
+	"github.com/netup/netup/internal/app/initramfs"
 )
 
 func init() {

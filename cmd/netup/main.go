@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // command is one word after "netup". Its file registers it from an init function.

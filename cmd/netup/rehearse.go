@@ -6,7 +6,7 @@ import (
 	"flag"
 	"time"
 
-	"github.com/netup/netup/internal/rehearse"
+	"github.com/netup/netup/internal/app/rehearse"
 )
 
 // rehearsalLimit leaves room for spanning tree at its slowest.

@@ -7,7 +7,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/netup/netup/internal/daemon"
+	"github.com/netup/netup/internal/app/daemon"
 )
 
 func init() {

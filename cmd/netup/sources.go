@@ -8,7 +8,7 @@ import (
 	"os"
 
 	"github.com/netup/netup/config"
-	"github.com/netup/netup/internal/rehearse"
+	"github.com/netup/netup/internal/app/rehearse"
 )
 
 // sourceFlags declares --config and --cmdline, which mean the same in every command.

@@ -13,7 +13,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/render"
+	"github.com/netup/netup/internal/app/render"
 )
 
 // answerLimit keeps a rescue console from hanging on a daemon that is stopped or stuck.

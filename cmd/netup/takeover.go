@@ -7,7 +7,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/netup/netup/internal/takeover"
+	"github.com/netup/netup/internal/app/takeover"
 )
 
 func init() {

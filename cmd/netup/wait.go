@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/render"
+	"github.com/netup/netup/internal/app/render"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/netup/netup/internal/list"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/value"
 )
 
 const (

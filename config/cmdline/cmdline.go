@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/netup/netup/internal/list"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // maxFaults bounds the problems of one argument, each of which quotes all of it.

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // maxOption is the most bytes in one DHCP option.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 const longForm = "ADDR:SERVER:GW:MASK:HOST:IFACE:METHOD"

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/netup/netup/bond"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 const maxVLAN = 4094

@@ -5,8 +5,8 @@ import (
 	"net/netip"
 	"strings"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 func (p *parser) readRoutes() {

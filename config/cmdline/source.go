@@ -8,8 +8,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/netup/netup/internal/atomicfile"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/linux/atomicfile"
 )
 
 // maxSize is the most text that the arguments may have. The kernel's own line has 2 to 4 KiB.

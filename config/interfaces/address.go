@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // addressing collects the address options of one stanza, which may come in any order.

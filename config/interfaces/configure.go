@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/netup/netup/internal/list"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // setup applies the stanzas of one link.
@@ -50,11 +50,11 @@ func (r *reader) configureLink(d *draft) {
 	s.settleMTU()
 	s.settleSysctls()
 	s.settleAddresses()
-	slices.Sort(d.IdleAliases)
-	d.IdleAliases = slices.Compact(d.IdleAliases)
+	slices.Sort(d.Ifupdown.IdleAliases)
+	d.Ifupdown.IdleAliases = slices.Compact(d.Ifupdown.IdleAliases)
 	d.DNS = model.DNS{Servers: list.Unique(d.DNS.Servers), Search: list.Unique(d.DNS.Search)}
 	d.MadeByHook = madeByHook(d.Link)
-	allRefused := len(d.uses) > 0 && len(d.Stanzas) == 0
+	allRefused := len(d.uses) > 0 && len(d.Ifupdown.Stanzas) == 0
 	d.Broken = d.Name != model.Loopback && (d.Broken || allRefused || s.leftWithNothing())
 }
 
@@ -84,7 +84,7 @@ func (s *setup) applyStanza(u use) {
 	sec.applyAddresses()
 	sec.applyMethod()
 	s.lost[sec.ipFamily()] = s.lost[sec.ipFamily()] || u.garbled
-	d.Stanzas = append(d.Stanzas, sec.hooks)
+	d.Ifupdown.Stanzas = append(d.Ifupdown.Stanzas, sec.hooks)
 }
 
 func (s *section) started() bool { return s.link.started && !s.idle }
@@ -98,7 +98,7 @@ func (s *section) ipFamily() model.Family {
 
 func (s *section) checkLabel() {
 	if s.idle {
-		s.link.IdleAliases = append(s.link.IdleAliases, s.label)
+		s.link.Ifupdown.IdleAliases = append(s.link.Ifupdown.IdleAliases, s.label)
 	}
 	if len(s.label) <= value.MaxLinkName {
 		return

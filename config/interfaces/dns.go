@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/netup/netup/internal/list"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // server is a name server, with the rank of the stanza that lists it.

@@ -3,8 +3,8 @@ package interfaces
 import (
 	"strings"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // keywords begin a stanza. They are listed for hints.

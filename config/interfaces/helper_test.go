@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/kinds"
-	"github.com/netup/netup/internal/model"
 )
 
 // memory is a file system whose main file is "/n/f".
@@ -103,7 +103,7 @@ func brief(l *model.Link) string {
 	w.add(l.Need != model.NeedByRule, "need:%s", []string{"", "no", "yes", "forever"}[l.Need])
 	w.add(l.Broken, "BROKEN")
 	w.add(l.KeepDown, "down")
-	w.add(l.NoAutoDown, "stays")
+	w.add(l.Ifupdown.NoAutoDown, "stays")
 	w.add(l.MadeByHook, "hooked")
 	w.add(l.MTU != 0, "mtu:%d", l.MTU)
 	w.add(!l.MAC.IsZero(), "%s", l.MAC)
@@ -123,7 +123,7 @@ func brief(l *model.Link) string {
 	for _, s := range l.Sysctls {
 		w.add(true, "%s.%s=%s", s.Family, s.Key, s.Value)
 	}
-	w.add(len(l.IdleAliases) > 0, "idle%v", l.IdleAliases)
+	w.add(len(l.Ifupdown.IdleAliases) > 0, "idle%v", l.Ifupdown.IdleAliases)
 	w.add(!l.DNS.Empty(), "dns%v", l.DNS)
 	return strings.Join(w, " ")
 }

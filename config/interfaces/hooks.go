@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 func phaseOf(option string) (model.Phase, bool) {
@@ -34,7 +34,7 @@ func madeByHook(link *model.Link) bool {
 		return false
 	}
 	software := slices.ContainsFunc(softwareNames, func(prefix string) bool { return strings.HasPrefix(link.Name, prefix) })
-	for _, s := range link.Stanzas {
+	for _, s := range link.Ifupdown.Stanzas {
 		for _, c := range s.Commands {
 			if c.Phase == model.PreUp && (software || creates(c.Text, link.Name)) {
 				return true

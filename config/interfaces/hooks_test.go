@@ -6,7 +6,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 func TestStanzasForHooks(t *testing.T) {
@@ -38,7 +38,7 @@ iface w
 		{Iface: "a:1", Logical: "a:1", Family: "inet", Method: "static", NoScripts: true, Options: model.Options{{Name: "address", Value: "192.0.2.1/24"}}},
 		{Logical: "w", Family: "inet", Method: "dhcp", Class: "auto", Awaits: model.AwaitsDHCP4, Options: model.Options{{Name: "use", Value: "dhcp"}}},
 	}
-	if diff := cmp.Diff(want, append(c.Links[0].Stanzas, c.Links[1].Stanzas...), cmpopts.IgnoreTypes(model.Pos{})); diff != "" {
+	if diff := cmp.Diff(want, append(c.Links[0].Ifupdown.Stanzas, c.Links[1].Ifupdown.Stanzas...), cmpopts.IgnoreTypes(model.Pos{})); diff != "" {
 		t.Error(diff)
 	}
 }

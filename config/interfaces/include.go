@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // include reads a file once, however often it is named, as ifupdown does.

@@ -3,8 +3,8 @@ package interfaces
 import (
 	"slices"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // progress tells a stanza whose ancestors are being read, which is a loop if it is met again, from one that is whole.

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"regexp"
 
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // The limits. Each bounds the time or the memory that a file can cost.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/netup/netup/internal/kind"
-	"github.com/netup/netup/internal/list"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // grammar is what the kinds add to the file format.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 func repeat(n int, format string) string {

@@ -8,7 +8,7 @@ import (
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // line is a keyword and its value, with continuation lines joined. The value may still end in a comment.

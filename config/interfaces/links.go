@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // draft is a link while it is being read.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/netup/netup/internal/list"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // allNICs is what "all" stands for. It leaves out a guest's tap, and the VLANs of the NICs.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // applyMethod sets up what a stanza asks for beside its static addresses.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // scope says what happens when an option is written again.

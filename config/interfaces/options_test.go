@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/kinds"
-	"github.com/netup/netup/internal/model"
 )
 
 func TestLinkOptions(t *testing.T) {

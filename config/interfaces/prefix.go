@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/netup/netup/internal/list"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // applyAddresses gives the link a stanza's addresses and gateways.

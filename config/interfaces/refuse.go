@@ -5,8 +5,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 const openVSwitch = "Open vSwitch"

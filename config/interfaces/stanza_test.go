@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 func TestStarting(t *testing.T) {
@@ -109,7 +109,7 @@ func TestRename(t *testing.T) {
 }
 
 func TestClasses(t *testing.T) {
-	got := parse("allow-vm a\nauto a a\nallow-hotplug a\nno-scripts a\niface a").Links[0].Classes
+	got := parse("allow-vm a\nauto a a\nallow-hotplug a\nno-scripts a\niface a").Links[0].Ifupdown.Classes
 	if want := []string{"vm", "auto", "hotplug"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/value"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // mark is one name on an auto, allow-CLASS, no-auto-down or no-scripts line.
@@ -133,10 +133,10 @@ func (r *reader) applyMarks() {
 // apply marks a link. The part is nil for a link with no stanza.
 func (d *draft) apply(m mark, p *part) {
 	d.Start = max(d.Start, m.start())
-	d.NoAutoDown = d.NoAutoDown || m.keyword == "no-auto-down"
+	d.Ifupdown.NoAutoDown = d.Ifupdown.NoAutoDown || m.keyword == "no-auto-down"
 	const mostClasses = 64
-	if m.class != "" && len(d.Classes) < mostClasses && !slices.Contains(d.Classes, m.class) {
-		d.Classes = append(d.Classes, m.class)
+	if m.class != "" && len(d.Ifupdown.Classes) < mostClasses && !slices.Contains(d.Ifupdown.Classes, m.class) {
+		d.Ifupdown.Classes = append(d.Ifupdown.Classes, m.class)
 	}
 	if p == nil {
 		return

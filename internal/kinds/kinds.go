@@ -4,7 +4,7 @@ package kinds
 import (
 	"github.com/netup/netup/bond"
 	"github.com/netup/netup/bridge"
-	"github.com/netup/netup/internal/kind"
+	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/vlan"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
-	"github.com/netup/netup/internal/kernel"
+	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/test/internal/lab"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	"github.com/netup/netup/internal/kernel"
+	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/test/internal/lab"
 )
 

@@ -27,12 +27,12 @@ func product(t *testing.T) map[string][]string {
 
 func TestOnlyTheseImport(t *testing.T) {
 	rules := map[string][]string{
-		"github.com/vishvananda/netlink": {"./internal/kernel"},
+		"github.com/vishvananda/netlink": {"./internal/linux/rtnl"},
 		"github.com/coreos/go-systemd":   {"./systemd"},
 		"./bond":                         {"./internal/kinds", "./config/cmdline"}, // bond= is part of the grammar
 		"./bridge":                       {"./internal/kinds"},
 		"./vlan":                         {"./internal/kinds"},
-		"./engine":                       {"./internal/daemon"},
+		"./engine":                       {"./internal/app/daemon"},
 		"./test":                         nil,
 	}
 	for pkg, imports := range product(t) {
@@ -47,7 +47,7 @@ func TestOnlyTheseImport(t *testing.T) {
 
 func TestPurePackagesDoNoIO(t *testing.T) {
 	imports := product(t)
-	for _, pkg := range []string{"./engine", "./dhcp", "./bond", "./bridge", "./vlan", "./internal/routers", "./internal/observed", "./internal/model"} {
+	for _, pkg := range []string{"./engine", "./dhcp", "./bond", "./bridge", "./vlan", "./internal/core/proto/routers", "./internal/core/observed", "./internal/core/model"} {
 		if len(imports[pkg]) == 0 {
 			t.Errorf("%s is not in the binary", pkg)
 		}

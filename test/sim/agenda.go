@@ -4,7 +4,7 @@ import (
 	"container/heap"
 	"time"
 
-	"github.com/netup/netup/internal/clock"
+	"github.com/netup/netup/internal/core/clock"
 )
 
 // boot is when every run starts. It is not zero, which a clock.Instant takes for "not set".

@@ -22,7 +22,7 @@ func TestBugsAreCaught(t *testing.T) {
 		{"a bond's carrier is trusted during LACP", "engine/carry.go", "n.spec != nil && !e.kindCarries(n)", "false", Truthful},
 		{"the signal comes before DNS", "engine/online.go", "len(e.holding) == 0 && e.published()", "len(e.holding) == 0", Truthful},
 		{"required links are not awaited", "engine/online.go", "len(e.holding) == 0 && e.published()", "e.published()", Truthful},
-		{"routes are believed to survive a link's down", "internal/observed/observed.go", "l.Routes, l.LostSubnets = nil, nil", "l.LostSubnets = nil", Converges},
+		{"routes are believed to survive a link's down", "internal/core/observed/observed.go", "l.Routes, l.LostSubnets = nil, nil", "l.LostSubnets = nil", Converges},
 		{"a failed change is not retried", "engine/attempt.go", "n.wakeAt(a.retryAt)", "", Converges},
 		{"a metric depends on the order of arrival", "engine/metric.go", "uint32(number%1000)", "uint32(number%1000) + uint32(d.Index)", OrderFree},
 		{"a restart ranks the routes afresh", "engine/metric.go", "e.now < d.trustUntil || (", "false && (", Rests},

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/netup/netup/config"
-	"github.com/netup/netup/internal/kind"
+	"github.com/netup/netup/internal/core/kind"
 )
 
 // Config is a configuration: as text for netup's readers, and as the links that the text means.

@@ -14,11 +14,11 @@ import (
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/engine"
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/wire"
-	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/wire"
+	"github.com/netup/netup/internal/core/world"
 )
 
 // daemon is one life of the netup process: the real engine, and the world as it sees it.

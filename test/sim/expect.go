@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
 )
 
 var bondModes = map[string]uint64{"balance-rr": 0, "active-backup": modeActiveBackup, "802.3ad": modeLACP}

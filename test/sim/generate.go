@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 const ms = time.Millisecond

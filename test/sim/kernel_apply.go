@@ -5,8 +5,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // target returns the link that a change is for, or nil if there is none.
@@ -48,7 +48,7 @@ func (k *linux) target(change kernel.Change) *link {
 	panic(fmt.Sprintf("the model kernel lacks %T", change))
 }
 
-// apply keeps the promises of kernel.Conn.Apply: removing what is not there succeeds, and the link is read back.
+// apply keeps the promises of rtnl.Conn.Apply: removing what is not there succeeds, and the link is read back.
 func (k *linux) apply(change kernel.Change) error {
 	l := k.target(change)
 	switch c := change.(type) {

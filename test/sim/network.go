@@ -10,10 +10,10 @@ import (
 	"github.com/insomniacslk/dhcp/dhcpv6"
 	"golang.org/x/sys/unix"
 
-	"github.com/netup/netup/internal/clock"
-	"github.com/netup/netup/internal/dhcptest"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/wire"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto/dhcptest"
+	"github.com/netup/netup/internal/core/wire"
 )
 
 const (

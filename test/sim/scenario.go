@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // Scenario is a machine, its networks, and all that happens to them.

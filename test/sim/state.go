@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/netup/netup/internal/kernel"
+	"github.com/netup/netup/internal/core/kernel"
 )
 
 // State is an end state: a line for each configured link.

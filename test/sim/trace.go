@@ -9,8 +9,8 @@ import (
 	"github.com/insomniacslk/dhcp/dhcpv4"
 	"github.com/insomniacslk/dhcp/dhcpv6"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/wire"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/wire"
 )
 
 // repeatWindow is how far back a trace looks for the same packet, which it then leaves out.

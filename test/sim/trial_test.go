@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/model"
+	"github.com/netup/netup/internal/core/model"
 )
 
 const (

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/wire"
-	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/wire"
+	"github.com/netup/netup/internal/core/world"
 )
 
 // This file holds the online rule once more, from what the model knows to be true.

@@ -1,4 +1,4 @@
-// Package system tests internal/kernel, internal/wire and internal/udev against real kernels:
+// Package system tests internal/core/kernel, internal/core/wire and internal/linux/udev against real kernels:
 // first this machine's, then Debian's.
 package system
 

@@ -5,7 +5,8 @@ import (
 	"net/netip"
 	"testing"
 
-	"github.com/netup/netup/internal/kernel"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/linux/rtnl"
 	"github.com/netup/netup/test/internal/lab"
 )
 
@@ -13,7 +14,7 @@ import (
 type mirror struct {
 	*lab.Host
 	t      *testing.T
-	conn   *kernel.Conn
+	conn   *rtnl.Conn
 	dumps  int
 	links  map[int]kernel.Link
 	vlans  map[int][]kernel.VLANRange
@@ -25,7 +26,7 @@ func newMirror(t *testing.T, h *lab.Host) *mirror {
 	t.Helper()
 	m := &mirror{Host: h, t: t}
 	must(t, h.Do(func() (err error) {
-		m.conn, err = kernel.Open()
+		m.conn, err = rtnl.Open()
 		return err
 	}))
 	t.Cleanup(m.conn.Close)

@@ -5,8 +5,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/netup/netup/internal/udev"
-	"github.com/netup/netup/internal/world"
+	"github.com/netup/netup/internal/core/world"
+	"github.com/netup/netup/internal/linux/udev"
 	"github.com/netup/netup/test/internal/lab"
 )
 

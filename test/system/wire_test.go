@@ -12,8 +12,9 @@ import (
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
-	"github.com/netup/netup/internal/model"
-	"github.com/netup/netup/internal/wire"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/wire"
+	"github.com/netup/netup/internal/linux/packet"
 	"github.com/netup/netup/test/internal/lab"
 )
 
@@ -22,7 +23,7 @@ type station struct {
 	*lab.Host
 	t       *testing.T
 	network *lab.Network
-	sockets *wire.Sockets
+	sockets *packet.Sockets
 }
 
 type nic struct {
@@ -34,7 +35,7 @@ type nic struct {
 
 func newStation(t *testing.T) *station {
 	t.Parallel()
-	s := &station{lab.NewHost(t, "host"), t, lab.NewNetwork(t, lab.SubnetA), wire.Open()}
+	s := &station{lab.NewHost(t, "host"), t, lab.NewNetwork(t, lab.SubnetA), packet.Open()}
 	t.Cleanup(s.sockets.Close)
 	return s
 }

@@ -9,8 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/netup/netup/internal/kernel"
-	"github.com/netup/netup/internal/observed"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/linux/rtnl"
 	"github.com/netup/netup/test/internal/lab"
 	"github.com/netup/netup/test/sim"
 )
@@ -180,7 +181,7 @@ func (s *stage) actOnNIC(verb sim.Verb, spec sim.NIC, n *nic) {
 func (s *stage) state() sim.State {
 	seen := observed.New(func(int) {})
 	err := s.machine.Do(func() error {
-		conn, err := kernel.Open()
+		conn, err := rtnl.Open()
 		if err != nil {
 			return err
 		}

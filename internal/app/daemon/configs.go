@@ -1,0 +1,192 @@
+package daemon
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/config"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
+)
+
+const (
+	runningDocument  = "running"
+	fallbackDocument = "fallback"
+	// sourcePoll is how often to look for a source that appears without an event.
+	sourcePoll = time.Second
+)
+
+// running is the stored configuration in force. It tells the next daemon what netup owns.
+type running struct {
+	Sources *config.Sources `json:"sources"`
+	// Former are earlier configurations whose leftovers may not all be removed yet.
+	Former    []*config.Sources `json:"former,omitempty"`
+	File      string            `json:"file"`
+	Initramfs bool              `json:"initramfs,omitempty"`
+}
+
+// fallback is the stored way back from a reload that needs confirming. It outlasts a reboot.
+type fallback struct {
+	Good *config.Sources `json:"good"`
+	// Suspect is the digest of the files that were tried.
+	Suspect string `json:"suspect"`
+	// Deadline is zero once the reload has been taken back.
+	Deadline clock.Instant `json:"deadline_ns,omitempty"`
+}
+
+// configs is which configuration is in force, and why. Disk access happens under mu, off the loop.
+type configs struct {
+	mu       sync.Mutex
+	running  *config.Sources
+	former   []*config.Sources
+	fallback *fallback
+	// generation counts the changes, so that a timer of an earlier one does nothing.
+	generation int
+	// refused are the errors of a file that is on disk but not in force.
+	refused       []string
+	fromInitramfs bool
+
+	shown atomic.Pointer[configView]
+}
+
+// configView is what others may read without mu.
+type configView struct {
+	digest   string
+	problems []string
+	revertAt clock.Instant
+}
+
+func (c *configs) view() *configView { return c.shown.Load() }
+
+// fileErrors leaves out those of the kernel arguments, which only a reboot can mend.
+func fileErrors(plan *kind.Plan) []string {
+	var lines []string
+	for _, p := range plan.Problems {
+		if p.Severity == model.Error && p.Pos.Arg == "" {
+			lines = append(lines, p.String())
+		}
+	}
+	return lines
+}
+
+// chooseConfig decides what a starting daemon runs. It returns the plans that were in force before it, and then that one.
+func (d *daemon) chooseConfig() []*kind.Plan {
+	c := &d.configs
+	plan, sources := config.Load(d.options.Config)
+	var last running
+	restart := d.store.Get(runningDocument, &last) && last.Sources != nil
+	c.fromInitramfs = restart && last.Initramfs && !d.options.Config.Initramfs
+	sameFile := restart && !c.fromInitramfs && last.File == d.configFile()
+
+	c.running = sources
+	var back fallback
+	switch found := d.store.Get(fallbackDocument, &back) && back.Good != nil; {
+	case found && sameFile && back.Deadline > clock.Now():
+		c.running, c.fallback = last.Sources, &back
+	case found && (back.Suspect == sources.FileDigest() || (sameFile && back.Deadline != 0)):
+		back.Deadline = 0
+		c.running, c.fallback = sources.WithFiles(back.Good), &back
+		d.saveFallback()
+	case found:
+		d.store.Delete(fallbackDocument) // the file has been edited since
+	}
+	if errs := fileErrors(plan); len(errs) > 0 && c.fallback == nil && sameFile && len(fileErrors(last.Sources.Plan())) == 0 {
+		c.running, c.refused = last.Sources, errs
+	}
+	if c.running != sources {
+		plan = c.running.Plan()
+	}
+
+	var plans []*kind.Plan
+	for _, old := range append(last.Former, last.Sources) {
+		if old != nil && old.Digest() != c.running.Digest() {
+			c.former, plans = append(c.former, old), append(plans, old.Plan())
+		}
+	}
+	d.saveRunning()
+	for _, problem := range c.view().problems {
+		d.log.print(client.LevelWarning, problem)
+	}
+	return append(plans, plan)
+}
+
+func (d *daemon) saveRunning() {
+	c := &d.configs
+	// The store's Problems has any failure.
+	_ = d.store.Put(runningDocument, running{c.running, c.former, d.configFile(), d.options.Config.Initramfs}, false)
+	d.showConfig()
+}
+
+func (d *daemon) saveFallback() {
+	if d.configs.fallback == nil {
+		d.store.Delete(fallbackDocument)
+	} else if err := d.store.Put(fallbackDocument, d.configs.fallback, true); err != nil {
+		d.log.print(client.LevelWarning, "the way back from this reload may not outlast a restart: "+err.Error())
+	}
+}
+
+func (d *daemon) showConfig() {
+	c := &d.configs
+	v := &configView{digest: c.running.Digest()}
+	if len(c.refused) > 0 {
+		v.problems = slices.Concat([]string{d.configFile() + " has changed, but the earlier configuration stays in force:"}, c.refused)
+	}
+	if c.fallback != nil {
+		if v.revertAt = c.fallback.Deadline; v.revertAt == 0 {
+			v.problems = append(v.problems, fmt.Sprintf("a reload was not confirmed and has been reverted, but its file is still on disk: "+
+				"mend %s and run \"netup reload\"", d.configFile()))
+		}
+	}
+	c.shown.Store(v)
+}
+
+// applied starts what follows from a plan that the engine now has. The caller holds mu, or is alone.
+func (d *daemon) applied(plan *kind.Plan) {
+	c := &d.configs
+	c.generation++
+	generation, leftovers := c.generation, len(c.former) > 0
+	// unlessChanged runs f if this is still the configuration in force.
+	unlessChanged := func(f func()) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.generation == generation && d.ctx.Err() == nil {
+			f()
+		}
+	}
+	for _, p := range plan.Problems {
+		level := client.LevelWarning
+		if p.Severity == model.Error {
+			level = client.LevelError
+		}
+		d.log.print(level, p.String())
+	}
+	if c.fallback != nil && c.fallback.Deadline != 0 {
+		time.AfterFunc(c.fallback.Deadline.Sub(clock.Now()), func() { unlessChanged(d.revert) })
+	}
+	if plan.Awaited != "" {
+		var look func()
+		look = func() {
+			if next, sources := config.Load(d.options.Config); next.Awaited == "" {
+				sources = sources.WithFiles(c.running)
+				_ = d.apply(d.ctx, sources.Plan(), sources) // fails only when the daemon stops
+			} else {
+				time.AfterFunc(sourcePoll, func() { unlessChanged(look) })
+			}
+		}
+		time.AfterFunc(sourcePoll, func() { unlessChanged(look) })
+	}
+	if leftovers {
+		digest := c.view().digest
+		go func() {
+			tidy := func() (bool, []client.Reason, error) { return c.view().digest != digest || d.engine.Tidy(), nil, nil }
+			if d.await(d.ctx, &waiter{check: tidy}, nil) == nil {
+				unlessChanged(func() { c.former = nil; d.saveRunning() })
+			}
+		}()
+	}
+}

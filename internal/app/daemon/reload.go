@@ -1,0 +1,184 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/config"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/world"
+)
+
+// Reload implements control.Backend.
+func (d *daemon) Reload(ctx context.Context, dryRun bool, revertAfter time.Duration) ([]world.Difference, error) {
+	mark := d.mark(ctx)
+	differences, err := d.reload(ctx, dryRun, revertAfter)
+	if err != nil || dryRun {
+		return differences, err
+	}
+	// Not under the lock: a hook that hangs must not keep a revert or a confirmation waiting.
+	return differences, d.settle(ctx, mark, nil)
+}
+
+func (d *daemon) reload(ctx context.Context, dryRun bool, revertAfter time.Duration) (differences []world.Difference, err error) {
+	c := &d.configs
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	plan, sources := config.Load(d.options.Config)
+	if errs := fileErrors(plan); len(errs) > 0 {
+		if !dryRun && sources.Digest() != c.running.Digest() {
+			c.refused = errs
+			d.showConfig()
+		}
+		return nil, errors.New("the configuration has errors, so nothing was changed:\n" + strings.Join(errs, "\n"))
+	}
+	if err := d.do(ctx, func() { differences = d.engine.Preview(plan) }); err != nil || dryRun {
+		return differences, err
+	}
+	// A reload on top of one that is unconfirmed still goes back to the last that was known to work.
+	was := c.fallback
+	if c.fallback != nil && c.fallback.Deadline == 0 {
+		c.fallback = nil
+	}
+	if revertAfter > 0 {
+		if c.fallback == nil {
+			c.fallback = &fallback{Good: c.running}
+		}
+		c.fallback.Deadline = clock.Now().Add(revertAfter)
+	}
+	if c.fallback != nil {
+		c.fallback.Suspect = sources.FileDigest()
+	}
+	if c.fallback != nil || was != nil {
+		d.saveFallback()
+	}
+	d.log.print(client.LevelInfo, fmt.Sprintf("reloading: %d changes", len(differences)))
+	return differences, d.apply(ctx, plan, sources)
+}
+
+// apply puts a plan in force. It is stored first, so that a daemon that dies halfway is followed
+// by one that finishes the work. The caller holds mu.
+func (d *daemon) apply(ctx context.Context, plan *kind.Plan, sources *config.Sources) error {
+	c := &d.configs
+	if sources.Digest() != c.view().digest {
+		c.former = append(c.former, c.running)
+	}
+	c.running, c.refused = sources, nil
+	d.saveRunning()
+	d.Rescan()
+	if err := d.do(context.WithoutCancel(ctx), func() { d.engine.Configure(clock.Now(), plan) }); err != nil {
+		return err
+	}
+	d.applied(plan)
+	return nil
+}
+
+// revert runs under mu.
+func (d *daemon) revert() {
+	back := d.configs.fallback
+	if back == nil || back.Deadline == 0 {
+		return
+	}
+	d.log.print(client.LevelWarning, "the reload was not confirmed in time; going back to the configuration before it")
+	if back.Deadline = 0; back.Suspect == back.Good.FileDigest() {
+		d.configs.fallback = nil
+	}
+	// The network comes before the disk. If the daemon dies in between, the next finds the deadline past.
+	_ = d.apply(d.ctx, back.Good.Plan(), back.Good)
+	d.saveFallback()
+}
+
+// Confirm implements control.Backend.
+func (d *daemon) Confirm(context.Context) error {
+	c := &d.configs
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.fallback == nil:
+		return errors.New("no reload is waiting for confirmation")
+	case c.fallback.Deadline == 0:
+		return errors.New("too late: the reload has been reverted; run \"netup reload --revert-after\" again")
+	}
+	c.fallback = nil
+	d.saveFallback()
+	d.showConfig()
+	d.log.print(client.LevelInfo, "the reload is confirmed")
+	return nil
+}
+
+func (d *daemon) reloadOnSignal() {
+	for {
+		select {
+		case <-d.options.Reloads:
+			if _, err := d.reload(d.ctx, false, 0); err != nil {
+				for line := range strings.SplitSeq(err.Error(), "\n") {
+					d.log.print(client.LevelError, line)
+				}
+			}
+		case <-d.ctx.Done():
+			return
+		}
+	}
+}
+
+// rereadFor gives "netup up" an edited file, as ifup would read it. The file is taken whole or
+// not at all, so an edit that would interrupt another link needs a reload.
+func (d *daemon) rereadFor(ctx context.Context, links []string) error {
+	c := &d.configs
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	d.Rescan()
+	plan, sources := config.Load(d.options.Config)
+	if sources.Digest() == c.running.Digest() || (c.fallback != nil && (c.fallback.Deadline != 0 || c.fallback.Suspect == sources.FileDigest())) {
+		return nil
+	}
+	var differences []world.Difference
+	var allUp bool
+	err := d.do(ctx, func() { differences, allUp = d.engine.Preview(plan), d.engine.Started(links) })
+	if err != nil || allUp {
+		return err
+	}
+	if errs := fileErrors(plan); len(errs) > 0 {
+		// The links still come up as they were: an "ifdown; ifup" over SSH must not end halfway.
+		c.refused = errs
+		d.showConfig()
+		d.log.print(client.LevelWarning, d.configFile()+" has errors, so the earlier configuration stays in force")
+		return nil
+	}
+	involved := below(plan, links)
+	for _, diff := range differences {
+		if diff.Interrupts && !slices.Contains(involved, diff.Link) {
+			c.refused = []string{fmt.Sprintf("its edits would also interrupt %s (%s); \"netup reload\" applies them", diff.Link, diff.Text)}
+			d.showConfig()
+			return nil
+		}
+	}
+	if c.fallback != nil {
+		c.fallback = nil
+		d.saveFallback()
+	}
+	return d.apply(ctx, plan, sources)
+}
+
+// below returns the links, and all that they stand on.
+func below(plan *kind.Plan, links []string) []string {
+	lower := map[string][]string{}
+	for _, l := range plan.Links {
+		lower[l.Name] = l.Lower()
+	}
+	var all []string
+	for _, name := range links {
+		base, _, _ := strings.Cut(name, ":")
+		all = append(all, name, base)
+	}
+	for i := 0; i < len(all); i++ {
+		all = append(all, lower[all[i]]...)
+	}
+	return all
+}

@@ -1,0 +1,114 @@
+package initramfs
+
+import (
+	"cmp"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/core/model"
+)
+
+// link is a link of the status, with its name.
+type link struct {
+	name string
+	client.Link
+}
+
+// addressed returns the links that have an address, the likeliest way to the root first.
+func addressed(status *client.Status) (links []link) {
+	for name, l := range status.Links {
+		if name != model.Loopback && l.Carrier && slices.ContainsFunc(l.Addresses, isRoutable) {
+			links = append(links, link{name, l})
+		}
+	}
+	slices.SortFunc(links, func(a, b link) int {
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.name, b.name))
+	})
+	return links
+}
+
+func isRoutable(p netip.Prefix) bool { return p.Addr().Is4() || !p.Addr().IsLinkLocalUnicast() }
+
+func (l link) rank() int {
+	return slices.Index([]bool{l.Boot, l.offersRoot(), l.usable() && len(l.Gateways) > 0, l.usable(), true}, true)
+}
+
+func (l link) usable() bool { return l.State == client.StateUsable }
+
+func (l link) offersRoot() bool { return l.usable() && l.lease().RootPath != "" }
+
+// lease is empty for a static link.
+func (l link) lease() *client.Lease { return cmp.Or(l.Lease, l.Lease6, &client.Lease{}) }
+
+// dhcpOptions is what dracut's modules expect in /tmp/dhclient.LINK.dhcpopts.
+func (l link) dhcpOptions() []byte {
+	lease := l.lease()
+	return shellVariables(
+		"new_root_path", lease.RootPath,
+		"new_next_server", addressOr(lease.NextServer, ""),
+		"new_dhcp_server_identifier", addressOr(lease.Server, ""),
+		"filename", lease.BootFile,
+	)
+}
+
+// ipconfig is what klibc's ipconfig would write to /run/net-LINK.conf.
+func (l link) ipconfig(status *client.Status) []byte {
+	const none = "0.0.0.0"
+	lease, method, duration := l.lease(), "none", 0.0
+	if l.Lease != nil {
+		method, duration = "dhcp", max(0, lease.Expires-lease.Acquired)
+	}
+	prefix, gateway := l.ipv4()
+	servers := append(slices.DeleteFunc(slices.Clone(status.DNS), netip.Addr.Is6), netip.Addr{}, netip.Addr{})
+	return shellVariables(
+		"DEVICE", l.name,
+		"PROTO", method,
+		"IPV4ADDR", addressOr(prefix.Addr(), none),
+		"IPV4BROADCAST", addressOr(model.DefaultBroadcast(prefix), none),
+		"IPV4NETMASK", net.IP(net.CIDRMask(max(0, prefix.Bits()), 32)).String(),
+		"IPV4GATEWAY", addressOr(gateway, none),
+		"IPV4DNS0", addressOr(servers[0], none),
+		"IPV4DNS1", addressOr(servers[1], none),
+		"HOSTNAME", status.Hostname,
+		"DNSDOMAIN", lease.Domain,
+		"NISDOMAIN", "",
+		"ROOTSERVER", addressOr(lease.NextServer, addressOr(lease.Server, none)),
+		"ROOTPATH", lease.RootPath,
+		"filename", lease.BootFile,
+		"UPTIME", strconv.Itoa(int(lease.Acquired)),
+		"DHCPLEASETIME", strconv.FormatFloat(duration, 'f', 0, 64),
+		"DOMAINSEARCH", strings.Join(status.Search, " "),
+	)
+}
+
+func (l link) ipv4() (prefix netip.Prefix, gateway netip.Addr) {
+	if i := slices.IndexFunc(l.Addresses, func(p netip.Prefix) bool { return p.Addr().Is4() }); i >= 0 {
+		prefix = l.Addresses[i]
+	}
+	if i := slices.IndexFunc(l.Gateways, func(g client.Gateway) bool { return g.Address.Is4() }); i >= 0 {
+		gateway = l.Gateways[i].Address
+	}
+	return prefix, gateway
+}
+
+func addressOr(a netip.Addr, otherwise string) string {
+	if !a.IsValid() || a.IsUnspecified() {
+		return otherwise
+	}
+	return a.String()
+}
+
+// shellVariables takes names and values in turn. Root's shell sources the result, and the
+// DHCP server chose the values.
+func shellVariables(pairs ...string) (script []byte) {
+	for pair := range slices.Chunk(pairs, 2) {
+		value := strings.Join(strings.FieldsFunc(pair[1], unicode.IsControl), "")
+		script = append(script, pair[0]+"='"+strings.ReplaceAll(value, "'", `'\''`)+"'\n"...)
+	}
+	return script
+}

@@ -1,0 +1,205 @@
+package rehearse
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"runtime"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/linux/rtnl"
+)
+
+// stayOffMainThread runs work on a thread of its own. The main thread must stay in the machine's
+// namespace, since /proc/self follows it.
+func stayOffMainThread(work func()) {
+	runtime.LockOSThread()
+	if unix.Gettid() != unix.Getpid() {
+		work() // never unlocked, so the thread ends with the goroutine
+		return
+	}
+	defer runtime.UnlockOSThread()
+	started := make(chan struct{})
+	go stayOffMainThread(func() { close(started); work() })
+	<-started
+}
+
+// network is the far side of the cables: a switch, its gateways and their servers, in a
+// network namespace of its own. One thread lives there, and makes all its links and sockets.
+type network struct {
+	// cast describes the stand-ins. server is behind every gateway, in each family.
+	cast   []string
+	server []netip.AddrPort
+
+	plan    *kind.Plan
+	machine *os.File
+	conn    *rtnl.Conn
+	// err is the first failure. Every step after it does nothing.
+	err error
+
+	// nics are the stand-ins' names so far, and realNames those of the real machine's NICs.
+	nics      map[string]bool
+	realNames []string
+	// ends maps a link to the far link at which its untagged frames arrive, or to 0.
+	ends     map[string]int
+	macs     map[int]model.MAC
+	made     int
+	subnets  int
+	services map[int]bool
+	// listeners are held, or the collector would close them.
+	listeners []*net.TCPListener
+
+	late      delays
+	note      func(string)
+	openPort  kernel.Change
+	curtainUp chan struct{}
+	outcome   chan error
+}
+
+func startNetwork(plan *kind.Plan, realNames []string, late delays, note func(string)) (*network, error) {
+	machine, err := os.Open("/proc/thread-self/ns/net")
+	if err != nil {
+		return nil, err
+	}
+	n := &network{
+		plan: plan, machine: machine, realNames: realNames, late: late, note: note,
+		nics: map[string]bool{}, ends: map[string]int{}, macs: map[int]model.MAC{}, services: map[int]bool{},
+		curtainUp: make(chan struct{}), outcome: make(chan error, 1),
+	}
+	go stayOffMainThread(func() {
+		n.build()
+		n.outcome <- n.err
+		<-n.curtainUp
+		n.perform()
+		n.outcome <- n.err
+	})
+	return n, <-n.outcome
+}
+
+// play starts the clock of the delays, and returns when the last is over.
+func (n *network) play() error {
+	close(n.curtainUp)
+	return <-n.outcome
+}
+
+func (n *network) build() {
+	if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+		n.err = forbidden(err)
+		return
+	}
+	if n.conn, n.err = rtnl.Open(); n.err != nil {
+		return
+	}
+	n.conn.Poll()
+	for _, scope := range []string{"all", "default"} {
+		// Only the speed of the rehearsal and odd routes depend on these, and a container may forbid them.
+		_ = n.conn.Apply(kernel.SetSysctl{Link: scope, Sysctl: model.Sysctl{Family: model.IPv4, Key: "rp_filter", Value: "0"}})
+		_ = n.conn.Apply(kernel.SetSysctl{Link: scope, Sysctl: model.Sysctl{Family: model.IPv6, Key: "accept_dad", Value: "0"}})
+		_ = n.conn.Apply(kernel.SetSysctl{Link: scope, Sysctl: model.Sysctl{Family: model.IPv6, Key: "forwarding", Value: "1"}})
+	}
+	links := startedLinks(n.plan)
+	n.checkKernel(links)
+	n.startServer()
+	for _, l := range links {
+		if l.Name != n.late.lateNIC {
+			n.serve(l)
+		}
+	}
+}
+
+func (n *network) perform() {
+	start := time.Now()
+	if n.late.lateNIC != "" {
+		time.Sleep(n.late.appears)
+		n.note(n.late.lateNIC + " is plugged in")
+		n.serve(n.link(n.late.lateNIC))
+	}
+	if n.openPort != nil {
+		time.Sleep(n.late.forwards - time.Since(start))
+		n.note("the switch port of " + n.late.slowPort + " begins to forward")
+		n.apply(n.openPort)
+	}
+}
+
+// checkKernel tries each feature that the plan needs, since the daemon would wait for a missing one for ever.
+func (n *network) checkKernel(links []*model.Link) {
+	missing := func(what, module string) {
+		if errors.Is(n.err, unix.EOPNOTSUPP) {
+			n.err = fmt.Errorf("this kernel cannot make %s, which the rehearsal needs.\n"+
+				"Try 'sudo modprobe %s'.\nIf that fails, rehearse on the server itself, or use 'netup check'", what, module)
+		}
+	}
+	base := n.create(kernel.Create{Kind: "veth"})
+	missing("veth pairs", "veth")
+	tried := map[string]bool{}
+	for _, l := range links {
+		if l.Kind == "" {
+			continue
+		}
+		probe, what := kernel.Create{Kind: l.Kind, Data: n.plan.Specs[l.Name].Create(0).Data}, "a "+strings.Replace(l.Kind, kindVLAN, "VLAN", 1)
+		if l.Parent != "" {
+			probe.Parent = base
+		}
+		if n.filtersVLANs(l) {
+			probe.Data, what = probe.Data.With(unix.IFLA_BR_VLAN_FILTERING, kernel.Number(uint8(1))), "a VLAN-aware bridge"
+		}
+		if !tried[what] {
+			tried[what] = true
+			n.create(probe)
+			missing(what, map[string]string{kindBond: "bonding max_bonds=0", kindBridge: "bridge", kindVLAN: "8021q"}[l.Kind])
+		}
+	}
+}
+
+func (n *network) apply(changes ...kernel.Change) {
+	for _, change := range changes {
+		if n.err != nil {
+			return
+		}
+		if err := n.conn.Apply(change); err != nil {
+			n.err = fmt.Errorf("the stand-in network cannot %s: %w", change, err)
+		}
+	}
+}
+
+// create makes a far link, which is down, and returns its index.
+func (n *network) create(c kernel.Create) int {
+	n.made++
+	c.Name = fmt.Sprint("far", n.made)
+	if c.Parent == 0 {
+		c.MAC = model.MAC{0x02, 0xfa, 0, byte(n.made >> 16), byte(n.made >> 8), byte(n.made)} // or it would change with its ports
+	}
+	if n.apply(c); n.err != nil {
+		return 0
+	}
+	for _, l := range linksIn(n.conn.Poll()) {
+		if l.Name == c.Name {
+			n.macs[l.Index] = l.MAC
+			return l.Index
+		}
+	}
+	n.err = fmt.Errorf("the stand-in network has lost its %s", c.Kind)
+	return 0
+}
+
+func (n *network) up(index int) int {
+	n.apply(kernel.SetUp{Index: index, Up: true})
+	return index
+}
+
+func (n *network) link(name string) *model.Link {
+	for _, l := range n.plan.Links {
+		if l.Name == name {
+			return l
+		}
+	}
+	return &model.Link{Name: name}
+}

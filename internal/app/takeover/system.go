@@ -1,0 +1,135 @@
+package takeover
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/netup/netup/internal/linux/atomicfile"
+)
+
+const (
+	defaultsFile = "/etc/default/networking"
+	// divertedSuffix is the one that dpkg-divert gives.
+	divertedSuffix = ".distrib"
+)
+
+// missingMasks lists the masks for all that would start ifupdown, less those that are there already.
+func missingMasks() []string {
+	return slices.DeleteFunc([]string{
+		"/etc/systemd/system/networking.service",
+		"/etc/systemd/system/ifup@.service",
+		"/etc/systemd/system/ifupdown-wait-online.service",
+		"/etc/udev/rules.d/80-ifupdown.rules",
+		"/etc/udev/rules.d/60-bridge-network-interface.rules",
+	}, isMask)
+}
+
+func isMask(path string) bool { return linksTo(path, os.DevNull) }
+
+func linksTo(path, want string) bool {
+	target, _ := os.Readlink(path)
+	return target == want
+}
+
+// mask does not stop the units, which would take the links down.
+func (s *session) mask() error {
+	for _, path := range s.journal.Masks {
+		if err := shadow(path, os.DevNull); err != nil {
+			return err
+		}
+	}
+	s.say("Masked ifupdown's units and udev rules.")
+	return s.reloadSystemd()
+}
+
+func (s *session) unmask() (err error) {
+	for _, path := range s.journal.Masks {
+		err = errors.Join(err, unshadow(path, os.DevNull))
+	}
+	return errors.Join(err, s.reloadSystemd())
+}
+
+func (s *session) reloadSystemd() error {
+	if !systemdRuns() {
+		return nil
+	}
+	return s.run("systemctl", "daemon-reload")
+}
+
+// shadow puts a symlink in the place of a file, if there is one, and keeps the file beside it.
+func shadow(path, target string) error {
+	if linksTo(path, target) {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	if err := os.Rename(path, path+divertedSuffix); err != nil && !atomicfile.Absent(err) {
+		return err
+	}
+	return os.Symlink(target, path)
+}
+
+func unshadow(path, target string) error {
+	switch {
+	case exists(path) && !linksTo(path, target):
+		return nil
+	case exists(path + divertedSuffix):
+		return os.Rename(path+divertedSuffix, path)
+	}
+	return atomicfile.Remove(path)
+}
+
+// commandPaths has both spellings: dpkg knows ifupdown's files under /sbin up to Debian 12, and under /usr/sbin after that.
+func commandPaths() (paths []string) {
+	for _, dir := range []string{"/sbin/", "/usr/sbin/"} {
+		for _, name := range []string{"ifup", "ifdown", "ifquery", "ifreload"} {
+			paths = append(paths, dir+name)
+		}
+	}
+	return paths
+}
+
+// divert puts netup behind ifupdown's names, in a way that an upgrade of ifupdown respects.
+func (s *session) divert() error {
+	for _, path := range commandPaths() {
+		if err := s.tellDpkg("--add", path); err != nil {
+			return err
+		}
+		if err := shadow(path, netupPath); err != nil {
+			return err
+		}
+	}
+	s.say("ifup, ifdown, ifquery and ifreload now lead to netup.")
+	return nil
+}
+
+func (s *session) undivert() (err error) {
+	for _, path := range commandPaths() {
+		err = errors.Join(err, unshadow(path, netupPath), s.tellDpkg("--remove", path))
+	}
+	return err
+}
+
+func (s *session) tellDpkg(action, path string) error {
+	if program, _ := exec.LookPath("dpkg-divert"); program == "" {
+		return nil
+	}
+	return s.run("dpkg-divert", "--local", "--no-rename", "--divert", path+divertedSuffix, action, path)
+}
+
+// restrictingDefault returns the setting, if any, by which ifupdown leaves "auto" links down.
+func restrictingDefault() string {
+	text, _ := os.ReadFile(defaultsFile) // it is optional
+	for line := range strings.Lines(string(text)) {
+		name, val, _ := strings.Cut(strings.TrimSpace(line), "=")
+		if val = strings.Trim(val, `"' `); name == "CONFIGURE_INTERFACES" && val == "no" || name == "EXCLUDE_INTERFACES" && val != "" {
+			return name
+		}
+	}
+	return ""
+}

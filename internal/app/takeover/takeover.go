@@ -1,0 +1,201 @@
+// Package takeover switches a running machine from ifupdown to netup, and back, without touching
+// its addresses. docs/server.md has the steps.
+package takeover
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/config"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/linux/store"
+)
+
+const (
+	document  = "takeover"
+	netupPath = "/usr/sbin/netup"
+	unit      = "netup.service"
+	waitUnit  = "netup-wait-online.service"
+)
+
+// journal is stored before the first change, so that Undo can follow a takeover that was cut short.
+type journal struct {
+	// Masks are the links to /dev/null that the takeover makes. Those of the admin are not among them.
+	Masks []string `json:"masks,omitempty"`
+	// Imported is set once netup's records are newer than what ifupdown and dhclient left.
+	Imported bool `json:"imported,omitempty"`
+}
+
+type session struct {
+	ctx     context.Context
+	out     io.Writer
+	store   *store.Store
+	journal journal
+}
+
+func open(ctx context.Context, out io.Writer) (s *session, takenOver bool, err error) {
+	if os.Geteuid() != 0 {
+		return nil, false, errors.New("only root may switch the network manager")
+	}
+	s = &session{ctx: ctx, out: out, store: store.Open(store.RunDir, store.LibDir)}
+	takenOver = s.store.Get(document, &s.journal)
+	// After a takeover at the next boot, that boot has come if ifupdown has left no trace in it.
+	if takenOver && systemdRuns() && (s.daemonRuns() || !exists(filepath.Dir(ifstateFile))) {
+		s.journal.Imported = true
+	}
+	return s, takenOver, nil
+}
+
+// Do makes netup the machine's network manager, and tells out each step. With nextBoot, or where
+// systemd is not running, it leaves the running network to ifupdown. It is safe to repeat.
+func Do(ctx context.Context, out io.Writer, nextBoot bool) error {
+	s, again, err := open(ctx, out)
+	if err != nil {
+		return err
+	}
+	plan, _ := config.Load(config.Options{})
+	if err := s.check(plan); err != nil {
+		return fmt.Errorf("nothing was changed: %w", err)
+	}
+	live := systemdRuns() && !nextBoot
+	var found inheritance
+	if !s.journal.Imported {
+		if found, err = s.survey(plan, live); err != nil {
+			return fmt.Errorf("nothing was changed: %w", err)
+		}
+	}
+	if !again {
+		s.journal.Masks = missingMasks()
+	}
+	if err := s.store.Put(document, s.journal, true); err != nil {
+		s.store.Delete(document)
+		return fmt.Errorf("nothing was changed: %w", err)
+	}
+	if err = s.switchOver(found, live); err != nil && !again {
+		s.say("Going back to ifupdown.")
+		return errors.Join(err, s.undo())
+	}
+	return err
+}
+
+func (s *session) check(plan *kind.Plan) error {
+	if faults := plan.Errors(); len(faults) > 0 {
+		return errors.New("the configuration has errors:\n" + strings.Join(faults, "\n"))
+	}
+	if _, err := os.Stat(netupPath); err != nil {
+		return fmt.Errorf("netup is not installed: %w", err)
+	}
+	if _, err := exec.LookPath("systemctl"); err != nil || !systemdRuns() && exists(ifstateFile) {
+		return errors.New("this machine does not run systemd, so nothing would start netup at boot")
+	}
+	if setting := restrictingDefault(); setting != "" {
+		return fmt.Errorf("%s sets %s, which netup does not read; take the \"auto\" lines of those links out instead", defaultsFile, setting)
+	}
+	if systemdRuns() && slices.ContainsFunc(plan.Links, func(l *model.Link) bool { return l.Select == model.EveryNIC }) {
+		for _, other := range []string{"NetworkManager.service", "systemd-networkd.service"} {
+			if s.run("systemctl", "--quiet", "is-active", other) == nil {
+				return fmt.Errorf("%s is running, and netup would claim every NIC; name its links in %s", other, config.DefaultFile)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *session) switchOver(found inheritance, live bool) error {
+	// Enabling comes first: from here on, a power cut leaves a machine that has a network manager.
+	if err := s.run("systemctl", "enable", unit, waitUnit); err != nil {
+		return err
+	}
+	if err := errors.Join(s.mask(), s.divert()); err != nil {
+		return err
+	}
+	if !s.journal.Imported {
+		if err := s.adopt(found, live); err != nil {
+			return err
+		}
+	}
+	if !live {
+		s.say("netup takes over at the next boot.")
+		return nil
+	}
+	if err := s.run("systemctl", "start", unit); err != nil {
+		return err
+	}
+	if !s.daemonRuns() {
+		return errors.New("netup did not start; see \"journalctl -u netup\"")
+	}
+	// Without blocking, since the machine may be offline.
+	if err := s.run("systemctl", "start", "--no-block", waitUnit); err != nil {
+		return err
+	}
+	s.say("netup now runs the network. See \"netup status\"; \"netup takeover --undo\" goes back.")
+	return nil
+}
+
+// adopt stores what ifupdown knew, and only then ends its DHCP clients.
+func (s *session) adopt(found inheritance, live bool) error {
+	for _, r := range found.records {
+		if live {
+			s.store.Save(*r)
+		} else if lasting := r.Lasting(); !lasting.Empty() {
+			s.store.Save(lasting)
+		}
+	}
+	if s.store.Close(); len(s.store.Problems()) > 0 {
+		return errors.New(strings.Join(s.store.Problems(), "\n"))
+	}
+	if !live {
+		return nil
+	}
+	for _, note := range found.notes {
+		s.say("%s", note)
+	}
+	s.journal.Imported = true
+	for _, c := range found.clients {
+		if err := c.end(); err != nil {
+			return err
+		}
+	}
+	return s.store.Put(document, s.journal, true)
+}
+
+func (s *session) daemonRuns() bool {
+	_, err := client.Client{}.Status(s.ctx)
+	return err == nil
+}
+
+func (s *session) say(format string, args ...any) {
+	fmt.Fprintln(s.out, model.Printable(fmt.Sprintf(format, args...)))
+}
+
+func (s *session) run(program string, args ...string) error {
+	_, err := s.output(program, args...)
+	return err
+}
+
+func (s *session) output(program string, args ...string) (string, error) {
+	out, err := exec.CommandContext(s.ctx, program, args...).Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = fmt.Errorf("%w: %s", err, strings.TrimSpace(string(exit.Stderr)))
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s %s: %w", program, strings.Join(args, " "), err)
+	}
+	return string(out), nil
+}
+
+func systemdRuns() bool { return exists("/run/systemd/system") }
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

@@ -1,0 +1,140 @@
+package takeover
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/config"
+	"github.com/netup/netup/internal/app/control"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/world"
+	"github.com/netup/netup/internal/linux/atomicfile"
+	"github.com/netup/netup/internal/linux/store"
+)
+
+// Undo gives the network back to ifupdown as it is, and tells out each step. Without an earlier Do it does nothing.
+func Undo(ctx context.Context, out io.Writer) error {
+	s, takenOver, err := open(ctx, out)
+	if err != nil {
+		return err
+	}
+	if !takenOver {
+		s.say("There is no takeover to undo.")
+		return nil
+	}
+	return s.undo()
+}
+
+// undo goes on after a failure, since half a way back is the worst place to stop. Its journal stays until all has worked.
+func (s *session) undo() error {
+	err := errors.Join(s.undivert(), s.unmask())
+	// Disabling comes before stopping, or all that requires network-online.target would stop too.
+	if s.run("systemctl", "--quiet", "is-enabled", unit) == nil {
+		err = errors.Join(err, s.run("systemctl", "disable", unit, waitUnit))
+	}
+	if systemdRuns() && s.journal.Imported {
+		err = errors.Join(err, s.handBack())
+	}
+	if err != nil {
+		return err
+	}
+	s.store.Delete(document)
+	s.say("ifupdown is the network manager again.")
+	return nil
+}
+
+func (s *session) handBack() error {
+	up, err := s.linksUp()
+	if err != nil {
+		return err
+	}
+	// The addresses become permanent, since dhclient sets no lifetime on one that it finds until it first renews.
+	if err := (control.Admin{Socket: client.DefaultSocket}).Leave(s.ctx, world.HandoverKeep); err != nil && !errors.Is(err, client.ErrNoDaemon) {
+		return err
+	}
+	if s.run("systemctl", "--quiet", "is-enabled", "networking.service") != nil {
+		s.say("networking.service is not enabled: nothing will bring the network up at the next boot.")
+	}
+	_ = s.run("systemctl", "stop", waitUnit, unit) // fails if they are not installed, and so cannot run
+	err = writeIfstate(up)
+	// A store of its own, to read what the daemon wrote last.
+	state := store.Open(store.RunDir, store.LibDir)
+	for _, r := range state.Records() {
+		if up[r.Name] {
+			err = errors.Join(err, s.restartClients(r))
+		}
+	}
+	if state.Close(); err != nil {
+		return err
+	}
+	return forgetThisBoot()
+}
+
+// linksUp returns the links and aliases that ifupdown is to count as its own.
+func (s *session) linksUp() (map[string]bool, error) {
+	nics, err := net.Interfaces()
+	up := map[string]bool{}
+	for _, nic := range nics {
+		up[nic.Name] = nic.Flags&net.FlagUp != 0
+	}
+	status, _ := client.Client{}.Status(s.ctx) // without a daemon, the configuration tells the aliases
+	plan, _ := config.Load(config.Options{})
+	ours := map[string]bool{model.Loopback: true}
+	for _, l := range plan.Links {
+		for _, stanza := range l.Ifupdown.Stanzas {
+			if up[l.Name] && stanza.Iface != "" && !l.Idle(stanza.Iface) {
+				ours[stanza.Iface] = true
+			}
+		}
+	}
+	if status == nil {
+		return ours, err
+	}
+	maps.DeleteFunc(ours, func(name string, _ bool) bool {
+		return strings.Contains(name, ":") || status.Links[name].State == client.StateDown
+	})
+	for name, l := range status.Links {
+		if l.Lease != nil || l.Lease6 != nil {
+			ours[name] = true
+		}
+		for _, alias := range l.Aliases {
+			ours[alias] = true
+		}
+	}
+	return ours, err
+}
+
+// writeIfstate writes the list, and the file for each link, that ifupdown keeps.
+func writeIfstate(up map[string]bool) error {
+	err := os.MkdirAll(filepath.Dir(ifstateFile), 0o755)
+	old, _ := filepath.Glob(ifstateFile + ".*") // the pattern is well formed
+	for _, path := range old {
+		err = errors.Join(err, os.Remove(path))
+	}
+	var list strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(up)) {
+		fmt.Fprintf(&list, "%s=%[1]s\n", name)
+		err = errors.Join(err, atomicfile.Write(ifstateFile+"."+name, []byte(name+"\n"), 0o644))
+	}
+	return errors.Join(err, atomicfile.Write(ifstateFile, []byte(list.String()), 0o644))
+}
+
+// forgetThisBoot keeps a later takeover from acting on what netup knew before ifupdown had the network.
+func forgetThisBoot() (err error) {
+	for _, pattern := range []string{"*.json", "links/*.json"} {
+		paths, _ := filepath.Glob(filepath.Join(store.RunDir, pattern)) // the patterns are well formed
+		for _, path := range paths {
+			err = errors.Join(err, os.Remove(path))
+		}
+	}
+	return err
+}

@@ -1,0 +1,147 @@
+package kernel
+
+import (
+	"fmt"
+	"net/netip"
+
+	"github.com/netup/netup/internal/core/model"
+)
+
+// Change is one request to the kernel. Its String says what it does to its link, as in "set mtu 9000".
+type Change interface {
+	fmt.Stringer
+	change()
+}
+
+type (
+	// Create makes a link, which starts down. A zero Parent or MAC is left out.
+	Create struct {
+		Name, Kind string
+		Parent     int
+		MAC        model.MAC
+		Data       Attrs
+	}
+	// Delete removes a link.
+	Delete struct{ Index int }
+	// Refresh reads a link again. It flushes a batched carrier change, and shows state that has no event.
+	Refresh struct{ Index int }
+	// Rename changes a link's name.
+	Rename struct {
+		Index int
+		Name  string
+	}
+	// SetUp sets a link administratively up or down.
+	SetUp struct {
+		Index int
+		Up    bool
+	}
+	// SetMTU sets a link's MTU.
+	SetMTU struct{ Index, MTU int }
+	// SetMAC sets a link's address.
+	SetMAC struct {
+		Index int
+		MAC   model.MAC
+	}
+	// SetDescription sets a link's free-text alias.
+	SetDescription struct {
+		Index int
+		Text  string
+	}
+	// SetMaster makes a link a member, or with a zero Master releases it.
+	SetMaster struct{ Index, Master int }
+	// SetData changes options of a link's kind, or with Port its options as a member of that kind.
+	SetData struct {
+		Index int
+		Kind  string
+		Port  bool
+		Data  Attrs
+		// What names the option and its value, as the user wrote them.
+		What string
+	}
+	// SetVLANs adds or removes VLANs on a bridge port, or with Self on the bridge itself.
+	SetVLANs struct {
+		Index        int
+		Self, Remove bool
+		VLANs        []VLANRange
+	}
+	// SetSysctl writes a per-link setting. It has no event.
+	SetSysctl struct {
+		Link string
+		model.Sysctl
+	}
+	// AddAddr adds an address, or renews the lifetimes of one that is there.
+	AddAddr struct{ Addr Addr }
+	// DelAddr removes an address, and leaves the others of its subnet.
+	DelAddr struct{ Addr Addr }
+	// AddRoute adds a route behind any with the same destination and metric. It never replaces one.
+	AddRoute struct{ Route Route }
+	// DelRoute removes exactly that route.
+	DelRoute struct{ Route Route }
+	// AddNeighbour tells the kernel a neighbour's address, unless it has a static entry.
+	AddNeighbour struct {
+		Index int
+		Addr  netip.Addr
+		MAC   model.MAC
+	}
+)
+
+func (Create) change()         {}
+func (Delete) change()         {}
+func (Refresh) change()        {}
+func (Rename) change()         {}
+func (SetUp) change()          {}
+func (SetMTU) change()         {}
+func (SetMAC) change()         {}
+func (SetDescription) change() {}
+func (SetMaster) change()      {}
+func (SetData) change()        {}
+func (SetVLANs) change()       {}
+func (SetSysctl) change()      {}
+func (AddAddr) change()        {}
+func (DelAddr) change()        {}
+func (AddRoute) change()       {}
+func (DelRoute) change()       {}
+func (AddNeighbour) change()   {}
+
+func (c Create) String() string         { return "create the " + c.Kind }
+func (Delete) String() string           { return "delete the link" }
+func (Refresh) String() string          { return "read the link" }
+func (c Rename) String() string         { return "rename to " + c.Name }
+func (c SetUp) String() string          { return pick(c.Up, "set up", "set down") }
+func (c SetMTU) String() string         { return fmt.Sprint("set mtu ", c.MTU) }
+func (c SetMAC) String() string         { return "set hwaddress " + c.MAC.String() }
+func (c SetDescription) String() string { return fmt.Sprintf("set alias %q", c.Text) }
+func (c SetMaster) String() string      { return pick(c.Master != 0, "join its master", "leave its master") }
+func (c SetData) String() string        { return "set " + c.What }
+func (c SetSysctl) String() string      { return fmt.Sprintf("set %s %s to %s", c.Family, c.Key, c.Value) }
+func (c AddAddr) String() string        { return "add address " + c.Addr.Prefix.String() }
+func (c DelAddr) String() string        { return "remove address " + c.Addr.Prefix.String() }
+func (c AddRoute) String() string       { return "add route " + c.Route.String() }
+func (c DelRoute) String() string       { return "remove route " + c.Route.String() }
+func (c AddNeighbour) String() string   { return "add neighbour " + c.Addr.String() }
+
+func (c SetVLANs) String() string {
+	s := pick(c.Remove, "remove VLANs", "add VLANs")
+	for _, r := range c.VLANs {
+		s += fmt.Sprint(" ", r.First, pick(r.Last > r.First, fmt.Sprint("-", r.Last), ""))
+	}
+	return s
+}
+
+func (r Route) String() string {
+	s := pick(r.To.Bits() == 0, "default", r.To.String())
+	if r.Via.IsValid() {
+		s += " via " + r.Via.String()
+	}
+	if r.Metric != 0 {
+		s += fmt.Sprint(" metric ", r.Metric)
+	}
+	return s
+}
+
+func pick(cond bool, yes, no string) string {
+	if cond {
+		return yes
+	}
+	return no
+}

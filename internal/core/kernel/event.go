@@ -1,0 +1,147 @@
+// Package kernel holds what netup and the kernel say to each other, as plain values: events come in, and changes go out.
+package kernel
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/netup/netup/internal/core/model"
+)
+
+// Link is a link as the kernel shows it.
+type Link struct {
+	Index    int
+	Name     string
+	AltNames []string
+	// Kind is the kernel's, such as "veth". It is empty for most hardware.
+	Kind string
+	// Parent is the index of the link that this one stands on, if that is in this namespace.
+	Parent int
+	Master int
+	// InVRF is set when the master only picks the link's routing table, and takes none of its frames.
+	InVRF bool
+
+	Ethernet, Loopback, NoARP bool
+	Up                        bool
+	// Carrier is set once the link is operationally up, so that the kernel really sends on it.
+	Carrier bool
+	// CarrierChanges reveals a flap whose events were merged or lost.
+	CarrierChanges uint32
+	// IPv6 is false where the kernel or this link has it turned off.
+	IPv6 bool
+
+	MTU int
+	MAC model.MAC
+	// PermanentMAC is the hardware's own. For a bond member without one, it is the address from before it joined.
+	PermanentMAC model.MAC
+	Description  string
+
+	// Data is IFLA_INFO_DATA and PortData is IFLA_INFO_SLAVE_DATA. Only the kind reads them.
+	Data, PortData Attrs
+}
+
+// IsPort reports whether the link is Ethernet hardware, or what stands in for it in a container.
+func (l *Link) IsPort() bool {
+	return l.Ethernet && slices.Contains([]string{"", "dsa", "veth", "macvlan", "ipvlan", "netkit"}, l.Kind)
+}
+
+// IsNIC reports whether the link is hardware, or a port with the name of a NIC.
+func (l *Link) IsNIC() bool {
+	return l.IsPort() && (l.Kind == "" || l.Kind == "dsa" || strings.HasPrefix(l.Name, "eth") || strings.HasPrefix(l.Name, "en"))
+}
+
+// OwnMAC returns the link's address from before a master or an option changed it, where the kernel knows that.
+func (l *Link) OwnMAC() model.MAC { return cmp.Or(l.PermanentMAC, l.MAC) }
+
+// VLANRange is a run of VLAN ids on a bridge port, or on the bridge itself.
+type VLANRange struct {
+	First, Last    uint16
+	PVID, Untagged bool
+}
+
+// Addr is an address on a link.
+type Addr struct {
+	Index int
+	// Prefix is the local address, with the prefix length that the kernel holds.
+	Prefix    netip.Prefix
+	Peer      netip.Addr
+	Broadcast netip.Addr
+	// Label is empty unless it differs from the link's name.
+	Label string
+	Scope model.Scope
+	// Valid and Preferred are in seconds from the moment of the event or the change.
+	Valid, Preferred uint32
+
+	Tentative, Optimistic, DADFailed, NoDAD bool
+}
+
+// Usable reports whether packets can be sent from the address.
+func (a Addr) Usable() bool { return !a.DADFailed && (!a.Tentative || a.Optimistic) }
+
+// Forever is the lifetime of a permanent address.
+const Forever = ^uint32(0)
+
+// Protocol says who made a route, numbered as in the kernel.
+type Protocol uint8
+
+// The protocols that netup tells apart.
+const (
+	ProtocolKernel Protocol = 2
+	ProtocolBoot   Protocol = 3
+	ProtocolStatic Protocol = 4
+	ProtocolRA     Protocol = 9
+	ProtocolDHCP   Protocol = 16
+)
+
+// Route is one next hop of a unicast route in the main table.
+type Route struct {
+	Index    int
+	To       netip.Prefix
+	Via      netip.Addr
+	Source   netip.Addr
+	Metric   uint32
+	Protocol Protocol
+	OnLink   bool
+}
+
+// Event is a change that the kernel reports. Each carries the whole new value.
+type Event interface{ event() }
+
+type (
+	// LinkSeen says that a link is new or has changed.
+	LinkSeen struct{ Link Link }
+	// LinkGone says that a link has left this namespace.
+	LinkGone struct{ Index int }
+	// VLANsSeen gives all the bridge VLANs of a port or a bridge.
+	VLANsSeen struct {
+		Index int
+		VLANs []VLANRange
+	}
+	// AddrSeen says that an address is new or has changed.
+	AddrSeen struct{ Addr Addr }
+	// AddrGone says that an address was removed.
+	AddrGone struct{ Addr Addr }
+	// RouteSeen reports default routes, and other routes of the boot, static and DHCP protocols,
+	// so that a routing daemon's full table costs no memory.
+	RouteSeen struct {
+		Route Route
+		// Replaces says that it took the place of the route with the same destination and metric.
+		Replaces bool
+	}
+	// RouteGone says that a route was removed, also one that the kernel made for an address.
+	// IPv4 routes that go with their link or address have no such event.
+	RouteGone struct{ Route Route }
+	// Dump comes first, and again after lost events. Its Events are all that exists, links first.
+	Dump struct{ Events []Event }
+)
+
+func (LinkSeen) event()  {}
+func (LinkGone) event()  {}
+func (VLANsSeen) event() {}
+func (AddrSeen) event()  {}
+func (AddrGone) event()  {}
+func (RouteSeen) event() {}
+func (RouteGone) event() {}
+func (Dump) event()      {}

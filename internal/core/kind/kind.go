@@ -1,0 +1,141 @@
+// Package kind is the contract of a link kind, such as a bond. The readers and the engine know
+// kinds only through it.
+package kind
+
+import (
+	"time"
+
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/reason"
+)
+
+// Kind reads the configuration of one kind of link.
+type Kind interface {
+	Grammar() Grammar
+	// Recognise reports whether a link with this name and these options is of this kind. The
+	// options are those of all its stanzas, "use" included, and are empty for an implied link.
+	Recognise(name string, options model.Options) (Shape, bool)
+	// Parse checks the options of a link and the per-port options of its members. A bad value
+	// that the link can do without costs only that value. Otherwise the Spec is nil.
+	Parse(link *model.Link, around Neighbours) (Spec, []model.Problem)
+}
+
+// Grammar is what a reader must know of a kind's options.
+type Grammar struct {
+	// Name is the kernel's name for the kind.
+	Name string
+	// Options are all the names that the kind owns, synonyms and per-port ones too.
+	Options []string
+	// MemberLists are the options that list members. MasterOption is the one by which a member names its master.
+	MemberLists  []string
+	MasterOption string
+}
+
+// Shape is what a link's name and options imply.
+type Shape struct {
+	Parent string
+	// Implied options go before the link's own, such as the vlan-id of eth0.5. They have no Pos.
+	Implied model.Options
+}
+
+// Neighbours are the configured links around one link.
+type Neighbours struct {
+	Members []*model.Link
+	// Children have the link as their parent.
+	Children []*model.Link
+}
+
+// Spec is the checked configuration of one link. Its methods are pure.
+type Spec interface {
+	// Summary holds the kind's keys for "netup check --json".
+	Summary() map[string]any
+	Traits() Traits
+	// Create says how the link is made on the parent with that index, which is zero if it has
+	// none. The engine fills in the name and the MAC, and Tune sets the rest.
+	Create(parent int) kernel.Create
+	// Fits reports whether an existing link of this kind stands on that parent, and has all the
+	// settings that cannot change later. One that does not is deleted and made again.
+	Fits(v View, parent int) bool
+	// Tune returns what is left to do to a link that fits.
+	Tune(View) []Step
+	// Carries says whether the link can carry traffic. The engine checks its carrier and its parent as well.
+	Carries(View) Verdict
+}
+
+// Master is the Spec of a link that takes members.
+type Master interface {
+	Spec
+	// Join returns what is left to do to make a link a member with all its per-port options.
+	// The engine asks again after the member has joined, and sets it up afterwards.
+	Join(v View, member Port) []Step
+	// Passes reports whether the link's frames may leave by that member now.
+	Passes(member *kernel.Link) bool
+}
+
+// Traits say what a link is like, so that nothing outside its kind has to know the kind by name.
+type Traits struct {
+	// Uplink is set when the link can lead to other machines, so that "online" may wait for it.
+	// A bridge that has only guests as its ports cannot.
+	Uplink bool
+	// MAC says where the link's MAC comes from when the configuration gives none.
+	MAC Addressing
+	// Overhead is how many bytes of its parent's MTU the link's own headers take.
+	Overhead int
+	// ControlsMembers is set when the kernel gives members the link's MAC and MTU, sets them up
+	// as they join, and sets them down as they leave.
+	ControlsMembers bool
+	// Defaults and PortDefaults are the options that the kernel shows for a new link and for a
+	// new member. A dry run starts from them.
+	Defaults, PortDefaults kernel.Attrs
+}
+
+// View is the observed state around a link. It is valid only during the call.
+type View struct {
+	Self Port
+	// Members are those in the kernel, whoever added them.
+	Members []*kernel.Link
+	// Previous is the link's Spec before the last reload, or nil. What only it asked for goes back to the default.
+	Previous Spec
+}
+
+// Port is a link with its bridge VLANs.
+type Port struct {
+	*kernel.Link
+	VLANs []kernel.VLANRange
+}
+
+// Step is one thing to do. Its Changes are made in order, up to the first that fails.
+// A Step that fails does not stop the next.
+type Step struct {
+	Changes []kernel.Change
+	// Interrupts is set when traffic stops for a moment.
+	Interrupts bool
+}
+
+// Verdict says why a link cannot carry traffic. The zero Verdict says that it can.
+type Verdict struct {
+	Code reason.Code
+	Text string
+	// Poll, unless zero, is how soon to read the link and its members again, because the kernel
+	// sends no event. It counts also when the link can carry traffic.
+	Poll time.Duration
+	// Note is something to look at that does not stop traffic, such as "no LACP partner".
+	Note string
+}
+
+// Addressing says where a link's MAC comes from.
+type Addressing struct {
+	// FromMember is set when netup picks a member's and keeps it, and FromParent when the kernel
+	// keeps it equal to the parent's. With neither, the link keeps the one that it was made with.
+	FromMember, FromParent bool
+	// Fixed is a MAC that the kind's options give, and CopyOf a link that they take it from.
+	Fixed  model.MAC
+	CopyOf string
+}
+
+// Plan is a loaded configuration, with the Spec of each link that has a kind and is not broken.
+type Plan struct {
+	*model.Config
+	Specs map[string]Spec
+}

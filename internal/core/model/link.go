@@ -1,0 +1,256 @@
+package model
+
+import (
+	"net/netip"
+	"regexp"
+	"slices"
+	"time"
+)
+
+// EveryNICName is the Name of the link that stands for each NIC that nothing else claims.
+const EveryNICName = "*"
+
+// Link is one wanted link.
+type Link struct {
+	// Name is the kernel's name for the link. Under another Select it is only a key: the MAC,
+	// the pattern as written, or EveryNICName.
+	Name   string
+	Pos    Pos
+	Select Select
+	// Match goes with ByMAC and ByPattern.
+	Match Match
+
+	// Kind is the name of a registered kind. It is empty for a device, which netup waits for.
+	Kind    string
+	Parent  string
+	Members []string
+	// MemberPatterns take further members as they arrive. Each is anchored at both ends.
+	MemberPatterns []*regexp.Regexp
+	// Options are those that a kind owns, also the per-port ones on a member.
+	Options Options
+
+	Start Start
+	Need  Need
+	// Broken is set when an error or a refusal leaves no way to build the link. netup does not touch it.
+	Broken bool
+	// KeepDown holds the link administratively down.
+	KeepDown bool
+	// MadeByHook marks a device that its own pre-up commands create.
+	MadeByHook bool
+
+	MTU int
+	MAC MAC
+	// RandomMAC asks for a random address, chosen once for each boot.
+	RandomMAC   bool
+	Description string
+	Sysctls     []Sysctl
+
+	Addresses []Address
+	// Gateways are default routes.
+	Gateways []Route
+	Routes   []Route
+	DNS      DNS
+
+	DHCP4 bool
+	IPv6  IPv6Method
+	// EitherFamily says that one family is enough, though both are tried.
+	EitherFamily bool
+	// FirstLeaseOnly ends the search on the other NICs of an EveryNIC link once one has a lease.
+	FirstLeaseOnly bool
+	DHCP           DHCPOptions
+
+	// Ifupdown is zero for a link that no interfaces file names.
+	Ifupdown Ifupdown
+}
+
+// Ifupdown is what only an interfaces file can say of a link.
+type Ifupdown struct {
+	// Stanzas are in file order. A link that another's stanza implies has none.
+	Stanzas []*Stanza
+	// Classes are the words of the allow-CLASS lines that name the link, "auto" included.
+	Classes []string
+	// IdleAliases are the labels, such as eth0:1, whose addresses, gateways and stanzas wait for "netup up". They are sorted.
+	IdleAliases []string
+	// NoAutoDown spares the link when all links are taken down.
+	NoAutoDown bool
+}
+
+// TakesMembers reports whether it has members, by name or by pattern.
+func (l *Link) TakesMembers() bool { return len(l.Members) > 0 || len(l.MemberPatterns) > 0 }
+
+// HasCommand reports whether a stanza has a command in that phase.
+func (l *Link) HasCommand(phase Phase) bool {
+	return slices.ContainsFunc(l.Ifupdown.Stanzas, func(s *Stanza) bool {
+		return slices.ContainsFunc(s.Commands, func(c Command) bool { return c.Phase == phase })
+	})
+}
+
+// Autoconfigures reports whether it asks routers or DHCPv6 for its IPv6 addresses.
+func (l *Link) Autoconfigures() bool { return l.IPv6 != IPv6Unasked && l.IPv6 != IPv6LinkLocal }
+
+// Lower returns the names of the links that it stands on.
+func (l *Link) Lower() []string {
+	if l.Parent == "" {
+		return l.Members
+	}
+	return append([]string{l.Parent}, l.Members...)
+}
+
+// Addressed reports whether it asks for an address of its own.
+func (l *Link) Addressed() bool { return len(l.Addresses) > 0 || l.DHCP4 || l.IPv6 != IPv6Unasked }
+
+// Idle reports whether a label is among the IdleAliases.
+func (l *Link) Idle(label string) bool {
+	_, found := slices.BinarySearch(l.Ifupdown.IdleAliases, label)
+	return found
+}
+
+// HasCommands reports whether a stanza has a command, in any phase.
+func (l *Link) HasCommands() bool {
+	return slices.ContainsFunc(l.Ifupdown.Stanzas, func(s *Stanza) bool { return len(s.Commands) > 0 })
+}
+
+// Select says how a Link finds its device.
+type Select uint8
+
+// The ways to find a device. The last two make the Link a template for any number of NICs.
+const (
+	ByName Select = iota
+	ByMAC
+	ByPattern
+	EveryNIC
+)
+
+// Start says what brings a link up, other than a started link that stands on it.
+type Start uint8
+
+// The ways to start. A link from the kernel arguments is Auto.
+const (
+	OnRequest Start = iota
+	Hotplug
+	Auto
+)
+
+// Need overrides the rule for which links "online" waits for.
+type Need uint8
+
+// The values of the netup-required option.
+const (
+	NeedByRule Need = iota
+	NeedOptional
+	NeedRequired
+	NeedForever
+)
+
+// IPv6Method is how a link gets IPv6 addresses beside its static ones.
+type IPv6Method uint8
+
+// The IPv6 methods.
+const (
+	// IPv6Unasked leaves router advertisements to the kernel, and awaits nothing.
+	IPv6Unasked IPv6Method = iota
+	// IPv6Auto is SLAAC, with DHCPv6 where the router's M or O flag asks for it.
+	IPv6Auto
+	// IPv6Stateless is SLAAC, with a DHCPv6 request for DNS whatever the flags say.
+	IPv6Stateless
+	// IPv6DHCP is stateful DHCPv6 whatever the flags say, with routes from advertisements.
+	IPv6DHCP
+	// IPv6Either is IPv6Auto, then stateful DHCPv6 if that gives no address.
+	IPv6Either
+	// IPv6LinkLocal needs no address but the link-local one.
+	IPv6LinkLocal
+)
+
+// Family is an IP version.
+type Family uint8
+
+// The families, which also index arrays of length two.
+const (
+	IPv4 Family = iota
+	IPv6
+)
+
+// FamilyOf returns the family of a valid address.
+func FamilyOf(a netip.Addr) Family {
+	if a.Is4() {
+		return IPv4
+	}
+	return IPv6
+}
+
+func (f Family) String() string { return [...]string{"IPv4", "IPv6"}[f] }
+
+// Default returns the destination of the family's default route.
+func (f Family) Default() netip.Prefix {
+	if f == IPv4 {
+		return netip.PrefixFrom(netip.IPv4Unspecified(), 0)
+	}
+	return netip.PrefixFrom(netip.IPv6Unspecified(), 0)
+}
+
+// Sysctl is a setting under /proc/sys/net/ipv4/conf/LINK or its IPv6 twin.
+type Sysctl struct {
+	Family     Family
+	Key, Value string
+}
+
+// Scope is an address scope, numbered as in the kernel.
+type Scope uint8
+
+// The scopes.
+const (
+	ScopeGlobal Scope = 0
+	ScopeSite   Scope = 200
+	ScopeLink   Scope = 253
+	ScopeHost   Scope = 254
+)
+
+// Address is a static address.
+type Address struct {
+	Prefix netip.Prefix
+	// Peer makes it point-to-point. The kernel's prefix is then the peer's, with all its bits.
+	Peer netip.Addr
+	// Broadcast is exactly what the kernel gets: the zero Addr sets none.
+	Broadcast netip.Addr
+	// Label is the alias that the address belongs to, such as eth0:1.
+	Label string
+	Scope Scope
+	NoDAD bool
+	// Preferred is the preferred lifetime. Nil is for ever.
+	Preferred *time.Duration
+	Pos       Pos
+}
+
+// Route leaves by the link that holds it.
+type Route struct {
+	To netip.Prefix `json:"to"`
+	// Via is the zero Addr for an on-link route.
+	Via netip.Addr `json:"via,omitzero"`
+	// Metric is nil where netup chooses it.
+	Metric *uint32 `json:"-"`
+	// Label is the alias that the route belongs to.
+	Label string `json:"-"`
+}
+
+// DHCPOptions are what a client sends, and how its routes rank.
+type DHCPOptions struct {
+	Hostname    string
+	VendorClass string
+	// ClientID is the whole of option 61. Empty is the stored lease's, or else type 1 and the MAC.
+	ClientID   []byte
+	NoClientID bool
+	LeaseTime  time.Duration
+	Metric     *uint32
+}
+
+// DefaultBroadcast returns the last address of an IPv4 prefix, or the zero Addr if it has no broadcast address.
+func DefaultBroadcast(p netip.Prefix) netip.Addr {
+	if !p.Addr().Is4() || p.Bits() > 30 {
+		return netip.Addr{}
+	}
+	b := p.Addr().As4()
+	for i := p.Bits(); i < 32; i++ {
+		b[i/8] |= 0x80 >> (i % 8)
+	}
+	return netip.AddrFrom4(b)
+}

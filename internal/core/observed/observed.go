@@ -1,0 +1,200 @@
+// Package observed folds the kernel's events into a picture of its links, addresses and routes.
+package observed
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+)
+
+// Link is a link with all that hangs on it. It keeps its address for as long as the link lives.
+type Link struct {
+	kernel.Link
+	VLANs  []kernel.VLANRange
+	Addrs  []kernel.Addr
+	Routes []kernel.Route
+	// LostSubnets are the routes that the kernel made for addresses, and that have been removed since.
+	// The reader takes out those that it has dealt with.
+	LostSubnets []kernel.Route
+	// Downs counts the times that it was set down, and Losses those that it lost carrier.
+	Downs, Losses int
+	// Appeared is for the reader to fill in, since events carry no time.
+	Appeared clock.Instant
+	// Buckets are the engine's rate limits, one for each class of packet. The switch port counts on, whatever role the link has.
+	Buckets [3]clock.Instant
+	// Gone is set once the link has been removed.
+	Gone bool
+}
+
+// State is the picture.
+type State struct {
+	byIndex map[int]*Link
+	byName  map[string]*Link
+	members map[int][]*kernel.Link
+	// routed holds the links that have a default route.
+	routed map[int]*Link
+	// macs and children count the links that have an address or a parent.
+	macs     map[model.MAC]int
+	children map[int]int
+	touched  func(index int)
+}
+
+// New returns an empty picture, which calls touched for each link that an event changes.
+func New(touched func(index int)) *State {
+	return &State{
+		byIndex:  map[int]*Link{},
+		byName:   map[string]*Link{},
+		members:  map[int][]*kernel.Link{},
+		routed:   map[int]*Link{},
+		macs:     map[model.MAC]int{},
+		children: map[int]int{},
+		touched:  touched,
+	}
+}
+
+// Link returns the link with that index, or nil.
+func (s *State) Link(index int) *Link { return s.byIndex[index] }
+
+// Named returns the link with that name, or nil.
+func (s *State) Named(name string) *Link { return s.byName[name] }
+
+// Members returns the links whose master has that index.
+func (s *State) Members(index int) []*kernel.Link { return s.members[index] }
+
+// HasMAC reports whether a link has that address. One that is down counts, since its last packets may still arrive.
+func (s *State) HasMAC(mac model.MAC) bool { return s.macs[mac] > 0 }
+
+// HasChild reports whether a link that is up stands on that one.
+func (s *State) HasChild(index int) bool { return s.children[index] > 0 }
+
+func (s *State) count(l *kernel.Link, by int) {
+	if l.Index == 0 {
+		return
+	}
+	if s.macs[l.MAC] += by; s.macs[l.MAC] == 0 {
+		delete(s.macs, l.MAC)
+	}
+	if !l.Up {
+		return
+	}
+	if s.children[l.Parent] += by; s.children[l.Parent] == 0 {
+		delete(s.children, l.Parent)
+	}
+}
+
+// Indexes returns those of all links, in order.
+func (s *State) Indexes() []int { return slices.Sorted(maps.Keys(s.byIndex)) }
+
+// Apply takes in one event.
+func (s *State) Apply(event kernel.Event) {
+	switch ev := event.(type) {
+	case kernel.Dump:
+		s.dump(ev.Events)
+	case kernel.LinkSeen:
+		s.linkSeen(ev.Link)
+	case kernel.LinkGone:
+		s.update(ev.Index, s.remove)
+	case kernel.VLANsSeen:
+		s.update(ev.Index, func(l *Link) { l.VLANs = ev.VLANs })
+	case kernel.AddrSeen:
+		s.update(ev.Addr.Index, func(l *Link) { l.addrSeen(ev.Addr) })
+	case kernel.AddrGone:
+		s.update(ev.Addr.Index, func(l *Link) { l.addrGone(ev.Addr) })
+	case kernel.RouteSeen:
+		if ev.Replaces {
+			s.replaced(ev.Route)
+		}
+		s.update(ev.Route.Index, func(l *Link) { l.routeSeen(ev.Route) })
+	case kernel.RouteGone:
+		s.update(ev.Route.Index, func(l *Link) { l.routeGone(ev.Route) })
+	}
+}
+
+func (s *State) update(index int, change func(*Link)) {
+	l := s.byIndex[index]
+	if l == nil {
+		return
+	}
+	change(l)
+	if !l.Gone && l.HasDefault() {
+		s.routed[index] = l
+	} else {
+		delete(s.routed, index)
+	}
+	s.touched(index)
+}
+
+func (s *State) dump(events []kernel.Event) {
+	alive := map[int]bool{}
+	for _, event := range events {
+		if ev, ok := event.(kernel.LinkSeen); ok {
+			alive[ev.Link.Index] = true
+		}
+	}
+	for _, index := range s.Indexes() {
+		if alive[index] {
+			s.update(index, func(l *Link) { l.VLANs, l.Addrs, l.Routes = nil, nil, nil })
+		} else {
+			s.update(index, s.remove)
+		}
+	}
+	for _, event := range events {
+		s.Apply(event)
+	}
+}
+
+func (s *State) linkSeen(now kernel.Link) {
+	if s.byIndex[now.Index] == nil {
+		s.byIndex[now.Index] = &Link{}
+	}
+	s.update(now.Index, func(l *Link) {
+		was := l.Link
+		if was.Master != now.Master {
+			s.leave(l)
+			if now.Master != 0 {
+				s.members[now.Master] = append(s.members[now.Master], &l.Link)
+			}
+		}
+		if was.Name != now.Name && s.byName[was.Name] == l {
+			delete(s.byName, was.Name)
+		}
+		s.count(&was, -1)
+		s.count(&now, +1)
+		l.Link, s.byName[now.Name] = now, l
+		if was.Carrier && (!now.Carrier || was.CarrierChanges != now.CarrierChanges) {
+			l.Losses++
+		}
+		if was.Up && !now.Up {
+			l.Downs++
+			l.Routes, l.LostSubnets = nil, nil
+		}
+		if now.Master != 0 {
+			s.touched(now.Master)
+		}
+	})
+}
+
+func (s *State) remove(l *Link) {
+	s.leave(l)
+	if s.byName[l.Name] == l {
+		delete(s.byName, l.Name)
+	}
+	delete(s.byIndex, l.Index)
+	s.count(&l.Link, -1)
+	l.Gone = true
+}
+
+func (s *State) leave(l *Link) {
+	if l.Master == 0 {
+		return
+	}
+	l.VLANs = nil // a port's VLANs go with its membership, and no event says so
+	rest := slices.DeleteFunc(s.members[l.Master], func(m *kernel.Link) bool { return m == &l.Link })
+	if s.members[l.Master] = rest; len(rest) == 0 {
+		delete(s.members, l.Master)
+	}
+	s.touched(l.Master)
+}

@@ -1,0 +1,85 @@
+// Package proto is the contract between the engine and the protocol machines. A machine is pure:
+// the time, the packets and the randomness are all passed in.
+package proto
+
+import (
+	"math/rand/v2"
+	"net/netip"
+
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/wire"
+)
+
+// Machine is a protocol on one link. Step may be called at any time and any number of times;
+// it sends only what is due.
+type Machine interface {
+	Step(Input) Output
+}
+
+// Config starts a machine.
+type Config struct {
+	MAC     model.MAC
+	Options model.DHCPOptions
+	// DUID identifies the machine to DHCPv6 servers.
+	DUID []byte
+	// Stored is the last lease, if any. One that has not expired is in use on the link, and the
+	// machine goes on with it unasked. Of an expired one only the addresses and the client id
+	// count: the machine asks for them again.
+	Stored *Lease
+	// Moved says that the link may now lead to another network, so that a Stored lease is confirmed.
+	Moved bool
+	Rand  *rand.Rand
+}
+
+// Pace is how hard a machine without a lease tries.
+type Pace uint8
+
+// The paces. A quicker one takes effect at once.
+const (
+	// Relaxed backs off, to about a minute: the machine is online and nobody waits for this link.
+	Relaxed Pace = iota
+	// Urgent asks at least every 2 s.
+	Urgent
+	// Eager asks about four times a second: nothing is heard on the port, so it costs nobody anything.
+	Eager
+)
+
+// Input is the state of the link, and at most one event.
+type Input struct {
+	Now clock.Instant
+	// Carrier is set while the link can carry traffic. A lease outlives its loss, and is confirmed on its return.
+	Carrier bool
+	// GatewayAnswered says that a gateway of the machine's family has answered since carrier came.
+	GatewayAnswered bool
+	// LinkLocal is the link's IPv6 link-local address, once it can be sent from.
+	LinkLocal netip.Addr
+	Pace      Pace
+
+	// Packet may be of any kind. Those of other protocols are ignored. wire.Noise means that the
+	// port has just begun to forward, so a machine that waits for an answer asks again at once.
+	Packet wire.Packet
+	// Duplicate is a leased IPv6 address that failed duplicate detection.
+	Duplicate netip.Addr
+}
+
+// Output is the whole state of a machine, and what to send now.
+type Output struct {
+	Send []wire.Packet
+	// Listen is what the machine must hear until its next step.
+	Listen wire.Listen
+	// Wake is when to step again. It is after Now, or clock.Never.
+	Wake clock.Instant
+	// Lease is nil when there is none. It never changes: a new value has a new pointer.
+	Lease *Lease
+	// Confirming is set for the short while after carrier returns in which Lease may belong to another network.
+	Confirming bool
+	// Requests counts the packets sent since there last was a lease or carrier came.
+	Requests int
+	// Offered is set when a server has answered one of them.
+	Offered bool
+	// Trouble says why the last answer gave no lease: a refusal, a nonsensical lease, a taken address.
+	Trouble string
+	// Dropped counts all the malformed and foreign packets so far.
+	Dropped int
+}

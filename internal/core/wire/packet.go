@@ -1,0 +1,93 @@
+// Package wire holds the few kinds of packet that netup speaks, as plain values.
+package wire
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/netup/netup/internal/core/model"
+)
+
+// Listen is a set of packet kinds. The kernel filters out the rest, so that they wake nobody.
+type Listen uint8
+
+// The packet kinds.
+const (
+	ListenARP Listen = 1 << iota
+	ListenDHCP4
+	ListenDHCP6
+	ListenRouters
+	ListenNeighbours
+	// ListenNoise asks for Noise. It is delivered at most once each time that this bit is turned on.
+	ListenNoise
+)
+
+// Packet is a decoded frame.
+type Packet interface{ packet() }
+
+// Received is a packet that came in on a link. A link's own packets, and those for other hosts
+// or for VLANs above it, are never received.
+type Received struct {
+	Index  int
+	Packet Packet
+}
+
+type (
+	// ARP is a request or a reply for IPv4 over Ethernet. It is sent by broadcast.
+	ARP struct {
+		Reply              bool
+		SenderMAC          model.MAC
+		SenderIP, TargetIP netip.Addr
+	}
+	// UDP is a DHCP datagram. To the IPv4 broadcast address or an IPv6 group it goes straight
+	// onto the link, from any Src. To another address it goes by the kernel's routes, out of that link.
+	UDP struct {
+		Src, Dst netip.AddrPort
+		// SrcMAC is set on receipt.
+		SrcMAC  model.MAC
+		Payload []byte
+	}
+	// RouterSolicit is only sent. It has no link-layer option, so Src may be optimistic.
+	RouterSolicit struct{ Src netip.Addr }
+	// RouterAdvert is only received, and has passed the checks of RFC 4861, section 6.1.2.
+	RouterAdvert struct {
+		Router    netip.Addr
+		RouterMAC model.MAC
+		// Unicast is set when it was addressed to this host, and so answers a solicitation.
+		Unicast        bool
+		Managed, Other bool
+		Lifetime       time.Duration
+		// Prefixes are those that it offers for SLAAC.
+		Prefixes []netip.Prefix
+		Servers  []Expiring[netip.Addr]
+		// Search holds only valid domain names.
+		Search []Expiring[string]
+	}
+	// NeighbourSolicit is only sent, to the target's solicited-node group.
+	NeighbourSolicit struct{ Src, Target netip.Addr }
+	// NeighbourAdvert is only received.
+	NeighbourAdvert struct {
+		Target    netip.Addr
+		MAC       model.MAC
+		Solicited bool
+	}
+	// Noise is any frame that a blocked switch port would not pass: not BPDU, LLDP, CDP, LACP, EAPOL or MLD.
+	Noise struct{}
+	// Malformed is a frame of a wanted kind that could not be decoded.
+	Malformed struct{}
+)
+
+// Expiring is a value with a lifetime. An infinite one is the largest Duration.
+type Expiring[T any] struct {
+	Value    T
+	Lifetime time.Duration
+}
+
+func (ARP) packet()              {}
+func (UDP) packet()              {}
+func (RouterSolicit) packet()    {}
+func (RouterAdvert) packet()     {}
+func (NeighbourSolicit) packet() {}
+func (NeighbourAdvert) packet()  {}
+func (Noise) packet()            {}
+func (Malformed) packet()        {}

@@ -1,0 +1,32 @@
+package world
+
+import (
+	"math/rand/v2"
+
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/status"
+)
+
+// Start is what an engine begins with.
+type Start struct {
+	Rand    *rand.Rand
+	Records []Record
+	// DUID returns the machine's DHCPv6 identity. It may derive one from the MAC of the first link that asks.
+	DUID    func(model.MAC) []byte
+	History History
+
+	Initramfs bool
+	NoHooks   bool
+	// Resumed says that the last daemon was online with this very configuration.
+	Resumed bool
+	// Damaged says that records were lost, so the hooks of a link that is up may have run.
+	Damaged bool
+}
+
+// History is what earlier daemons saw in this boot. Its JSON form is part of the state format.
+type History struct {
+	OnlineAt  clock.Instant              `json:"online_ns,omitempty"`
+	DecidedBy string                     `json:"decided_by,omitempty"`
+	Links     map[string]status.Timeline `json:"links,omitempty"`
+}

@@ -1,0 +1,98 @@
+// Package world is all that the engine sees of the machine. The daemon implements it with the
+// real kernel, and the simulation with a model.
+package world
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/status"
+	"github.com/netup/netup/internal/core/wire"
+)
+
+// World is called only from the engine's goroutine. No method waits for anything but the kernel,
+// and none calls back into the engine.
+type World interface {
+	// Apply makes a change. Once it has succeeded, the next Poll shows its effect.
+	Apply(kernel.Change) error
+	// Poll returns the events since the last call, in order. The first call returns a Dump.
+	Poll() []kernel.Event
+	// RouteTo asks the kernel which way a packet would leave. Index is the loopback's for a local address.
+	RouteTo(netip.Addr) (kernel.Route, error)
+	// Device says what udev and sysfs know of a link.
+	Device(index int, name string) Device
+
+	// Listen replaces the set of packets that a link hears. The empty set frees its sockets.
+	Listen(index int, what wire.Listen) error
+	// Send sends from the given address, on a link that listens.
+	Send(index int, from model.MAC, p wire.Packet) error
+
+	// HasScripts reports whether the if-*.d folder of that phase holds a script that netup would run.
+	HasScripts(model.Phase) bool
+	// RunHooks starts a job, after all that was saved is written. Engine.HooksDone must follow.
+	RunHooks(HookJob)
+	// Publish starts to publish. Engine.Published must follow, for this or a later Seq.
+	Publish(Publication)
+	// Save stores a link's record, or forgets an empty one.
+	Save(Record)
+	// Report tells the log and the watchers of a change.
+	Report(status.Event)
+}
+
+// Device is what udev and sysfs know of a link.
+type Device struct {
+	// Ready is set once udev has finished with it, or if no udev runs.
+	Ready         bool
+	USB, Wireless bool
+}
+
+// HookJob is a list of hooks for one link. They run in order, and a failure does not stop the rest.
+type HookJob struct {
+	ID int
+	// Link is the kernel's name for the link.
+	Link  string
+	Hooks []Hook
+}
+
+// Hook is a command of a stanza, or with no Command the scripts in the folder of that phase.
+type Hook struct {
+	Stanza  *model.Stanza
+	Phase   model.Phase
+	Command string
+}
+
+// HookFailure is a command or a script that failed or ran out of time.
+type HookFailure struct {
+	Phase   string `json:"phase"`
+	Command string `json:"command"`
+	Error   string `json:"error"`
+	// Output is the end of what it printed, safe for a terminal.
+	Output string `json:"output,omitempty"`
+}
+
+// HookLimit is how long one command or script may run.
+const HookLimit = 60 * time.Second
+
+// Publication is all that netup tells the rest of the machine. Each replaces the one before.
+type Publication struct {
+	Seq int
+	// DNS is in order of preference.
+	DNS []LinkDNS
+	// Hostname is set when the machine has none, or with ForceHostname in any case.
+	Hostname      string
+	ForceHostname bool
+	// Leases are the DHCPv4 leases, by link index.
+	Leases map[int]*proto.Lease
+}
+
+// LinkDNS is the resolver configuration from one source.
+type LinkDNS struct {
+	// Link is the kernel's name for the link. It is empty for the kernel arguments.
+	Link string
+	// Static is set for the dns-* options of the interfaces file.
+	Static bool
+	model.DNS
+}

@@ -1,0 +1,133 @@
+// Package hooks runs the commands of a stanza and the scripts in if-*.d, as ifupdown does.
+package hooks
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/world"
+)
+
+const (
+	// longestTurn is how long one job may keep the next from starting.
+	longestTurn = time.Second
+	// killDelay is the time from SIGTERM to SIGKILL.
+	killDelay = 2 * time.Second
+)
+
+// Runner is safe for concurrent use.
+type Runner struct {
+	dir     string
+	scripts atomic.Pointer[[len(folders)]listing]
+	// turn is full while a job has its turn. Hooks written for ifupdown expect to run alone:
+	// two iptables commands at once fail.
+	turn             chan struct{}
+	limit, turnLimit time.Duration
+}
+
+// New returns a Runner for the script folders in dir. With an empty dir it runs no scripts.
+func New(dir string) *Runner {
+	r := &Runner{dir: dir, turn: make(chan struct{}, 1), limit: world.HookLimit, turnLimit: longestTurn}
+	r.Rescan()
+	return r
+}
+
+// Run runs a job to its end, or until ctx ends. progress gets one line at the start of each
+// command and as it prints: the command and the end of its output. It may be nil, is called from
+// several goroutines in turn, and is not called after Run has returned.
+func (r *Runner) Run(ctx context.Context, job world.HookJob, progress func(string)) (failures []world.HookFailure) {
+	defer r.takeTurn(ctx)()
+	for _, h := range job.Hooks {
+		for _, c := range r.commands(h) {
+			if ctx.Err() != nil {
+				return failures
+			}
+			out := newOutput(c.text, progress)
+			if err := r.execute(ctx, c.argv, environment(job.Link, h), out); err != nil {
+				failures = append(failures, world.HookFailure{
+					Phase: h.Phase.String(), Command: c.text, Error: model.Printable(err.Error()), Output: out.String(),
+				})
+			}
+		}
+	}
+	return failures
+}
+
+func (r *Runner) takeTurn(ctx context.Context) (end func()) {
+	select {
+	case r.turn <- struct{}{}:
+	case <-ctx.Done():
+		return func() {}
+	}
+	pass := sync.OnceFunc(func() { <-r.turn })
+	timer := time.AfterFunc(r.turnLimit, pass)
+	return func() {
+		timer.Stop()
+		pass()
+	}
+}
+
+type command struct {
+	text string
+	argv []string
+}
+
+func (r *Runner) commands(h world.Hook) (list []command) {
+	if h.Command != "" {
+		return []command{{model.Printable(h.Command), []string{"/bin/sh", "-c", h.Command}}}
+	}
+	if h.Stanza.NoScripts {
+		return nil
+	}
+	paths, _ := r.Scripts(h.Phase)
+	for _, path := range paths {
+		// A package that was removed since the last scan is no failure.
+		if executable(path) {
+			list = append(list, command{path, []string{path}})
+		}
+	}
+	return list
+}
+
+// execute returns when the command itself ends. What it leaves running lives on, unless it had to be stopped.
+func (r *Runner) execute(ctx context.Context, argv, env []string, out *output) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, r.limit, fmt.Errorf("stopped at its time limit of %v", r.limit))
+	defer cancel()
+	p, err := openPipe(out)
+	if err != nil {
+		return err
+	}
+	defer p.finish()
+
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.Env, cmd.Dir = env, "/"
+	p.attach(cmd)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.WaitDelay = killDelay
+	stopped := false
+	cmd.Cancel = func() error {
+		stopped = true
+		return signalGroup(cmd.Process, syscall.SIGTERM)
+	}
+	if err = cmd.Run(); stopped {
+		_ = signalGroup(cmd.Process, syscall.SIGKILL) // for those that ignored SIGTERM, if any
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func signalGroup(leader *os.Process, signal syscall.Signal) error {
+	err := syscall.Kill(-leader.Pid, signal)
+	if errors.Is(err, syscall.ESRCH) {
+		return os.ErrProcessDone
+	}
+	return err
+}

@@ -1,0 +1,171 @@
+package rtnl
+
+import (
+	"cmp"
+	"net/netip"
+
+	"github.com/vishvananda/netlink/nl"
+	"golang.org/x/sys/unix"
+
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+)
+
+const confPromoteSecondaries = 20 // IPV4_DEVCONF_PROMOTE_SECONDARIES
+
+func familyOf(ip netip.Addr) int {
+	if ip.Is4() {
+		return unix.AF_INET
+	}
+	return unix.AF_INET6
+}
+
+func parseIP(b []byte) netip.Addr {
+	ip, _ := netip.AddrFromSlice(b)
+	return ip
+}
+
+func ipAttr(typ int, ip netip.Addr) *nl.RtAttr { return nl.NewRtAttr(typ, ip.AsSlice()) }
+
+func parseAddr(body []byte) (kernel.Addr, bool) {
+	h := nl.DeserializeIfAddrmsg(body)
+	if h.Family != unix.AF_INET && h.Family != unix.AF_INET6 {
+		return kernel.Addr{}, false
+	}
+	addr := kernel.Addr{Index: int(h.Index), Scope: model.Scope(h.Scope), Valid: kernel.Forever, Preferred: kernel.Forever}
+	if h.Family == unix.AF_INET6 { // IPv4 has other meanings for these bits.
+		addr.Tentative = h.Flags&unix.IFA_F_TENTATIVE != 0
+		addr.Optimistic = h.Flags&unix.IFA_F_OPTIMISTIC != 0
+		addr.DADFailed = h.Flags&unix.IFA_F_DADFAILED != 0
+		addr.NoDAD = h.Flags&unix.IFA_F_NODAD != 0
+	}
+	var local, remote netip.Addr
+	for typ, value := range attributes(body[unix.SizeofIfAddrmsg:]) {
+		switch typ {
+		case unix.IFA_LOCAL:
+			local = parseIP(value)
+		case unix.IFA_ADDRESS:
+			remote = parseIP(value)
+		case unix.IFA_BROADCAST:
+			addr.Broadcast = parseIP(value)
+		case unix.IFA_LABEL:
+			addr.Label = unix.ByteSliceToString(value)
+		case unix.IFA_CACHEINFO:
+			info := nl.DeserializeIfaCacheInfo(value)
+			addr.Valid, addr.Preferred = info.Valid, info.Prefered //nolint:misspell // The kernel's spelling.
+		}
+	}
+	if !local.IsValid() {
+		local = remote
+	} else if remote != local {
+		addr.Peer = remote
+	}
+	addr.Prefix = netip.PrefixFrom(local, int(h.Prefixlen))
+	return addr, local.IsValid()
+}
+
+func (c *Conn) handleAddr(m message) {
+	addr, ok := parseAddr(m.body)
+	if !ok {
+		return
+	}
+	if addr.Label == c.names[addr.Index] {
+		addr.Label = ""
+	}
+	if m.typ == unix.RTM_DELADDR {
+		c.emit(kernel.AddrGone{Addr: addr})
+	} else {
+		c.emit(kernel.AddrSeen{Addr: addr})
+	}
+}
+
+func addrRequest(typ, flags int, addr kernel.Addr) (*nl.NetlinkRequest, *nl.IfAddrmsg) {
+	local := addr.Prefix.Addr()
+	h := nl.NewIfAddrmsg(familyOf(local))
+	h.Index, h.Prefixlen = uint32(addr.Index), uint8(addr.Prefix.Bits())
+	return request(typ, flags, h, ipAttr(unix.IFA_LOCAL, local), ipAttr(unix.IFA_ADDRESS, cmp.Or(addr.Peer, local))), h
+}
+
+func (c *Conn) addAddr(addr kernel.Addr) error {
+	ip := addr.Prefix.Addr()
+	req, h := addrRequest(unix.RTM_NEWADDR, unix.NLM_F_CREATE|unix.NLM_F_REPLACE, addr)
+	h.Scope = uint8(addr.Scope)
+	if addr.NoDAD && ip.Is6() {
+		h.Flags = unix.IFA_F_NODAD
+	} else if addr.Optimistic && ip.Is6() { // The kernel refuses both at once.
+		h.Flags = unix.IFA_F_OPTIMISTIC
+	}
+	req.AddData(nl.NewRtAttr(unix.IFA_CACHEINFO, native.AppendUint64(
+		native.AppendUint32(native.AppendUint32(nil, addr.Preferred), addr.Valid), 0)))
+	if addr.Broadcast.IsValid() {
+		req.AddData(ipAttr(unix.IFA_BROADCAST, addr.Broadcast))
+	}
+	if addr.Label != "" && ip.Is4() {
+		req.AddData(text(unix.IFA_LABEL, addr.Label))
+	}
+	optimistic := h.Flags == unix.IFA_F_OPTIMISTIC && !ip.IsLinkLocalUnicast()
+	if optimistic {
+		c.drain() // Older events must not follow the one that is made up below.
+	}
+	if err := c.requests.do(req); err != nil {
+		return err
+	}
+	if optimistic && !c.delivers(ip) {
+		// The kernel would call it optimistic already, though it hears nothing until a work queue
+		// has run. That work sends the event.
+		addr.Tentative, addr.Optimistic = true, false
+		c.emit(kernel.AddrSeen{Addr: addr})
+		c.wake()
+	} else if ip.Is6() { // An address that is optimistic, skips DAD or is still tentative has no event yet.
+		c.readBack(request(unix.RTM_GETADDR, 0,
+			indexHeader(unix.SizeofIfAddrmsg, unix.AF_INET6, addr.Index), ipAttr(unix.IFA_ADDRESS, ip)))
+	} else if addr.Valid != kernel.Forever {
+		return c.keepSecondaries(addr.Index)
+	}
+	return nil
+}
+
+// delivers reports whether the kernel takes packets for ip as its own.
+func (c *Conn) delivers(ip netip.Addr) bool {
+	const loopback = 1
+	route, err := c.RouteTo(ip)
+	return err == nil && route.Index == loopback
+}
+
+func (c *Conn) delAddr(addr kernel.Addr) error {
+	if addr.Prefix.Addr().Is4() {
+		if err := c.keepSecondaries(addr.Index); err != nil {
+			return err
+		}
+	}
+	req, _ := addrRequest(unix.RTM_DELADDR, 0, addr)
+	return c.requests.do(req)
+}
+
+// keepSecondaries keeps the kernel from removing a subnet's other addresses along with its first.
+func (c *Conn) keepSecondaries(index int) error {
+	return c.requests.do(request(unix.RTM_SETLINK, 0, linkHeader(unix.AF_UNSPEC, index),
+		nest(unix.IFLA_AF_SPEC, nest(unix.AF_INET, nest(unix.IFLA_INET_CONF, number(confPromoteSecondaries, 1))))))
+}
+
+func (c *Conn) addNeighbour(change kernel.AddNeighbour) error {
+	const stateAt, flagsAt = 8, 10
+	h := indexHeader(unix.SizeofNdMsg, familyOf(change.Addr), change.Index)
+	var state uint16
+	var flags uint8
+	err := c.requests.ask(request(unix.RTM_GETNEIGH, 0, h, ipAttr(unix.NDA_DST, change.Addr)), func(m message) {
+		state, flags = native.Uint16(m.body[stateAt:]), m.body[flagsAt]
+	})
+	switch {
+	case isAny(err, unix.EOPNOTSUPP):
+		return nil // Before Linux 5.0 a static entry cannot be told, so the kernel asks for itself.
+	case err != nil && !isAny(err, unix.ENOENT):
+		return err
+	case state&(unix.NUD_PERMANENT|unix.NUD_NOARP) != 0 || flags&unix.NTF_EXT_LEARNED != 0:
+		return nil
+	}
+	native.PutUint16(h[stateAt:], unix.NUD_REACHABLE)
+	h[flagsAt] = flags & unix.NTF_ROUTER
+	return c.requests.do(request(unix.RTM_NEWNEIGH, unix.NLM_F_CREATE|unix.NLM_F_REPLACE, h,
+		ipAttr(unix.NDA_DST, change.Addr), nl.NewRtAttr(unix.NDA_LLADDR, change.MAC[:])))
+}

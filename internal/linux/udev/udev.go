@@ -1,0 +1,133 @@
+// Package udev tells when udev has finished with a NIC. It reads udev's database and events
+// itself, because libudev would need cgo and so rule out a static binary.
+package udev
+
+import (
+	"bytes"
+	"os"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/netup/netup/internal/core/world"
+)
+
+const (
+	runDir = "/run/udev/"
+	// recheck is how soon the end of udevd is noticed while a NIC waits. It has no event.
+	recheck = 250 * time.Millisecond
+)
+
+// Monitor follows the udevd of this network namespace, if there is one.
+type Monitor struct {
+	fd      int
+	events  *os.File
+	changed chan int
+	closed  chan struct{}
+	tasks   sync.WaitGroup
+
+	mu sync.Mutex
+	// waiting are the links that were found not ready, and have had no event since.
+	waiting  map[int]struct{}
+	watching bool
+	// control is the last control socket seen, and alive whether it had an owner when checked.
+	control unix.Stat_t
+	alive   bool
+	checked time.Time
+}
+
+// Open subscribes to udev's events. udevd need not be running.
+func Open() (*Monitor, error) {
+	fd, err := subscribe()
+	if err != nil {
+		return nil, os.NewSyscallError("udev socket", err)
+	}
+	m := &Monitor{
+		fd: fd, events: os.NewFile(uintptr(fd), "udev socket"),
+		changed: make(chan int), closed: make(chan struct{}), waiting: map[int]struct{}{},
+	}
+	m.tasks.Go(m.read)
+	return m, nil
+}
+
+// Changed yields the index of a link that is worth another call of Device, or 0 for all links.
+func (m *Monitor) Changed() <-chan int { return m.changed }
+
+// Close ends the subscription.
+func (m *Monitor) Close() {
+	close(m.closed)
+	m.events.Close()
+	m.tasks.Wait()
+}
+
+// Device says what udev and sysfs know of a link.
+func (m *Monitor) Device(index int, name string) world.Device {
+	device := m.hardware(index, name)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if device.Ready = !m.running() || finished(index); device.Ready {
+		delete(m.waiting, index)
+		return device
+	}
+	m.waiting[index] = struct{}{}
+	if !m.watching {
+		m.watching = true
+		m.tasks.Go(m.watch)
+	}
+	return device
+}
+
+func finished(index int) bool {
+	entry, err := os.ReadFile(runDir + "data/n" + strconv.Itoa(index))
+	return err == nil && !bytes.Contains(entry, []byte("E:ID_RENAMING=1")) && !bytes.Contains(entry, []byte("E:ID_PROCESSING=1"))
+}
+
+// running reports whether udevd, or systemd on its behalf, holds the control socket in this
+// network namespace. The file alone may be stale, or the host's. Connecting would start udevd.
+func (m *Monitor) running() bool {
+	var control unix.Stat_t
+	if unix.Stat(runDir+"control", &control) != nil {
+		return false
+	}
+	// A socket file never gets a second owner, so only "alive" can go out of date.
+	same := control.Ino == m.control.Ino && control.Ctim == m.control.Ctim
+	if !same || m.alive && time.Since(m.checked) >= recheck {
+		sockets, _ := os.ReadFile("/proc/thread-self/net/unix") // Without /proc no udevd runs.
+		m.control, m.checked = control, time.Now()
+		m.alive = bytes.Contains(sockets, []byte(" "+runDir+"control\n"))
+	}
+	return m.alive
+}
+
+// watch runs while links wait, and releases them if udevd ends.
+func (m *Monitor) watch() {
+	for watching := true; watching; {
+		select {
+		case <-time.After(recheck):
+		case <-m.closed:
+			return
+		}
+		m.mu.Lock()
+		ended := !m.running()
+		watching = !ended && len(m.waiting) > 0
+		m.watching = watching
+		m.mu.Unlock()
+		if ended {
+			m.report(0)
+		}
+	}
+}
+
+func (m *Monitor) report(index int) {
+	m.mu.Lock()
+	if delete(m.waiting, index); index == 0 {
+		clear(m.waiting)
+	}
+	m.mu.Unlock()
+	select {
+	case m.changed <- index:
+	case <-m.closed:
+	}
+}
