@@ -1,5 +1,6 @@
 # make            builds build/ARCH/netup
 # make install    installs it under $(DESTDIR)$(PREFIX)
+# make uninstall  removes what that installed
 # make packages   builds .deb, .rpm and .tar.gz for amd64 and arm64 into dist/
 
 PREFIX ?= /usr
@@ -27,13 +28,14 @@ stage = $(abspath $(BUILD))/$(ARCH)/stage
 dist = $(abspath $(DIST))
 to = $(DESTDIR)$(PREFIX)
 
-.PHONY: build install packages $(ARCHES:%=packages-%) stage deb rpm tarball clean
+.PHONY: build install uninstall packages $(ARCHES:%=packages-%) stage deb rpm tarball clean
 
 build:
 	CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) $(GO) build -trimpath -buildvcs=false \
 		-ldflags '-s -w -X main.version=$(VERSION)' -o '$(binary)' ./cmd/netup
 
 # After "make", this needs no Go, so that it works under sudo.
+# It avoids "install -d", which resets the mode of a folder that exists.
 install: $(if $(wildcard $(binary)),,build)
 	install -D '$(binary)' '$(to)/sbin/netup'
 	install -D -m 644 -t '$(to)/lib/systemd/system' systemd/units/*.service
@@ -46,14 +48,36 @@ install: $(if $(wildcard $(binary)),,build)
 	install -D initramfs/initramfs-tools/init-bottom '$(to)/share/initramfs-tools/scripts/init-bottom/00netup'
 	install -D -m 644 -t '$(to)/share/netup/initramfs-tools' initramfs/initramfs-tools/functions
 	for page in $(wildcard packaging/man/*.[1-8]); do \
-		dir='$(to)'/share/man/man$${page##*.}; \
-		install -d "$$dir" && gzip -9n <$$page >"$$dir/$${page##*/}.gz" && chmod 644 "$$dir/$${page##*/}.gz" || exit; \
+		file='$(to)'/share/man/man$${page##*.}/$${page##*/}; \
+		install -D -m 644 $$page "$$file" && gzip -9nf "$$file" || exit; \
 	done
 	for script in $(wildcard packaging/completion/*); do \
 		install -D -m 644 $$script '$(to)'/share/bash-completion/completions/$$(basename $$script .bash) || exit; \
 	done
 	install -D -m 644 -t '$(to)/share/doc/netup' LICENSE $(wildcard README.md)
 	install -D -m 644 -t '$(to)/share/doc/netup/docs' docs/*.md
+
+installed = sbin/netup lib/systemd/system-preset/90-netup.preset \
+	$(patsubst systemd/units/%,lib/systemd/system/%,$(wildcard systemd/units/*.service)) \
+	$(patsubst initramfs/dracut/%,lib/dracut/modules.d/%,$(wildcard initramfs/dracut/39network/*.sh initramfs/dracut/55netup/*)) \
+	share/initramfs-tools/hooks/netup share/initramfs-tools/scripts/init-bottom/00netup share/netup/initramfs-tools/functions \
+	$(foreach page,$(wildcard packaging/man/*.[1-8]),share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page)).gz) \
+	$(patsubst packaging/completion/%.bash,share/bash-completion/completions/%,$(wildcard packaging/completion/*)) \
+	$(addprefix share/doc/netup/,LICENSE $(wildcard README.md docs/*.md))
+# A folder comes before its parent, which can go only once it is empty.
+own_folders = lib/dracut/modules.d/39network lib/dracut/modules.d/55netup \
+	share/netup/initramfs-tools share/netup share/doc/netup/docs share/doc/netup
+
+# Without its enabled network manager, a machine would next boot with no network.
+uninstall:
+	@for link in '$(DESTDIR)'/etc/systemd/system/*.wants/netup.service; do \
+		[ -L "$$link" ] || continue; \
+		echo "netup.service is enabled: first run 'netup takeover --undo', or disable it" >&2; exit 1; \
+	done
+	rm -f $(installed:%='$(to)/%')
+	for dir in $(own_folders:%='$(to)/%'); do \
+		[ -L "$$dir" ] || [ ! -d "$$dir" ] || rmdir --ignore-fail-on-non-empty "$$dir" || exit; \
+	done
 
 packages: $(ARCHES:%=packages-%)
 
@@ -70,9 +94,12 @@ deb rpm: stage $(NFPM)
 	cd '$(stage)' && ARCH=$(ARCH) '$(NFPM)' package --packager $@ \
 		--config '$(CURDIR)/packaging/nfpm.yaml' --target '$(dist)'
 
+# Only files go in. For a folder's entry, tar would reset the mode and owner of the
+# folder that is there, or replace a symlink such as Fedora's /usr/sbin.
 tarball: stage
-	tar -C '$(stage)' --sort=name --owner=0 --group=0 --numeric-owner --mtime=@$(SOURCE_DATE_EPOCH) \
-		-czf '$(dist)/netup-$(VERSION)-linux-$(ARCH).tar.gz' usr
+	cd '$(stage)' && find usr ! -type d | LC_ALL=C sort >tarball-files
+	tar -C '$(stage)' --owner=0 --group=0 --numeric-owner --mtime=@$(SOURCE_DATE_EPOCH) \
+		-czf '$(dist)/netup-$(VERSION)-linux-$(ARCH).tar.gz' -T '$(stage)/tarball-files'
 
 $(NFPM):
 	GOBIN='$(@D)' GOOS= GOARCH= $(GO) install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)

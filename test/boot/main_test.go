@@ -53,8 +53,16 @@ func once(t *testing.T, name string, build func(path string)) string {
 	return path
 }
 
-// runMake keeps its build folder between runs, because nfpm takes a minute to compile.
 func runMake(t *testing.T, args ...string) {
+	t.Helper()
+	cmd := makeCommand(t, args...)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %v\n%s", cmd, err, out)
+	}
+}
+
+// makeCommand keeps its build folder between runs, because nfpm takes a minute to compile.
+func makeCommand(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
 	root, err := lab.ModuleRoot()
 	must(t, err)
@@ -62,10 +70,7 @@ func runMake(t *testing.T, args ...string) {
 	must(t, err)
 	build := filepath.Join(cache, "netup-test", "make", root)
 	must(t, os.MkdirAll(build, 0o755))
-	cmd := exec.Command("flock", append([]string{build, "make", "-C", root, "BUILD=" + build, "VERSION=" + version}, args...)...)
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %v\n%s", cmd, err, out)
-	}
+	return exec.Command("flock", append([]string{build, "make", "-C", root, "BUILD=" + build, "VERSION=" + version}, args...)...)
 }
 
 // withPackage returns a throwaway Debian system on which the .deb is installed.
