@@ -12,40 +12,18 @@ import (
 )
 
 // Kind reads and builds bonds.
-var Kind kind.Kind = bondKind{}
+var Kind kind.Ifupdown = bondKind{}
 
-const (
-	kindName     = "bond"
-	masterOption = "bond-master"
-)
-
-var memberLists = []string{"bond-slaves", "bond-ports", "bond-members", "slaves"}
+const kindName = "bond"
 
 type bondKind struct{}
 
-func (bondKind) Grammar() kind.Grammar {
-	own := setting.Names(rows(slices.Concat(options, choosers, memberOptions)...)...)
-	return kind.Grammar{
-		Name:         kindName,
-		Options:      slices.Concat(memberLists, []string{masterOption}, own),
-		MemberLists:  memberLists,
-		MasterOption: masterOption,
-	}
+func (bondKind) Schema() kind.Schema {
+	return kind.Schema{Name: kindName, Keys: setting.Keys(kindName, allRows())}
 }
 
-func (bondKind) Recognise(_ string, lines model.Options) (kind.Shape, bool) {
-	if setting.Uses(lines, kindName) {
-		return kind.Shape{}, true
-	}
-	// cloud-init repeats all of a bond's options on its members, "bond-slaves none" too.
-	member := setting.Has(lines, masterOption)
-	return kind.Shape{}, slices.ContainsFunc(lines, func(o model.Option) bool {
-		return slices.Contains(memberLists, o.Name) && (!member || o.Value != "none") || o.Name == mode.Names[0] && !member
-	})
-}
-
-func (bondKind) Parse(link *model.Link, around kind.Neighbours) (kind.Spec, []model.Problem) {
-	p := parser{Reader: setting.Reader{Link: link}, spec: &spec{values: setting.Values{}, uplink: link.TakesMembers()}, members: around.Members}
+func (bondKind) Resolve(link *model.Link, around kind.Neighbours) (kind.Spec, []model.Problem) {
+	p := parser{Reader: setting.Reader{Kind: kindName, Link: link}, spec: &spec{values: setting.Values{}, uplink: link.TakesMembers()}, members: around.Members}
 	sound := true
 	for _, o := range slices.Concat(options, choosers) {
 		// In a mode that the switch does not expect, a bond can loop or lose traffic.
@@ -73,15 +51,15 @@ type parser struct {
 	members []*model.Link
 }
 
-// read takes an option from the bond's stanzas or, as ifenslave does, from a member's.
+// read takes an option from the bond or, as ifenslave does, from a member.
 func (p *parser) read(o *setting.Option) bool {
-	good := p.Read(p.values, o, p.Link.Options)
+	good := p.Read(p.values, o, p.Link)
 	for _, m := range p.members {
-		if !good || m.Kind == kindName || !setting.Has(m.Options, o.Names...) {
+		if !good || m.Kind == kindName || p.Given(o, m) == nil {
 			continue
 		}
 		theirs := setting.Values{}
-		p.Read(theirs, o, m.Options)
+		p.Read(theirs, o, m)
 		v, given := theirs[o]
 		switch own, ok := p.values[o]; {
 		case !ok && !given:
@@ -154,7 +132,7 @@ func (p *parser) fitChoosers() {
 	}
 	for _, o := range choosers {
 		v := p.values[o.Option]
-		names := setting.Words(v.Wire)
+		names := value.Words(v.Wire)
 		if len(names) > 0 && !slices.ContainsFunc(names, func(n string) bool { return slices.Contains(p.Link.Members, n) }) {
 			p.Warnf(v.From, "%s is not a member of %s%s", value.Quote(names[0]), p.Link.Name, value.Hint(names[0], p.Link.Members...))
 		}

@@ -14,11 +14,11 @@ import (
 	"github.com/netup/netup/internal/core/setting/settingtest"
 )
 
-var lines = settingtest.Options
+func settings(text string) []model.Setting { return settingtest.Settings(Kind, text) }
 
 func parse(own, eth0 string) (kind.Spec, []model.Problem) {
-	members := []*model.Link{{Name: "eth0", Options: lines(eth0)}, {Name: "eth1"}}
-	return Kind.Parse(&model.Link{Name: "bond0", Members: []string{"eth0", "eth1"}, Options: lines(own)}, kind.Neighbours{Members: members})
+	members := []*model.Link{{Name: "eth0", Settings: settings(eth0)}, {Name: "eth1"}}
+	return Kind.Resolve(&model.Link{Name: "bond0", Members: []string{"eth0", "eth1"}, Settings: settings(own)}, kind.Neighbours{Members: members})
 }
 
 func specOf(text string) kind.Spec {
@@ -46,7 +46,7 @@ func TestRecognise(t *testing.T) {
 		"": false, "bond-slaves none": true, "slaves eth0": true, "use bond": true, "bond-mode 1": true, "bond-miimon 100": false,
 		"bond-master bond0|bond-mode 1|bond-slaves none": false, "bond-master bond1|bond-slaves eth0": true,
 	} {
-		if _, got := Kind.Recognise("bond0", lines(text)); got != want {
+		if _, got := Kind.Recognise("bond0", settingtest.Options(text)); got != want {
 			t.Errorf("%q: a bond is %v, want %v", text, got, want)
 		}
 	}

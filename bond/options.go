@@ -67,19 +67,18 @@ const (
 )
 
 var (
-	row    = setting.Row
 	flag   = setting.Bool[uint8]()
 	count  = setting.Int[uint32](0, math.MaxInt32)
 	millis = count
 
-	mode        = row("bond-mode", unix.IFLA_BOND_MODE, setting.Choice[uint8](modeNames...), "balance-rr")
-	failOverMAC = row("bond-fail-over-mac", unix.IFLA_BOND_FAIL_OVER_MAC, setting.Choice[uint8]("none", "active", "follow"), "none")
-	miimon      = row("bond-miimon", unix.IFLA_BOND_MIIMON, millis, "0")
-	arpInterval = row("bond-arp-interval", unix.IFLA_BOND_ARP_INTERVAL, millis, "0")
-	adSelect    = row("bond-ad-select", unix.IFLA_BOND_AD_SELECT, setting.Choice[uint8]("stable", "bandwidth", "count", "actor_port_prio"), "stable")
-	upDelay     = row("bond-updelay", unix.IFLA_BOND_UPDELAY, millis, "0")
-	downDelay   = row("bond-downdelay", unix.IFLA_BOND_DOWNDELAY, millis, "0")
-	notifDelay  = row("bond-peer-notif-delay bond-peer-notify-delay", unix.IFLA_BOND_PEER_NOTIF_DELAY, setting.Int[uint32](0, 300000), "0")
+	mode        = row("mode", unix.IFLA_BOND_MODE, setting.Choice[uint8](modeNames...), "balance-rr")
+	failOverMAC = row("fail_over_mac", unix.IFLA_BOND_FAIL_OVER_MAC, setting.Choice[uint8]("none", "active", "follow"), "none")
+	miimon      = row("miimon", unix.IFLA_BOND_MIIMON, millis, "0")
+	arpInterval = row("arp_interval", unix.IFLA_BOND_ARP_INTERVAL, millis, "0")
+	adSelect    = row("ad_select", unix.IFLA_BOND_AD_SELECT, setting.Choice[uint8]("stable", "bandwidth", "count", "actor_port_prio"), "stable")
+	upDelay     = row("updelay", unix.IFLA_BOND_UPDELAY, millis, "0")
+	downDelay   = row("downdelay", unix.IFLA_BOND_DOWNDELAY, millis, "0")
+	notifDelay  = row("peer_notif_delay peer_notify_delay", unix.IFLA_BOND_PEER_NOTIF_DELAY, setting.Int[uint32](0, 300000), "0")
 	// delays are kept by the kernel as multiples of miimon.
 	delays = []*setting.Option{upDelay, downDelay, notifDelay}
 )
@@ -88,52 +87,59 @@ var (
 var options = []option{
 	{mode, anyMode, downAndEmpty},
 	{failOverMAC, anyMode, downAndEmpty},
-	{row("bond-lacp-rate", unix.IFLA_BOND_AD_LACP_RATE, setting.Choice[uint8]("slow", "fast"), "slow"), lacp, down},
-	{row("bond-lacp-active", unix.IFLA_BOND_AD_LACP_ACTIVE, flag, "yes"), lacp, down},
-	{row("bond-coupled-control", unix.IFLA_BOND_COUPLED_CONTROL, flag, "yes"), lacp, down},
-	{row("bond-ad-user-port-key", unix.IFLA_BOND_AD_USER_PORT_KEY, setting.Int[uint16](0, 1023), "0"), lacp, down},
+	{row("lacp_rate", unix.IFLA_BOND_AD_LACP_RATE, setting.Choice[uint8]("slow", "fast"), "slow"), lacp, down},
+	{row("lacp_active", unix.IFLA_BOND_AD_LACP_ACTIVE, flag, "yes"), lacp, down},
+	{row("coupled_control", unix.IFLA_BOND_COUPLED_CONTROL, flag, "yes"), lacp, down},
+	{row("ad_user_port_key", unix.IFLA_BOND_AD_USER_PORT_KEY, setting.Int[uint16](0, 1023), "0"), lacp, down},
 	{adSelect, anyMode, down},
-	{row("bond-tlb-dynamic-lb", unix.IFLA_BOND_TLB_DYNAMIC_LB, flag, "yes"), balanceTLB | balanceALB, down},
+	{row("tlb_dynamic_lb", unix.IFLA_BOND_TLB_DYNAMIC_LB, flag, "yes"), balanceTLB | balanceALB, down},
 
 	{miimon, anyMode, live},
 	{upDelay, anyMode, live},
 	{downDelay, anyMode, live},
 	{notifDelay, anyMode, live},
-	{row("bond-use-carrier", unix.IFLA_BOND_USE_CARRIER, flag, "yes"), anyMode, live},
-	{row("bond-arp-ip-target", unix.IFLA_BOND_ARP_IP_TARGET, targets(model.IPv4, unix.IFLA_BOND_ARP_INTERVAL), ""), anyMode, live},
-	{row("bond-ns-ip6-target", unix.IFLA_BOND_NS_IP6_TARGET, targets(model.IPv6, unix.IFLA_BOND_MISSED_MAX), ""), anyMode, live},
+	{row("use_carrier", unix.IFLA_BOND_USE_CARRIER, flag, "yes"), anyMode, live},
+	{row("arp_ip_target", unix.IFLA_BOND_ARP_IP_TARGET, targets(model.IPv4, unix.IFLA_BOND_ARP_INTERVAL), ""), anyMode, live},
+	{row("ns_ip6_target", unix.IFLA_BOND_NS_IP6_TARGET, targets(model.IPv6, unix.IFLA_BOND_MISSED_MAX), ""), anyMode, live},
 	{arpInterval, arpAble, live},
-	{row("bond-arp-validate", unix.IFLA_BOND_ARP_VALIDATE,
+	{row("arp_validate", unix.IFLA_BOND_ARP_VALIDATE,
 		setting.Choice[uint32]("none", "active", "backup", "all", "filter", "filter_active", "filter_backup"), "none"), arpAble, live},
-	{row("bond-arp-all-targets", unix.IFLA_BOND_ARP_ALL_TARGETS, setting.Choice[uint32]("any", "all"), "any"), anyMode, live},
-	{row("bond-arp-missed-max", unix.IFLA_BOND_MISSED_MAX, setting.Int[uint8](1, 255), "2"), arpAble, live},
+	{row("arp_all_targets", unix.IFLA_BOND_ARP_ALL_TARGETS, setting.Choice[uint32]("any", "all"), "any"), anyMode, live},
+	{row("arp_missed_max", unix.IFLA_BOND_MISSED_MAX, setting.Int[uint8](1, 255), "2"), arpAble, live},
 
-	{row("bond-xmit-hash-policy", unix.IFLA_BOND_XMIT_HASH_POLICY,
+	{row("xmit_hash_policy", unix.IFLA_BOND_XMIT_HASH_POLICY,
 		setting.Choice[uint8]("layer2", "layer3+4", "layer2+3", "encap2+3", "encap3+4", "vlan+srcmac"), "layer2"), anyMode, live},
-	{row("bond-min-links", unix.IFLA_BOND_MIN_LINKS, count, "0"), anyMode, live},
-	{row("bond-ad-actor-sys-prio bond-ad-sys-priority", unix.IFLA_BOND_AD_ACTOR_SYS_PRIO, setting.Int[uint16](1, 65535), "65535"), lacp, live},
-	{row("bond-ad-actor-system bond-ad-sys-mac-addr", unix.IFLA_BOND_AD_ACTOR_SYSTEM, setting.Type{Parse: actorSystem}, "00:00:00:00:00:00"), lacp, live},
-	{row("bond-broadcast-neighbor", attrBroadcastNeighbor, flag, "no"), lacp, live},
-	{row("bond-primary-reselect", unix.IFLA_BOND_PRIMARY_RESELECT, setting.Choice[uint8]("always", "better", "failure"), "always"), anyMode, live},
-	{row("bond-all-slaves-active", unix.IFLA_BOND_ALL_SLAVES_ACTIVE, flag, "no"), anyMode, live},
-	{row("bond-num-grat-arp bond-num-unsol-na", unix.IFLA_BOND_NUM_PEER_NOTIF, setting.Int[uint8](0, 255), "1"), anyMode, live},
-	{row("bond-resend-igmp", unix.IFLA_BOND_RESEND_IGMP, setting.Int[uint32](0, 255), "1"), anyMode, live},
-	{row("bond-packets-per-slave", unix.IFLA_BOND_PACKETS_PER_SLAVE, setting.Int[uint32](0, 65535), "1"), roundRobin, live},
-	{row("bond-lp-interval", unix.IFLA_BOND_LP_INTERVAL, setting.Int[uint32](1, math.MaxInt32), "1"), anyMode, live},
+	{row("min_links", unix.IFLA_BOND_MIN_LINKS, count, "0"), anyMode, live},
+	{row("ad_actor_sys_prio ad_sys_priority", unix.IFLA_BOND_AD_ACTOR_SYS_PRIO, setting.Int[uint16](1, 65535), "65535"), lacp, live},
+	{row("ad_actor_system ad_sys_mac_addr", unix.IFLA_BOND_AD_ACTOR_SYSTEM, setting.Type{Parse: actorSystem}, "00:00:00:00:00:00"), lacp, live},
+	{row("broadcast_neighbor", attrBroadcastNeighbor, flag, "no"), lacp, live},
+	{row("primary_reselect", unix.IFLA_BOND_PRIMARY_RESELECT, setting.Choice[uint8]("always", "better", "failure"), "always"), anyMode, live},
+	{row("all_slaves_active", unix.IFLA_BOND_ALL_SLAVES_ACTIVE, flag, "no"), anyMode, live},
+	{row("num_grat_arp num_unsol_na", unix.IFLA_BOND_NUM_PEER_NOTIF, setting.Int[uint8](0, 255), "1"), anyMode, live},
+	{row("resend_igmp", unix.IFLA_BOND_RESEND_IGMP, setting.Int[uint32](0, 255), "1"), anyMode, live},
+	{row("packets_per_slave", unix.IFLA_BOND_PACKETS_PER_SLAVE, setting.Int[uint32](0, 65535), "1"), roundRobin, live},
+	{row("lp_interval", unix.IFLA_BOND_LP_INTERVAL, setting.Int[uint32](1, math.MaxInt32), "1"), anyMode, live},
 }
 
 // These name members. Their payload is the text, because a link's index is known only when it is there.
 var (
-	primary     = row("bond-primary", unix.IFLA_BOND_PRIMARY, setting.Type{Parse: linkNames, MaxWords: maxPrimaries}, "")
-	activeSlave = row("bond-active-slave", unix.IFLA_BOND_ACTIVE_SLAVE, setting.Type{Parse: linkName}, "")
+	primary     = row("primary", unix.IFLA_BOND_PRIMARY, setting.Type{Parse: linkNames, MaxWords: maxPrimaries}, "")
+	activeSlave = row("active_slave", unix.IFLA_BOND_ACTIVE_SLAVE, setting.Type{Parse: linkName}, "")
 	choosers    = []option{{primary, oneActive, live}, {activeSlave, oneActive, live}}
 )
 
 var memberOptions = []option{
-	{row("bond-queue-id", unix.IFLA_BOND_SLAVE_QUEUE_ID, setting.Int[uint16](0, 65535), "0"), anyMode, live},
-	{row("bond-prio", unix.IFLA_BOND_SLAVE_PRIO, setting.Type{Parse: signed}, "0"), oneActive, live},
-	{row("bond-actor-port-prio", attrActorPortPrio, setting.Int[uint16](0, 65535), "255"), lacp, live},
+	{setting.ForPorts(row("queue_id", unix.IFLA_BOND_SLAVE_QUEUE_ID, setting.Int[uint16](0, 65535), "0")), anyMode, live},
+	{setting.ForPorts(row("prio", unix.IFLA_BOND_SLAVE_PRIO, setting.Type{Parse: signed}, "0")), oneActive, live},
+	{setting.ForPorts(row("actor_port_prio", attrActorPortPrio, setting.Int[uint16](0, 65535), "255")), lacp, live},
 }
+
+// row takes the names of the bonding driver. interfaces(5) spells each with "bond-" and dashes.
+func row(keys string, attr uint16, t setting.Type, fallback string) *setting.Option {
+	return setting.Row(keys, "bond-"+strings.ReplaceAll(strings.ReplaceAll(keys, "_", "-"), " ", " bond-"), attr, t, fallback)
+}
+
+func allRows() []*setting.Option { return rows(slices.Concat(options, choosers, memberOptions)...) }
 
 func rows(list ...option) []*setting.Option {
 	all := make([]*setting.Option, len(list))
@@ -148,7 +154,7 @@ func targets(family model.Family, witness uint16) setting.Type {
 	return setting.Type{MaxWords: maxTargets, Witness: witness, Parse: func(s string) (string, error) {
 		var seen []netip.Addr
 		var list kernel.Attrs
-		for _, word := range setting.Words(s) {
+		for _, word := range value.Words(s) {
 			a, err := value.Addr(strings.TrimPrefix(strings.Trim(word, "[]"), "+"))
 			switch {
 			case err != nil:
@@ -181,7 +187,7 @@ func signed(s string) (string, error) {
 func linkName(s string) (string, error) { return s, value.LinkName(s) }
 
 func linkNames(s string) (string, error) {
-	for _, name := range setting.Words(s) {
+	for _, name := range value.Words(s) {
 		if err := value.LinkName(name); err != nil {
 			return "", err
 		}

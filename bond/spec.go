@@ -8,6 +8,7 @@ import (
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/setting"
+	"github.com/netup/netup/internal/core/value"
 )
 
 type spec struct {
@@ -27,7 +28,9 @@ func previous(v kind.View) *spec {
 
 func (s *spec) modeName() string { return modeNames[s.values[mode].Uint()] }
 
-func (s *spec) Summary() map[string]any { return map[string]any{"bond_mode": s.modeName()} }
+func (s *spec) Summary() []kind.Fact {
+	return []kind.Fact{{Name: "mode", Value: kind.Text(s.modeName())}}
+}
 
 var defaults, memberDefaults = setting.Defaults(rows(options...)), setting.Defaults(rows(memberOptions...))
 
@@ -146,7 +149,7 @@ func (s *spec) choose(v kind.View) []kind.Step {
 }
 
 func firstPresent(names string, members []*kernel.Link) *kernel.Link {
-	for _, name := range setting.Words(names) {
+	for _, name := range value.Words(names) {
 		if i := slices.IndexFunc(members, func(m *kernel.Link) bool { return setting.Named(m, name) }); i >= 0 {
 			return members[i]
 		}

@@ -15,37 +15,24 @@ import (
 )
 
 // Kind reads and builds bridges.
-var Kind kind.Kind = bridgeKind{}
+var Kind kind.Ifupdown = bridgeKind{}
 
-const (
-	kindName = "bridge"
-	portList = "bridge-ports"
-	hwOption = "bridge-hw"
-)
+const kindName = "bridge"
 
 type bridgeKind struct{}
 
-func (bridgeKind) Grammar() kind.Grammar {
-	own := setting.Names(slices.Concat(options, portOptions, vlanOptions)...)
-	return kind.Grammar{
-		Name:        kindName,
-		Options:     slices.Concat([]string{portList, hwOption}, own, needless),
-		MemberLists: []string{portList},
-	}
+func (bridgeKind) Schema() kind.Schema {
+	return kind.Schema{Name: kindName, Keys: setting.Keys(kindName, allRows())}
 }
 
-func (bridgeKind) Recognise(_ string, lines model.Options) (kind.Shape, bool) {
-	return kind.Shape{}, setting.Has(lines, portList) || setting.Uses(lines, kindName)
-}
-
-func (bridgeKind) Parse(link *model.Link, around kind.Neighbours) (kind.Spec, []model.Problem) {
-	r := &setting.Reader{Link: link}
+func (bridgeKind) Resolve(link *model.Link, around kind.Neighbours) (kind.Spec, []model.Problem) {
+	r := &setting.Reader{Kind: kindName, Link: link}
 	s := &spec{values: setting.Values{}, listed: map[string]bool{}, patterns: link.MemberPatterns}
 	for _, name := range link.Members {
 		s.listed[name] = true
 	}
 	for _, o := range options {
-		r.Read(s.values, o, link.Options)
+		r.Read(s.values, o, link)
 	}
 	if _, ok := s.values[stp]; !ok {
 		s.values[stp] = stp.Must(stp.Default)
@@ -70,36 +57,32 @@ func (s *spec) fitForwardDelay(r *setting.Reader) {
 }
 
 func readAddress(r *setting.Reader) kind.Addressing {
-	address := kind.Addressing{FromMember: true}
-	if line, ok := r.Link.Options.Last(hwOption); ok {
-		var err error
-		if address.Fixed, address.CopyOf, err = macOrLink(line.Value); err != nil {
-			r.Errorf(line, "%v", err)
-		}
+	values := setting.Values{}
+	if given := r.Given(address, r.Link); given != nil {
+		r.Take(values, address, given[len(given)-1])
 	}
-	return address
+	if mac, err := model.ParseMAC(values[address].Wire); err == nil {
+		return kind.Addressing{FromMember: true, Fixed: mac}
+	}
+	return kind.Addressing{FromMember: true, CopyOf: values[address].Wire}
 }
 
-func macOrLink(s string) (model.MAC, string, error) {
+func macOrLink(s string) (string, error) {
 	mac, err := model.ParseMAC(s)
 	switch {
 	case err == nil && (mac.IsZero() || mac[0]&1 != 0):
-		return model.MAC{}, "", fmt.Errorf("%s cannot be a link's address; the first byte must be even, and not all may be zero", value.Quote(s))
+		return "", fmt.Errorf("%s cannot be a link's address; the first byte must be even, and not all may be zero", value.Quote(s))
 	case err == nil || strings.Contains(s, ":"):
-		return mac, "", err
+		return s, err
 	}
-	if err := value.LinkName(s); err != nil {
-		return model.MAC{}, "", err
-	}
-	return model.MAC{}, s, nil
+	return s, value.LinkName(s)
 }
 
 func warnMisplaced(r *setting.Reader, ports []*model.Link) {
-	whole := append(setting.Names(options...), hwOption)
 	for _, port := range ports {
-		for _, line := range port.Options {
-			if slices.Contains(whole, line.Name) {
-				r.Warnf(line, "has no effect on a port; move it to the stanza of %s", r.Link.Name)
+		for _, s := range port.Settings {
+			if r.Is(s, address) || slices.ContainsFunc(options, func(o *setting.Option) bool { return r.Is(s, o) }) {
+				r.Warnf(s.From, "has no effect on a port; move it to the stanza of %s", r.Link.Name)
 			}
 		}
 	}

@@ -11,14 +11,22 @@ import (
 	"github.com/netup/netup/internal/core/setting/settingtest"
 )
 
-var lines = settingtest.Options
+func settings(text string) []model.Setting { return settingtest.Settings(Kind, text) }
 
-func parse(own, eth0 string, children ...*model.Link) (kind.Spec, []model.Problem) {
-	link := &model.Link{Name: "br0", Members: []string{"eth0"}, Options: lines(own)}
-	return Kind.Parse(link, kind.Neighbours{Members: []*model.Link{{Name: "eth0", Options: lines(eth0)}}, Children: children})
+// tagged stands for a VLAN on top of the bridge.
+type tagged struct {
+	kind.Spec
+	id uint16
 }
 
-func specOf(own, eth0 string, children ...*model.Link) kind.Spec {
+func (t tagged) Tag() (uint16, model.Option) { return t.id, model.Option{} }
+
+func parse(own, eth0 string, children ...kind.Child) (kind.Spec, []model.Problem) {
+	link := &model.Link{Name: "br0", Members: []string{"eth0"}, Settings: settings(own)}
+	return Kind.Resolve(link, kind.Neighbours{Members: []*model.Link{{Name: "eth0", Settings: settings(eth0)}}, Children: children})
+}
+
+func specOf(own, eth0 string, children ...kind.Child) kind.Spec {
 	s, _ := parse(own, eth0, children...)
 	return s
 }
@@ -102,7 +110,7 @@ func TestPortVLANs(t *testing.T) {
 }
 
 func TestOwnVLANs(t *testing.T) {
-	child, v := &model.Link{Name: "br0.20", Options: lines("vlan-id 20")}, bridgeWith("")
+	child, v := kind.Child{Link: &model.Link{Name: "br0.20"}, Spec: tagged{id: 20}}, bridgeWith("")
 	if got := settingtest.Steps(specOf("bridge-vlan-aware yes", "", child).Tune(v)); got != "add VLANs 20; set bridge-vlan-aware yes" {
 		t.Errorf("VLAN-aware: got %q", got)
 	}
@@ -120,7 +128,7 @@ func TestOnlyListedPortsCount(t *testing.T) {
 	if got := specOf("", "").Carries(v); got.Code != "no-forwarding-port" {
 		t.Errorf("a tap stands in for the uplink: %+v", got)
 	}
-	portless, _ := Kind.Parse(&model.Link{}, kind.Neighbours{})
+	portless, _ := Kind.Resolve(&model.Link{}, kind.Neighbours{})
 	if got := portless.Carries(v); got != (kind.Verdict{}) {
 		t.Errorf("with no port listed: %+v", got)
 	}

@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -23,61 +24,69 @@ var (
 	// The kernel raises a shorter interval between queries to a second.
 	queryInterval = setting.Seconds[uint64](time.Second, day)
 
-	stp = row("bridge-stp", unix.IFLA_BR_STP_STATE, setting.Type{
+	stp = row("stp_state", "bridge-stp", unix.IFLA_BR_STP_STATE, setting.Type{
 		Parse: setting.Bool[uint32]().Parse,
 		// The state is 2 when a daemon runs the protocol.
 		Same: func(have, want setting.Value) bool { return have.Uint() != 0 && want.Uint() != 0 },
 	}, "off")
-	forwardDelay = row("bridge-fd", unix.IFLA_BR_FORWARD_DELAY, setting.Seconds[uint32](0, day), "15")
-	hello        = row("bridge-hello", unix.IFLA_BR_HELLO_TIME, setting.Seconds[uint32](time.Second, 10*time.Second), "2")
-	maxAge       = row("bridge-maxage", unix.IFLA_BR_MAX_AGE, setting.Seconds[uint32](6*time.Second, 40*time.Second), "20")
-	ageing       = row("bridge-ageing", unix.IFLA_BR_AGEING_TIME, setting.Seconds[uint32](0, 365*day), "300")
-	vlanAware    = row("bridge-vlan-aware", unix.IFLA_BR_VLAN_FILTERING, flag, "no")
-	vlanProtocol = row("bridge-vlan-protocol", unix.IFLA_BR_VLAN_PROTOCOL, setting.VLANProtocol(), "802.1q")
+	forwardDelay = row("forward_delay", "bridge-fd", unix.IFLA_BR_FORWARD_DELAY, setting.Seconds[uint32](0, day), "15")
+	hello        = row("hello_time", "bridge-hello", unix.IFLA_BR_HELLO_TIME, setting.Seconds[uint32](time.Second, 10*time.Second), "2")
+	maxAge       = row("max_age", "bridge-maxage", unix.IFLA_BR_MAX_AGE, setting.Seconds[uint32](6*time.Second, 40*time.Second), "20")
+	ageing       = row("ageing_time", "bridge-ageing", unix.IFLA_BR_AGEING_TIME, setting.Seconds[uint32](0, 365*day), "300")
+	vlanAware    = row("vlan_filtering", "bridge-vlan-aware", unix.IFLA_BR_VLAN_FILTERING, flag, "no")
+	vlanProtocol = row("vlan_protocol", "bridge-vlan-protocol", unix.IFLA_BR_VLAN_PROTOCOL, setting.VLANProtocol(), "802.1q")
 )
 
 // options are in an order that the kernel accepts: spanning tree limits the forward delay.
 var options = []*setting.Option{
 	stp, forwardDelay, hello, maxAge, ageing,
-	row("bridge-bridgeprio", unix.IFLA_BR_PRIORITY, setting.Int[uint16](0, 65535), "32768"),
+	row("priority", "bridge-bridgeprio", unix.IFLA_BR_PRIORITY, setting.Int[uint16](0, 65535), "32768"),
 	vlanProtocol, vlanAware,
-	row("bridge-vlan-stats", unix.IFLA_BR_VLAN_STATS_ENABLED, flag, "no"),
+	row("vlan_stats_enabled", "bridge-vlan-stats", unix.IFLA_BR_VLAN_STATS_ENABLED, flag, "no"),
 
-	row("bridge-mcsnoop", unix.IFLA_BR_MCAST_SNOOPING, flag, "yes"),
-	row("bridge-mcquerier", unix.IFLA_BR_MCAST_QUERIER, flag, "no"),
-	row("bridge-mcqifaddr", unix.IFLA_BR_MCAST_QUERY_USE_IFADDR, flag, "no"),
-	row("bridge-mcstats", unix.IFLA_BR_MCAST_STATS_ENABLED, flag, "no"),
-	row("bridge-mcrouter", unix.IFLA_BR_MCAST_ROUTER, router(), "auto"),
-	row("bridge-igmp-version", unix.IFLA_BR_MCAST_IGMP_VERSION, setting.Int[uint8](2, 3), "2"),
-	row("bridge-mld-version", unix.IFLA_BR_MCAST_MLD_VERSION, setting.Int[uint8](1, 2), "1"),
-	row("bridge-hashmax", unix.IFLA_BR_MCAST_HASH_MAX, count, "4096"),
-	row("bridge-mclmc", unix.IFLA_BR_MCAST_LAST_MEMBER_CNT, count, "2"),
-	row("bridge-mcsqc", unix.IFLA_BR_MCAST_STARTUP_QUERY_CNT, count, "2"),
-	row("bridge-mclmi", unix.IFLA_BR_MCAST_LAST_MEMBER_INTVL, interval, "1"),
-	row("bridge-mcmi", unix.IFLA_BR_MCAST_MEMBERSHIP_INTVL, interval, "260"),
-	row("bridge-mcqpi", unix.IFLA_BR_MCAST_QUERIER_INTVL, interval, "255"),
-	row("bridge-mcqri", unix.IFLA_BR_MCAST_QUERY_RESPONSE_INTVL, interval, "10"),
-	row("bridge-mcqi", unix.IFLA_BR_MCAST_QUERY_INTVL, queryInterval, "125"),
-	row("bridge-mcsqi", unix.IFLA_BR_MCAST_STARTUP_QUERY_INTVL, queryInterval, "31.25"),
+	row("mcast_snooping", "bridge-mcsnoop", unix.IFLA_BR_MCAST_SNOOPING, flag, "yes"),
+	row("mcast_querier", "bridge-mcquerier", unix.IFLA_BR_MCAST_QUERIER, flag, "no"),
+	row("mcast_query_use_ifaddr", "bridge-mcqifaddr", unix.IFLA_BR_MCAST_QUERY_USE_IFADDR, flag, "no"),
+	row("mcast_stats_enabled", "bridge-mcstats", unix.IFLA_BR_MCAST_STATS_ENABLED, flag, "no"),
+	row("mcast_router", "bridge-mcrouter", unix.IFLA_BR_MCAST_ROUTER, router(), "auto"),
+	row("mcast_igmp_version", "bridge-igmp-version", unix.IFLA_BR_MCAST_IGMP_VERSION, setting.Int[uint8](2, 3), "2"),
+	row("mcast_mld_version", "bridge-mld-version", unix.IFLA_BR_MCAST_MLD_VERSION, setting.Int[uint8](1, 2), "1"),
+	row("mcast_hash_max", "bridge-hashmax", unix.IFLA_BR_MCAST_HASH_MAX, count, "4096"),
+	row("mcast_last_member_cnt", "bridge-mclmc", unix.IFLA_BR_MCAST_LAST_MEMBER_CNT, count, "2"),
+	row("mcast_startup_query_cnt", "bridge-mcsqc", unix.IFLA_BR_MCAST_STARTUP_QUERY_CNT, count, "2"),
+	row("mcast_last_member_intvl", "bridge-mclmi", unix.IFLA_BR_MCAST_LAST_MEMBER_INTVL, interval, "1"),
+	row("mcast_membership_intvl", "bridge-mcmi", unix.IFLA_BR_MCAST_MEMBERSHIP_INTVL, interval, "260"),
+	row("mcast_querier_intvl", "bridge-mcqpi", unix.IFLA_BR_MCAST_QUERIER_INTVL, interval, "255"),
+	row("mcast_query_response_intvl", "bridge-mcqri", unix.IFLA_BR_MCAST_QUERY_RESPONSE_INTVL, interval, "10"),
+	row("mcast_query_intvl", "bridge-mcqi", unix.IFLA_BR_MCAST_QUERY_INTVL, queryInterval, "125"),
+	row("mcast_startup_query_intvl", "bridge-mcsqi", unix.IFLA_BR_MCAST_STARTUP_QUERY_INTVL, queryInterval, "31.25"),
 }
 
 var portOptions = []*setting.Option{
 	// The default cost depends on the port's speed.
-	row("bridge-pathcost bridge-pathcosts", unix.IFLA_BRPORT_COST, setting.Int[uint32](1, 65535), ""),
-	row("bridge-portprio bridge-portprios", unix.IFLA_BRPORT_PRIORITY, setting.Int[uint16](0, 63), "32"),
-	row("bridge-learning", unix.IFLA_BRPORT_LEARNING, flag, "yes"),
-	row("bridge-unicast-flood", unix.IFLA_BRPORT_UNICAST_FLOOD, flag, "yes"),
-	row("bridge-multicast-flood", unix.IFLA_BRPORT_MCAST_FLOOD, flag, "yes"),
-	row("bridge-broadcast-flood", unix.IFLA_BRPORT_BCAST_FLOOD, flag, "yes"),
-	row("bridge-hairpin", unix.IFLA_BRPORT_MODE, flag, "no"),
-	row("bridge-isolated bridge-port-isolation", unix.IFLA_BRPORT_ISOLATED, flag, "no"),
-	row("bridge-arp-nd-suppress", unix.IFLA_BRPORT_NEIGH_SUPPRESS, flag, "no"),
-	row("bridge-portmcfl", unix.IFLA_BRPORT_FAST_LEAVE, flag, "no"),
-	row("bridge-portmcrouter", unix.IFLA_BRPORT_MULTICAST_ROUTER, router(), "auto"),
+	portRow("cost", "bridge-pathcost bridge-pathcosts", unix.IFLA_BRPORT_COST, setting.Int[uint32](1, 65535), ""),
+	portRow("port_priority", "bridge-portprio bridge-portprios", unix.IFLA_BRPORT_PRIORITY, setting.Int[uint16](0, 63), "32"),
+	portRow("learning", "bridge-learning", unix.IFLA_BRPORT_LEARNING, flag, "yes"),
+	portRow("unicast_flood", "bridge-unicast-flood", unix.IFLA_BRPORT_UNICAST_FLOOD, flag, "yes"),
+	portRow("mcast_flood", "bridge-multicast-flood", unix.IFLA_BRPORT_MCAST_FLOOD, flag, "yes"),
+	portRow("bcast_flood", "bridge-broadcast-flood", unix.IFLA_BRPORT_BCAST_FLOOD, flag, "yes"),
+	portRow("hairpin", "bridge-hairpin", unix.IFLA_BRPORT_MODE, flag, "no"),
+	portRow("isolated", "bridge-isolated bridge-port-isolation", unix.IFLA_BRPORT_ISOLATED, flag, "no"),
+	portRow("neigh_suppress", "bridge-arp-nd-suppress", unix.IFLA_BRPORT_NEIGH_SUPPRESS, flag, "no"),
+	portRow("fast_leave", "bridge-portmcfl", unix.IFLA_BRPORT_FAST_LEAVE, flag, "no"),
+	portRow("port_mcast_router", "bridge-portmcrouter", unix.IFLA_BRPORT_MULTICAST_ROUTER, router(), "auto"),
 }
 
-// needless are accepted and do nothing. netup waits on events, and the kernel has dropped the last two.
-var needless = []string{"bridge-waitport", "bridge-maxwait", "bridge-gcint", "bridge-hashel"}
+// address is a MAC, or the name of the link to copy one from. The engine sets it.
+var address = row("address", "bridge-hw", 0, setting.Type{Parse: macOrLink}, "")
+
+func portRow(key, spellings string, attr uint16, t setting.Type, fallback string) *setting.Option {
+	return setting.ForPorts(row(key, spellings, attr, t, fallback))
+}
+
+func allRows() []*setting.Option {
+	return slices.Concat([]*setting.Option{address}, options, portOptions, vlanOptions)
+}
 
 // router says whether a multicast router is behind a port. ifupdown2's "yes" is the kernel's 1.
 func router() setting.Type {

@@ -31,8 +31,11 @@ func previous(v kind.View) *spec {
 	return &spec{}
 }
 
-func (s *spec) Summary() map[string]any {
-	return map[string]any{"bridge_stp": s.values[stp].Uint() != 0, "bridge_vlan_aware": s.values[vlanAware].Uint() != 0}
+func (s *spec) Summary() []kind.Fact {
+	return []kind.Fact{
+		{Name: "stp", Value: kind.Flag(s.values[stp].Uint() != 0)},
+		{Name: "vlan_aware", Value: kind.Flag(s.values[vlanAware].Uint() != 0)},
+	}
 }
 
 var defaults, portDefaults = setting.Defaults(options), setting.Defaults(portOptions)

@@ -16,10 +16,10 @@ import (
 // These options have no attribute of their own: together they make a port's VLAN table.
 var (
 	vlanID        = setting.Int[uint16](1, maxVLAN)
-	vids          = row("bridge-vids bridge-trunk", 0, setting.Type{Parse: mergeRanges, MaxWords: maxVLAN}, "")
-	pvid          = row("bridge-pvid", 0, vlanID, "1")
-	access        = row("bridge-access", 0, vlanID, "")
-	allowUntagged = row("bridge-allow-untagged", 0, flag, "yes")
+	vids          = row("vids", "bridge-vids bridge-trunk", 0, setting.Type{Parse: mergeRanges, MaxWords: maxVLAN}, "")
+	pvid          = row("pvid", "bridge-pvid", 0, vlanID, "1")
+	access        = row("access", "bridge-access", 0, vlanID, "")
+	allowUntagged = row("allow_untagged", "bridge-allow-untagged", 0, flag, "yes")
 	vlanOptions   = []*setting.Option{vids, pvid, access, allowUntagged}
 )
 
@@ -39,21 +39,21 @@ func (p vlanPlan) of(port *kernel.Link) []kernel.VLANRange {
 }
 
 func readVLANs(r *setting.Reader, around kind.Neighbours, aware bool) vlanPlan {
-	read := func(lines model.Options) setting.Values {
+	read := func(link *model.Link) setting.Values {
 		values := setting.Values{}
 		for _, o := range vlanOptions {
-			r.Read(values, o, lines)
+			r.Read(values, o, link)
 			if !aware {
 				r.Drop(values, o, "unless "+r.Link.Name+" has bridge-vlan-aware yes")
 			}
 		}
 		return values
 	}
-	shared := read(r.Link.Options)
+	shared := read(r.Link)
 	r.Drop(shared, access, "on the bridge; move it to the stanza of a port")
 	plan := vlanPlan{anyPort: portVLANs(shared), ports: map[string][]kernel.VLANRange{}}
 	for _, port := range around.Members {
-		own := read(port.Options)
+		own := read(port)
 		if _, ok := own[access]; ok {
 			for _, o := range []*setting.Option{vids, pvid, allowUntagged} {
 				r.Drop(own, o, "beside bridge-access")
@@ -87,15 +87,18 @@ func portVLANs(values setting.Values) []kernel.VLANRange {
 }
 
 // selfVLANs returns the VLANs of the bridge device itself, without which a VLAN link on top of it gets no frames.
-func selfVLANs(r *setting.Reader, children []*model.Link) []kernel.VLANRange {
+func selfVLANs(r *setting.Reader, children []kind.Child) []kernel.VLANRange {
 	var list []kernel.VLANRange
 	for _, child := range children {
-		line, _ := child.Options.Last("vlan-id")
-		switch id, err := value.Int[uint16](line.Value, 1, maxVLAN); {
-		case err != nil: // the VLAN reports it
+		tagged, ok := child.Spec.(kind.Tagged)
+		if !ok {
+			continue
+		}
+		switch id, from := tagged.Tag(); {
+		case id == 0: // a priority tag puts a frame in no VLAN
 		case id == defaultVLAN && (len(r.Link.Addresses) > 0 || r.Link.DHCP4):
-			line.Pos = child.Pos
-			r.Warnf(line, "%s gets no frames while %s itself has an address in VLAN 1", child.Name, r.Link.Name)
+			from.Pos = child.Pos
+			r.Warnf(from, "%s gets no frames while %s itself has an address in VLAN 1", child.Name, r.Link.Name)
 		default:
 			list = append(list, kernel.VLANRange{First: id, Last: id})
 		}
@@ -126,7 +129,7 @@ func mergeRanges(s string) (string, error) {
 // parseRanges reads ids and ranges, as in "10 20-29". The result is never nil.
 func parseRanges(s string) ([]kernel.VLANRange, error) {
 	list := []kernel.VLANRange{}
-	for _, word := range setting.Words(s) {
+	for _, word := range value.Words(s) {
 		from, to, isRange := strings.Cut(word, "-")
 		if !isRange {
 			to = from

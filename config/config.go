@@ -62,12 +62,12 @@ func (s *Sources) Plan() *kind.Plan {
 func (s *Sources) plan(files interfaces.Files, ibft func() cmdline.IBFT) *kind.Plan {
 	all := kinds.All()
 	file := interfaces.Parse(cmp.Or(s.path, DefaultFile), files, all)
-	args := cmdline.Parse(s.cmdline, ibft)
+	args := cmdline.Parse(s.cmdline, ibft, all)
 	args.Problems = slices.Concat(s.cmdlineProblems, args.Problems)
 
 	g := newGraph(merge(file, args, s.initramfs), all)
 	g.keepOneMaster()
-	specs := g.parseKinds()
+	specs := g.resolveKinds()
 	g.cutCycles()
 	for _, link := range g.Links {
 		if link.Broken {

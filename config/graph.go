@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
@@ -24,7 +23,7 @@ type graph struct {
 func newGraph(c *model.Config, kinds []kind.Kind) *graph {
 	g := &graph{Config: c, links: byName(c), kinds: map[string]kind.Kind{}}
 	for _, k := range kinds {
-		g.kinds[k.Grammar().Name] = k
+		g.kinds[k.Schema().Name] = k
 	}
 	return g
 }
@@ -65,26 +64,12 @@ func (g *graph) report(severity model.Severity, pos model.Pos, link, format stri
 
 // edgePos returns the line that makes one link stand on another.
 func (g *graph) edgePos(upper *model.Link, name string) model.Pos {
-	if g.searches++; g.searches > maxDetailed || g.kinds[upper.Kind] == nil {
-		return upper.Pos
-	}
-	grammar := g.kinds[upper.Kind].Grammar()
-	fallback := upper.Pos
-	for _, o := range upper.Options {
-		isList := slices.Contains(grammar.MemberLists, o.Name)
-		if (isList || name == upper.Parent) && o.Pos.Line > 0 && slices.Contains(strings.Fields(o.Value), name) {
-			return o.Pos
-		}
-		if isList {
-			fallback = o.Pos
+	if g.searches++; g.searches <= maxDetailed {
+		if i := slices.IndexFunc(upper.Edges, func(e model.Edge) bool { return e.Lower == name }); i >= 0 {
+			return upper.Edges[i].Pos
 		}
 	}
-	for _, o := range g.links[name].Options {
-		if o.Name == grammar.MasterOption && o.Value == upper.Name {
-			return o.Pos
-		}
-	}
-	return fallback
+	return upper.Pos
 }
 
 // keepOneMaster leaves each member with its first master. One that is started comes before one that is not.
@@ -110,30 +95,6 @@ func (g *graph) keepOneMaster() {
 			})
 		}
 	}
-}
-
-// parseKinds has each kind check the options of its links.
-func (g *graph) parseKinds() map[string]kind.Spec {
-	children := map[string][]*model.Link{}
-	for _, l := range g.Links {
-		if l.Parent != "" {
-			children[l.Parent] = append(children[l.Parent], l)
-		}
-	}
-	specs := map[string]kind.Spec{}
-	for _, l := range g.Links {
-		if l.Kind == "" {
-			continue
-		}
-		around := kind.Neighbours{Children: children[l.Name]}
-		for _, name := range l.Members {
-			around.Members = append(around.Members, g.links[name])
-		}
-		spec, problems := g.kinds[l.Kind].Parse(l, around)
-		g.Problems = append(g.Problems, problems...)
-		specs[l.Name], l.Broken = spec, l.Broken || spec == nil
-	}
-	return specs
 }
 
 func (g *graph) warnOfSharedAddresses() {

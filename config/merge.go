@@ -88,7 +88,7 @@ func (m merger) combine(file, arg *model.Link) *model.Link {
 		file.MTU = cmp.Or(file.MTU, arg.MTU)
 		return file
 	}
-	arg.Options = slices.Concat(file.Options, arg.Options)
+	arg.Settings = slices.Concat(file.Settings, arg.Settings)
 	arg.Ifupdown.Stanzas, arg.Ifupdown.Classes, arg.Need, arg.Ifupdown.NoAutoDown = file.Ifupdown.Stanzas, file.Ifupdown.Classes, cmp.Or(file.Need, arg.Need), file.Ifupdown.NoAutoDown
 	arg.Sysctls, arg.Description = slices.Concat(file.Sysctls, arg.Sysctls), file.Description
 	arg.DNS = model.DNS{Servers: slices.Concat(arg.DNS.Servers, file.DNS.Servers), Search: slices.Concat(arg.DNS.Search, file.DNS.Search)}
@@ -99,7 +99,7 @@ func (m merger) combine(file, arg *model.Link) *model.Link {
 
 func takeStructure(to, from *model.Link) {
 	to.Kind, to.Parent, to.Members, to.MemberPatterns = from.Kind, from.Parent, from.Members, from.MemberPatterns
-	to.Options = slices.Concat(from.Options, to.Options)
+	to.Edges, to.Settings = from.Edges, slices.Concat(from.Settings, to.Settings)
 	to.MadeByHook = to.MadeByHook && to.Kind == ""
 }
 

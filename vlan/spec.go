@@ -5,6 +5,7 @@ import (
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/setting"
 )
 
@@ -13,7 +14,11 @@ type spec struct {
 	values setting.Values
 }
 
-func (s *spec) Summary() map[string]any { return map[string]any{"vlan_id": int(s.id.Uint())} }
+func (s *spec) Summary() []kind.Fact {
+	return []kind.Fact{{Name: "id", Value: kind.Number(s.id.Uint())}}
+}
+
+func (s *spec) Tag() (uint16, model.Option) { return uint16(s.id.Uint()), s.id.From }
 
 func previous(v kind.View) setting.Values {
 	if p, ok := v.Previous.(*spec); ok {

@@ -16,9 +16,9 @@ func read(name, text string) (parent string, s kind.Spec, problems []model.Probl
 	lines := settingtest.Options(text)
 	shape, ok := Kind.Recognise(name, lines)
 	if ok {
-		s, problems = Kind.Parse(&model.Link{Name: name, Options: append(shape.Implied, lines...)}, kind.Neighbours{})
+		s, problems = Kind.Resolve(&model.Link{Name: name, Settings: append(shape.Implied, settingtest.Settings(Kind, text)...)}, kind.Neighbours{})
 	}
-	return shape.Parent, s, problems
+	return shape.Parent.Value, s, problems
 }
 
 func TestNames(t *testing.T) {
@@ -42,7 +42,7 @@ func TestNames(t *testing.T) {
 		settingtest.WantProblem(t, c.name+" "+c.text, problems, c.problem)
 		got := ""
 		if s != nil {
-			got = fmt.Sprint(s.Summary()["vlan_id"], " on ", parent)
+			got = fmt.Sprint(s.Summary()[0].Value, " on ", parent)
 		}
 		if got != c.want {
 			t.Errorf("%s %q: got %q, want %q", c.name, c.text, got, c.want)

@@ -126,7 +126,7 @@ func (c checked) dns() (servers []netip.Addr, search []string) {
 
 func kindOfLink(l *model.Link) string { return cmp.Or(l.Kind, "device") }
 
-func (c checked) summary(l *model.Link) map[string]any {
+func (c checked) summary(l *model.Link) []kind.Fact {
 	if spec := c.Specs[l.Name]; spec != nil {
 		return spec.Summary()
 	}

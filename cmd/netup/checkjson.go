@@ -70,7 +70,9 @@ func (c checked) linkJSON(l *model.Link) map[string]any {
 		v := reflect.ValueOf(value)
 		return v.IsZero() || v.Kind() == reflect.Slice && v.Len() == 0
 	})
-	maps.Copy(keys, c.summary(l))
+	for _, fact := range c.summary(l) {
+		keys[l.Kind+"_"+fact.Name] = fact.Value
+	}
 	return keys
 }
 

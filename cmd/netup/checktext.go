@@ -3,13 +3,13 @@ package main
 import (
 	"fmt"
 	"io"
-	"maps"
 	"net/netip"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/linux/hooks"
 )
@@ -90,11 +90,11 @@ func (c checked) describeKind(l *model.Link) string {
 	case l.MadeByHook:
 		return "device made by its pre-up commands"
 	}
-	text, summary := kindOfLink(l), c.summary(l)
-	for _, key := range slices.Sorted(maps.Keys(summary)) {
-		name := strings.ReplaceAll(strings.TrimPrefix(key, l.Kind+"_"), "_", " ")
-		if on, isFlag := summary[key].(bool); !isFlag {
-			text += fmt.Sprintf(", %s %v", name, summary[key])
+	text := kindOfLink(l)
+	for _, fact := range c.summary(l) {
+		name := strings.ReplaceAll(fact.Name, "_", " ")
+		if on, isFlag := fact.Value.(kind.Flag); !isFlag {
+			text += fmt.Sprintf(", %s %v", name, fact.Value)
 		} else if on {
 			text += ", " + name
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 )
@@ -21,6 +22,8 @@ type parser struct {
 	args   arguments
 	config *model.Config
 	ibft   func() IBFT
+	// schemas holds the settings of each kind, by its name.
+	schemas map[string]kind.Schema
 
 	links map[string]*link
 	order []*link
@@ -42,8 +45,9 @@ type fault struct {
 // Parse turns arguments into the model. It touches no file: it calls ibft, at most once, if an
 // argument asks for the firmware's table. A bad argument becomes a Problem, and the others still apply.
 //
-// The caller checks the graph and the kinds' options, and adds the link for every NIC when no source has a link.
-func Parse(text string, ibft func() IBFT) *model.Config {
+// The kinds must include those that the arguments can name: bond, bridge and vlan.
+// The caller checks the graph, has the kinds weigh their settings, and adds the link for every NIC when no source has a link.
+func Parse(text string, ibft func() IBFT, kinds []kind.Kind) *model.Config {
 	if len(text) > maxSize {
 		return &model.Config{Problems: []model.Problem{{
 			Pos:  model.Pos{File: "kernel arguments"},
@@ -54,8 +58,12 @@ func Parse(text string, ibft func() IBFT) *model.Config {
 		ibft = func() IBFT { return nil }
 	}
 	p := &parser{
-		args: index(text), config: &model.Config{}, ibft: sync.OnceValue(ibft),
+		args: index(text), config: &model.Config{}, ibft: sync.OnceValue(ibft), schemas: map[string]kind.Schema{},
 		links: map[string]*link{}, renamed: map[string]string{}, servers: map[netip.Addr]bool{},
+	}
+	for _, k := range kinds {
+		schema := k.Schema()
+		p.schemas[schema.Name] = schema
 	}
 	// The steps go from names to links to addresses, so an argument may name a link before it is declared.
 	p.each("ifname", p.rename)

@@ -102,12 +102,12 @@ var grammar = []struct{ args, want string }{
 	// Bonds, bridges and VLANs.
 	{"bond", "eth0:; eth1:; bond0: bond on eth0+eth1, " + on},
 	{"bond=b:x,x:arp_ip_target=192.0.2.1;192.0.2.2,192.0.2.3:9000 ip=b:dhcp",
-		"x:; b: bond on x, bond-arp-ip-target 192.0.2.1 192.0.2.2, bond-arp-ip-target 192.0.2.3, mtu 9000, dhcp4"},
+		"x:; b: bond on x, arp_ip_target 192.0.2.1 192.0.2.2, arp_ip_target 192.0.2.3, mtu 9000, dhcp4"},
 	{"ip=b:dhcp:1400 bond=b:x::9000", "x:; b: bond on x, mtu 1400, dhcp4"},
-	{"bond=b:x:ad_actor_system=" + mac1 + ",mode=4:9000 ip=b:dhcp", "x:; b: bond on x, bond-ad-actor-system " + mac1 + ", bond-mode 4, mtu 9000, dhcp4"},
+	{"bond=b:x:ad_actor_system=" + mac1 + ",mode=4:9000 ip=b:dhcp", "x:; b: bond on x, ad_actor_system " + mac1 + ", mode 4, mtu 9000, dhcp4"},
 	{"bond=b:x:slaves=y,miimom=1 ip=b:dhcp", "x:; b: bond on x, dhcp4; warning; warning"},
-	{"vlan=vlan0010:x:7 ip=x:dhcp", "x: dhcp4; vlan0010: vlan on x, vlan-id 10, " + on + "; warning"},
-	{"bridge=br:mgmt5 vlan=mgmt5:b bond=b:x", "x:; b: bond on x; mgmt5: vlan on b, vlan-id 5; br: bridge on mgmt5, " + on},
+	{"vlan=vlan0010:x:7 ip=x:dhcp", "x: dhcp4; vlan0010: vlan on x, id 10, " + on + "; warning"},
+	{"bridge=br:mgmt5 vlan=mgmt5:b bond=b:x", "x:; b: bond on x; mgmt5: vlan on b, id 5; br: bridge on mgmt5, " + on},
 	{"bridge=br:x ip=dhcp", "x:; br: bridge on x, " + on + "; *: dhcp4"},
 	{"bridge=br:x ip=192.0.2.5:::24 ip=[2001:db8::5]:::64", "x:; br: bridge on x, 192.0.2.5/24, 2001:db8::5/64"},
 	{"bridge=a:x bridge=b:y ip=192.0.2.5:::24", "x:; a: bridge on x, " + on + "; y:; b: bridge on y, " + on + "; *: 192.0.2.5/24"},
@@ -165,7 +165,7 @@ var grammar = []struct{ args, want string }{
 
 func TestGrammar(t *testing.T) {
 	for _, c := range grammar {
-		config := Parse(c.args, nil)
+		config := parse(c.args, nil)
 		if got := strings.Join(describe(config), "; "); got != c.want {
 			t.Errorf("%s\n got %s\nwant %s\n%v", c.args, got, c.want, config.Problems)
 		}
@@ -208,7 +208,7 @@ func TestErrorsQuoteTheArgumentAndTheField(t *testing.T) {
 		"rd.net.timeout.dhcp=soon":                `"soon"`,
 		"rd.net.dhcp.client-id=eth0:xyz":          `client id: "xyz"`,
 	} {
-		c := Parse("quiet "+arg, nil)
+		c := parse("quiet "+arg, nil)
 		if len(c.Links) != 0 || len(c.Problems) != 1 || c.Problems[0].Severity != model.Error ||
 			c.Problems[0].Pos.Arg != arg || !strings.Contains(c.Problems[0].Text, want) {
 			t.Errorf("%s: got %v %v, want no link and one error with %s", arg, describe(c), c.Problems, want)
@@ -217,7 +217,7 @@ func TestErrorsQuoteTheArgumentAndTheField(t *testing.T) {
 }
 
 func TestHostNameIsSentInDHCP(t *testing.T) {
-	c := Parse("ip=::::a:eth0:dhcp ip=eth1:dhcp ip=::::b:eth2:dhcp", nil)
+	c := parse("ip=::::a:eth0:dhcp ip=eth1:dhcp ip=::::b:eth2:dhcp", nil)
 	for i, want := range []string{"a", "b", "b"} {
 		if got := c.Links[i].DHCP.Hostname; got != want {
 			t.Errorf("%s sends %q, want %q", c.Links[i].Name, got, want)
@@ -226,10 +226,10 @@ func TestHostNameIsSentInDHCP(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
-	if c := Parse(strings.Repeat("ip=dhcp ", maxSize), nil); len(c.Links) != 0 || len(c.Problems) != 1 {
+	if c := parse(strings.Repeat("ip=dhcp ", maxSize), nil); len(c.Links) != 0 || len(c.Problems) != 1 {
 		t.Errorf("oversized arguments gave %v", describe(c))
 	}
-	if c := Parse("nameserver="+strings.Repeat("x,", 1000), nil); len(c.Problems) != maxFaults {
+	if c := parse("nameserver="+strings.Repeat("x,", 1000), nil); len(c.Problems) != maxFaults {
 		t.Errorf("one argument gave %d problems, want %d", len(c.Problems), maxFaults)
 	}
 }
@@ -245,7 +245,7 @@ func TestDocs(t *testing.T) {
 		t.Fatal("no examples")
 	}
 	for _, example := range examples {
-		if got := "  => " + strings.Join(describe(Parse(example[1], nil)), "\n  => ") + "\n"; got != example[2] {
+		if got := "  => " + strings.Join(describe(parse(example[1], nil)), "\n  => ") + "\n"; got != example[2] {
 			t.Errorf("%s\ngives\n%sbut the page says\n%s", example[1], got, example[2])
 		}
 	}
@@ -257,7 +257,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Add("ip=ibft ip=a:fw rd.iscsi.ibft bond=ibft1.7")
 	f.Fuzz(func(t *testing.T, args string) {
-		c := Parse(args, func() IBFT { return twoNICs })
+		c := parse(args, func() IBFT { return twoNICs })
 		names := map[string]bool{}
 		for _, l := range c.Links {
 			if names[l.Name] || l.Select == model.ByName && value.LinkName(l.Name) != nil {
@@ -288,7 +288,7 @@ func BenchmarkParse(b *testing.B) {
 		}
 		b.Run(fmt.Sprint(links), func(b *testing.B) {
 			for b.Loop() {
-				Parse(args.String(), nil)
+				parse(args.String(), nil)
 			}
 		})
 	}

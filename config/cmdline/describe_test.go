@@ -5,7 +5,11 @@ import (
 	"strings"
 
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
+	"github.com/netup/netup/internal/kinds"
 )
+
+func parse(args string, ibft func() IBFT) *model.Config { return Parse(args, ibft, kinds.All()) }
 
 // describe puts a configuration in the words that the tests and docs/cmdline.md use, one link a line.
 func describe(c *model.Config) (lines []string) {
@@ -45,8 +49,8 @@ func describeLink(l *model.Link) string {
 		}
 	}
 	add(l.Kind != "", "%s on %s", l.Kind, l.Parent+strings.Join(l.Members, "+"))
-	for _, o := range l.Options {
-		add(true, "%s %s", o.Name, o.Value)
+	for _, s := range l.Settings {
+		add(true, "%s %s", s.Key, strings.Join(value.Words(s.From.Value), " "))
 	}
 	add(l.MTU != 0, "mtu %d", l.MTU)
 	add(!l.MAC.IsZero(), "mac %s", l.MAC)

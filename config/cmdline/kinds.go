@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/netup/netup/bond"
+	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/value"
 )
@@ -16,11 +16,11 @@ import (
 const maxVLAN = 4094
 
 // declare lists a bond, bridge or VLAN, and the links that it stands on, whose names it returns.
-func (p *parser) declare(a *argument, kind, name string, lower []string) (*link, []string, error) {
+func (p *parser) declare(a *argument, kindName, name string, lower []string) (*link, []string, error) {
 	if err := newName(name); err != nil {
 		return nil, nil, err
 	}
-	if l := p.links[name]; l != nil && l.Kind != "" && l.Kind != kind {
+	if l := p.links[name]; l != nil && l.Kind != "" && l.Kind != kindName {
 		return nil, nil, fmt.Errorf("%s is already a %s, by %s; choose another name", value.Quote(name), l.Kind, l.Pos)
 	}
 	var names []string
@@ -38,7 +38,7 @@ func (p *parser) declare(a *argument, kind, name string, lower []string) (*link,
 		p.link(lowerName, a).lower = true
 	}
 	l := p.link(name, a)
-	l.Kind, l.Pos = kind, a.pos()
+	l.Kind, l.Pos = kindName, a.pos()
 	return l, names, nil
 }
 
@@ -57,47 +57,42 @@ func (p *parser) bond(a *argument) error {
 		return err
 	}
 	l.Members = append(l.Members, members...)
-	l.Options = append(l.Options, p.bondOptions(a, f.at(2))...)
+	l.Settings = append(l.Settings, p.bondSettings(a, f.at(2))...)
 	mtu, err := parseMTU(f.at(3))
 	p.fail(a, err)
 	l.MTU = cmp.Or(mtu, l.MTU)
 	return nil
 }
 
-// bondOptions gives the kernel's options the names that they have in interfaces(5). The bond kind checks the values.
-func (p *parser) bondOptions(a *argument, text string) (options model.Options) {
-	const targets = "bond-arp-ip-target"
-	known := bondOptionNames()
+// bondSettings reads the options of the bonding driver.
+func (p *parser) bondSettings(a *argument, text string) (settings []model.Setting) {
+	const targets = "arp_ip_target"
+	schema := p.schemas["bond"]
 	for _, item := range commaList(text) {
-		key, val, _ := strings.Cut(item, "=")
-		name := "bond-" + strings.ReplaceAll(key, "_", "-")
+		name, val, _ := strings.Cut(item, "=")
 		// The kernel's own syntax has commas between ARP targets.
-		if addressLike(item) && len(options) > 0 && options[len(options)-1].Name == targets {
+		if addressLike(item) && len(settings) > 0 && settings[len(settings)-1].Key == targets {
 			name, val = targets, item
 		}
-		if name == targets {
-			val = strings.NewReplacer(";", " ", "+", "").Replace(val)
+		key, known := schema.Key(strings.ReplaceAll(name, "-", "_"))
+		if known && key.Names[0] == targets {
+			val = strings.ReplaceAll(val, "+", "")
 		}
 		switch {
 		case val == "":
 			p.fail(a, fmt.Errorf("bond option: %s has no value; write KEY=VALUE, as in mode=802.3ad", value.Quote(item)))
-		case !slices.Contains(known, strings.ReplaceAll(name[len("bond-"):], "-", "_")):
-			p.warn(a, "unknown bond option %s is not applied%s", value.Quote(key), value.Hint(key, known...))
+		case !known:
+			p.warn(a, "unknown bond option %s is not applied%s", value.Quote(name), value.Hint(name, keyNames(schema)...))
 		default:
-			options = append(options, model.Option{Name: name, Value: val, Pos: a.pos()})
+			settings = append(settings, key.Read(model.Option{Name: name, Value: val, Pos: a.pos()})...)
 		}
 	}
-	return options
+	return settings
 }
 
-// bondOptionNames returns the bond's own options as the kernel spells them.
-func bondOptionNames() (names []string) {
-	grammar := bond.Kind.Grammar()
-	for _, option := range grammar.Options {
-		name, ok := strings.CutPrefix(option, "bond-")
-		if ok && option != grammar.MasterOption && !slices.Contains(grammar.MemberLists, option) {
-			names = append(names, strings.ReplaceAll(name, "-", "_"))
-		}
+func keyNames(schema kind.Schema) (names []string) {
+	for _, key := range schema.Keys {
+		names = append(names, key.Names...)
 	}
 	return names
 }
@@ -145,7 +140,8 @@ func (p *parser) declareVLAN(a *argument, name, parent string, id int) error {
 	}
 	l, lower, err := p.declare(a, "vlan", name, []string{parent})
 	if err == nil {
-		l.Parent, l.Options = lower[0], model.Options{{Name: "vlan-id", Value: strconv.Itoa(id), Pos: a.pos()}}
+		key, _ := p.schemas[l.Kind].Key("id")
+		l.Parent, l.Settings = lower[0], key.Read(model.Option{Name: "id", Value: strconv.Itoa(id), Pos: a.pos()})
 	}
 	return err
 }

@@ -66,7 +66,7 @@ func TestIBFT(t *testing.T) {
 	if len(table) != len(twoNICs) {
 		t.Errorf("read %v", table)
 	}
-	const whole = "02:00:5e:00:53:0b:; ibft1.7: vlan on 02:00:5e:00:53:0b, vlan-id 7, 198.51.100.5/25, gateway 198.51.100.1; " +
+	const whole = "02:00:5e:00:53:0b:; ibft1.7: vlan on 02:00:5e:00:53:0b, id 7, 198.51.100.5/25, gateway 198.51.100.1; " +
 		mac1 + ": dhcp4; dns 198.51.100.53; boot device ibft1.7"
 	for _, c := range []struct {
 		args  string
@@ -80,11 +80,11 @@ func TestIBFT(t *testing.T) {
 		{"ip=ibft", IBFT{"ethernet0/mac": mac1, "ethernet0/ip-addr": "junk"}, "error"},
 		{"ip=ibft root=dhcp6", nil, "network root; awaits the iBFT"},
 	} {
-		if got := strings.Join(describe(Parse(c.args, func() IBFT { return c.table })), "; "); got != c.want {
+		if got := strings.Join(describe(parse(c.args, func() IBFT { return c.table })), "; "); got != c.want {
 			t.Errorf("%s\n got %s\nwant %s", c.args, got, c.want)
 		}
 	}
-	Parse("ip=dhcp rd.iscsi.ibft=0", func() IBFT {
+	parse("ip=dhcp rd.iscsi.ibft=0", func() IBFT {
 		t.Error("the table was read unasked")
 		return nil
 	})

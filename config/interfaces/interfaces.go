@@ -34,7 +34,7 @@ type Files interface {
 }
 
 // Parse reads a file and those that it includes. Faults are among the result's Problems.
-// The result may have cycles and links with two masters, and the kinds have not checked their options.
+// The result may have cycles and links with two masters, and the kinds have not weighed their settings.
 func Parse(path string, files Files, kinds []kind.Kind) *model.Config {
 	r := &reader{
 		files:    files,

@@ -4,52 +4,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/value"
 )
-
-// grammar is what the kinds add to the file format.
-type grammar struct {
-	kinds []knownKind
-	// owners maps an option to the names of the kinds that read it.
-	owners map[string][]string
-	// names are all keywords and options, for hints.
-	names []string
-}
-
-type knownKind struct {
-	kind.Kind
-	kind.Grammar
-}
-
-func newGrammar(kinds []kind.Kind) grammar {
-	g := grammar{owners: map[string][]string{}, names: slices.Concat(optionNames(), keywords)}
-	for _, k := range kinds {
-		known := knownKind{k, k.Grammar()}
-		g.kinds = append(g.kinds, known)
-		for _, name := range slices.Concat(known.Options, known.MemberLists, []string{known.MasterOption}) {
-			if name != "" && !slices.Contains(g.owners[name], known.Name) {
-				g.owners[name] = append(g.owners[name], known.Name)
-				g.names = append(g.names, name)
-			}
-		}
-	}
-	return g
-}
-
-func (g grammar) listsMembers(option string) bool {
-	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return slices.Contains(k.MemberLists, option) })
-}
-
-func (g grammar) namesMaster(option string) bool {
-	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return k.MasterOption == option })
-}
-
-func (g grammar) isKind(name string) bool {
-	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return k.Name == name })
-}
 
 // claim is a member's own word on who its master is.
 type claim struct {
@@ -103,14 +61,14 @@ func (d *draft) options(yield func(model.Option) bool) {
 	}
 }
 
-// shape asks the kinds, in order, which of them a link is.
+// shape turns a link's options into settings, and asks the kinds, in order, which of them the link is.
 func (r *reader) shape(d *draft) {
 	all := r.scratch[:0]
 	defer func() { r.scratch = all }()
 	for o := range d.options {
 		all = append(all, o)
-		if r.grammar.owners[o.Name] != nil {
-			d.Options = append(d.Options, o)
+		for _, key := range r.grammar.keys[o.Name] {
+			d.Settings = append(d.Settings, key.Read(o)...)
 		}
 	}
 	if d.claimedAs != "" {
@@ -121,7 +79,7 @@ func (r *reader) shape(d *draft) {
 	}
 	for _, k := range r.grammar.kinds {
 		if shape, ok := k.Recognise(d.Name, all); ok {
-			d.Kind, d.Options = k.Name, append(slices.Clip(shape.Implied), d.Options...)
+			d.Kind, d.Settings = k.Name, append(slices.Clip(shape.Implied), d.Settings...)
 			r.standOn(d, shape.Parent)
 			r.readMembers(d, k.MemberLists, all)
 			return
@@ -129,13 +87,10 @@ func (r *reader) shape(d *draft) {
 	}
 }
 
-func (r *reader) standOn(d *draft, parent string) {
+func (r *reader) standOn(d *draft, named model.Option) {
+	parent, pos := named.Value, cmp.Or(named.Pos, d.Pos)
 	if parent == "" {
 		return
-	}
-	pos := d.Pos
-	if i := slices.IndexFunc(d.Options, func(o model.Option) bool { return o.Value == parent && o.Pos.Line > 0 }); i >= 0 {
-		pos = d.Options[i].Pos
 	}
 	d.Broken = d.Broken || value.LinkName(d.Name) != nil
 	if err := value.LinkName(parent); err != nil {
@@ -147,6 +102,14 @@ func (r *reader) standOn(d *draft, parent string) {
 		d.Broken = true
 	} else {
 		d.Parent, lower.carries = parent, true
+		d.place(parent, pos)
+	}
+}
+
+// place notes the line that makes the link stand on another.
+func (d *draft) place(lower string, pos model.Pos) {
+	if pos != d.Pos {
+		d.Edges = append(d.Edges, model.Edge{Lower: lower, Pos: pos})
 	}
 }
 
@@ -157,6 +120,7 @@ func (r *reader) join(c claim) {
 		return
 	case c.member.Select == model.ByName:
 		c.master.Members = append(c.master.Members, c.member.Name)
+		c.master.place(c.member.Name, c.option.Pos)
 	default:
 		r.errorf(c.option.Pos, c.member.Name, "%s: the NICs of the pattern %s cannot name their master; list them in its stanza, with regex", c.option.Name, value.Quote(c.member.Name))
 		return

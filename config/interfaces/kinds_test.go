@@ -45,12 +45,14 @@ func TestAllTakesOnlyNICs(t *testing.T) {
 	}
 }
 
-func TestKindsGetTheirOptionsInOrder(t *testing.T) {
+func TestKindsGetTheirSettingsInOrder(t *testing.T) {
 	var got string
-	for _, o := range parse("template t\nvlan_gvrp on\niface e.07 inherits t\nmtu 1400\nvlan-gvrp off").Links[0].Options {
-		got += fmt.Sprintf("%d:%s=%s ", o.Pos.Line, o.Name, o.Value)
+	for _, s := range parse("template t\nvlan_gvrp on\niface e.07 inherits t\nmtu 1400\nvlan-gvrp off\nvlan-mvrp x").Links[0].Settings {
+		got += fmt.Sprintf("%s.%s from %d:%s=%s, %d faults; ", s.Kind, s.Key, s.From.Pos.Line, s.From.Name, s.From.Value, len(s.Faults))
 	}
-	if want := "0:vlan-id=07 2:vlan-gvrp=on 5:vlan-gvrp=off "; got != want {
+	const want = "vlan.id from 0:vlan-id=07, 0 faults; vlan.gvrp from 2:vlan-gvrp=on, 0 faults; " +
+		"vlan.gvrp from 5:vlan-gvrp=off, 0 faults; vlan.mvrp from 6:vlan-mvrp=x, 1 faults; "
+	if got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -75,6 +75,7 @@ func (r *reader) addMembers(d *draft, o model.Option, names []string) {
 			if member := r.imply(name, o.Pos); member != nil {
 				member.memberOf, member.carries = d.Kind, true
 				d.Members = append(d.Members, name)
+				d.place(name, o.Pos)
 			}
 		}
 	}

@@ -9,4 +9,10 @@ import (
 )
 
 // All returns the kinds in order of recognition: br0.20 with ports is a bridge, not a VLAN.
-func All() []kind.Kind { return []kind.Kind{bridge.Kind, bond.Kind, vlan.Kind} }
+func All() []kind.Kind {
+	return []kind.Kind{
+		bridge.Kind,
+		bond.Kind,
+		vlan.Kind,
+	}
+}

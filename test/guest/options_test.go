@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/kinds"
 )
 
@@ -84,7 +85,9 @@ func TestEveryOptionHasASample(t *testing.T) {
 	}
 	names := generalOptions(t)
 	for _, k := range kinds.All() {
-		names = append(names, k.Grammar().Options...)
+		if spelled, ok := k.(kind.Ifupdown); ok {
+			names = append(names, spelled.Dialect().Options()...)
+		}
 	}
 	for _, name := range names {
 		if !used[name] {

@@ -29,7 +29,7 @@ func TestOnlyTheseImport(t *testing.T) {
 	rules := map[string][]string{
 		"github.com/vishvananda/netlink": {"./internal/linux/rtnl"},
 		"github.com/coreos/go-systemd":   {"./systemd"},
-		"./bond":                         {"./internal/kinds", "./config/cmdline"}, // bond= is part of the grammar
+		"./bond":                         {"./internal/kinds"},
 		"./bridge":                       {"./internal/kinds"},
 		"./vlan":                         {"./internal/kinds"},
 		"./engine":                       {"./internal/app/daemon"},

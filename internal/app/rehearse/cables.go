@@ -73,7 +73,7 @@ func (n *network) plug(l *model.Link) int {
 // aggregate makes the switch's side of a bond: a bond of the same mode where the mode needs one, or else plain ports.
 func (n *network) aggregate(l *model.Link, spec kind.Spec) int {
 	peer := kernel.Create{Kind: kindBond, Data: spec.Create(0).Data.With(unix.IFLA_BOND_MIIMON, kernel.Number(switchMIIMon))}
-	switch spec.Summary()["bond_mode"] {
+	switch spec.Summary()[0].Value.(kind.Text) {
 	case "802.3ad":
 		peer.Data = peer.Data.With(unix.IFLA_BOND_AD_LACP_RATE, kernel.Number(lacpFast))
 		n.cast = append(n.cast, "Behind "+l.Name+": a switch that speaks LACP")
@@ -120,7 +120,7 @@ func portVLANs(bridge kind.Spec, name string) (vlans []kernel.VLANRange) {
 }
 
 func (n *network) filtersVLANs(l *model.Link) bool {
-	return l.Kind == kindBridge && n.plan.Specs[l.Name].Summary()["bridge_vlan_aware"] == true
+	return l.Kind == kindBridge && n.plan.Specs[l.Name].Summary()[1].Value == kind.Flag(true)
 }
 
 // members returns a link's named members, and those that its patterns would take on this machine.

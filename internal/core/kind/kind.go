@@ -10,46 +10,31 @@ import (
 	"github.com/netup/netup/internal/core/reason"
 )
 
-// Kind reads the configuration of one kind of link.
+// Kind is one kind of link. One that interfaces(5) files can ask for is also an Ifupdown.
 type Kind interface {
-	Grammar() Grammar
-	// Recognise reports whether a link with this name and these options is of this kind. The
-	// options are those of all its stanzas, "use" included, and are empty for an implied link.
-	Recognise(name string, options model.Options) (Shape, bool)
-	// Parse checks the options of a link and the per-port options of its members. A bad value
-	// that the link can do without costs only that value. Otherwise the Spec is nil.
-	Parse(link *model.Link, around Neighbours) (Spec, []model.Problem)
-}
-
-// Grammar is what a reader must know of a kind's options.
-type Grammar struct {
-	// Name is the kernel's name for the kind.
-	Name string
-	// Options are all the names that the kind owns, synonyms and per-port ones too.
-	Options []string
-	// MemberLists are the options that list members. MasterOption is the one by which a member names its master.
-	MemberLists  []string
-	MasterOption string
-}
-
-// Shape is what a link's name and options imply.
-type Shape struct {
-	Parent string
-	// Implied options go before the link's own, such as the vlan-id of eth0.5. They have no Pos.
-	Implied model.Options
+	Schema() Schema
+	// Resolve weighs a link's settings against each other and against those of its members. A bad
+	// value that the link can do without costs only that value. Otherwise the Spec is nil.
+	Resolve(link *model.Link, around Neighbours) (Spec, []model.Problem)
 }
 
 // Neighbours are the configured links around one link.
 type Neighbours struct {
 	Members []*model.Link
 	// Children have the link as their parent.
-	Children []*model.Link
+	Children []Child
+}
+
+// Child is a link with its Spec, which is nil if it cannot be built.
+type Child struct {
+	*model.Link
+	Spec Spec
 }
 
 // Spec is the checked configuration of one link. Its methods are pure.
 type Spec interface {
-	// Summary holds the kind's keys for "netup check --json".
-	Summary() map[string]any
+	// Summary is what "netup check" shows of the link's settings.
+	Summary() []Fact
 	Traits() Traits
 	// Create says how the link is made on the parent with that index, which is zero if it has
 	// none. The engine fills in the name and the MAC, and Tune sets the rest.
@@ -71,6 +56,13 @@ type Master interface {
 	Join(v View, member Port) []Step
 	// Passes reports whether the link's frames may leave by that member now.
 	Passes(member *kernel.Link) bool
+}
+
+// Tagged is the Spec of a link whose frames cross its parent with a VLAN tag.
+type Tagged interface {
+	Spec
+	// Tag returns the VLAN id, and the setting that gave it.
+	Tag() (id uint16, from model.Option)
 }
 
 // Traits say what a link is like, so that nothing outside its kind has to know the kind by name.

@@ -26,8 +26,10 @@ type Link struct {
 	Members []string
 	// MemberPatterns take further members as they arrive. Each is anchored at both ends.
 	MemberPatterns []*regexp.Regexp
-	// Options are those that a kind owns, also the per-port ones on a member.
-	Options Options
+	// Edges place the parent and the members that are not named at Pos itself.
+	Edges []Edge
+	// Settings are for the link's own kind and for its master's, in the order in which they were written.
+	Settings []Setting
 
 	Start Start
 	Need  Need

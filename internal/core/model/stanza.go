@@ -46,7 +46,7 @@ type Command struct {
 	Pos   Pos
 }
 
-// Option is a line of a stanza. Its Name has "-" for every "_".
+// Option is a name and a value as the user wrote them. On a line of a stanza, Name has "-" for every "_".
 type Option struct {
 	Name, Value string
 	Pos         Pos
@@ -63,4 +63,10 @@ func (o Options) Last(name string) (Option, bool) {
 		}
 	}
 	return Option{}, false
+}
+
+// Has reports whether there is an option of that name.
+func (o Options) Has(name string) bool {
+	_, ok := o.Last(name)
+	return ok
 }

@@ -1,5 +1,5 @@
-// Package setting holds what the link kinds share: a table row that ties an option's names to a
-// netlink attribute, and the way from the user's text to the change that is still to be made.
+// Package setting holds what the link kinds share: a table row that ties a setting's names to a
+// netlink attribute, and the way from a link's settings to the change that is still to be made.
 package setting
 
 import (
@@ -14,27 +14,52 @@ import (
 
 // Option is one row of a kind's table.
 type Option struct {
-	// Names holds the usual name, and then its synonyms.
-	Names []string
-	Attr  uint16
-	Type  Type
+	// Keys holds the kernel's name for the setting, and then its synonyms.
+	Keys []string
+	// Spellings are its names in interfaces(5). The first also names a value that no source gave.
+	Spellings []string
+	Attr      uint16
+	Type      Type
 	// Default is what a new link has, as a user would write it. It is empty for a list, and where
 	// the kernel works the value out, so that there is no way back to it.
 	Default string
+	PerPort bool
 }
 
-// Row returns an Option. The names are separated by blanks.
-func Row(names string, attr uint16, t Type, fallback string) *Option {
-	return &Option{Names: strings.Fields(names), Attr: attr, Type: t, Default: fallback}
+// Row returns an Option. Several keys or spellings are separated by blanks.
+func Row(keys, spellings string, attr uint16, t Type, fallback string) *Option {
+	return &Option{Keys: strings.Fields(keys), Spellings: strings.Fields(spellings), Attr: attr, Type: t, Default: fallback}
 }
 
-// Names returns all the names of the options.
-func Names(options ...*Option) []string {
-	var names []string
-	for _, o := range options {
-		names = append(names, o.Names...)
+// ForPorts marks a row as one that each member has for itself.
+func ForPorts(o *Option) *Option {
+	o.PerPort = true
+	return o
+}
+
+// Key describes the option to the readers.
+func (o *Option) Key(kindName string) kind.Key {
+	return kind.Key{Kind: kindName, Names: o.Keys, Check: o.Type.Parse, List: o.Type.list(), PerPort: o.PerPort}
+}
+
+// Keys returns a table as a kind.Schema holds it.
+func Keys(kindName string, options []*Option) []kind.Key {
+	keys := make([]kind.Key, len(options))
+	for i, o := range options {
+		keys[i] = o.Key(kindName)
 	}
-	return names
+	return keys
+}
+
+// Spellings returns a table as a kind.Dialect holds it.
+func Spellings(kindName string, options []*Option) []kind.Spelling {
+	var all []kind.Spelling
+	for _, o := range options {
+		for _, name := range o.Spellings {
+			all = append(all, kind.Spelling{Option: name, Key: o.Key(kindName)})
+		}
+	}
+	return all
 }
 
 // Defaults returns the options as the kernel shows them for a new link.
@@ -52,7 +77,7 @@ func Defaults(options []*Option) kernel.Attrs {
 type Value struct {
 	// Wire is the attribute's payload.
 	Wire string
-	// From is the line that gave it.
+	// From is the value as the user wrote it.
 	From model.Option
 }
 
@@ -63,9 +88,9 @@ func (v Value) Uint() uint64 { return kernel.Attrs("").With(0, v.Wire).Uint(0) }
 func (o *Option) Must(text string) Value {
 	wire, err := o.Type.Parse(text)
 	if err != nil {
-		panic(o.Names[0] + ": " + err.Error())
+		panic(o.Spellings[0] + ": " + err.Error())
 	}
-	return Value{Wire: wire, From: model.Option{Name: o.Names[0], Value: text}}
+	return Value{Wire: wire, From: model.Option{Name: o.Spellings[0], Value: text}}
 }
 
 // Values are the options that a link was given.
@@ -114,16 +139,6 @@ func Lacking(options []*Option, given Values, data kernel.Attrs) string {
 		}
 	}
 	return ""
-}
-
-// Has reports whether one of the options has one of the names.
-func Has(options model.Options, names ...string) bool {
-	return slices.ContainsFunc(options, func(o model.Option) bool { return slices.Contains(names, o.Name) })
-}
-
-// Uses reports whether the options have ifupdown-ng's "use" of that kind.
-func Uses(options model.Options, kindName string) bool {
-	return slices.ContainsFunc(options, func(o model.Option) bool { return o.Name == "use" && o.Value == kindName })
 }
 
 // Named reports whether a link goes by that name.

@@ -2,7 +2,6 @@ package setting
 
 import (
 	"encoding/binary"
-	"strings"
 	"time"
 
 	"github.com/netup/netup/internal/core/kernel"
@@ -77,9 +76,4 @@ func VLANProtocol() Type {
 		i, err := value.Choice(s, "802.1q", "802.1ad")
 		return [...]string{"\x81\x00", "\x88\xa8"}[i], err
 	}}
-}
-
-// Words splits a list at blanks, commas and the semicolons of kernel arguments.
-func Words(s string) []string {
-	return strings.FieldsFunc(s, func(r rune) bool { return strings.ContainsRune(" \t,;", r) })
 }

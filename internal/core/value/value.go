@@ -67,3 +67,8 @@ func Numbered(s string, choices ...string) (int, error) {
 	}
 	return Choice(s, choices...)
 }
+
+// Words splits a list at blanks, commas and the semicolons of kernel arguments.
+func Words(s string) []string {
+	return strings.FieldsFunc(s, func(r rune) bool { return strings.ContainsRune(" \t,;", r) })
+}

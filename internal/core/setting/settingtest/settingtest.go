@@ -21,12 +21,25 @@ func Options(text string) model.Options {
 	return options
 }
 
+// Settings reads Options in a kind's dialect, and leaves out those that give no setting.
+func Settings(k kind.Ifupdown, text string) (settings []model.Setting) {
+	spellings := k.Dialect().Spellings
+	for _, o := range Options(text) {
+		for _, s := range spellings {
+			if s.Option == o.Name {
+				settings = append(settings, s.Key.Read(o)...)
+			}
+		}
+	}
+	return settings
+}
+
 // Data returns what a kernel shows for a link that has the defaults but for the given options.
 func Data(table []*setting.Option, text string) kernel.Attrs {
 	var data kernel.Attrs
 	given := Options(text)
 	for _, o := range table {
-		if line, ok := given.Last(o.Names[0]); ok {
+		if line, ok := given.Last(o.Spellings[0]); ok {
 			data = data.With(o.Attr, o.Must(line.Value).Wire)
 		} else if o.Default != "" {
 			data = data.With(o.Attr, o.Must(o.Default).Wire)

@@ -1,0 +1,58 @@
+package kind
+
+import (
+	"slices"
+
+	"github.com/netup/netup/internal/core/model"
+)
+
+// Ifupdown is a Kind that interfaces(5) files can ask for. Only config/interfaces uses these
+// methods: every other format states a link's kind outright.
+type Ifupdown interface {
+	Kind
+	Dialect() Dialect
+	// Recognise reports whether a link with this name and these options is of this kind. The
+	// options are those of all its stanzas, "use" included, and are empty for an implied link.
+	Recognise(name string, options model.Options) (Shape, bool)
+}
+
+// Dialect holds the options of interfaces(5) that a kind owns.
+type Dialect struct {
+	Spellings []Spelling
+	// MemberLists are the options that list members.
+	MemberLists []string
+	// MasterOption is the option by which a member names its master, and ParentOption the one
+	// by which a link names its parent.
+	MasterOption, ParentOption string
+	// Needless options are accepted, and ask for nothing that netup would have to do.
+	Needless []string
+}
+
+// Spelling is an option that gives a setting.
+type Spelling struct {
+	Option string
+	Key    Key
+}
+
+// Options returns the names of all the options that are accepted.
+func (d Dialect) Options() []string {
+	names := append(slices.Clone(d.MemberLists), d.MasterOption)
+	for _, s := range d.Spellings {
+		names = append(names, s.Option)
+	}
+	names = append(append(names, d.ParentOption), d.Needless...)
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
+// Shape is what a link's name and options imply.
+type Shape struct {
+	// Parent holds the parent's name as its Value. It has no Pos if the link's name gives it.
+	Parent model.Option
+	// Implied settings go before the link's own, such as the id of eth0.5.
+	Implied []model.Setting
+}
+
+// Uses reports whether the options have ifupdown-ng's "use" of that kind.
+func Uses(options model.Options, kindName string) bool {
+	return slices.ContainsFunc(options, func(o model.Option) bool { return o.Name == "use" && o.Value == kindName })
+}
