@@ -61,11 +61,7 @@ func (s *Sources) Plan() *kind.Plan {
 
 func (s *Sources) plan(files interfaces.Files, ibft func() cmdline.IBFT) *kind.Plan {
 	all := kinds.All()
-	file := interfaces.Parse(cmp.Or(s.path, DefaultFile), files, all)
-	args := cmdline.Parse(s.cmdline, ibft, all)
-	args.Problems = slices.Concat(s.cmdlineProblems, args.Problems)
-
-	g := newGraph(merge(file, args, s.initramfs), all)
+	g := newGraph(merge(s.layers(files, ibft, all)), all)
 	g.keepOneMaster()
 	specs := g.resolveKinds()
 	g.cutCycles()
@@ -78,6 +74,18 @@ func (s *Sources) plan(files interfaces.Files, ibft func() cmdline.IBFT) *kind.P
 	addDefaults(g.Config)
 	g.Problems = inReadingOrder(g.Problems, s.Files())
 	return &kind.Plan{Config: g.Config, Specs: specs}
+}
+
+// layers reads each source, and ranks it.
+func (s *Sources) layers(files interfaces.Files, ibft func() cmdline.IBFT, all []kind.Kind) []*model.Layer {
+	const argsWhenBooted, fileRank, argsInInitramfs = 1, 2, 3
+	file := &model.Layer{Config: interfaces.Parse(cmp.Or(s.path, DefaultFile), files, all), Rank: fileRank, Wins: "the file wins on a booted system"}
+	args := &model.Layer{Config: cmdline.Parse(s.cmdline, ibft, all), Rank: argsWhenBooted, Wins: "the kernel arguments win in the initramfs"}
+	args.Problems = slices.Concat(s.cmdlineProblems, args.Problems)
+	if s.initramfs {
+		args.Rank = argsInInitramfs
+	}
+	return []*model.Layer{file, args}
 }
 
 // addDefaults adds lo, and the search on every NIC where nothing else could bring the machine up.

@@ -8,93 +8,122 @@ import (
 	"github.com/netup/netup/internal/core/model"
 )
 
-// configures reports whether a source does more than mention a link.
-func configures(l *model.Link) bool { return l.Addressed() || l.Kind != "" }
-
-// merger joins the links of the two sources.
+// merger joins the links of the layers.
 type merger struct {
 	*model.Config
-	initramfs bool
-	// won has the names of the links whose place in the graph, or whose addresses, are the winning source's.
-	won map[string]origin
+	from map[string]origin
 }
 
-type origin struct{ structure, addresses bool }
+// origin says which layer gave each part of a merged link.
+type origin struct {
+	// addresses also stands for all else that is not listed here.
+	addresses *model.Layer
+	// structure is the link's kind, parent and members.
+	structure *model.Layer
+	commands  *model.Layer
+}
 
-// merge returns one Config for both sources, and takes over their links.
-func merge(file, args *model.Config, initramfs bool) *model.Config {
-	c := *args
-	c.FileServers = file.FileServers
-	c.Problems = slices.Concat(file.Problems, args.Problems)
-	c.Links, c.Renames = file.Links, slices.Concat(file.Renames, args.Renames)
-	if initramfs {
-		c.Renames = slices.Concat(args.Renames, file.Renames)
+// merge returns one Config for all the layers, and takes over their links. The links and the
+// problems keep the order of the layers, whatever their ranks.
+func merge(layers []*model.Layer) *model.Config {
+	m := merger{mergeGlobals(layers), map[string]origin{}}
+	for _, layer := range layers {
+		m.Problems = append(m.Problems, layer.Problems...)
 	}
-	if len(args.Links) == 0 {
-		return &c
-	}
-
-	m := merger{&c, initramfs, map[string]origin{}}
-	winner := file
-	if initramfs {
-		winner = args
-	}
-	for _, l := range winner.Links {
-		m.won[l.Name] = origin{l.Kind != "" && !l.Broken, l.Addressed() && !l.Broken}
+	layers = slices.DeleteFunc(slices.Clone(layers), func(l *model.Layer) bool { return len(l.Links) == 0 })
+	if len(layers) == 1 {
+		m.Links = layers[0].Links
+		return m.Config
 	}
 	place := map[string]int{}
-	for i, l := range c.Links {
-		place[l.Name] = i
-	}
-	for _, l := range args.Links {
-		if i, both := place[l.Name]; both {
-			c.Links[i] = m.choose(c.Links[i], l)
-		} else {
-			c.Links = append(c.Links, l)
+	for _, layer := range layers {
+		for _, l := range layer.Links {
+			if i, known := place[l.Name]; known {
+				m.Links[i] = m.choose(m.Links[i], l, layer)
+			} else {
+				place[l.Name], m.from[l.Name] = len(m.Links), origin{layer, layer, layer}
+				m.Links = append(m.Links, l)
+			}
 		}
 	}
 	m.settleMembers()
-	return &c
+	return m.Config
 }
 
-// choose makes one link of two with the same name.
-func (m merger) choose(file, arg *model.Link) *model.Link {
-	winner, loser := file, arg
-	if m.initramfs {
-		winner, loser = arg, file
-	}
-	start := max(file.Start, arg.Start)
-	switch {
-	case file.Broken && configures(arg):
-		m.note(file.Pos, file.Name, "%s is set up by %s, since its stanza cannot be used", file.Name, arg.Pos)
-		winner = arg
-	case configures(file) && configures(arg):
-		m.note(file.Pos, file.Name, "%s is configured here and by %s; %s", file.Name, arg.Pos, m.rule())
-		if winner.Kind == "" {
-			// The winner's addresses would wait for ever if nothing built the link.
-			takeStructure(winner, loser)
+// mergeGlobals joins what belongs to no link. The higher rank comes first in a list, and wins a single value.
+func mergeGlobals(layers []*model.Layer) *model.Config {
+	c := &model.Config{}
+	for _, l := range slices.SortedFunc(slices.Values(layers), func(a, b *model.Layer) int { return cmp.Compare(b.Rank, a.Rank) }) {
+		c.Renames = append(c.Renames, l.Renames...)
+		c.DNS = joinDNS(c.DNS, l.DNS)
+		c.FileServers = append(c.FileServers, l.FileServers...)
+		c.NTP = append(c.NTP, l.NTP...)
+		c.IgnorePeerDNS = c.IgnorePeerDNS || l.IgnorePeerDNS
+		c.Hostname = cmp.Or(c.Hostname, l.Hostname)
+		c.BootDevice = cmp.Or(c.BootDevice, l.BootDevice)
+		c.Awaited = cmp.Or(c.Awaited, l.Awaited)
+		c.Boot = model.Boot{
+			NeedNet:      c.Boot.NeedNet || l.Boot.NeedNet,
+			NetRoot:      c.Boot.NetRoot || l.Boot.NetRoot,
+			Targets:      append(c.Boot.Targets, l.Boot.Targets...),
+			Limit:        cmp.Or(c.Boot.Limit, l.Boot.Limit),
+			SecondFamily: cmp.Or(c.Boot.SecondFamily, l.Boot.SecondFamily),
 		}
-	default:
-		winner = m.combine(file, arg)
 	}
-	winner.Start = start
+	return c
+}
+
+func joinDNS(first, second model.DNS) model.DNS {
+	return model.DNS{Servers: slices.Concat(first.Servers, second.Servers), Search: slices.Concat(first.Search, second.Search)}
+}
+
+// configures reports whether a source does more than mention a link.
+func configures(l *model.Link) bool { return l.Addressed() || l.Kind != "" }
+
+// choose makes one link of two with the same name: what the earlier layers gave, and what this one gives.
+func (m merger) choose(earlier, later *model.Link, layer *model.Layer) *model.Link {
+	winner, loser := earlier, later
+	won, lost := m.from[earlier.Name], origin{layer, layer, layer}
+	swap := func() { winner, loser, won, lost = loser, winner, lost, won }
+	switch {
+	case earlier.Broken && configures(later), later.Broken && configures(earlier):
+		if earlier.Broken {
+			swap()
+		}
+		m.note(loser, "%s is set up by %s, since its stanza cannot be used", loser.Name, winner.Pos)
+	case configures(earlier) && configures(later):
+		if layer.Rank > won.addresses.Rank {
+			swap()
+		}
+		m.note(earlier, "%s is configured here and by %s; %s", earlier.Name, later.Pos, won.addresses.Wins)
+		// The winner's addresses would wait for ever if nothing built the link.
+		if winner.Kind == "" || loser.Kind != "" && lost.structure.Rank > won.structure.Rank {
+			takeStructure(winner, loser)
+			won.structure = lost.structure
+		}
+	case configures(later):
+		if swap(); len(earlier.Ifupdown.Stanzas) > 0 {
+			won.commands = lost.commands
+		}
+		takeTuning(later, earlier)
+	default:
+		earlier.Routes = append(earlier.Routes, later.Routes...)
+		earlier.MTU = cmp.Or(earlier.MTU, later.MTU)
+	}
+	winner.Start, m.from[winner.Name] = max(earlier.Start, later.Start), won
 	return winner
 }
 
-// combine joins two links of which at most one is configured. The stanza's hooks and tuning still hold.
-func (m merger) combine(file, arg *model.Link) *model.Link {
-	if !configures(arg) {
-		file.Routes = append(file.Routes, arg.Routes...)
-		file.MTU = cmp.Or(file.MTU, arg.MTU)
-		return file
-	}
-	arg.Settings = slices.Concat(file.Settings, arg.Settings)
-	arg.Ifupdown.Stanzas, arg.Ifupdown.Classes, arg.Need, arg.Ifupdown.NoAutoDown = file.Ifupdown.Stanzas, file.Ifupdown.Classes, cmp.Or(file.Need, arg.Need), file.Ifupdown.NoAutoDown
-	arg.Sysctls, arg.Description = slices.Concat(file.Sysctls, arg.Sysctls), file.Description
-	arg.DNS = model.DNS{Servers: slices.Concat(arg.DNS.Servers, file.DNS.Servers), Search: slices.Concat(arg.DNS.Search, file.DNS.Search)}
-	arg.MTU, arg.MAC = cmp.Or(arg.MTU, file.MTU), cmp.Or(arg.MAC, file.MAC)
-	arg.MadeByHook = file.MadeByHook && arg.Kind == ""
-	return arg
+// takeTuning keeps the hooks and the tuning of a source that only mentions a link.
+func takeTuning(to, from *model.Link) {
+	to.Settings, to.Sysctls = slices.Concat(from.Settings, to.Settings), slices.Concat(from.Sysctls, to.Sysctls)
+	to.Ifupdown.Stanzas = slices.Concat(from.Ifupdown.Stanzas, to.Ifupdown.Stanzas)
+	to.Ifupdown.Classes = slices.Concat(from.Ifupdown.Classes, to.Ifupdown.Classes)
+	to.Ifupdown.NoAutoDown = to.Ifupdown.NoAutoDown || from.Ifupdown.NoAutoDown
+	to.Need, to.Description = cmp.Or(from.Need, to.Need), cmp.Or(to.Description, from.Description)
+	to.DNS = joinDNS(to.DNS, from.DNS)
+	to.MTU, to.MAC = cmp.Or(to.MTU, from.MTU), cmp.Or(to.MAC, from.MAC)
+	to.MadeByHook = (to.MadeByHook || from.MadeByHook) && to.Kind == ""
 }
 
 func takeStructure(to, from *model.Link) {
@@ -103,48 +132,6 @@ func takeStructure(to, from *model.Link) {
 	to.MadeByHook = to.MadeByHook && to.Kind == ""
 }
 
-func (m merger) rule() string {
-	if m.initramfs {
-		return "the kernel arguments win in the initramfs"
-	}
-	return "the file wins on a booted system"
-}
-
-func (m merger) note(pos model.Pos, link, format string, args ...any) {
-	m.Problems = append(m.Problems, model.Problem{Severity: model.Warning, Pos: pos, Link: link, Text: fmt.Sprintf(format, args...)})
-}
-
-// settleMembers keeps each source from using a link that the winning one has given another role.
-func (m merger) settleMembers() {
-	masterOf := map[string]*model.Link{}
-	started := unasked(m.Config)
-	for _, l := range m.Links {
-		if m.won[l.Name].structure && started[l.Name] {
-			for _, name := range l.Members {
-				masterOf[name] = l
-			}
-		}
-	}
-	for _, l := range m.Links {
-		if master := masterOf[l.Name]; master != nil && l.Addressed() && !m.won[l.Name].addresses {
-			m.note(l.Pos, l.Name, "%s gets no address from here, since %s makes it a member of %s; %s", l.Name, master.Pos, master.Name, m.rule())
-			l.Addresses, l.Gateways, l.Routes, l.DHCP4, l.IPv6 = nil, nil, nil, false, model.IPv6Unasked
-			if m.initramfs {
-				// The file's commands were written for those addresses.
-				l.Ifupdown.Stanzas, l.Ifupdown.IdleAliases = nil, nil
-			}
-			if m.BootDevice == l.Name {
-				m.BootDevice = master.Name
-			}
-		}
-		if !m.won[l.Name].structure {
-			l.Members = slices.DeleteFunc(l.Members, func(name string) bool {
-				taken := masterOf[name] != nil || m.won[name].addresses
-				if taken {
-					m.note(l.Pos, l.Name, "%s does not join %s, since the other source has a use for it; %s", name, l.Name, m.rule())
-				}
-				return taken
-			})
-		}
-	}
+func (m merger) note(l *model.Link, format string, args ...any) {
+	m.Problems = append(m.Problems, model.Problem{Severity: model.Warning, Pos: l.Pos, Link: l.Name, Text: fmt.Sprintf(format, args...)})
 }
