@@ -15,13 +15,7 @@ import (
 	"github.com/netup/netup/internal/core/model"
 )
 
-const (
-	kindBond, kindBridge, kindVLAN = "bond", "bridge", "vlan"
-
-	vethInfoPeer = 1
-	// The switch's side of a bond checks its ports each 100 ms, and asks for LACP frames each second.
-	switchMIIMon, lacpFast = uint32(100), uint8(1)
-)
+const vethInfoPeer = 1
 
 // end returns the far link at which a link's untagged frames arrive, and makes it if need be.
 // It is 0 for a link that leads nowhere.
@@ -30,24 +24,42 @@ func (n *network) end(l *model.Link) int {
 	if made || n.err != nil {
 		return end
 	}
-	switch spec := n.plan.Specs[l.Name]; {
+	switch spec, rehearsed := n.plan.Specs[l.Name].(kind.Rehearsed); {
 	case l.Broken:
 	case isDevice(l):
 		end = n.plug(l)
-	case l.Kind == kindBond:
-		end = n.aggregate(l, spec)
-	case l.Kind == kindBridge:
-		// The ports of a bridge lead to separate networks, or there would be a loop. The first has the gateway.
+	case rehearsed:
+		end = n.answer(l, spec)
+	}
+	n.ends[l.Name] = end
+	return end
+}
+
+// answer makes the far end that a link's kind asks for.
+func (n *network) answer(l *model.Link, spec kind.Rehearsed) (end int) {
+	parent := 0
+	if l.Parent != "" {
+		var untagged bool
+		if parent, untagged = n.trunk(n.link(l.Parent), spec); parent == 0 || untagged {
+			return parent
+		}
+	}
+	far := spec.FarEnd(parent)
+	if far.Create.Kind == "" {
 		for _, member := range n.members(l) {
 			end = cmp.Or(end, n.end(member))
 		}
-	case l.Kind == kindVLAN:
-		trunk, tagged := n.trunk(n.link(l.Parent), spec)
-		if end = trunk; trunk != 0 && tagged {
-			end = n.up(n.create(kernel.Create{Kind: kindVLAN, Parent: trunk, Data: spec.Create(0).Data}))
+		return end
+	}
+	end = n.up(n.create(far.Create))
+	if far.Description != "" {
+		n.cast = append(n.cast, "Behind "+l.Name+": "+far.Description)
+	}
+	for _, member := range n.members(l) {
+		if port := n.end(member); port != 0 {
+			n.apply(kernel.SetUp{Index: port}, kernel.SetMaster{Index: port, Master: end}, kernel.SetUp{Index: port, Up: true})
 		}
 	}
-	n.ends[l.Name] = end
 	return end
 }
 
@@ -65,62 +77,27 @@ func (n *network) plug(l *model.Link) int {
 	if l.Name != n.late.slowPort {
 		return port
 	}
-	behind := n.up(n.create(kernel.Create{Kind: kindBridge}))
+	behind := n.up(n.create(kernel.Create{Kind: "bridge"}))
 	n.openPort = kernel.SetMaster{Index: port, Master: behind}
 	return behind
 }
 
-// aggregate makes the switch's side of a bond: a bond of the same mode where the mode needs one, or else plain ports.
-func (n *network) aggregate(l *model.Link, spec kind.Spec) int {
-	peer := kernel.Create{Kind: kindBond, Data: spec.Create(0).Data.With(unix.IFLA_BOND_MIIMON, kernel.Number(switchMIIMon))}
-	switch spec.Summary()[0].Value.(kind.Text) {
-	case "802.3ad":
-		peer.Data = peer.Data.With(unix.IFLA_BOND_AD_LACP_RATE, kernel.Number(lacpFast))
-		n.cast = append(n.cast, "Behind "+l.Name+": a switch that speaks LACP")
-	case "active-backup", "balance-tlb", "balance-alb":
-		peer = kernel.Create{Kind: kindBridge}
+// trunk returns the far link that carries the frames of a child of parent, and whether parent takes off their VLAN tag.
+func (n *network) trunk(parent *model.Link, child kind.Spec) (end int, untagged bool) {
+	filter, filters := n.plan.Specs[parent.Name].(kind.VLANFilter)
+	vlan, tagged := child.(kind.Tagged)
+	if !filters || !tagged {
+		return n.end(parent), false
 	}
-	master := n.up(n.create(peer))
-	for _, member := range n.members(l) {
-		if port := n.end(member); port != 0 {
-			n.apply(kernel.SetUp{Index: port}, kernel.SetMaster{Index: port, Master: master}, kernel.SetUp{Index: port, Up: true})
-		}
-	}
-	return master
-}
-
-// trunk returns the far link that carries a VLAN of parent, and whether the VLAN is tagged there.
-func (n *network) trunk(parent *model.Link, vlan kind.Spec) (end int, tagged bool) {
-	if !n.filtersVLANs(parent) {
-		return n.end(parent), true
-	}
-	id := uint16(vlan.Create(0).Data.Uint(unix.IFLA_VLAN_ID))
+	id, _ := vlan.Tag()
 	for _, member := range n.members(parent) {
-		for _, r := range portVLANs(n.plan.Specs[parent.Name], member.Name) {
+		for _, r := range slices.Backward(filter.MemberVLANs(member.Name)) {
 			if r.First <= id && id <= r.Last {
-				return n.end(member), !r.Untagged
+				return n.end(member), r.Untagged
 			}
 		}
 	}
-	return n.end(parent), true
-}
-
-// portVLANs asks a bridge which VLANs it would give a new port.
-func portVLANs(bridge kind.Spec, name string) (vlans []kernel.VLANRange) {
-	self := &kernel.Link{Index: 1, Data: kernel.Attrs("").With(unix.IFLA_BR_VLAN_DEFAULT_PVID, kernel.Number(uint16(1)))}
-	port := &kernel.Link{Index: 2, Master: self.Index, Name: name}
-	for _, step := range bridge.(kind.Master).Join(kind.View{Self: kind.Port{Link: self}}, kind.Port{Link: port}) {
-		for _, change := range step.Changes {
-			if set, ok := change.(kernel.SetVLANs); ok && !set.Remove {
-				vlans = append(vlans, set.VLANs...)
-			}
-		}
-	}
-	return vlans
-}
-
-func (n *network) filtersVLANs(l *model.Link) bool {
-	return l.Kind == kindBridge && n.plan.Specs[l.Name].Summary()[1].Value == kind.Flag(true)
+	return n.end(parent), false
 }
 
 // members returns a link's named members, and those that its patterns would take on this machine.

@@ -2,12 +2,8 @@ package rehearse
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"os"
 	"path"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -41,8 +37,7 @@ func linksIn(events []kernel.Event) (links []kernel.Link) {
 
 func nicNames(links []kernel.Link) (names []string) {
 	for _, l := range links {
-		inContainer := l.Kind == "veth" && (strings.HasPrefix(l.Name, "eth") || strings.HasPrefix(l.Name, "en"))
-		if l.Ethernet && (l.Kind == "" || inContainer) {
+		if l.IsNIC() {
 			names = append(names, l.Name)
 		}
 	}
@@ -89,27 +84,4 @@ func matches(m model.Match, l kernel.Link) bool {
 	}
 	return !l.Loopback && fits(m.MAC, cmp.Or(l.PermanentMAC, l.MAC).String()) &&
 		(fits(m.Name, l.Name) || slices.Contains(l.AltNames, m.Name))
-}
-
-// checkBonding refuses to make the kernel load the bonding driver, if that would create bond0 on the real machine.
-func checkBonding(links []*model.Link) error {
-	if !slices.ContainsFunc(links, func(l *model.Link) bool { return l.Kind == kindBond }) {
-		return nil
-	}
-	if _, err := os.Stat("/proc/net/bonding"); err == nil {
-		return nil
-	}
-	harmless := regexp.MustCompile(`(?m)^options\s+bonding\s.*\bmax_bonds=0\b`)
-	for _, dir := range []string{"/etc", "/lib"} {
-		files, _ := filepath.Glob(dir + "/modprobe.d/*.conf")
-		for _, file := range files {
-			if text, _ := os.ReadFile(file); harmless.Match(text) {
-				return nil
-			}
-		}
-	}
-	return errors.New(`the configuration has a bond, and the kernel's bonding driver is not loaded.
-Loading it as it is would leave a stray bond0 on this machine. First run:
-  sudo modprobe bonding max_bonds=0
-If this kernel has no such driver, rehearse on the server itself, or use 'netup check'`)
 }

@@ -1,13 +1,11 @@
 package rehearse
 
 import (
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"os"
 	"runtime"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -105,10 +103,9 @@ func (n *network) build() {
 		_ = n.conn.Apply(kernel.SetSysctl{Link: scope, Sysctl: model.Sysctl{Family: model.IPv6, Key: "accept_dad", Value: "0"}})
 		_ = n.conn.Apply(kernel.SetSysctl{Link: scope, Sysctl: model.Sysctl{Family: model.IPv6, Key: "forwarding", Value: "1"}})
 	}
-	links := startedLinks(n.plan)
-	n.checkKernel(links)
+	n.checkKernel()
 	n.startServer()
-	for _, l := range links {
+	for _, l := range startedLinks(n.plan) {
 		if l.Name != n.late.lateNIC {
 			n.serve(l)
 		}
@@ -126,36 +123,6 @@ func (n *network) perform() {
 		time.Sleep(n.late.forwards - time.Since(start))
 		n.note("the switch port of " + n.late.slowPort + " begins to forward")
 		n.apply(n.openPort)
-	}
-}
-
-// checkKernel tries each feature that the plan needs, since the daemon would wait for a missing one for ever.
-func (n *network) checkKernel(links []*model.Link) {
-	missing := func(what, module string) {
-		if errors.Is(n.err, unix.EOPNOTSUPP) {
-			n.err = fmt.Errorf("this kernel cannot make %s, which the rehearsal needs.\n"+
-				"Try 'sudo modprobe %s'.\nIf that fails, rehearse on the server itself, or use 'netup check'", what, module)
-		}
-	}
-	base := n.create(kernel.Create{Kind: "veth"})
-	missing("veth pairs", "veth")
-	tried := map[string]bool{}
-	for _, l := range links {
-		if l.Kind == "" {
-			continue
-		}
-		probe, what := kernel.Create{Kind: l.Kind, Data: n.plan.Specs[l.Name].Create(0).Data}, "a "+strings.Replace(l.Kind, kindVLAN, "VLAN", 1)
-		if l.Parent != "" {
-			probe.Parent = base
-		}
-		if n.filtersVLANs(l) {
-			probe.Data, what = probe.Data.With(unix.IFLA_BR_VLAN_FILTERING, kernel.Number(uint8(1))), "a VLAN-aware bridge"
-		}
-		if !tried[what] {
-			tried[what] = true
-			n.create(probe)
-			missing(what, map[string]string{kindBond: "bonding max_bonds=0", kindBridge: "bridge", kindVLAN: "8021q"}[l.Kind])
-		}
 	}
 }
 

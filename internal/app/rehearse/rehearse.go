@@ -85,7 +85,7 @@ func (s *script) load(options config.Options) error {
 	for _, warning := range s.Warnings {
 		fmt.Fprint(os.Stderr, render.Paragraph(warning))
 	}
-	return checkBonding(startedLinks(plan))
+	return checkStrays(plan)
 }
 
 // startedLinks returns those that the daemon will bring up. The others need no stand-in, and no feature of the kernel.

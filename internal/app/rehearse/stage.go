@@ -123,7 +123,7 @@ func (s script) judge(ctx context.Context, log *journal, plan *kind.Plan, server
 	verdict, failure := fmt.Sprintf("The machine did not come online within %s.", s.Limit), ErrFailed
 	if (client.Client{}).Wait(limited, client.Condition{}, nil) == nil {
 		verdict, failure = tryConnection(server)
-		awaitStragglers(limited)
+		awaitStragglers(limited, plan)
 	}
 	status, err := currentStatus(ctx)
 	if err != nil {
@@ -159,13 +159,14 @@ func tryConnection(server []netip.AddrPort) (verdict string, failure error) {
 	return "The machine came online, but has no default route: it reaches only its own networks.", nil
 }
 
-func awaitStragglers(ctx context.Context) {
+// awaitStragglers gives the links that lead somewhere a moment more.
+func awaitStragglers(ctx context.Context, plan *kind.Plan) {
 	ctx, cancel := context.WithTimeout(ctx, stragglers)
 	defer cancel()
 	var cond client.Condition
 	if status, err := currentStatus(ctx); err == nil {
 		for name, l := range status.Links {
-			if cabled := l.Kind == "device" || len(l.Lower) > 0; cabled && l.State == client.StateWaiting {
+			if spec := plan.Specs[name]; (spec == nil || spec.Traits().Uplink) && l.State == client.StateWaiting {
 				cond.Links = append(cond.Links, name)
 			}
 		}

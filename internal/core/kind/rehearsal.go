@@ -1,0 +1,40 @@
+package kind
+
+import "github.com/netup/netup/internal/core/kernel"
+
+// Rehearsed is a Spec that tells "netup rehearse" what to build across the link's cables.
+// In a rehearsal, any other link with a kind leads nowhere.
+type Rehearsed interface {
+	Spec
+	Driver() Driver
+	// FarEnd describes the link that answers this one. parent is the index of the link that
+	// answers its parent, or zero.
+	FarEnd(parent int) FarEnd
+}
+
+// Driver is what a link needs of the kernel.
+type Driver struct {
+	// Feature names it in a message, as in "a VLAN-aware bridge".
+	Feature string
+	// Probe holds the options, beside those of Create, that a kernel without the feature refuses.
+	Probe  kernel.Attrs
+	Module string
+	// Stray is a link that the module makes as it loads, unless it gets the option Quiet.
+	Stray, Quiet string
+}
+
+// FarEnd is a link of the stand-in network. The far ends of a Master's members join it.
+type FarEnd struct {
+	// Create is zero for a Master whose members lead to separate networks. The first member's far end then stands for it.
+	Create kernel.Create
+	// Description, unless empty, is shown to the user, as in "a switch that speaks LACP".
+	Description string
+}
+
+// VLANFilter is a Master that can pass each VLAN by other members.
+type VLANFilter interface {
+	Master
+	// MemberVLANs returns the VLANs of the member of that name, of which a later range overrides
+	// an earlier one. It is nil where the configuration names none.
+	MemberVLANs(name string) []kernel.VLANRange
+}
