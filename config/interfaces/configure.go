@@ -125,7 +125,7 @@ func (s *section) applyOption(o model.Option) {
 		s.checkOwner(o, owners)
 		return
 	}
-	if what := refusedOption(o); what != "" {
+	if what := s.grammar.refusedOption(o); what != "" {
 		s.refuse(s.link, s.started(), o.Pos, s.refusedText(o), what)
 		s.link.Broken = s.link.Broken || !s.idle
 		return
@@ -156,6 +156,7 @@ func (s *section) checkOwner(o model.Option, owners []string) {
 	heeded := slices.ContainsFunc(owners, func(kind string) bool {
 		return kind == d.Kind || kind == d.memberOf || slices.Contains(s.openKinds, kind)
 	})
+	heeded = heeded || d.Name == model.Loopback && s.grammar.belongsOnLoopback(o.Name)
 	if !heeded && !d.Broken && !s.grammar.namesMaster(o.Name) {
 		s.warn(o.Pos, "%s has no effect, since %s is not a %s or a member of one", o.Name, value.Quote(d.Name), owners[0])
 	}

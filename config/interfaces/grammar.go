@@ -51,6 +51,10 @@ func (g grammar) namesMaster(option string) bool {
 	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return k.MasterOption == option })
 }
 
+func (g grammar) belongsOnLoopback(option string) bool {
+	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return slices.Contains(k.OnLoopback, option) })
+}
+
 func (g grammar) isKind(name string) bool {
 	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return k.Name == name })
 }

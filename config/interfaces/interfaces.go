@@ -37,14 +37,15 @@ type Files interface {
 // The result may have cycles and links with two masters, and the kinds have not weighed their settings.
 func Parse(path string, files Files, kinds []kind.Kind) *model.Config {
 	r := &reader{
-		files:    files,
-		grammar:  newGrammar(kinds),
-		config:   &model.Config{},
-		reading:  map[string]bool{},
-		stanzas:  map[string][]*stanza{},
-		drafts:   map[string]*draft{},
-		patterns: map[string]*regexp.Regexp{},
-		said:     map[remark]bool{},
+		files:      files,
+		grammar:    newGrammar(kinds),
+		config:     &model.Config{},
+		reading:    map[string]bool{},
+		stanzas:    map[string][]*stanza{},
+		drafts:     map[string]*draft{},
+		patterns:   map[string]*regexp.Regexp{},
+		onLoopback: map[string][]model.Setting{},
+		said:       map[remark]bool{},
 	}
 	r.include(path, model.Pos{File: path}, 0)
 	r.inheritAll()
@@ -74,7 +75,9 @@ type reader struct {
 	servers  []server
 	// openKinds are the kinds of the links that take members by pattern.
 	openKinds []string
-	scratch   model.Options
+	// onLoopback has the defaults that lo gives each kind.
+	onLoopback map[string][]model.Setting
+	scratch    model.Options
 
 	full                   bool
 	text, includes, copied int

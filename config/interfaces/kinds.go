@@ -79,12 +79,30 @@ func (r *reader) shape(d *draft) {
 	}
 	for _, k := range r.grammar.kinds {
 		if shape, ok := k.Recognise(d.Name, all); ok {
-			d.Kind, d.Settings = k.Name, append(slices.Clip(shape.Implied), d.Settings...)
+			d.Kind, d.Settings = k.Name, slices.Concat(r.defaultsOnLoopback(k), shape.Implied, d.Settings)
 			r.standOn(d, shape.Parent)
 			r.readMembers(d, k.MemberLists, all)
 			return
 		}
 	}
+}
+
+// defaultsOnLoopback returns the settings that the stanzas of lo give each link of a kind.
+func (r *reader) defaultsOnLoopback(k knownKind) []model.Setting {
+	settings, known := r.onLoopback[k.Name]
+	if lo := r.drafts[model.Loopback]; !known && lo != nil {
+		last := map[string]model.Option{}
+		for o := range lo.options {
+			last[o.Name] = o
+		}
+		for _, s := range k.Spellings {
+			if o, given := last[s.Option]; given && slices.Contains(k.OnLoopback, s.Option) {
+				settings = append(settings, s.Key.Read(o)...)
+			}
+		}
+		r.onLoopback[k.Name] = settings
+	}
+	return settings
 }
 
 func (r *reader) standOn(d *draft, named model.Option) {

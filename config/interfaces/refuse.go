@@ -40,8 +40,15 @@ func feature(name string) string {
 }
 
 // refusedOption returns the feature that an option asks for and netup does not do, or "".
-func refusedOption(o model.Option) string {
-	switch {
+func (g grammar) refusedOption(o model.Option) string {
+	for _, k := range g.kinds {
+		if what, refused := k.Refused[o.Name]; refused {
+			return what
+		}
+	}
+	switch prefix, _, _ := strings.Cut(o.Name, "-"); {
+	case g.isKind(prefix), o.Name == "use" && g.isKind(o.Value):
+		return ""
 	case o.Name == "use":
 		return feature(o.Value)
 	case o.Name == "link-type" && (o.Value == "dummy" || o.Value == "veth"):

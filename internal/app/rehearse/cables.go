@@ -52,6 +52,9 @@ func (n *network) answer(l *model.Link, spec kind.Rehearsed) (end int) {
 		return end
 	}
 	end = n.up(n.create(far.Create))
+	if far.Peer.IsValid() {
+		n.tunnels = append(n.tunnels, tunnel{far, l, end})
+	}
 	if far.Description != "" {
 		n.cast = append(n.cast, "Behind "+l.Name+": "+far.Description)
 	}

@@ -105,9 +105,9 @@ func (n *network) serve(l *model.Link) {
 		}
 	}
 	routed := l.IPv6 != model.IPv6Unasked && l.IPv6 != model.IPv6LinkLocal && len(n.server) > 1
-	if (l.DHCP4 || routed) && !n.services[end] && n.err == nil {
-		n.services[end] = true
+	if _, served := n.services[end]; (l.DHCP4 || routed) && !served && n.err == nil {
 		s := n.nextSubnet()
+		n.services[end] = s
 		if l.DHCP4 {
 			n.serveDHCP4(end, s.v4)
 			cast = append(cast, fmt.Sprint("a gateway and DHCP server for ", s.v4))

@@ -51,7 +51,9 @@ type network struct {
 	macs     map[int]model.MAC
 	made     int
 	subnets  int
-	services map[int]bool
+	services map[int]subnet
+	// tunnels wait for the link that they run over.
+	tunnels []tunnel
 	// listeners are held, or the collector would close them.
 	listeners []*net.TCPListener
 
@@ -69,7 +71,7 @@ func startNetwork(plan *kind.Plan, realNames []string, late delays, note func(st
 	}
 	n := &network{
 		plan: plan, machine: machine, realNames: realNames, late: late, note: note,
-		nics: map[string]bool{}, ends: map[string]int{}, macs: map[int]model.MAC{}, services: map[int]bool{},
+		nics: map[string]bool{}, ends: map[string]int{}, macs: map[int]model.MAC{}, services: map[int]subnet{},
 		curtainUp: make(chan struct{}), outcome: make(chan error, 1),
 	}
 	go stayOffMainThread(func() {
@@ -110,6 +112,7 @@ func (n *network) build() {
 			n.serve(l)
 		}
 	}
+	n.connectTunnels()
 }
 
 func (n *network) perform() {

@@ -64,6 +64,12 @@ type (
 		Self, Remove bool
 		VLANs        []VLANRange
 	}
+	// SetFlood adds an address to a tunnel's Flood, or removes one.
+	SetFlood struct {
+		Index  int
+		To     netip.Addr
+		Remove bool
+	}
 	// SetSysctl writes a per-link setting. It has no event.
 	SetSysctl struct {
 		Link string
@@ -96,6 +102,7 @@ func (SetDescription) change() {}
 func (SetMaster) change()      {}
 func (SetData) change()        {}
 func (SetVLANs) change()       {}
+func (SetFlood) change()       {}
 func (SetSysctl) change()      {}
 func (AddAddr) change()        {}
 func (DelAddr) change()        {}
@@ -119,6 +126,10 @@ func (c DelAddr) String() string        { return "remove address " + c.Addr.Pref
 func (c AddRoute) String() string       { return "add route " + c.Route.String() }
 func (c DelRoute) String() string       { return "remove route " + c.Route.String() }
 func (c AddNeighbour) String() string   { return "add neighbour " + c.Addr.String() }
+
+func (c SetFlood) String() string {
+	return pick(c.Remove, "remove remote ", "add remote ") + c.To.String()
+}
 
 func (c SetVLANs) String() string {
 	s := pick(c.Remove, "remove VLANs", "add VLANs")

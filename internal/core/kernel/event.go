@@ -40,6 +40,8 @@ type Link struct {
 
 	// Data is IFLA_INFO_DATA and PortData is IFLA_INFO_SLAVE_DATA. Only the kind reads them.
 	Data, PortData Attrs
+	// Flood holds the addresses, in order, to which a tunnel copies each broadcast and each frame for an unknown MAC.
+	Flood []netip.Addr
 }
 
 // IsPort reports whether the link is Ethernet hardware, or what stands in for it in a container.

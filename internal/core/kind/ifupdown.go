@@ -26,6 +26,10 @@ type Dialect struct {
 	MasterOption, ParentOption string
 	// Needless options are accepted, and ask for nothing that netup would have to do.
 	Needless []string
+	// OnLoopback are the options that, in the stanza of lo, give each link of the kind its default.
+	OnLoopback []string
+	// Refused maps each option that asks for more than the kind can do to a name for that feature.
+	Refused map[string]string
 }
 
 // Spelling is an option that gives a setting.

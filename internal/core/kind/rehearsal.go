@@ -1,6 +1,10 @@
 package kind
 
-import "github.com/netup/netup/internal/core/kernel"
+import (
+	"net/netip"
+
+	"github.com/netup/netup/internal/core/kernel"
+)
 
 // Rehearsed is a Spec that tells "netup rehearse" what to build across the link's cables.
 // In a rehearsal, any other link with a kind leads nowhere.
@@ -29,6 +33,9 @@ type FarEnd struct {
 	Create kernel.Create
 	// Description, unless empty, is shown to the user, as in "a switch that speaks LACP".
 	Description string
+	// Peer is the host or the multicast group to which a tunnel sends, and Local the address that it
+	// sends from, if it has one. The far side plays that host, or a member of that group.
+	Peer, Local netip.Addr
 }
 
 // VLANFilter is a Master that can pass each VLAN by other members.

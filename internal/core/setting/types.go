@@ -2,6 +2,7 @@ package setting
 
 import (
 	"encoding/binary"
+	"math"
 	"time"
 
 	"github.com/netup/netup/internal/core/kernel"
@@ -48,6 +49,14 @@ func Choice[T width](words ...string) Type {
 	return Type{Parse: func(s string) (string, error) {
 		i, err := value.Numbered(s, words...)
 		return kernel.Number(T(i)), err
+	}}
+}
+
+// Port is a UDP or TCP port, which is sent in network order.
+func Port() Type {
+	return Type{Parse: func(s string) (string, error) {
+		n, err := value.Int[uint16](s, 1, math.MaxUint16)
+		return string(binary.BigEndian.AppendUint16(nil, n)), err
 	}}
 }
 

@@ -40,6 +40,8 @@ func (c *Conn) Apply(change kernel.Change) error {
 		return c.setLink(change.Index, linkInfo(change.Kind, change.Port, change.Data))
 	case kernel.SetVLANs:
 		return c.setVLANs(change)
+	case kernel.SetFlood:
+		return c.setFlood(change)
 	case kernel.SetSysctl:
 		return c.setSysctl(change)
 	case kernel.AddAddr:

@@ -31,6 +31,7 @@ type Conn struct {
 	requests, events, lookups *socket
 	eventFile                 *os.File
 	ready                     chan struct{}
+	floods                    *floods
 
 	backlog []kernel.Event
 	// names tell an address's label from its link's name.
@@ -52,10 +53,11 @@ func Open() (*Conn, error) {
 		ready: make(chan struct{}, 1), names: map[int]string{}, opened: map[int]uint32{},
 		lateLinks: map[int]struct{}{}, lateVLANs: map[int]struct{}{}, nextHops: map[uint32]struct{}{},
 	}
-	var errs [3]error
+	var errs [4]error
 	c.requests, errs[0] = openSocket()
 	c.events, errs[1] = openSocket()
 	c.lookups, errs[2] = openSocket()
+	c.floods, errs[3] = openFloods(c.wake)
 	c.eventFile = os.NewFile(uintptr(c.events.fd), "netlink")
 	if err := cmp.Or(errs[:]...); err != nil {
 		c.Close()
@@ -107,6 +109,7 @@ func (c *Conn) Close() {
 		c.redump.Stop()
 	}
 	c.eventFile.Close()
+	c.floods.file.Close()
 	unix.Close(c.requests.fd)
 	unix.Close(c.lookups.fd)
 }
@@ -114,6 +117,7 @@ func (c *Conn) Close() {
 // Poll returns the events since the last call, in order, without waiting for any. The first call
 // returns a Dump. Events that follow a Dump may repeat what it already shows.
 func (c *Conn) Poll() []kernel.Event {
+	c.drainFloods()
 	c.drain()
 	if c.lost.Load() {
 		c.dump()

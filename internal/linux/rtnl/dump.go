@@ -26,6 +26,7 @@ func (c *Conn) dump() {
 	clear(c.lateVLANs)
 	clear(c.nextHops)
 	clear(c.names)
+	clear(c.floods.lists)
 
 	err := c.list(request(unix.RTM_GETLINK, unix.NLM_F_DUMP, nl.NewIfInfomsg(unix.AF_UNSPEC), skipStatistics()))
 	links := len(c.backlog)

@@ -46,6 +46,7 @@ func (c *Conn) handleLink(m message) {
 		delete(c.lateLinks, index)
 		delete(c.lateVLANs, index)
 		delete(c.names, index)
+		delete(c.floods.lists, index)
 		delete(c.opened, index)
 		c.emit(kernel.LinkGone{Index: index})
 	default:
@@ -53,7 +54,7 @@ func (c *Conn) handleLink(m message) {
 		if link.MTU < 0 {
 			return
 		}
-		c.names[index] = link.Name
+		c.names[index], link.Flood = link.Name, c.floodList(link)
 		if h.Flags&(unix.IFF_LOWER_UP|unix.IFF_RUNNING|unix.IFF_DORMANT) == unix.IFF_LOWER_UP {
 			link.Carrier = c.heldCarrier(m, link)
 		} else {

@@ -1,0 +1,128 @@
+package rtnl
+
+import (
+	"errors"
+	"net/netip"
+	"os"
+	"slices"
+
+	"github.com/vishvananda/netlink/nl"
+	"golang.org/x/sys/unix"
+
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+)
+
+// The places of two fields in a struct ndmsg.
+const ndmStateAt, ndmFlagsAt = 8, 10
+
+// floods keeps the tunnels' flood lists, which the kernel holds as forwarding entries for the zero MAC.
+type floods struct {
+	// events only say which list to read again. They have a socket of their own, since a busy
+	// tunnel learns many entries, and an overflow of those must not cost a dump of everything.
+	events *socket
+	file   *os.File
+	lists  map[int][]netip.Addr
+}
+
+// openFloods returns floods that can be closed, even with an error.
+func openFloods(wake func()) (*floods, error) {
+	events, err := openSocket()
+	f := &floods{events, os.NewFile(uintptr(events.fd), "netlink"), map[int][]netip.Addr{}}
+	if err != nil {
+		return f, err
+	}
+	// This passes a link's own forwarding entries, and neither a bridge's nor ARP's.
+	filter := []unix.SockFilter{
+		{Code: unix.BPF_LD | unix.BPF_B | unix.BPF_ABS, K: unix.SizeofNlMsghdr},
+		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.AF_BRIDGE, Jf: 3},
+		{Code: unix.BPF_LD | unix.BPF_B | unix.BPF_ABS, K: unix.SizeofNlMsghdr + ndmFlagsAt},
+		{Code: unix.BPF_JMP | unix.BPF_JSET | unix.BPF_K, K: unix.NTF_SELF, Jf: 1},
+		{Code: unix.BPF_RET | unix.BPF_K, K: maxDatagram},
+		{Code: unix.BPF_RET | unix.BPF_K},
+	}
+	// Without the filter there are only more events to pass over.
+	_ = unix.SetsockoptSockFprog(events.fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]})
+	if err := unix.Bind(events.fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: unix.RTMGRP_NEIGH}); err != nil {
+		return f, os.NewSyscallError("netlink bind", err)
+	}
+	raw, err := f.file.SyscallConn()
+	if err != nil {
+		return f, err
+	}
+	go raw.Read(func(uintptr) bool { wake(); return false }) //nolint:errcheck // It ends only with Close.
+	return f, nil
+}
+
+// floodList returns a link's list, and reads it if it may have changed.
+func (c *Conn) floodList(link kernel.Link) []netip.Addr {
+	list, current := c.floods.lists[link.Index]
+	if current || link.Kind != "vxlan" { // No other driver has such a list.
+		return list
+	}
+	req := request(unix.RTM_GETNEIGH, unix.NLM_F_DUMP, indexHeader(unix.SizeofNdMsg, unix.AF_BRIDGE, link.Index))
+	// A failure means that the link has gone, which is an event.
+	_ = c.lookups.ask(req, func(m message) {
+		if to, ok := floodEntry(m); ok && indexOf(m) == link.Index {
+			list = append(list, to)
+		}
+	})
+	slices.SortFunc(list, netip.Addr.Compare)
+	c.floods.lists[link.Index] = list
+	return list
+}
+
+// floodEntry returns the address in a flood entry, unless the entry has a port, an id or a way out of its own.
+func floodEntry(m message) (netip.Addr, bool) {
+	attrs := m.body[unix.SizeofNdMsg:]
+	mac := attribute(attrs, unix.NDA_LLADDR)
+	special := slices.ContainsFunc([]uint16{unix.NDA_PORT, unix.NDA_VNI, unix.NDA_IFINDEX}, func(typ uint16) bool { return attribute(attrs, typ) != nil })
+	if m.body[0] != unix.AF_BRIDGE || mac == nil || !parseMAC(mac).IsZero() || special {
+		return netip.Addr{}, false
+	}
+	return netip.AddrFromSlice(attribute(attrs, unix.NDA_DST))
+}
+
+// drainFloods has each link read again whose list has changed.
+func (c *Conn) drainFloods() {
+	for {
+		datagram, err := c.floods.events.receive()
+		if errors.Is(err, unix.ENOBUFS) {
+			for index := range c.floods.lists {
+				c.floodChanged(index)
+			}
+			continue
+		}
+		if err != nil {
+			return
+		}
+		for m := range messages(datagram) {
+			if _, ok := floodEntry(m); ok {
+				c.floodChanged(indexOf(m))
+			}
+		}
+	}
+}
+
+func (c *Conn) floodChanged(index int) {
+	delete(c.floods.lists, index)
+	c.lateLinks[index] = struct{}{}
+}
+
+func (c *Conn) setFlood(change kernel.SetFlood) error {
+	h := indexHeader(unix.SizeofNdMsg, unix.AF_BRIDGE, change.Index)
+	native.PutUint16(h[ndmStateAt:], unix.NUD_PERMANENT|unix.NUD_NOARP)
+	h[ndmFlagsAt] = unix.NTF_SELF
+	typ, flags := unix.RTM_NEWNEIGH, unix.NLM_F_CREATE|unix.NLM_F_APPEND
+	if change.Remove {
+		typ, flags = unix.RTM_DELNEIGH, 0
+	}
+	var anyMAC model.MAC
+	err := c.requests.do(request(typ, flags, h, nl.NewRtAttr(unix.NDA_LLADDR, anyMAC[:]), ipAttr(unix.NDA_DST, change.To)))
+	c.floodChanged(change.Index) // A needless change has no event.
+	c.wake()
+	if change.Remove && isAny(err, unix.ENOENT) {
+		return nil
+	}
+	return err
+}
