@@ -20,6 +20,8 @@ func TestWhichLinksExist(t *testing.T) {
 		{"requires is the list", "iface b; use bridge; requires x y", "b bridge [x y] | x | y", nil},
 		{"requires beside a list", "iface b; bridge-ports x; requires x y", "b bridge [x] | x", []string{`3: warning: requires "y" has no effect`}},
 		{"an option of another kind", "iface a; bridge-stp on", "a", []string{`2: warning: bridge-stp has no effect, since "a" is not a bridge`}},
+		{"a VXLAN, whatever its name", "iface v.5; vxlan-id 7; vxlan-physdev e", "v.5 vxlan on:e | e", nil},
+		{"a default on lo", "iface lo; vxlan-local-tunnelip 192.0.2.1; vxlan-ttl 5", "lo", []string{"3: warning: vxlan-ttl has no effect"}},
 		{"a port's option", "iface a; bridge-access 5; iface b; bridge-ports a", "a | b bridge [a]", nil},
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/netup/netup/bridge"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/vlan"
+	"github.com/netup/netup/vxlan"
 )
 
 // All returns the kinds in order of recognition: br0.20 with ports is a bridge, not a VLAN.
@@ -13,6 +14,7 @@ func All() []kind.Kind {
 	return []kind.Kind{
 		bridge.Kind,
 		bond.Kind,
+		vxlan.Kind,
 		vlan.Kind,
 	}
 }

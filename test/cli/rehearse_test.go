@@ -133,3 +133,28 @@ func TestKilledRehearsalLeavesNoProcess(t *testing.T) {
 	rehearsal.Kill()
 	lab.Eventually(t, "the end of all its processes", func() bool { return len(processesOf(t, m)) == 0 })
 }
+
+func TestRehearseVXLAN(t *testing.T) {
+	t.Parallel()
+	const (
+		static  = "auto eth0\niface eth0\n address 192.0.2.10/24\n"
+		overlay = "auto vx0\niface vx0 inet dhcp\n vxlan-id 42\n"
+	)
+	for name, file := range map[string]string{
+		"on the subnet":    static + overlay + " vxlan-remoteip 192.0.2.20\n",
+		"in a group":       static + overlay + " vxlan-physdev eth0\n vxlan-mcastgrp 233.252.0.1\n",
+		"over a lease":     "auto eth0\niface eth0 inet dhcp\n" + overlay + " vxlan-physdev eth0\n vxlan-remoteip 198.19.255.7\n",
+		"from lo, bridged": static + " gateway 192.0.2.1\niface lo\n address 198.19.255.1/32\n vxlan-local-tunnelip 198.19.255.1\niface vx0\n vxlan-id 42\n vxlan-remoteip 198.19.255.7\nauto br0\niface br0 inet dhcp\n bridge-ports vx0\n",
+	} {
+		t.Run(strings.ReplaceAll(name, ",", ""), func(t *testing.T) {
+			t.Parallel()
+			m := lab.NewMachine(t)
+			m.Configure(file)
+			r := m.Netup("rehearse", "--config", "/etc/network/interfaces")
+			expect(t, r, 0, connected, "Behind vx0: a ")
+			if strings.Contains(r.Stdout, "degraded") {
+				t.Error(r)
+			}
+		})
+	}
+}

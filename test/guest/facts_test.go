@@ -196,6 +196,9 @@ var otherFacts = map[string]func(t *testing.T, m *lab.Machine, rest string) stri
 	"sysctl": func(_ *testing.T, m *lab.Machine, name string) string {
 		return strings.TrimSpace(m.ReadFile("/proc/sys/" + name))
 	},
+	"remotes": func(_ *testing.T, m *lab.Machine, link string) string {
+		return words(m.Sh("bridge fdb show dev " + link + " | awk '/^00:00:00:00:00:00/ {print $3}' | sort"))
+	},
 	"notes": func(t *testing.T, m *lab.Machine, link string) string {
 		return strings.Join(status(t, m).Links[link].Notes, "; ")
 	},

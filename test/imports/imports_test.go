@@ -32,6 +32,7 @@ func TestOnlyTheseImport(t *testing.T) {
 		"./bond":                         {"./internal/kinds"},
 		"./bridge":                       {"./internal/kinds"},
 		"./vlan":                         {"./internal/kinds"},
+		"./vxlan":                        {"./internal/kinds"},
 		"./engine":                       {"./internal/app/daemon"},
 		"./test":                         nil,
 	}
@@ -47,7 +48,7 @@ func TestOnlyTheseImport(t *testing.T) {
 
 func TestPurePackagesDoNoIO(t *testing.T) {
 	imports := product(t)
-	for _, pkg := range []string{"./engine", "./dhcp", "./bond", "./bridge", "./vlan", "./internal/core/proto/routers", "./internal/core/observed", "./internal/core/model"} {
+	for _, pkg := range []string{"./engine", "./dhcp", "./bond", "./bridge", "./vlan", "./vxlan", "./internal/core/proto/routers", "./internal/core/observed", "./internal/core/model"} {
 		if len(imports[pkg]) == 0 {
 			t.Errorf("%s is not in the binary", pkg)
 		}
