@@ -25,8 +25,6 @@ func feature(name string) string {
 		return "PPP"
 	case "tunnel", "gre":
 		return "tunnels"
-	case "vxlan":
-		return "VXLAN"
 	case "wireguard":
 		return "WireGuard"
 	case "batman":
