@@ -3,112 +3,95 @@ package engine
 import (
 	"slices"
 
+	"github.com/netup/netup/engine/internal/carrier"
+	"github.com/netup/netup/engine/internal/health"
+	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/reason"
 )
 
 // carries reports whether the link, and all that it stands on, can carry traffic.
 func (e *Engine) carries(n *node) bool {
-	d := n.dev
-	if m := e.seen.Link(d.Master); m != nil && !n.inMaster() && (n.master != nil || n.cfg.Addressed()) && m.Kind != "vrf" {
-		n.block(wait{code: codeEnslaved, text: "something else has made it a member of " + m.Name, stage: stageLink})
-		return false
+	c := &n.dev.carrier
+	e.apply(n, c.Poll(e.now, e.view(n)), nil)
+	r := c.Check(e.carrierFacts(n))
+	if len(r.Steps) > 0 {
+		e.apply(n, part.Result{Steps: r.Steps}, nil)
+		r = c.Check(e.carrierFacts(n))
 	}
-	if n.parent != nil && !n.parent.carrying {
-		d.refreshed = false
-		n.block(waitOn(n.parent, codeNoCarrier, "no carrier"))
-		return false
-	}
-	if n.spec != nil && !e.kindCarries(n) {
-		d.refreshed = false
-		return false
-	}
-	if !d.Carrier && !d.refreshed {
-		// The kernel batches carrier changes for up to a second, unless it is asked.
-		e.refresh(d.Index)
-	}
-	if d.refreshed = !d.Carrier; !d.Carrier {
-		n.block(wait{code: codeNoCarrier, text: "no carrier", stage: stageCarrier})
-	}
-	return d.Carrier
+	e.apply(n, r, nil)
+	return r.Wait.None()
 }
 
-func (e *Engine) kindCarries(n *node) bool {
+func (e *Engine) carrierFacts(n *node) carrier.Facts {
 	d := n.dev
-	if d.pollAt != 0 && d.pollAt <= e.now {
-		d.pollAt = 0
-		for _, m := range slices.Clone(e.seen.Members(d.Index)) {
-			e.refresh(m.Index)
-		}
-		e.refresh(d.Index)
+	f := carrier.Facts{Now: e.now, Spec: n.Spec, View: e.view(n)}
+	if m := e.seen.Link(d.Master); m != nil && !d.InVRF && !n.inMaster() && (n.master != nil || n.Config.Addressed()) {
+		f.TakenBy = m.Name
 	}
-	view := e.view(n)
-	// A member may have carrier and still drop all, as a bond does while it negotiates.
 	stalled := func(l *kernel.Link) bool {
 		m := e.devices[l.Index]
-		return m != nil && m.node.spec != nil && (m.node.active || m.engaged) && !m.node.carrying
+		return m != nil && m.node.Spec != nil && (m.node.Active || m.claim.Managed()) && !m.carrier.Carrying()
 	}
-	if slices.ContainsFunc(view.Members, stalled) {
-		view.Members = slices.DeleteFunc(slices.Clone(view.Members), stalled)
+	if slices.ContainsFunc(f.View.Members, stalled) {
+		f.View.Members = slices.DeleteFunc(slices.Clone(f.View.Members), stalled)
 	}
-	v := n.spec.Carries(view)
-	if v.Poll == 0 {
-		d.pollAt = 0
-	} else {
-		if d.pollAt == 0 {
-			d.pollAt = e.now.Add(v.Poll)
-		}
-		n.wakeAt(d.pollAt)
+	lower := func(l *node) carrier.Lower {
+		return carrier.Lower{ID: l.ID, Stage: l.shown.stage, Carrying: l.carrying(), Joined: l.inMaster(), Failing: l.wait.Code == reason.ChangeFailed}
 	}
-	if v.Note != "" {
-		n.notes = append(n.notes, v.Note)
+	if n.parent != nil {
+		f.Parent = lower(n.parent)
 	}
-	if v.Code == "" {
-		return true
-	}
-	w := wait{code: string(v.Code), text: v.Text, stage: stageLink}
-	if m := n.bestMember(); m != nil && (!m.carrying || m.wait.code == codeChangeFailed) {
-		w = waitOn(m, string(v.Code), v.Text)
-	}
-	n.block(w)
-	return false
-}
-
-// bestMember returns the member that has come furthest.
-func (n *node) bestMember() *node {
-	var best *node
 	for _, m := range n.members {
-		if m.carrying && m.inMaster() {
-			return m
-		}
-		if best == nil || m.shown.stage > best.shown.stage {
-			best = m
-		}
+		f.Members = append(f.Members, lower(m))
 	}
-	return best
+	return f
 }
 
 // carry notes whether the link carries traffic. All that was proven over it lapses with each gap.
 func (e *Engine) carry(n *node, carrying bool) {
 	d := n.dev
 	if d == nil {
-		n.carrying = false
 		return
 	}
 	legs := e.legs(n)
-	if !carrying || d.losses != d.Losses || flapped(d.legs, legs) {
-		if d.carried {
-			d.carried, d.doubted, d.doubtedUntil = false, d.slaacAddrs(), 0
-			e.stepSessions(d, nil)
-		}
-		d.losses, d.probes, d.heard, d.partialSince = d.Losses, nil, false, 0
+	change := d.carrier.Follow(carrying, d.Losses, legs)
+	if change.Lost {
+		d.probes = health.Probes{}
+		d.slaac.CarrierLost(d.Link, d.ip.Addresses())
 	}
-	if !carrying {
-		for _, s := range d.sessions() {
-			e.step(d, s, nil) // leases run out also without carrier
-		}
-	} else {
-		e.mark(&n.timeline.Carrier)
-		d.followFailover(legs)
+	if change.Lost || !carrying { // leases run out also without carrier
+		f := e.acquireFacts(n)
+		f.Hops.Carrying = false
+		e.acquired(n, d.sessions.Step(f, nil))
 	}
-	n.carrying, d.carried = carrying, carrying
+	if change.Failover {
+		d.probes.Failover()
+		var indexes []int
+		for _, leg := range legs {
+			indexes = append(indexes, leg.Index)
+		}
+		e.outbox.SetLegs(d.Index, indexes)
+	}
+}
+
+// legs returns the links that the frames of this one leave by.
+func (e *Engine) legs(n *node) (legs []carrier.Leg) {
+	add := func(index int) {
+		if d := e.devices[index]; d != nil {
+			legs = append(legs, carrier.Leg{Index: index, Losses: d.Losses, Failovers: d.carrier.Failovers()})
+		}
+	}
+	if n.parent != nil && n.parent.dev != nil {
+		add(n.parent.dev.Index)
+	}
+	if master, ok := n.Spec.(kind.Master); ok {
+		for _, m := range e.seen.Members(n.dev.Index) {
+			if master.Passes(m) {
+				add(m.Index)
+			}
+		}
+	}
+	return legs
 }

@@ -4,15 +4,27 @@
 // then does for each dirty link whatever is missing. Start-up, hotplug, restart and reload are
 // therefore one path. One goroutine must own an Engine.
 //
+// The decisions are made by the parts under internal, each with its own private state. This
+// package tells them the facts, takes the steps that they return, and alone touches the world.
+//
 // Its types are netup's internal ones. Other programs use package client.
 package engine
 
 import (
 	"maps"
-	"math/rand/v2"
 	"net/netip"
 	"slices"
 
+	"github.com/netup/netup/engine/internal/health"
+	"github.com/netup/netup/engine/internal/ip"
+	"github.com/netup/netup/engine/internal/journal"
+	"github.com/netup/netup/engine/internal/online"
+	"github.com/netup/netup/engine/internal/pace"
+	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/engine/internal/publish"
+	"github.com/netup/netup/engine/internal/records"
+	"github.com/netup/netup/engine/internal/rename"
+	"github.com/netup/netup/engine/internal/roles"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/observed"
@@ -26,41 +38,46 @@ const stepBudget = 256
 type Engine struct {
 	world world.World
 	start world.Start
-	rand  *rand.Rand
 	now   clock.Instant
 	seen  *observed.State
+	plan  *kind.Plan
+	// running is set by the first Step. What is on a link before that is adopted.
+	running bool
 
-	graph
+	// The parts that there is one of. Those of a link are in its node and its device.
+	roles     *roles.Table
+	records   *records.Book
+	ranks     ip.Ranks
+	renames   rename.Pending
+	gateways  health.Board
+	outbox    pace.Queue
+	rule      *online.Rule
+	publisher publish.Publisher
+	journal   journal.Machine
+
+	nodes   map[part.ID]*node
 	devices map[int]*device
-	records map[string]world.Record
+	// appeared holds when each link was first seen.
+	appeared map[int]clock.Instant
 	// unnamed are the links that wait for udev, and unclaimed the NICs that nothing configures.
 	unnamed, unclaimed map[int]bool
-	renames            map[int]*renaming
 
-	touched  queue[int]
-	dirty    queue[*node]
-	changed  queue[*node]
-	timers   timers
-	jobs     jobs
-	outbox   []outgoing
-	sendWake clock.Instant
-	// dismantledAt is when netup itself last took something apart.
-	dismantledAt clock.Instant
+	// touched links need their role checked, dirty nodes a visit, and visited nodes perhaps a line in the log.
+	touched        queue[int]
+	dirty, visited queue[*node]
+	timers         timers
+	jobs           jobs
+	// seeking holds the nodes that ask for a lease or a gateway, and so follow the pace.
+	seeking map[*node]bool
 
-	// answered holds, for each family, the links on which a gateway has answered.
-	answered [2]nodeSet
-	// seeking holds the links that ask for a lease or a gateway, and so follow the pace.
-	seeking nodeSet
-	// holder is the one NIC that got the static address or the lease meant for the first that works.
-	holder *device
-
+	// waits are the conditions of callers, and demands the next hops that they need, by link.
 	waits   []world.Condition
 	demands map[int][]netip.Addr
 
-	verdict
-	publishing
-	// running is set by the first Step. What is on a link before that is adopted.
-	running bool
+	// dismantledAt is when netup itself last took something apart.
+	dismantledAt clock.Instant
+	// onStep, unless nil, is told of each step as it is taken.
+	onStep func(link string, s part.Step)
 }
 
 // New returns an engine that does nothing until it is configured.
@@ -68,23 +85,18 @@ func New(w world.World, start world.Start) *Engine {
 	e := &Engine{
 		world:     w,
 		start:     start,
-		rand:      start.Rand,
-		graph:     graph{nodes: map[string]*node{}},
+		roles:     roles.New(),
+		records:   records.New(start.Records),
+		rule:      online.New(start.History, start.Resumed),
+		nodes:     map[part.ID]*node{},
 		devices:   map[int]*device{},
-		records:   map[string]world.Record{},
+		appeared:  map[int]clock.Instant{},
 		unnamed:   map[int]bool{},
 		unclaimed: map[int]bool{},
-		renames:   map[int]*renaming{},
-		answered:  [2]nodeSet{{}, {}},
-		seeking:   nodeSet{},
-		sendWake:  clock.Never,
-		verdict:   newVerdict(start),
+		jobs:      jobs{running: map[int]*node{}},
+		seeking:   map[*node]bool{},
 	}
-	e.sources = nodeSet{}
 	e.seen = observed.New(e.touched.push)
-	for _, r := range start.Records {
-		e.records[r.Name] = r
-	}
 	return e
 }
 
@@ -92,9 +104,11 @@ func New(w world.World, start world.Start) *Engine {
 // asked for and this one does not is then removed, so a restarted daemon passes the plan that
 // its predecessor ran first.
 func (e *Engine) Configure(now clock.Instant, plan *kind.Plan) {
-	e.now = now
-	e.layOut(plan)
-	e.activate(e.hold)
+	e.now, e.plan, e.ranks = now, plan, ip.NewRanks(plan.Links)
+	e.roles.Configure(plan, e.records.Holds())
+	e.rule.Configure(online.Plan{Templates: e.roles.Templates(), Awaited: plan.Awaited, SecondFamily: plan.Boot.SecondFamily})
+	e.publisher.PlanChanged()
+	e.followRoles()
 	e.poll()
 	for _, index := range e.seen.Indexes() {
 		e.touched.push(index)
@@ -102,10 +116,8 @@ func (e *Engine) Configure(now clock.Instant, plan *kind.Plan) {
 	e.assignTouched()
 	if !e.running {
 		e.adoptAll()
-		e.relearntBy = now.Add(resumeGrace)
 	}
 	e.reactivate()
-	e.stale = true
 }
 
 // Step does all that has become possible, and returns when to call it again at the latest.
@@ -115,27 +127,31 @@ func (e *Engine) Step(now clock.Instant) clock.Instant {
 	for n := e.timers.due(now); n != nil; n = e.timers.due(now) {
 		e.dirty.push(n)
 	}
-	e.retryRenames()
+	renames, _ := e.renames.Due(now)
+	for _, index := range renames {
+		e.touched.push(index)
+	}
 	done := e.work()
-	e.transmit()
+	nextPacket := e.transmit()
 	if !done {
 		return now
 	}
 	e.startJobs()
 	e.publish()
-	e.decide()
+	nextVerdict := e.decide()
 	e.report()
 	if !e.quiet() {
 		return now
 	}
-	return min(e.timers.next(), e.sendWake, e.nextRename(), e.decideAt, e.retryAt())
+	_, nextRename := e.renames.Due(now)
+	return min(e.timers.next(), nextPacket, nextRename, nextVerdict, e.publisher.Wake())
 }
 
 func (e *Engine) work() (done bool) {
 	for range stepBudget {
 		e.assignTouched()
 		if n, ok := e.dirty.pop(); ok {
-			e.reconcile(n)
+			e.visit(n)
 		} else if !e.updateDemands() {
 			return true
 		}

@@ -1,130 +1,120 @@
 package engine
 
 import (
-	"maps"
-	"slices"
-
-	"github.com/netup/netup/internal/core/kind"
-	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/engine/internal/retry"
+	"github.com/netup/netup/engine/internal/roles"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/world"
 )
 
-// graph is the plan, as nodes and edges.
-type graph struct {
-	plan *kind.Plan
-	// nodes holds the declared nodes, retired ones too, by name.
-	nodes map[string]*node
-	// byMAC are the nodes that pick their NIC by its address, and collectors those with member patterns.
-	byMAC, collectors []*node
-	// templates make a node for each NIC that they match. The one for every NIC is last.
-	templates []*model.Link
-	// belowStated is the highest metric that ranks above every default route with a stated one.
-	belowStated uint32
-	// leaving takes every link down.
-	leaving bool
-}
-
-func (g *graph) layOut(plan *kind.Plan) {
-	g.plan, g.byMAC, g.collectors, g.templates = plan, nil, nil, nil
-	for _, n := range g.nodes {
-		n.retired, n.base = true, nil
-	}
-	var planned []*node
-	for i, cfg := range plan.Links {
-		if cfg.Select == model.ByPattern || cfg.Select == model.EveryNIC {
-			g.templates = append(g.templates, cfg)
-		} else {
-			planned = append(planned, g.declare(cfg, i))
+// followRoles brings the nodes up to date with the table of roles, and marks those that have changed as dirty.
+func (e *Engine) followRoles() {
+	changes := e.roles.Changes()
+	// A device leaves its old role before it gets the new one.
+	for _, r := range changes {
+		if n := e.nodes[r.ID]; n == nil {
+			e.nodes[r.ID] = &node{Role: r}
+		} else if n.dev != nil && n.dev.Index != r.Device {
+			e.detach(n)
 		}
 	}
-	slices.SortStableFunc(g.templates, func(a, b *model.Link) int { return int(a.Select) - int(b.Select) })
-	for _, n := range planned {
-		g.connect(n)
+	for _, r := range changes {
+		n := e.nodes[r.ID]
+		e.update(n, r)
+		if n.dev == nil && r.Device != 0 {
+			n.dev, e.devices[r.Device].node = e.devices[r.Device], n
+			n.mac.NewDevice(n.Config, n.Traits.MAC)
+		}
+		e.dirty.push(n)
 	}
-	for _, n := range planned {
-		g.collect(n)
-	}
-	g.rank(planned)
 }
 
-func (g *graph) declare(cfg *model.Link, order int) *node {
-	n := g.nodes[cfg.Name]
-	if n == nil {
-		n = &node{name: cfg.Name, cfg: cfg}
-		g.nodes[cfg.Name] = n
-	}
-	stays := func(member string) bool { return slices.Contains(cfg.Members, member) }
-	if n.dev != nil && len(n.cfg.Members) > 0 && !slices.ContainsFunc(n.cfg.Members, stays) {
-		n.shedding = true
-		n.dev.losses, n.dev.rewired = -1, true // other members may lead to another network, though carrier never drops
-	}
-	n.previous = nil
-	if n.cfg.Kind == cfg.Kind {
-		n.previous = n.spec
-	}
-	n.cfg, n.spec, n.order, n.retired = cfg, g.plan.Specs[cfg.Name], order, false
-	n.parent, n.master, n.children, n.members, n.copies = nil, nil, nil, nil, nil
-	if cfg.Select == model.ByMAC {
-		g.byMAC = append(g.byMAC, n)
-	}
-	if len(cfg.MemberPatterns) > 0 && !cfg.Broken {
-		g.collectors = append(g.collectors, n)
-	}
-	return n
-}
-
-func (g *graph) planned(name string) *node {
-	if n := g.nodes[name]; n != nil && !n.retired {
-		return n
-	}
-	return nil
-}
-
-func (g *graph) connect(n *node) {
-	if n.parent = g.planned(n.cfg.Parent); n.parent != nil {
-		n.parent.children = append(n.parent.children, n)
-	}
-	for _, name := range n.cfg.Members {
-		if m := g.planned(name); m != nil {
-			m.master, n.members = n, append(n.members, m)
+func (e *Engine) update(n *node, r roles.Role) {
+	if n.Config != r.Config {
+		n.hooks.Unlist()
+		if d := n.dev; d != nil && n.builder.Reconfigured(n.Config, r.Config) {
+			d.carrier.Rewired()
+			d.sessions.Moved()
 		}
 	}
-	if n.spec != nil {
-		if source := g.planned(n.spec.Traits().MAC.CopyOf); source != nil {
-			source.copies = append(source.copies, n)
+	if n.Name != r.Name && n.dev != nil {
+		n.dev.ip.ForgetRank() // the rank follows the name
+		if e.roles.Declared(n.Name) == 0 {
+			e.store(world.Record{Name: n.Name})
 		}
 	}
+	n.Role, n.parent, n.master = r, e.nodes[r.Parent], e.nodes[r.Master]
+	n.members, n.children, n.copies = e.each(r.Members), e.each(r.Children), e.each(r.Copies)
 }
 
-// collect puts a declared link under the first master whose pattern takes it.
-func (g *graph) collect(n *node) {
-	if len(g.collectors) == 0 || n.master != nil || n.cfg.Addressed() || n.loopback() || len(n.members) > 0 {
-		return
+func (e *Engine) each(ids []part.ID) (found []*node) {
+	for _, id := range ids {
+		if n := e.nodes[id]; n != nil {
+			found = append(found, n)
+		}
 	}
-	if master := g.collector(n.name); master != nil && !n.standsOn(master) && !master.standsOn(n) {
-		n.master, master.members = master, append(master.members, n)
-	}
+	return found
 }
 
-func (g *graph) collector(name string) *node {
-	for _, master := range g.collectors {
-		for _, pattern := range master.cfg.MemberPatterns {
-			if name != master.name && pattern.MatchString(name) {
-				return master
+func (e *Engine) detach(n *node) {
+	e.carry(n, false)
+	n.dev.node, n.dev = nil, nil
+	n.builder.SetReady(false)
+	n.retry.DeviceGone()
+	n.hooks.DeviceGone()
+}
+
+// reactivate follows a change of the plan or of a hold. Every link gets a fresh try.
+func (e *Engine) reactivate() {
+	e.roles.Activate(e.records.Holds())
+	e.followRoles()
+	waiting := e.dirty.items
+	e.dirty = queue[*node]{}
+	// Lower links come first, so that most links are built in one visit.
+	var push func(*node)
+	push = func(n *node) {
+		if !e.dirty.in[n] {
+			for _, l := range n.lower() {
+				push(l)
 			}
+			e.dirty.push(n)
 		}
 	}
-	return nil
+	for _, n := range e.all() {
+		n.retry = retry.History{}
+		n.hooks.Unlist()
+		push(n)
+	}
+	// A node that has just lost its device is in no other list, and still has to be dropped.
+	for _, n := range waiting {
+		e.dirty.push(n)
+	}
 }
 
-func (g *graph) sorted() []*node { return slices.SortedFunc(maps.Values(g.nodes), byOrder) }
-
-// all returns every node: the declared ones in order, then the others.
-func (e *Engine) all() []*node {
-	all := e.sorted()
-	for _, index := range slices.Sorted(maps.Keys(e.devices)) {
-		if n := e.devices[index].node; n.origin != declared {
-			all = append(all, n)
-		}
+// drop forgets a node that has nothing left to do.
+func (e *Engine) drop(n *node) {
+	d, successor := n.dev, e.find(n.Name)
+	switch {
+	case n.Origin == part.Foreign || (successor != nil && successor != n): // the record is not this node's
+	case n.Origin == part.Declared:
+		e.store(e.records.Unconfigured(n.Name))
+	default:
+		e.store(world.Record{Name: n.Name})
 	}
-	return all
+	if d != nil {
+		e.detach(n)
+	}
+	n.dropped, n.Active, n.wake = true, false, clock.Never
+	e.timers.set(n)
+	e.rule.Forget(n.ID)
+	e.publisher.Remove(n.ID)
+	e.noteGateways(n)
+	delete(e.seeking, n)
+	delete(e.nodes, n.ID)
+	e.roles.Drop(n.ID)
+	e.followRoles()
+	if d != nil {
+		e.assign(d.Index)
+	}
 }

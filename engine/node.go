@@ -1,178 +1,138 @@
 package engine
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
-	"github.com/netup/netup/client"
+	"github.com/netup/netup/engine/internal/acquire"
+	"github.com/netup/netup/engine/internal/carrier"
+	"github.com/netup/netup/engine/internal/health"
+	"github.com/netup/netup/engine/internal/ip"
+	"github.com/netup/netup/engine/internal/journal"
+	"github.com/netup/netup/engine/internal/ledger"
+	"github.com/netup/netup/engine/internal/link"
+	"github.com/netup/netup/engine/internal/mac"
+	"github.com/netup/netup/engine/internal/mtu"
+	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/engine/internal/retry"
+	"github.com/netup/netup/engine/internal/roles"
+	"github.com/netup/netup/engine/internal/slaac"
+	"github.com/netup/netup/engine/internal/sysctl"
 	"github.com/netup/netup/internal/core/clock"
-	"github.com/netup/netup/internal/core/kernel"
-	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/wire"
 	"github.com/netup/netup/internal/core/world"
 )
 
-// node is a role in the wanted network. A device fills it, once there is one.
+// node is a role in the wanted network, with the state of the parts that outlasts any one device.
 type node struct {
-	name           string
-	cfg            *model.Link
-	spec, previous kind.Spec
-	origin         origin
-	order          int
+	// Role is the engine's copy. The pointers below are its IDs, looked up.
+	roles.Role
+	parent, master            *node
+	members, children, copies []*node
+	dev                       *device
 
-	parent, master    *node
-	children, members []*node
-	// base is bottom's answer, once it has been asked under this plan.
-	base *node
-	// copies take their MAC from this link.
-	copies []*node
-	// minMTU is what the links above need.
-	minMTU int
-	// gatewayRank is how many static gateways of each family come before this link's.
-	gatewayRank [2]uint32
-	// leaseRank is how many DHCP links come before this one.
-	leaseRank uint32
+	builder link.Builder
+	mac     mac.Choice
+	hooks   ledger.Ledger
+	retry   retry.History
+	journal journal.Link
 
-	active bool
-	// retired is set when the plan no longer has the link, and dropped once it is also cleared away.
-	retired, dropped bool
-	// rebuild is set while the link is taken apart in order to be made again.
-	rebuild bool
-	// shedding is set while a master whose members are all replaced may still have an old one.
-	shedding bool
-
-	dev *device
-	// built is set once netup has made the link, on the parent with index builtOn.
-	built   bool
-	builtOn int
-	// prepared is set while the link is built and up, so that others can stand on it.
-	prepared bool
-	carrying bool
-	mac      chosenMAC
-	hooks    hookState
-	attempts []attempt
-
-	wake  clock.Instant
-	timer int
-	wait  wait
+	// wait, notes and wake collect the parts' results during a visit.
+	wait  part.Wait
 	notes []string
+	wake  clock.Instant
+	// timer is the node's place in the heap of timers, and job the ID of its hook job.
+	timer, job int
+	// shown is what its neighbours have last been told.
 	shown outward
-	judgement
-	timeline client.Timeline
+	// dropped is set once the role is gone, though the node may still be in a queue.
+	dropped bool
 }
 
-// origin says why a node exists.
-type origin uint8
-
-const (
-	// declared nodes are in the plan by name or MAC. All others live only as long as their device.
-	declared origin = iota
-	matched
-	patternMember
-	everyNIC
-	// foreign nodes watch a link that netup does not manage, or clear one that it no longer does.
-	foreign
-)
-
-// device is a kernel link, with all that netup has put on it. It stays the same when a rename or
-// a reload gives the link another role, so what the new role does not want is simply removed.
+// device is a kernel link, with the state of the parts that put something on it. It stays the
+// same when a rename or a reload gives the link another role, so what the new role does not want
+// is simply removed.
 type device struct {
 	*observed.Link
 	node *node
 	info world.Device
 
-	// engaged is set while netup manages the link, and made if it is also netup's to delete.
-	engaged, made bool
-	// pinned links carry the root file system.
-	pinned bool
-	// joined is the master that netup put the link under.
-	joined int
-	addrs  []ownedAddr
-	routes []kernel.Route
-	// syncedDowns is the link's count of downs when addrs and routes were last put in place.
-	syncedDowns int
-	// routeLingers is set while an unwanted route stays because its successor cannot be added.
-	routeLingers bool
-	// mtuEpoch is the state in which the IPv6 MTU was written.
-	mtuEpoch mtuEpoch
-	// sysctls are those that this daemon has written, and claimed also those of the daemons before it.
-	sysctls, claimed []model.Sysctl
-	// ownMTU is the configured MTU, and firstMTU the one to go back to without it.
-	ownMTU, firstMTU int
-	// mtuDue is set while the kernel refuses the wanted MTU.
-	mtuDue    bool
-	described bool
+	claim    link.Claim
+	mtu      mtu.State
+	sysctls  sysctl.State
+	carrier  carrier.State
+	sessions acquire.Sessions
+	slaac    slaac.State
+	probes   health.Probes
+	ip       ip.State
 
-	losses int
-	// legs are the links that its frames leave by, and failovers counts their changes.
-	legs      []leg
-	failovers int
-	refreshed bool
-	pollAt    clock.Instant
-
-	talk
+	// unsent are the packets of this visit, which leave once the link listens.
+	unsent    []wire.Packet
+	listening wire.Listen
 }
 
 // outward is all that a node's neighbours depend on.
 type outward struct {
-	index, master, mtu       int
-	losses, failovers        int
-	mac                      model.MAC
-	prepared, carrying, busy bool
-	settled, shedding        bool
-	stage                    stage
+	index, master, mtu    int
+	losses, failovers     int
+	mac                   model.MAC
+	ready, carrying, busy bool
+	macFinal, replacing   bool
+	stage                 part.Stage
 }
 
 func (n *node) outward() outward {
-	o := outward{prepared: n.prepared, carrying: n.carrying, busy: n.busy(), settled: n.macSettled(), shedding: n.shedding, stage: n.wait.stage}
-	if n.carrying {
-		o.stage = stageLink
+	o := outward{
+		ready: n.builder.Ready(), carrying: n.carrying(), busy: n.busy(),
+		macFinal: n.macFinal(), replacing: n.builder.ReplacingMembers(), stage: n.wait.Stage,
+	}
+	if o.carrying {
+		o.stage = part.StageLink
 	}
 	if d := n.dev; d != nil {
 		o.index, o.master, o.mtu, o.mac = d.Index, d.Master, d.MTU, d.MAC
-		o.losses, o.failovers = d.Losses, d.failovers
+		o.losses, o.failovers = d.Losses, d.carrier.Failovers()
 	}
 	return o
 }
 
+func (n *node) managed() bool  { return n.dev != nil && n.dev.claim.Managed() }
+func (n *node) carrying() bool { return n.dev != nil && n.dev.carrier.Carrying() }
+func (n *node) loopback() bool { return n.Name == model.Loopback }
+
 // busy reports whether something of netup's is on the link, or runs for it.
-func (n *node) busy() bool {
-	return (n.dev != nil && n.dev.engaged) || n.hooks.job != nil || len(n.hooks.ledger) > 0
-}
+func (n *node) busy() bool { return n.managed() || n.hooks.Running() || n.hooks.Started() }
+
+// leaving reports whether the link is to be taken down, for good or in order to be made again.
+func (n *node) leaving() bool { return !n.Active || n.builder.Rebuilding() }
 
 // label is what people call the link.
 func (n *node) label() string {
-	if n.dev != nil && (n.origin != declared || n.cfg.Select != model.ByName) {
+	if n.dev != nil && (n.Origin != part.Declared || n.Config.Select != model.ByName) {
 		return n.dev.Name
 	}
-	return n.name
+	return n.Name
 }
 
-func (n *node) wakeAt(t clock.Instant) { n.wake = min(n.wake, t) }
-
-func (n *node) loopback() bool { return n.name == model.Loopback }
-
-// autoconfigures reports whether the link asks routers or DHCPv6 for its IPv6 addresses.
-func (n *node) autoconfigures() bool {
-	return n.cfg.IPv6 != model.IPv6Unasked && n.cfg.IPv6 != model.IPv6LinkLocal
-}
-
-func (n *node) lower() []*node {
-	if n.parent != nil {
-		return append([]*node{n.parent}, n.members...)
+// link returns the kernel's link, or nil.
+func (n *node) link() *observed.Link {
+	if n.dev == nil {
+		return nil
 	}
-	return n.members
+	return n.dev.Link
 }
 
-func (n *node) upper() []*node {
-	if n.master != nil {
-		return append([]*node{n.master}, n.children...)
+func (n *node) lower() []*node { return withFirst(n.parent, n.members) }
+func (n *node) upper() []*node { return withFirst(n.master, n.children) }
+
+func withFirst(first *node, rest []*node) []*node {
+	if first == nil {
+		return rest
 	}
-	return n.children
-}
-
-func (n *node) standsOn(other *node) bool {
-	return n == other || slices.ContainsFunc(n.lower(), func(l *node) bool { return l.standsOn(other) })
+	return append([]*node{first}, rest...)
 }
 
 // inMaster reports whether the kernel has the link under its configured master.
@@ -180,8 +140,32 @@ func (n *node) inMaster() bool {
 	return n.dev != nil && n.master != nil && n.master.dev != nil && n.dev.Master == n.master.dev.Index
 }
 
-func (d *device) port() kind.Port { return kind.Port{Link: &d.Link.Link, VLANs: d.VLANs} }
+func (n *node) hasJoinedMember() bool { return slices.ContainsFunc(n.members, (*node).inMaster) }
 
-func (e *Engine) view(n *node) kind.View {
-	return kind.View{Self: n.dev.port(), Members: e.seen.Members(n.dev.Index), Previous: n.previous}
+func (n *node) hops() part.Hops {
+	if n.dev == nil {
+		return part.Hops{}
+	}
+	return n.dev.probes.Hops(n.dev.Link, n.carrying())
+}
+
+func (n *node) leases() part.Leases {
+	if n.dev == nil {
+		return part.Leases{}
+	}
+	return n.dev.sessions.Leases()
+}
+
+func byOrder(a, b *node) int { return cmp.Or(roles.Compare(&a.Role, &b.Role), cmp.Compare(a.ID, b.ID)) }
+
+// all returns the declared nodes in the plan's order, and then the others that have a device.
+func (e *Engine) all() []*node {
+	return slices.DeleteFunc(slices.SortedFunc(maps.Values(e.nodes), byOrder), func(n *node) bool { return n.Origin != part.Declared && n.dev == nil })
+}
+
+func (e *Engine) find(name string) *node { return e.nodes[e.roles.Find(e.seen, name)] }
+
+func (e *Engine) isBootDevice(n *node) bool {
+	boot := e.plan.BootDevice
+	return boot != "" && (boot == n.Name || (n.dev != nil && n.dev.IsPort() && boot == n.dev.OwnMAC().String()))
 }

@@ -1,85 +1,78 @@
 package engine
 
 import (
-	"strings"
-	"time"
+	"slices"
+	"sync"
 
-	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/engine/internal/journal"
+	"github.com/netup/netup/engine/internal/online"
+	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/status"
+	"github.com/netup/netup/internal/core/world"
 )
 
-// patience is how long a wait is normal, and so worth neither a line in the log nor a hint.
-const patience = time.Second
-
-func (e *Engine) say(level client.Level, link, text string) {
-	e.emit(client.Event{Level: level, Link: link, Text: text})
+func (e *Engine) say(level status.Level, link, text string) {
+	e.emit(status.Event{Level: level, Link: link, Text: text})
 }
 
-func (e *Engine) emit(ev client.Event) {
-	ev.At, ev.Online, ev.Text = e.now.Seconds(), e.online, model.Printable(ev.Text)
+func (e *Engine) emit(ev status.Event) {
+	ev.At, ev.Online, ev.Text = e.now.Seconds(), e.rule.Online(), model.Printable(ev.Text)
 	e.world.Report(ev)
+}
+
+func (e *Engine) journalFacts(n *node, j online.Judgement) journal.Facts {
+	return journal.Facts{
+		Now: e.now, Label: n.label(), State: j.State, Wait: j.Wait, WaitSince: j.WaitSince,
+		Active: n.Active, Foreign: n.Origin == part.Foreign, Loopback: n.loopback(),
+	}
+}
+
+func (e *Engine) noteInJournal(n *node, j online.Judgement) {
+	leases := n.leases()
+	n.journal.Mark(e.now, journal.Reached{
+		Appeared: e.appeared[n.Device], Carrier: n.carrying(), Joined: n.inMaster(),
+		Lease:   leases.DHCP4.Address().IsValid() || leases.DHCP6.Address().IsValid(),
+		Gateway: slices.ContainsFunc(n.hops().List, func(h part.Hop) bool { return h.Alive }), Online: j.State == status.StateUsable,
+	})
+	if at := n.journal.DueAt(e.journalFacts(n, j)); at > e.now {
+		e.wakeAt(n, at)
+	}
 }
 
 // report logs where each link has come to rest, and not the steps that a single Step went through.
 func (e *Engine) report() {
-	for n, ok := e.changed.pop(); ok; n, ok = e.changed.pop() {
-		e.reportLink(n)
-	}
-	ev := client.Event{Level: client.LevelInfo, Code: "online", Text: "online"}
-	switch {
-	case e.degraded:
-		ev.Level, ev.Code, ev.Text = client.LevelWarning, "degraded", "online but degraded"
-	case !e.online && e.announced == "":
-		return
-	case !e.online:
-		ev.Level, ev.Code, ev.Text = client.LevelWarning, "offline", "offline"
-	}
-	if ev.Code == e.announced {
-		return
-	}
-	if e.announced = ev.Code; ev.Code != "online" {
-		var steps []string
-		for _, r := range e.reasons() {
-			steps = append(steps, strings.TrimPrefix(r.Link+": "+r.Text, ": "))
+	facts := sync.OnceValue(e.explainFacts)
+	for n, ok := e.visited.pop(); ok; n, ok = e.visited.pop() {
+		j := e.rule.Of(n.ID)
+		if n.dropped {
+			j = online.Judgement{State: status.StateDown}
 		}
-		ev.Text += after(": ", strings.Join(steps, " <- "))
+		if ev, due := n.journal.Line(e.journalFacts(n, j)); due {
+			if ev.Text == "" {
+				ev.Text = e.rule.Chain(facts(), n.ID)[0].Text
+			}
+			e.emit(ev)
+		}
 	}
-	e.emit(ev)
+	if ev, due := e.journal.Line(e.rule.Online(), e.rule.Degraded()); due {
+		ev.Text += journal.Because(e.rule.Reasons(facts()))
+		e.emit(ev)
+	}
 }
 
-// worthLogging returns when the link's state is worth a line. A step on the way up that passes at once is not.
-func (n *node) worthLogging() clock.Instant {
-	if n.state != client.StateWaiting || n.logged.state == client.StateUsable || n.logged.state == client.StateUp {
-		return 0
+// History returns what a later daemon in this boot should know of the past.
+func (e *Engine) History() world.History {
+	h := world.History{Links: map[string]status.Timeline{}}
+	h.OnlineAt, h.DecidedBy = e.rule.FirstOnline()
+	for _, n := range e.all() {
+		if t := e.timeline(n); t != (status.Timeline{}) {
+			h.Links[n.label()] = t
+		}
 	}
-	return n.waitSince.Add(patience)
+	return h
 }
 
-func (e *Engine) reportLink(n *node) {
-	was := n.logged
-	if was.state == n.state && was.code == n.wait.code {
-		return
-	}
-	if e.now < n.worthLogging() {
-		return
-	}
-	n.logged.state, n.logged.code = n.state, n.wait.code
-	if n.origin == foreign || (was.state == "" && (n.state == client.StateDown || n.loopback())) {
-		return
-	}
-	ev := client.Event{Level: client.LevelInfo, Link: n.label(), State: n.state, Code: n.wait.code, Text: string(n.state)}
-	switch {
-	case n.state == client.StateFailed:
-		ev.Level = client.LevelError
-	case n.active && n.wait.code != "" && (was.state == client.StateUsable || was.state == client.StateUp):
-		ev.Level = client.LevelWarning
-	}
-	switch {
-	case n.state == client.StateUsable:
-		ev.Text += after(", but ", n.wait.text)
-	case n.wait.code != "":
-		ev.Text = e.chain(n)[0].Text
-	}
-	e.emit(ev)
+func (e *Engine) timeline(n *node) status.Timeline {
+	return n.journal.Timeline(e.start.History.Links[n.label()])
 }

@@ -2,50 +2,55 @@ package engine
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
-	"github.com/netup/netup/client"
+	"github.com/netup/netup/engine/internal/ledger"
+	"github.com/netup/netup/engine/internal/online"
+	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/engine/internal/publish"
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/status"
 )
 
 // Status returns a copy of the state, which shares nothing that the engine changes.
-func (e *Engine) Status(now clock.Instant) *client.Status {
-	s := &client.Status{
-		Online: e.online, Degraded: e.degraded, Reasons: e.reasons(), Links: map[string]client.Link{},
-		Hostname: e.last.Hostname, Now: now.Seconds(), OnlineAt: e.onlineAt.Seconds(), DecidedBy: e.decidedBy,
+func (e *Engine) Status(now clock.Instant) *status.Status {
+	published, publishErr := e.publisher.Last()
+	onlineAt, decidedBy := e.rule.FirstOnline()
+	s := &status.Status{
+		Degraded: e.rule.Degraded(), Links: map[string]status.Link{},
+		Hostname: published.Hostname, Now: now.Seconds(), OnlineAt: onlineAt.Seconds(), DecidedBy: decidedBy,
 	}
+	s.Online, s.Reasons = e.Online()
+	machine := e.explainFacts()
 	for _, n := range e.all() {
-		if n.dev != nil || n.cfg.Select != model.ByMAC || !e.shadowed(n) {
-			s.Links[n.label()] = e.linkStatus(n)
+		if !e.roles.Shadowed(e.seen, n.ID) {
+			s.Links[n.label()] = e.linkStatus(n, machine)
 		}
 	}
-	for _, source := range e.last.DNS {
-		s.DNS, s.Search = appendNew(s.DNS, source.Servers...), appendNew(s.Search, source.Search...)
+	for _, source := range published.DNS {
+		s.DNS, s.Search = list.Add(s.DNS, source.Servers...), list.Add(s.Search, source.Search...)
 	}
 	for _, p := range e.plan.Problems {
 		s.Problems = append(s.Problems, p.String())
 	}
-	for _, index := range slices.Sorted(maps.Keys(e.renames)) {
-		if problem := e.renames[index].problem; problem != "" {
-			s.Problems = append(s.Problems, problem)
-		}
-	}
-	if e.retry.err != nil {
-		s.Problems = append(s.Problems, model.Printable(e.retry.err.Error()))
+	if s.Problems = append(s.Problems, e.renames.Problems()...); publishErr != nil {
+		s.Problems = append(s.Problems, model.Printable(publishErr.Error()))
 	}
 	return s
 }
 
-func (e *Engine) linkStatus(n *node) client.Link {
-	l := client.Link{
-		Kind: cmp.Or(n.cfg.Kind, "device"), State: cmp.Or(n.state, client.StateWaiting), Since: n.since.Seconds(),
-		Required: e.required(n), Boot: e.isBootDevice(n), Timeline: e.timelineOf(n), Notes: e.notes(n),
+func (e *Engine) linkStatus(n *node, machine online.Machine) status.Link {
+	j := e.rule.Of(n.ID)
+	l := status.Link{
+		Kind: cmp.Or(n.Config.Kind, "device"), State: cmp.Or(j.State, status.StateWaiting), Since: j.Since.Seconds(),
+		Required: online.Required(e.roleFacts(n)), Boot: e.isBootDevice(n), Timeline: e.timeline(n), Notes: e.notes(n, j),
 	}
-	if n.wait.code != "" {
-		l.Reasons = e.chain(n)
+	if !j.Wait.None() {
+		l.Reasons = e.rule.Chain(machine, n.ID)
 	}
 	for _, lower := range n.lower() {
 		l.Lower = append(l.Lower, lower.label())
@@ -53,30 +58,30 @@ func (e *Engine) linkStatus(n *node) client.Link {
 	if n.master != nil {
 		l.Master = n.master.label()
 	}
-	for _, s := range n.cfg.Ifupdown.Stanzas {
-		if n.active && s.Iface != "" && s.Iface != n.name && e.started(n, s.Iface) {
-			l.Aliases = appendNew(l.Aliases, s.Iface)
+	for _, s := range n.Config.Ifupdown.Stanzas {
+		if n.Active && s.Iface != "" && s.Iface != n.Name && !n.Config.Idle(s.Iface) {
+			l.Aliases = list.Add(l.Aliases, s.Iface)
 		}
 	}
 	if n.dev != nil {
-		e.deviceStatus(n.dev, &l)
+		e.deviceStatus(n, &l)
 	}
 	return l
 }
 
-func (e *Engine) notes(n *node) []string {
+func (e *Engine) notes(n *node, j online.Judgement) []string {
 	notes := slices.Clone(n.notes)
-	for _, f := range n.hooks.failures {
-		notes = append(notes, failureText(f))
+	for _, f := range n.hooks.Failures() {
+		notes = append(notes, ledger.Describe(f))
 	}
-	if j := n.hooks.job; j != nil && n.wait.code != codeHook {
-		notes = append(notes, j.phase.String()+" hook is running"+after(": ", j.output))
+	if _, running := n.hooks.Job(); running != "" && j.Wait.Code != reason.HookRunning {
+		notes = append(notes, running)
 	}
 	switch {
-	case n.origin == foreign:
+	case n.Origin == part.Foreign:
 		notes = append(notes, "not managed by netup")
-	case n.origin == everyNIC && n.state == client.StateUsable && !n.dev.HasDefault() && !e.online:
-		notes = append(notes, unnamedHint(n))
+	case n.Origin == part.EveryNIC && j.State == status.StateUsable && !n.dev.HasDefault() && !e.rule.Online():
+		notes = append(notes, online.UnnamedHint(n.label()))
 	}
 	for i, note := range notes {
 		notes[i] = model.Printable(note)
@@ -84,32 +89,29 @@ func (e *Engine) notes(n *node) []string {
 	return notes
 }
 
-func (e *Engine) deviceStatus(d *device, l *client.Link) {
+func (e *Engine) deviceStatus(n *node, l *status.Link) {
+	d, hops, leases := n.dev, n.hops(), n.leases()
 	l.Index, l.MTU, l.Carrier = d.Index, d.MTU, d.Carrier
 	if !d.MAC.IsZero() {
 		l.MAC = d.MAC.String()
 	}
 	for _, a := range d.Addrs {
-		if ip := a.Prefix.Addr(); ip.Is4() || !ip.IsLinkLocalUnicast() || d.node.cfg.IPv6 == model.IPv6LinkLocal {
+		if addr := a.Prefix.Addr(); addr.Is4() || !addr.IsLinkLocalUnicast() || n.Config.IPv6 == model.IPv6LinkLocal {
 			l.Addresses = append(l.Addresses, a.Prefix)
 		}
 	}
 	for _, r := range slices.Concat(d.Defaults(model.IPv4), d.Defaults(model.IPv6)) {
 		if r.Via.IsValid() {
-			l.Gateways = append(l.Gateways, client.Gateway{Address: r.Via, Metric: r.Metric, Answered: d.proven(r.Via)})
+			l.Gateways = append(l.Gateways, status.Gateway{Address: r.Via, Metric: r.Metric, Answered: hops.Alive(r.Via)})
 		}
 	}
-	learnt := e.learntDNS(d)
-	l.DNS = appendNew(slices.Clone(d.node.cfg.DNS.Servers), learnt.Servers...)
-	l.Search = appendNew(slices.Clone(d.node.cfg.DNS.Search), learnt.Search...)
-	l.Lease, l.Lease6 = leaseStatus(d.dhcp4.out.Lease), leaseStatus(d.dhcp6.out.Lease)
-	l.Dropped = d.malformed
-	for _, s := range d.sessions() {
-		l.Dropped += s.out.Dropped
-	}
+	learnt := publish.Learnt(e.plan.Config, leases)
+	l.DNS = list.Add(slices.Clone(n.Config.DNS.Servers), learnt.Servers...)
+	l.Search = list.Add(slices.Clone(n.Config.DNS.Search), learnt.Search...)
+	l.Lease, l.Lease6, l.Dropped = leaseStatus(leases.DHCP4), leaseStatus(leases.DHCP6), d.sessions.Dropped()
 }
 
-func leaseStatus(l *proto.Lease) *client.Lease {
+func leaseStatus(l *proto.Lease) *status.Lease {
 	if l == nil {
 		return nil
 	}
@@ -119,8 +121,8 @@ func leaseStatus(l *proto.Lease) *client.Lease {
 		}
 		return t.Seconds()
 	}
-	return &client.Lease{
-		Address: leasedPrefix(l), Server: l.Server, Acquired: l.Acquired.Seconds(), Renews: finite(l.Renew), Expires: finite(l.Expires),
+	return &status.Lease{
+		Address: l.Address(), Server: l.Server, Acquired: l.Acquired.Seconds(), Renews: finite(l.Renew), Expires: finite(l.Expires),
 		Hostname: l.Hostname, Domain: l.Domain, NTP: l.NTP, RootPath: l.RootPath, BootFile: l.BootFile, NextServer: l.NextServer,
 	}
 }

@@ -46,9 +46,64 @@ func TestOnlyTheseImport(t *testing.T) {
 	}
 }
 
+// floor says how far up a package lies. None may import one that lies above it.
+func floor(pkg string) int {
+	for i, prefixes := range [][]string{
+		{"./cmd/"},
+		{"./internal/app/"},
+		{"./engine", "./internal/linux/", "./systemd", "./client", "./config"},
+		{"./internal/kinds"},
+		{"./"},
+	} {
+		if slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(pkg, p) }) && !strings.HasPrefix(pkg, "./internal/core/") {
+			return 5 - i
+		}
+	}
+	return 0
+}
+
+func TestNoPackageImportsUpward(t *testing.T) {
+	for pkg, imports := range product(t) {
+		for _, imported := range imports {
+			if floor(imported) > floor(pkg) {
+				t.Errorf("%s imports %s, which lies above it", pkg, imported)
+			}
+		}
+	}
+}
+
+const parts = "./engine/internal/"
+
+// A part can reach another's state only through its types, so the imports are enough to hold that none does.
+func TestPartsKnowOnlyTheVocabulary(t *testing.T) {
+	found := 0
+	for pkg, imports := range product(t) {
+		if pkg != "./engine" && !strings.HasPrefix(pkg, parts) {
+			continue
+		}
+		found++
+		for _, imported := range imports {
+			shared := !strings.HasPrefix(imported, "./") || strings.HasPrefix(imported, "./internal/core/") || imported == parts+"part"
+			own := (pkg == "./engine" && strings.HasPrefix(imported, parts)) || (pkg == parts+"acquire" && imported == "./dhcp")
+			if !shared && !own {
+				t.Errorf("%s imports %s", pkg, imported)
+			}
+		}
+	}
+	if found < 2 {
+		t.Errorf("found no part under %s", parts)
+	}
+}
+
 func TestPurePackagesDoNoIO(t *testing.T) {
 	imports := product(t)
-	for _, pkg := range []string{"./engine", "./dhcp", "./bond", "./bridge", "./vlan", "./vxlan", "./internal/core/proto/routers", "./internal/core/observed", "./internal/core/model"} {
+	pure := []string{"./engine", "./dhcp", "./bond", "./bridge", "./vlan", "./vxlan", "./internal/core/proto/routers", "./internal/core/observed", "./internal/core/model"}
+	for pkg := range imports {
+		if strings.HasPrefix(pkg, parts) {
+			pure = append(pure, pkg)
+		}
+	}
+	for _, pkg := range pure {
 		if len(imports[pkg]) == 0 {
 			t.Errorf("%s is not in the binary", pkg)
 		}

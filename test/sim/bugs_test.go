@@ -18,16 +18,18 @@ func TestBugsAreCaught(t *testing.T) {
 		name, file, right, wrong string
 		breaks                   Invariant
 	}{
-		{"a gateway's answer outlives carrier", "engine/carry.go", "d.Losses, nil, false", "d.Losses, d.probes, false", Truthful},
-		{"a bond's carrier is trusted during LACP", "engine/carry.go", "n.spec != nil && !e.kindCarries(n)", "false", Truthful},
-		{"the signal comes before DNS", "engine/online.go", "len(e.holding) == 0 && e.published()", "len(e.holding) == 0", Truthful},
-		{"required links are not awaited", "engine/online.go", "len(e.holding) == 0 && e.published()", "e.published()", Truthful},
-		{"routes are believed to survive a link's down", "internal/core/observed/observed.go", "l.Routes, l.LostSubnets = nil, nil", "l.LostSubnets = nil", Converges},
-		{"a failed change is not retried", "engine/attempt.go", "n.wakeAt(a.retryAt)", "", Converges},
-		{"a metric depends on the order of arrival", "engine/metric.go", "uint32(number%1000)", "uint32(number%1000) + uint32(d.Index)", OrderFree},
-		{"a restart ranks the routes afresh", "engine/metric.go", "e.now < d.trustUntil || (", "false && (", Rests},
-		{"a NIC is taken before udev has finished", "engine/claim.go", "info.Ready || l.Up || l.Loopback", "true", Owns},
-		{"the rate limit is gone", "engine/transmit.go", "burst = 5", "burst = 500", Polite},
+		{"a gateway's answer outlives carrier", "engine/carry.go", "d.probes = health.Probes{}", "_ = health.Probes{}", Truthful},
+		{"a bond's carrier is trusted during LACP", "engine/internal/carrier/carrier.go", "case f.Spec != nil:", "case false:", Truthful},
+		{"the signal comes before DNS", "engine/internal/online/machine.go", " || !m.Published", "", Truthful},
+		{"required links are not awaited", "engine/internal/online/machine.go", "r.any(inGrace) || ", "", Truthful},
+		{"routes are believed to survive a link's down", "internal/core/observed/observed.go", "l.routes, l.LostSubnets = nil, nil", "l.LostSubnets = nil", Converges},
+		{"a failed change is not retried", "engine/apply.go", "e.wakeAt(n, outcome.RetryAt)", "", Converges},
+		{"a metric depends on the order of arrival", "engine/internal/ip/rank.go", "s.metric, f.Rank.lease)", "s.metric, f.Rank.lease+uint32(f.Link.Index))", OrderFree},
+		{"a restart ranks the routes afresh", "engine/internal/ip/rank.go", "f.Now < s.trustUntil || (", "false && (", Rests},
+		{"a NIC is taken before udev has finished", "engine/assign.go", "info.Ready || l.Up || l.Loopback", "true", Owns},
+		{"the rate limit is gone", "engine/internal/pace/pace.go", "burst = 5", "burst = 500", Polite},
+		{"a dry run leaves out the last step", "engine/dryrun.go", "	return found\n}\n\n// twin", "	return found[:max(len(found)-1, 0)]\n}\n\n// twin", Foretold},
+		{"a new MAC is not marked as an interruption", "engine/internal/mac/mac.go", "r.DoInterrupting(l.Carrier,", "r.DoInterrupting(false,", Foretold},
 	} {
 		t.Run(bug.name, func(t *testing.T) {
 			overlay := layOver(t, bug.file, bug.right, bug.wrong)

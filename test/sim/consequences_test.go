@@ -72,7 +72,7 @@ func TestWaits(t *testing.T) {
 			tr := newTrial(t, config, port{}, port{blocked: 10 * second}, port{NIC: NIC{Missing: true}})
 			tr.daemon.engine.Await([]world.Condition{c.condition})
 			tr.until(name, c.at, c.at+200*ms, func() bool {
-				holds, _ := tr.daemon.engine.Holds(c.condition)
+				holds, _ := tr.daemon.engine.Met(c.condition)
 				return holds
 			})
 		})

@@ -149,6 +149,9 @@ func (d *daemon) Apply(change kernel.Change) error {
 		return d.kernel.apply(change)
 	}
 	d.checkChange(l, change)
+	if d.audit != nil {
+		defer d.audit.watch(l, change)()
+	}
 	name := changed(l, change)
 	var err error = unix.ENOMEM
 	if _, option := change.(kernel.SetData); option && d.noOptions {

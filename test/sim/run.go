@@ -24,6 +24,7 @@ const (
 	Rests     Invariant = "makes no change once converged"
 	Owns      Invariant = "never touches what it does not own"
 	Polite    Invariant = "keeps to the packet rate"
+	Foretold  Invariant = "lists each change of a reload in its dry run"
 )
 
 // Violation is a broken invariant.
@@ -73,8 +74,10 @@ type run struct {
 	// namedSince is since when a named link has been usable.
 	namedSince clock.Instant
 	converged  bool
-	violation  *Violation
-	trace      *Trace
+	// audit is set during a reload that is held to its dry run.
+	audit     *audit
+	violation *Violation
+	trace     *Trace
 }
 
 func newRun(sc *Scenario, trace *Trace) *run {
@@ -201,6 +204,7 @@ func play(sc *Scenario, trace *Trace, then func(*run)) (state State, v *Violatio
 }
 
 // Check plays a scenario, and compares its end state with that of a start in which nothing goes wrong.
+// It then holds a reload of the machine to its dry run.
 func Check(sc *Scenario, trace *Trace) *Violation {
 	state, v := Play(sc, trace)
 	if v != nil {
@@ -214,5 +218,5 @@ func Check(sc *Scenario, trace *Trace) *Violation {
 	if difference := state.Difference(calm, "with the faults", "without them"); difference != "" {
 		return &Violation{Invariant: OrderFree, Text: difference}
 	}
-	return nil
+	return checkDryRun(sc, trace)
 }

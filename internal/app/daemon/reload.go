@@ -38,7 +38,7 @@ func (d *daemon) reload(ctx context.Context, dryRun bool, revertAfter time.Durat
 		}
 		return nil, errors.New("the configuration has errors, so nothing was changed:\n" + strings.Join(errs, "\n"))
 	}
-	if err := d.do(ctx, func() { differences = d.engine.Preview(plan) }); err != nil || dryRun {
+	if err := d.do(ctx, func() { differences = d.engine.DryRun(clock.Now(), plan) }); err != nil || dryRun {
 		return differences, err
 	}
 	// A reload on top of one that is unconfirmed still goes back to the last that was known to work.
@@ -140,7 +140,7 @@ func (d *daemon) rereadFor(ctx context.Context, links []string) error {
 	}
 	var differences []world.Difference
 	var allUp bool
-	err := d.do(ctx, func() { differences, allUp = d.engine.Preview(plan), d.engine.Started(links) })
+	err := d.do(ctx, func() { differences, allUp = d.engine.DryRun(clock.Now(), plan), d.engine.Started(links) })
 	if err != nil || allUp {
 		return err
 	}

@@ -87,7 +87,7 @@ func (d *daemon) await(ctx context.Context, w *waiter, waiting func([]client.Rea
 // Wait implements control.Backend.
 func (d *daemon) Wait(ctx context.Context, c world.Condition, waiting func([]client.Reason) error) error {
 	w := &waiter{check: func() (bool, []client.Reason, error) {
-		holds, why := d.engine.Holds(c)
+		holds, why := d.engine.Met(c)
 		return holds, why, nil
 	}}
 	if len(c.Links) > 0 || len(c.RouteTo) > 0 {

@@ -18,3 +18,13 @@ func UniqueBy[T any, K comparable](items []T, key func(T) K) []T {
 		return repeat
 	})
 }
+
+// Add appends those items that the list lacks.
+func Add[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}

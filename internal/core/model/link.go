@@ -101,6 +101,12 @@ func (l *Link) Lower() []string {
 // Addressed reports whether it asks for an address of its own.
 func (l *Link) Addressed() bool { return len(l.Addresses) > 0 || l.DHCP4 || l.IPv6 != IPv6Unasked }
 
+// Asks reports whether it asks for an address of that family. Those of idle aliases do not count.
+func (l *Link) Asks(f Family) bool {
+	return (f == IPv4 && l.DHCP4) || (f == IPv6 && l.IPv6 != IPv6Unasked) ||
+		slices.ContainsFunc(l.Addresses, func(a Address) bool { return FamilyOf(a.Prefix.Addr()) == f && !l.Idle(a.Label) })
+}
+
 // Idle reports whether a label is among the IdleAliases.
 func (l *Link) Idle(label string) bool {
 	_, found := slices.BinarySearch(l.Ifupdown.IdleAliases, label)
@@ -181,6 +187,9 @@ func FamilyOf(a netip.Addr) Family {
 }
 
 func (f Family) String() string { return [...]string{"IPv4", "IPv6"}[f] }
+
+// Families lists both.
+var Families = [...]Family{IPv4, IPv6}
 
 // Default returns the destination of the family's default route.
 func (f Family) Default() netip.Prefix {

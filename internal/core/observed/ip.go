@@ -2,6 +2,7 @@ package observed
 
 import (
 	"cmp"
+	"maps"
 	"net/netip"
 	"slices"
 
@@ -33,9 +34,50 @@ func (l *Link) Addr(want kernel.Addr) (kernel.Addr, bool) {
 	return kernel.Addr{}, false
 }
 
+// HasIP reports whether the link has that address, with any prefix length.
+func (l *Link) HasIP(ip netip.Addr) bool {
+	return slices.ContainsFunc(l.Addrs, func(a kernel.Addr) bool { return a.Prefix.Addr() == ip })
+}
+
+// OnSubnet reports whether the address lies in the subnet of one of the link's own.
+func (l *Link) OnSubnet(ip netip.Addr) bool {
+	return slices.ContainsFunc(l.Addrs, func(a kernel.Addr) bool { return a.Prefix.Contains(ip) })
+}
+
+// LinkLocal returns the link's IPv6 link-local address, once packets can be sent from it.
+func (l *Link) LinkLocal() netip.Addr {
+	for _, a := range l.Addrs {
+		if ip := a.Prefix.Addr(); ip.Is6() && ip.IsLinkLocalUnicast() && a.Usable() {
+			return ip
+		}
+	}
+	return netip.Addr{}
+}
+
+// Addressed reports whether the link has a usable address of that family which reaches beyond it.
+// A link-local one counts only if it is among the static ones.
+func (l *Link) Addressed(f model.Family, static []model.Address) bool {
+	return slices.ContainsFunc(l.Addrs, func(a kernel.Addr) bool {
+		ip := a.Prefix.Addr()
+		return model.FamilyOf(ip) == f && a.Usable() &&
+			(!ip.IsLinkLocalUnicast() || slices.ContainsFunc(static, func(s model.Address) bool { return s.Prefix == a.Prefix }))
+	})
+}
+
+// Routes returns all the link's routes, in order of destination.
+func (l *Link) Routes() (all []kernel.Route) {
+	for _, to := range slices.SortedFunc(maps.Keys(l.routes), netip.Prefix.Compare) {
+		all = append(all, l.routes[to]...)
+	}
+	return all
+}
+
+// RoutesTo returns the link's routes with that destination, best first. Later events leave the list as it is.
+func (l *Link) RoutesTo(to netip.Prefix) []kernel.Route { return l.routes[to] }
+
 // Route returns the link's copy of a route.
 func (l *Link) Route(want kernel.Route) (kernel.Route, bool) {
-	for _, r := range l.Routes {
+	for _, r := range l.routes[want.To] {
 		if SameRoute(r, want) {
 			return r, true
 		}
@@ -43,30 +85,26 @@ func (l *Link) Route(want kernel.Route) (kernel.Route, bool) {
 	return kernel.Route{}, false
 }
 
+// Lacks reports whether the link has no such route.
+func (l *Link) Lacks(r kernel.Route) bool {
+	_, present := l.Route(r)
+	return !present
+}
+
 // HasDefault reports whether a default route leaves by the link.
 func (l *Link) HasDefault() bool {
-	return slices.ContainsFunc(l.Routes, func(r kernel.Route) bool { return r.To.Bits() == 0 })
+	return len(l.Defaults(model.IPv4)) > 0 || len(l.Defaults(model.IPv6)) > 0
 }
 
 // Defaults returns the link's default routes of one family, best first.
-func (l *Link) Defaults(f model.Family) []kernel.Route {
-	var found []kernel.Route
-	for _, r := range l.Routes {
-		if r.To == f.Default() {
-			found = append(found, r)
-		}
-	}
-	slices.SortStableFunc(found, func(a, b kernel.Route) int { return cmp.Compare(a.Metric, b.Metric) })
-	return found
-}
+func (l *Link) Defaults(f model.Family) []kernel.Route { return l.routes[f.Default()] }
 
 // Preferred returns the family's default routes that share the lowest metric, in order of link.
 func (s *State) Preferred(f model.Family) []kernel.Route {
 	var best []kernel.Route
 	for _, l := range s.routed {
-		for _, r := range l.Routes {
+		for _, r := range l.Defaults(f) {
 			switch {
-			case r.To != f.Default():
 			case len(best) == 0 || r.Metric < best[0].Metric:
 				best = append(best[:0], r)
 			case r.Metric == best[0].Metric:
@@ -90,7 +128,7 @@ func (s *State) Routed() []int {
 
 func (l *Link) addrSeen(a kernel.Addr) {
 	if _, known := l.Addr(a); !known {
-		l.LostSubnets = slices.DeleteFunc(l.LostSubnets, func(r kernel.Route) bool { return r.To == Subnet(a) })
+		l.LostSubnets = slices.DeleteFunc(l.LostSubnets, func(r LostRoute) bool { return r.To == Subnet(a) })
 	}
 	l.Addrs = put(l.Addrs, a, SameAddr)
 }
@@ -99,35 +137,51 @@ func (l *Link) addrSeen(a kernel.Addr) {
 func (l *Link) addrGone(gone kernel.Addr) {
 	l.Addrs = slices.DeleteFunc(l.Addrs, func(a kernel.Addr) bool { return SameAddr(a, gone) })
 	ip := gone.Prefix.Addr()
-	if !ip.Is4() || slices.ContainsFunc(l.Addrs, func(a kernel.Addr) bool { return a.Prefix.Addr() == ip }) {
+	if !ip.Is4() || l.HasIP(ip) {
 		return
 	}
 	last := !slices.ContainsFunc(l.Addrs, func(a kernel.Addr) bool { return a.Prefix.Addr().Is4() })
-	l.Routes = slices.DeleteFunc(l.Routes, func(r kernel.Route) bool {
-		return r.To.Addr().Is4() && (last || r.Source == ip)
-	})
+	for to := range l.routes {
+		l.dropRoutes(to, func(r kernel.Route) bool { return to.Addr().Is4() && (last || r.Source == ip) })
+	}
+}
+
+func (l *Link) dropRoutes(to netip.Prefix, gone func(kernel.Route) bool) {
+	if !slices.ContainsFunc(l.routes[to], gone) {
+		return
+	}
+	if l.routes[to] = slices.DeleteFunc(slices.Clone(l.routes[to]), gone); len(l.routes[to]) == 0 {
+		delete(l.routes, to)
+	}
 }
 
 func identical(a, b kernel.Route) bool {
 	return SameRoute(a, b) && a.Source == b.Source && a.Protocol == b.Protocol
 }
 
-func (l *Link) routeSeen(r kernel.Route) { l.Routes = put(l.Routes, r, identical) }
+func (l *Link) routeSeen(r kernel.Route) {
+	if l.routes == nil {
+		l.routes = map[netip.Prefix][]kernel.Route{}
+	}
+	l.routes[r.To] = put(slices.Clone(l.routes[r.To]), r, identical)
+	slices.SortStableFunc(l.routes[r.To], func(a, b kernel.Route) int { return cmp.Compare(a.Metric, b.Metric) })
+}
 
 func (l *Link) routeGone(gone kernel.Route) {
 	// The route of an address that has gone is no loss.
 	if gone.Protocol == kernel.ProtocolKernel && slices.ContainsFunc(l.Addrs, func(a kernel.Addr) bool { return Subnet(a) == gone.To }) {
-		l.LostSubnets = put(l.LostSubnets, gone, identical)
+		l.lostRoutes++
+		l.LostSubnets = put(l.LostSubnets, LostRoute{gone, l.lostRoutes}, func(a, b LostRoute) bool { return identical(a.Route, b.Route) })
 	}
-	l.Routes = slices.DeleteFunc(l.Routes, func(r kernel.Route) bool { return identical(r, gone) })
+	l.dropRoutes(gone.To, func(r kernel.Route) bool { return identical(r, gone) })
 }
 
 // replaced drops the route that by has replaced, which may be on any link.
 func (s *State) replaced(by kernel.Route) {
-	old := func(r kernel.Route) bool { return r.To == by.To && r.Metric == by.Metric }
+	old := func(r kernel.Route) bool { return r.Metric == by.Metric }
 	for index, l := range s.byIndex {
-		if slices.ContainsFunc(l.Routes, old) {
-			s.update(index, func(l *Link) { l.Routes = slices.DeleteFunc(l.Routes, old) })
+		if slices.ContainsFunc(l.routes[by.To], old) {
+			s.update(index, func(l *Link) { l.dropRoutes(by.To, old) })
 		}
 	}
 }

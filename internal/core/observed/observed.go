@@ -3,30 +3,35 @@ package observed
 
 import (
 	"maps"
+	"net/netip"
+	"path"
 	"slices"
 
-	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 )
 
-// Link is a link with all that hangs on it. It keeps its address for as long as the link lives.
+// Link is a link with all that hangs on it. Only events change it, and a pointer to it stays good
+// for as long as the link lives.
 type Link struct {
 	kernel.Link
-	VLANs  []kernel.VLANRange
-	Addrs  []kernel.Addr
-	Routes []kernel.Route
+	VLANs []kernel.VLANRange
+	Addrs []kernel.Addr
+	// routes are by destination, so that a link with a great many stays quick.
+	routes map[netip.Prefix][]kernel.Route
 	// LostSubnets are the routes that the kernel made for addresses, and that have been removed since.
-	// The reader takes out those that it has dealt with.
-	LostSubnets []kernel.Route
+	LostSubnets []LostRoute
+	lostRoutes  int
 	// Downs counts the times that it was set down, and Losses those that it lost carrier.
 	Downs, Losses int
-	// Appeared is for the reader to fill in, since events carry no time.
-	Appeared clock.Instant
-	// Buckets are the engine's rate limits, one for each class of packet. The switch port counts on, whatever role the link has.
-	Buckets [3]clock.Instant
 	// Gone is set once the link has been removed.
 	Gone bool
+}
+
+// LostRoute is one removal of a route. Serial tells it from an earlier removal of the same route.
+type LostRoute struct {
+	kernel.Route
+	Serial int
 }
 
 // State is the picture.
@@ -88,6 +93,46 @@ func (s *State) count(l *kernel.Link, by int) {
 // Indexes returns those of all links, in order.
 func (s *State) Indexes() []int { return slices.Sorted(maps.Keys(s.byIndex)) }
 
+// Picks reports whether a match takes the link.
+func (s *State) Picks(m model.Match, l *Link) bool {
+	if !l.Matches(m) || m.Nth == 0 {
+		return l.Matches(m)
+	}
+	nth := 0
+	for index, other := range s.byIndex {
+		if index <= l.Index && other.Matches(m) {
+			nth++
+		}
+	}
+	return nth == m.Nth
+}
+
+// Matches reports whether the link fits the patterns of a match.
+func (l *Link) Matches(m model.Match) bool {
+	glob := func(pattern, text string) bool {
+		ok, _ := path.Match(pattern, text) // a malformed pattern matches nothing
+		return ok || pattern == ""
+	}
+	// Links above a NIC share its address.
+	return glob(m.Name, l.Name) && (m.MAC == "" || (l.IsPort() && glob(m.MAC, l.OwnMAC().String())))
+}
+
+// Dump returns the events from which another State gets the same picture.
+func (s *State) Dump() kernel.Dump {
+	var links, rest []kernel.Event
+	for _, index := range s.Indexes() {
+		l := s.byIndex[index]
+		links, rest = append(links, kernel.LinkSeen{Link: l.Link}), append(rest, kernel.VLANsSeen{Index: index, VLANs: l.VLANs})
+		for _, a := range l.Addrs {
+			rest = append(rest, kernel.AddrSeen{Addr: a})
+		}
+		for _, r := range l.Routes() {
+			rest = append(rest, kernel.RouteSeen{Route: r})
+		}
+	}
+	return kernel.Dump{Events: append(links, rest...)}
+}
+
 // Apply takes in one event.
 func (s *State) Apply(event kernel.Event) {
 	switch ev := event.(type) {
@@ -136,7 +181,7 @@ func (s *State) dump(events []kernel.Event) {
 	}
 	for _, index := range s.Indexes() {
 		if alive[index] {
-			s.update(index, func(l *Link) { l.VLANs, l.Addrs, l.Routes = nil, nil, nil })
+			s.update(index, func(l *Link) { l.VLANs, l.Addrs, l.routes = nil, nil, nil })
 		} else {
 			s.update(index, s.remove)
 		}
@@ -169,7 +214,7 @@ func (s *State) linkSeen(now kernel.Link) {
 		}
 		if was.Up && !now.Up {
 			l.Downs++
-			l.Routes, l.LostSubnets = nil, nil
+			l.routes, l.LostSubnets = nil, nil
 		}
 		if now.Master != 0 {
 			s.touched(now.Master)

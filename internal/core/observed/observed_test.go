@@ -49,7 +49,7 @@ func TestRoutesThatVanishWithoutAnEvent(t *testing.T) {
 			link(2, "eth0"), kernel.AddrSeen{Addr: first}, kernel.AddrSeen{Addr: second},
 			kernel.RouteSeen{Route: plain}, kernel.RouteSeen{Route: sourced}, kernel.RouteSeen{Route: v6},
 		}, c.events...)...)
-		if got := s.Link(2).Routes; !slices.Equal(got, c.want) {
+		if got := s.Link(2).Routes(); !slices.Equal(got, c.want) {
 			t.Errorf("%s: routes are %v, want %v", name, got, c.want)
 		}
 	}

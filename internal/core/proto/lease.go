@@ -53,6 +53,14 @@ type LeasedAddress struct {
 	Valid     clock.Instant `json:"valid_ns,omitempty"`
 }
 
+// Address returns the first address of a lease, which may be nil, or the zero Prefix.
+func (l *Lease) Address() netip.Prefix {
+	if l == nil || len(l.Addresses) == 0 {
+		return netip.Prefix{}
+	}
+	return l.Addresses[0].Prefix
+}
+
 // Expired returns a copy that serves only to ask for the same addresses under the same identity.
 func (l *Lease) Expired() *Lease {
 	if l == nil {

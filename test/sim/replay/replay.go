@@ -203,7 +203,7 @@ func (s *stage) state() sim.State {
 	var links []sim.Snapshot
 	for _, index := range seen.Indexes() {
 		l := seen.Link(index)
-		snap := sim.Snapshot{Link: l.Link, ParentName: name(l.Parent), MasterName: name(l.Master), Routes: l.Routes}
+		snap := sim.Snapshot{Link: l.Link, ParentName: name(l.Parent), MasterName: name(l.Master), Routes: l.Routes()}
 		snap.Addrs = slices.DeleteFunc(l.Addrs, func(a kernel.Addr) bool { return a.Prefix.Addr().IsLinkLocalUnicast() })
 		if snap.Kind == "veth" {
 			snap.Kind = "" // it stands in for hardware

@@ -1,0 +1,98 @@
+package engine
+
+import (
+	"github.com/netup/netup/engine/internal/acquire"
+	"github.com/netup/netup/engine/internal/ip"
+	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/engine/internal/roles"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/reason"
+)
+
+func (e *Engine) acquireFacts(n *node) acquire.Facts {
+	return acquire.Facts{
+		Now: e.now, Link: n.dev.Link, Config: n.Config, Hops: n.hops(), Pace: e.pace(n), Stored: e.leaseRecord(n), Start: &e.start,
+		Pinned: n.Pinned, Outvoted: n.Config.FirstLeaseOnly && n.Election == roles.Lost, Duplicate: n.dev.ip.Duplicate(n.dev.Link),
+	}
+}
+
+// acquired acts on what the link's sessions have done.
+func (e *Engine) acquired(n *node, o acquire.Outcome) {
+	for _, f := range model.Families {
+		if o.Lost[f] {
+			n.dev.probes.Forget(f)
+		}
+	}
+	e.apply(n, o.Result, nil)
+}
+
+// elect gives what is meant for only one of all NICs to the first on which it works.
+func (e *Engine) elect(n *node) {
+	if n.Election != roles.Open {
+		return
+	}
+	if hops := n.hops(); n.Wins(hops, n.leases().DHCP4 != nil && hops.AnyAlive(n.dev.Defaults(model.IPv4))) {
+		e.roles.Elect(n.dev.Index)
+		e.followRoles()
+	}
+}
+
+func (e *Engine) ipFacts(n *node) ip.Facts {
+	d := n.dev
+	f := ip.Facts{
+		Now: e.now, Link: d.Link, Config: n.Config, Static: n.HasStatic(), Leases: n.leases(), Hops: n.hops(),
+		Rank: e.ranks.Of(n.Name, n.Origin, e.isBootDevice(n), d.info.USB), Pinned: n.Pinned,
+		HookRunning: n.hooks.Running(), LeftOut: n.hooks.LeftOut(),
+		AliveElsewhere: [2]bool{e.gateways.Elsewhere(n.ID, model.IPv4), e.gateways.Elsewhere(n.ID, model.IPv6)},
+	}
+	if onlineAt, _ := e.rule.FirstOnline(); onlineAt != 0 && f.Leases.DHCP4 != nil && d.ip.Unranked() && d.HasDefault() {
+		for _, r := range e.seen.Preferred(model.IPv4) {
+			if other := e.devices[r.Index]; other != nil && other != d && other.node.hops().Alive(r.Via) {
+				f.InUse = append(f.InUse, r.Metric)
+			}
+		}
+	}
+	return f
+}
+
+func (e *Engine) syncIP(n *node, stages []ip.Stage) {
+	d, f := n.dev, e.ipFacts(n)
+	done := func(change kernel.Change, err error) {
+		if err == nil {
+			d.ip.Done(d.Link, change)
+		}
+	}
+	for _, stage := range stages {
+		e.apply(n, stage(&d.ip, f), done)
+	}
+}
+
+// lacks asks each part in turn what a link that carries traffic still lacks of a family that it asks for.
+func (e *Engine) lacks(n *node, family model.Family) part.Wait {
+	d := n.dev
+	switch {
+	case family == model.IPv6 && !d.IPv6:
+		return part.ForAddress(reason.IPv6Disabled, "IPv6 is disabled in the kernel or on this link")
+	case n.Candidate() && len(n.Config.Gateways) > 0:
+		return n.hops().Silence("gateway", n.Config.Gateways[0].Via)
+	case !n.HasStatic():
+		return part.ForAddress(reason.NoAddress, "another NIC has the address")
+	}
+	if w := d.ip.Lacks(d.Link, family); !w.None() {
+		return w
+	}
+	f := e.acquireFacts(n)
+	if family == model.IPv4 {
+		return d.sessions.Lacks4(f)
+	}
+	if w := d.sessions.Lacks6(f); !w.None() || !n.Config.Autoconfigures() || n.Config.IPv6 == model.IPv6DHCP {
+		return w
+	}
+	r := d.slaac.Doubt(e.now, d.Link, f.Hops)
+	if r.Wait.None() {
+		r = d.sessions.LacksServers6(f)
+	}
+	e.wakeAt(n, r.Wake)
+	return r.Wait
+}

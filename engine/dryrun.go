@@ -1,0 +1,137 @@
+package engine
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"reflect"
+
+	"github.com/netup/netup/engine/internal/acquire"
+	"github.com/netup/netup/engine/internal/ledger"
+	"github.com/netup/netup/engine/internal/paper"
+	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/engine/internal/roles"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/world"
+)
+
+// maxRounds ends a dry run that would otherwise not come to rest.
+const maxRounds = 100_000
+
+// DryRun lists what Configure would change, and changes nothing. It starts a second engine on a
+// paper copy of the kernel, as if after a restart, gives that the plan, and notes its steps.
+func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
+	e.poll()
+	ownMTUs := map[int]int{}
+	for index, d := range e.devices {
+		ownMTUs[index] = d.mtu.Own()
+	}
+	w := paper.New(e.world, e.seen.Dump(), ownMTUs, func(name string) kind.Traits {
+		if spec := cmp.Or(plan.Specs[name], e.plan.Specs[name]); spec != nil {
+			return spec.Traits()
+		}
+		return kind.Traits{}
+	})
+	twin := e.twin(now, w)
+	var found []world.Difference
+	add := func(link, text string, interrupts bool) {
+		found = append(found, world.Difference{Link: link, Text: model.Printable(text), Interrupts: interrupts})
+	}
+	twin.onStep = func(link string, s part.Step) {
+		// A renewal, or a move between ranks, follows from the network and not from the plan.
+		if _, reads := s.Changes[0].(kernel.Refresh); reads || s.Routine {
+			return
+		}
+		for _, change := range s.Changes {
+			subject, text := twin.describe(link, change)
+			add(subject, text, s.Interrupts)
+		}
+	}
+	twin.Configure(now, plan)
+	for range maxRounds {
+		twin.Step(now)
+		jobs := w.Jobs()
+		if len(jobs) == 0 && twin.quiet() {
+			break
+		}
+		for _, job := range jobs {
+			n := twin.jobs.running[job.ID]
+			for _, h := range job.Hooks {
+				add(n.label(), ledger.DescribeRun(h), h.Phase >= model.PreDown && h.Command != "")
+			}
+			if n.Config.MadeByHook && job.Hooks[0].Phase == model.PreUp && n.dev == nil {
+				_ = w.Apply(kernel.Create{Name: n.Name}) // it fails only if the link is there
+			}
+			twin.HooksDone(now, job.ID, nil)
+		}
+	}
+	for _, n := range twin.all() {
+		for _, d := range e.consequences(n) {
+			add(n.label(), d.Text, d.Interrupts)
+		}
+	}
+	return found
+}
+
+// twin returns an engine in the state of this one, on another world.
+func (e *Engine) twin(now clock.Instant, w world.World) *Engine {
+	start := e.start
+	start.Records, start.History, start.Damaged = e.records.All(), e.History(), false
+	start.Rand, start.DUID = rand.New(rand.NewPCG(0, 0)), func(mac model.MAC) []byte { return mac[:] }
+	// Only what this engine has pinned is pinned, though it may have other leases by now.
+	config := *e.plan.Config
+	config.Boot.NetRoot = false
+	twin := New(w, start)
+	twin.Configure(now, &kind.Plan{Config: &config, Specs: e.plan.Specs})
+	for index, d := range twin.devices {
+		if real := e.devices[index]; real != nil {
+			// The kernel does not show these, and no record holds them.
+			d.claim, d.mtu, d.sysctls = real.claim, real.mtu, real.sysctls
+			d.node.builder, d.node.mac = real.node.builder, real.node.mac
+			if real.node.Pinned {
+				twin.roles.Pin(index)
+			}
+		}
+	}
+	twin.running = true
+	return twin
+}
+
+// describe returns the link that a change is for, and what it does. A master's step may move its members.
+func (e *Engine) describe(link string, change kernel.Change) (subject, text string) {
+	c, ok := change.(kernel.SetMaster)
+	member := e.seen.Link(c.Index)
+	master := e.seen.Link(c.Master)
+	switch {
+	case !ok || member == nil:
+	case master != nil:
+		return member.Name, "join " + master.Name
+	case e.seen.Link(member.Master) != nil:
+		return member.Name, "leave " + e.seen.Link(member.Master).Name
+	}
+	return link, change.String()
+}
+
+// consequences lists what becomes of a link of the twin beyond its steps: that depends on the
+// network or on a device, and so does not happen on paper.
+func (e *Engine) consequences(n *node) (found []world.Difference) {
+	before := &node{Role: roles.Role{Config: &model.Link{}}}
+	if old := e.find(n.label()); old != nil && old.Active {
+		before = old
+	}
+	if !n.Active {
+		return nil
+	}
+	if n.dev == nil && !before.Active {
+		found = append(found, world.Difference{Text: "bring up, but " + n.wait.Text})
+	}
+	for _, c := range acquire.Compare(before.Config, n.Config) {
+		found = append(found, world.Difference{Text: c.Text, Interrupts: c.Interrupts && before.carrying()})
+	}
+	if !reflect.DeepEqual(before.Config.DNS, n.Config.DNS) {
+		found = append(found, world.Difference{Text: "publish other DNS settings"})
+	}
+	return found
+}

@@ -1,0 +1,191 @@
+// Package acquire runs a link's DHCPv4, DHCPv6 and router sessions, and so holds its leases.
+// The protocols themselves are the machines of packages dhcp and routers.
+package acquire
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"github.com/netup/netup/dhcp"
+	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/proto/routers"
+	"github.com/netup/netup/internal/core/status"
+	"github.com/netup/netup/internal/core/wire"
+	"github.com/netup/netup/internal/core/world"
+)
+
+// Facts describe one link.
+type Facts struct {
+	Now    clock.Instant
+	Link   *observed.Link
+	Config *model.Link
+	Hops   part.Hops
+	Pace   proto.Pace
+	// Stored is the record that holds the link's last leases.
+	Stored world.Record
+	// Pinned is set when the link carries the root file system, so that its lease must be kept up.
+	Pinned bool
+	// Outvoted is set when the only lease is meant for one of all NICs, and another has it.
+	Outvoted bool
+	// Duplicate is a leased IPv6 address that failed duplicate detection.
+	Duplicate netip.Addr
+	Start     *world.Start
+}
+
+// Outcome is a part.Result, with what has become of the leases.
+type Outcome struct {
+	part.Result
+	// Lost says for each family that the leased address has gone, so that the link may be on another network.
+	Lost [2]bool
+}
+
+// Sessions belongs to one kernel link.
+type Sessions struct {
+	dhcp4, dhcp6, routers session
+	// stateful is set when DHCPv6 asks for an address, and forced when the configuration last
+	// asked for that, and not a router.
+	stateful, forced bool
+	// moved is set when the link may lead to another network, though its carrier was not seen to drop.
+	moved bool
+	// addressed6 is since when the link has had an IPv6 address.
+	addressed6 clock.Instant
+	// malformed counts the frames that could not be decoded.
+	malformed int
+}
+
+// session is a running protocol machine.
+type session struct {
+	machine proto.Machine
+	out     proto.Output
+	family  model.Family
+	mac     model.MAC
+	options model.DHCPOptions
+	started clock.Instant
+}
+
+func (s *Sessions) all() [3]*session { return [3]*session{&s.dhcp4, &s.dhcp6, &s.routers} }
+
+// Leases returns what the link has been given.
+func (s *Sessions) Leases() part.Leases {
+	return part.Leases{DHCP4: s.dhcp4.out.Lease, DHCP6: s.dhcp6.out.Lease, Routers: s.routers.out.Lease}
+}
+
+// Running reports whether DHCP of that family runs.
+func (s *Sessions) Running(f model.Family) bool { return s.all()[f].machine != nil }
+
+// Confirming reports whether the family's lease may belong to another network.
+func (s *Sessions) Confirming(f model.Family) bool { return s.all()[f].out.Confirming }
+
+// Moved has the leases confirmed, because the link may lead to another network.
+func (s *Sessions) Moved() { s.moved = true }
+
+// Listen returns what the link must hear, and whether a session still lacks its lease.
+func (s *Sessions) Listen() (listen wire.Listen, seeking bool) {
+	for _, session := range s.all() {
+		listen |= session.out.Listen
+		seeking = seeking || (session.machine != nil && session.out.Lease == nil)
+	}
+	return listen, seeking
+}
+
+// Malformed counts a frame that could not be decoded.
+func (s *Sessions) Malformed() { s.malformed++ }
+
+// Dropped counts the malformed and foreign packets.
+func (s *Sessions) Dropped() int {
+	return s.malformed + s.dhcp4.out.Dropped + s.dhcp6.out.Dropped + s.routers.out.Dropped
+}
+
+// Run starts and stops the sessions that the link needs, and steps them.
+func (s *Sessions) Run(f Facts) (o Outcome) {
+	want4 := f.Config.DHCP4 || (f.Pinned && Live(f, model.IPv4) != nil)
+	s.keep(f, &o, &s.dhcp4, model.IPv4, f.Link.Ethernet && want4 && !f.Outvoted, dhcp.NewV4)
+
+	if !f.Link.Addressed(model.IPv6, f.Config.Addresses) {
+		s.addressed6 = 0
+	}
+	auto6 := f.Link.Ethernet && f.Link.IPv6 && f.Config.Autoconfigures()
+	s.keep(f, &o, &s.routers, model.IPv6, auto6, routers.New)
+	want6, stateful := s.wantsDHCP6(f, &o.Result)
+	if stateful != s.stateful {
+		s.dhcp6, s.stateful = session{}, stateful
+	}
+	s.keep(f, &o, &s.dhcp6, model.IPv6, auto6 && want6, func(c proto.Config) proto.Machine {
+		c.DUID = f.Start.DUID(f.Link.MAC)
+		if !stateful {
+			c.Stored = nil
+		}
+		return dhcp.NewV6(c, stateful)
+	})
+	return o
+}
+
+// keep runs a machine for as long as it is wanted.
+func (s *Sessions) keep(f Facts, o *Outcome, one *session, family model.Family, wanted bool, start func(proto.Config) proto.Machine) {
+	if !wanted {
+		*one = session{}
+		return
+	}
+	mac, options := f.Link.MAC, f.Config.DHCP
+	if one.machine == nil || one.mac != mac || !SameOptions(one.options, options) {
+		stored, leasedTo := one.out.Lease, one.mac
+		if one == &s.routers {
+			stored = nil
+		} else if one.machine == nil {
+			stored, leasedTo = resumable(f, family), cmp.Or(f.Stored.LeaseMAC, mac)
+		}
+		if one.machine == nil && !f.Hops.Carrying && (stored == nil || stored.Expires <= f.Now) {
+			return // the link's MAC may not be final yet
+		}
+		// Servers, and switches that guard against spoofing, may tie a lease to the MAC.
+		machine := start(proto.Config{MAC: mac, Options: options, Stored: stored, Moved: s.moved || leasedTo != mac, Rand: f.Start.Rand})
+		*one = session{machine: machine, out: proto.Output{Lease: one.out.Lease}, family: family, mac: mac, options: options, started: f.Now}
+	}
+	s.step(f, o, one, nil)
+}
+
+// SameOptions reports whether a client sends the same under both.
+func SameOptions(a, b model.DHCPOptions) bool {
+	return a.Hostname == b.Hostname && a.VendorClass == b.VendorClass && a.LeaseTime == b.LeaseTime &&
+		a.NoClientID == b.NoClientID && slices.Equal(a.ClientID, b.ClientID)
+}
+
+// Step gives the running sessions the time, and a packet unless that is nil.
+func (s *Sessions) Step(f Facts, p wire.Packet) (o Outcome) {
+	for _, one := range s.all() {
+		if one.machine != nil {
+			s.step(f, &o, one, p)
+		}
+	}
+	return o
+}
+
+func (s *Sessions) step(f Facts, o *Outcome, one *session, p wire.Packet) {
+	in := proto.Input{Now: f.Now, Carrier: f.Hops.Carrying, Pace: f.Pace, Packet: p, GatewayAnswered: f.Hops.AnyAlive(f.Link.Defaults(one.family))}
+	if one.family == model.IPv6 {
+		in.LinkLocal = f.Link.LinkLocal()
+	}
+	if one == &s.dhcp6 {
+		in.Duplicate = f.Duplicate
+	}
+	was := one.out
+	one.out = one.machine.Step(in)
+	o.Send = append(o.Send, one.out.Send...)
+	o.WakeAt(one.out.Wake)
+	if one.out.Trouble != "" && one.out.Trouble != was.Trouble {
+		o.Say(status.LevelWarning, one.out.Trouble)
+	}
+	old, now := was.Lease.Address(), one.out.Lease.Address()
+	if old != now && old.IsValid() {
+		o.Lost[one.family] = true
+		o.Say(status.LevelWarning, "lost the lease of "+old.String())
+	}
+	if old != now && now.IsValid() {
+		o.Say(status.LevelInfo, "leased "+now.String())
+	}
+}

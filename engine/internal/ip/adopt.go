@@ -1,0 +1,65 @@
+package ip
+
+import (
+	"slices"
+
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/world"
+)
+
+// Adopt takes as netup's own whatever the facts ask for and the link already has. So the plan
+// itself is the list of what netup owns, and a static link needs no stored state. It reports
+// whether a static address was among that.
+func (s *State) Adopt(f Facts, record world.Record) (static bool) {
+	l := f.Link
+	s.downs, s.adoptedLosses = l.Downs, l.Losses
+	// The addresses that the last daemon failed to remove go once they are owned, since no lease wants them.
+	var former proto.Lease
+	for _, p := range record.Former {
+		if record.Index == l.Index {
+			former.Addresses = append(former.Addresses, proto.LeasedAddress{Prefix: p, Valid: clock.Never})
+		}
+	}
+	for _, a := range append(staticAddrs(f), leasedAddrs(l.Index, f.Leases.DHCP4, f.Leases.DHCP6, &former)...) {
+		if _, present := l.Addr(a.Addr); present && !slices.ContainsFunc(s.addrs, a.sameShape) {
+			// Another client may have left the address without its lifetime, so that is set again.
+			a.lease.Preferred, a.seen = 0, true
+			s.addrs, static = append(s.addrs, a), static || !a.leased()
+		}
+	}
+	for _, w := range append(staticRoutes(f), leasedRoutes(f, 0)...) {
+		for _, r := range l.RoutesTo(w.To) {
+			if w.Via != r.Via || (w.Metric != r.Metric && w.Protocol != r.Protocol) || s.owns(r) {
+				continue
+			}
+			s.routes, s.trustUntil = append(s.routes, r), f.Now.Add(trustTime)
+			if r.Protocol == kernel.ProtocolDHCP && f.Config.DHCP.Metric == nil {
+				s.metric, s.final = r.Metric%silentPenalty, r.Metric < silentPenalty
+			}
+		}
+	}
+	return static
+}
+
+// MissingDefaults returns the wanted default routes that the link lacks, though it has an address of their family.
+func MissingDefaults(f Facts) (missing []model.Route) {
+	for _, w := range append(staticRoutes(f), leasedRoutes(f, 0)...) {
+		there := slices.ContainsFunc(f.Link.RoutesTo(w.To), func(r kernel.Route) bool { return r.Via == w.Via })
+		if w.To.Bits() == 0 && !there && f.Link.Addressed(model.FamilyOf(w.To.Addr()), f.Config.Addresses) {
+			missing = append(missing, model.Route{To: w.To, Via: w.Via})
+		}
+	}
+	return missing
+}
+
+// Save notes the leased addresses on the link that the record's leases no longer account for.
+func (s *State) Save(r *world.Record) {
+	for _, a := range s.addrs {
+		if a.leased() && !slices.ContainsFunc(leasedAddrs(a.Index, r.DHCP4, r.DHCP6), a.sameShape) {
+			r.Former = append(r.Former, a.Prefix)
+		}
+	}
+}

@@ -1,0 +1,74 @@
+package ledger
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/world"
+)
+
+// job is the hooks that run for the link now.
+type job struct {
+	phase model.Phase
+	// hasCommand is set when it has a command of the user's own, and not only the shared scripts.
+	hasCommand bool
+	output     string
+	// routes are netup's that the link had when the job began, and downs its count of downs then.
+	routes []kernel.Route
+	downs  int
+}
+
+// Running reports whether a job is due or runs.
+func (l *Ledger) Running() bool { return l.job != nil }
+
+// Job returns the phase of the running job, and a line on what it does. The line is empty if none runs.
+func (l *Ledger) Job() (model.Phase, string) {
+	if l.job == nil {
+		return 0, ""
+	}
+	return l.job.phase, l.job.phase.String() + " hook is running" + part.After(": ", l.job.output)
+}
+
+// Output notes what the running job has last printed.
+func (l *Ledger) Output(text string) { l.job.output = text }
+
+// JobStarts notes which of netup's routes the link has as the job begins.
+func (l *Ledger) JobStarts(link *observed.Link, owned []kernel.Route) {
+	if j := l.job; j.phase == model.PostUp && j.hasCommand {
+		j.routes, j.downs = slices.DeleteFunc(slices.Clone(owned), link.Lacks), link.Downs
+	}
+}
+
+// JobDone ends the job. The link may be nil. It reports whether the job may have removed routes on purpose.
+func (l *Ledger) JobDone(failures []world.HookFailure, link *observed.Link, cfg *model.Link, owned []kernel.Route) bool {
+	j := l.job
+	l.job, l.failures = nil, append(l.failures, failures...)
+	if link == nil || j.phase != model.PostUp || l.stale {
+		return false
+	}
+	l.wentUp, l.downs = true, link.Downs
+	for _, r := range j.routes {
+		// A route that went with the link or its addresses is not the hook's doing.
+		if link.Lacks(r) && slices.Contains(owned, r) && link.Downs == j.downs && link.Addressed(model.FamilyOf(r.To.Addr()), cfg.Addresses) {
+			l.leftOut = append(l.leftOut, model.Route{To: r.To, Via: r.Via})
+		}
+	}
+	return j.hasCommand
+}
+
+// Describe returns a line on a failure.
+func Describe(f world.HookFailure) string {
+	return model.Printable(fmt.Sprintf("%s hook %q: %s", f.Phase, f.Command, f.Error) + part.After(": ", f.Output))
+}
+
+// DescribeRun says what running a hook means, for a dry run.
+func DescribeRun(h world.Hook) string {
+	if h.Command == "" {
+		return fmt.Sprintf("run the %s scripts", h.Phase)
+	}
+	return fmt.Sprintf("run %s command %q", h.Phase, h.Command)
+}

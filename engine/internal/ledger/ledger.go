@@ -1,0 +1,172 @@
+// Package ledger makes hooks level-triggered like all else. A link's ledger holds the up hooks
+// that have been started, and the down hooks that are owed for them. An up hook runs when it is
+// wanted and not in the ledger; a down hook runs when it is in the ledger and no longer wanted.
+package ledger
+
+import (
+	"slices"
+
+	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/world"
+)
+
+// Ledger belongs to one role.
+type Ledger struct {
+	entries []entry
+	// listed are the hooks that the configuration asks for. It is nil until List has been called.
+	listed *hookList
+	job    *job
+	// stale is set when the link went away or down, so that all in the ledger is unwanted.
+	stale bool
+	// wentUp is set once an up hook has ended, and downs is the device's count of downs then.
+	wentUp   bool
+	downs    int
+	failures []world.HookFailure
+	leftOut  []model.Route
+}
+
+// Facts describe the link.
+type Facts struct {
+	// Link is nil while there is no device.
+	Link *observed.Link
+	// Wanted is set when the link should be up, and can be.
+	Wanted bool
+	Leases part.Leases
+}
+
+// Outcome says how to go on.
+type Outcome struct {
+	// Run are the hooks to start as one job. JobStarts and JobDone must follow.
+	Run []world.Hook
+	// Blocked is set while the link must wait for a hook.
+	Blocked bool
+	// Afresh is set when a stale ledger has been emptied, so that the link's bring-up begins again.
+	Afresh bool
+}
+
+// Due returns what is to run in a phase.
+func (l *Ledger) Due(phase model.Phase, f Facts) (o Outcome) {
+	if l.job != nil {
+		return Outcome{Blocked: l.job.phase != model.PostUp || phase == model.PostUp || !f.Wanted || l.stale}
+	}
+	// Routes that hooks added go when the link goes down, so it needs a new bring-up.
+	l.stale = l.stale || (l.wentUp && f.Link != nil && f.Link.Downs != l.downs)
+	want := &noHooks
+	if f.Wanted && !l.stale {
+		want = l.listed
+	}
+	var due []entry
+	if phase >= model.PreDown {
+		due = l.settle(phase, want)
+	} else {
+		due = l.enter(phase, want, f.Leases)
+	}
+	if len(due) == 0 {
+		if o.Afresh = l.stale && len(l.entries) == 0; o.Afresh {
+			*l = Ledger{listed: l.listed}
+		}
+		return o
+	}
+	l.job = &job{phase: phase}
+	for _, en := range due {
+		o.Run, l.job.hasCommand = append(o.Run, en.Hook), l.job.hasCommand || en.Command != ""
+	}
+	o.Blocked = true
+	return o
+}
+
+// enter returns the next up hook, and notes it with the down hooks that are owed. One at a time,
+// so that a daemon which dies under one hook leaves the rest to its successor.
+func (l *Ledger) enter(phase model.Phase, want *hookList, leases part.Leases) (due []entry) {
+	entered := listOf(l.entries).has
+	for _, en := range want.entries {
+		if entered[en.digest] || (en.Phase == model.PostUp && (phase != model.PostUp || awaits(en.Stanza, leases))) {
+			continue
+		}
+		if en.Phase == phase {
+			if len(due) > 0 {
+				continue
+			}
+			due = append(due, en)
+		}
+		l.entries = append(l.entries, en)
+	}
+	return due
+}
+
+func awaits(s *model.Stanza, leases part.Leases) bool {
+	return (s.Awaits == model.AwaitsDHCP4 && leases.DHCP4 == nil) || (s.Awaits == model.AwaitsDHCP6 && leases.DHCP6 == nil)
+}
+
+// settle returns the down hooks that are due, and takes what is unwanted off the ledger.
+func (l *Ledger) settle(phase model.Phase, want *hookList) (due []entry) {
+	// A down command that was only reworded has nothing to undo.
+	undoes := func(down entry) bool {
+		return !slices.ContainsFunc(want.entries, func(w entry) bool { return w.stanza == down.stanza }) ||
+			slices.ContainsFunc(l.entries, func(up entry) bool {
+				return up.stanza == down.stanza && up.Phase < model.PreDown && !want.has[up.digest]
+			})
+	}
+	for _, en := range l.entries {
+		if en.Phase == phase && !want.has[en.digest] && undoes(en) {
+			due = append(due, en)
+		}
+	}
+	l.entries = slices.DeleteFunc(l.entries, func(en entry) bool {
+		gone := !want.has[en.digest] && (en.Phase == phase || phase == model.PostDown)
+		if gone && en.Phase < model.PreDown {
+			l.leftOut = nil
+			l.failures = slices.DeleteFunc(l.failures, func(f world.HookFailure) bool { return f.Command == en.Command })
+		}
+		return gone
+	})
+	return due
+}
+
+// DeviceGone makes all in the ledger unwanted.
+func (l *Ledger) DeviceGone() { l.stale = l.stale || len(l.entries) > 0 }
+
+// Stale reports whether the link must go through its down hooks before it may come up again.
+func (l *Ledger) Stale() bool { return l.stale }
+
+// Started reports whether a hook has been started that has not been undone.
+func (l *Ledger) Started() bool { return len(l.entries) > 0 }
+
+// WentUp reports whether an up hook has ended.
+func (l *Ledger) WentUp() bool { return l.wentUp }
+
+// Failures returns the hooks that have failed in this bring-up.
+func (l *Ledger) Failures() []world.HookFailure { return l.failures }
+
+// LeftOut returns netup's routes that the link's hooks have removed, and that netup therefore does not add.
+func (l *Ledger) LeftOut() []model.Route { return l.leftOut }
+
+// Save writes the ledger into the record.
+func (l *Ledger) Save(r *world.Record) {
+	r.Hooks, r.HookFailures, r.Dropped, r.Inherited = nil, l.failures, l.leftOut, false
+	for _, en := range l.entries {
+		r.Hooks = append(r.Hooks, en.digest)
+	}
+}
+
+// Adopt fills the ledger with what ran before this daemon started. The link may be nil. With
+// inherited, all hooks count as run, and the routes in missing as removed by them.
+func (l *Ledger) Adopt(r world.Record, link *observed.Link, inherited bool, missing []model.Route) {
+	entered := listOf(l.entries).has
+	for _, en := range l.listed.entries {
+		if (inherited || slices.Contains(r.Hooks, en.digest)) && !entered[en.digest] {
+			l.entries = append(l.entries, en)
+			l.wentUp = l.wentUp || en.Phase == model.PostUp
+		}
+	}
+	l.failures, l.leftOut = slices.Clone(r.HookFailures), slices.Clone(r.Dropped)
+	if link != nil {
+		l.downs = link.Downs
+	}
+	if inherited && r.Inherited {
+		l.leftOut = missing
+	}
+	l.stale = l.wentUp && !inherited && (link == nil || !link.Up || link.Index != r.Index)
+}

@@ -1,0 +1,195 @@
+package online
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/status"
+	"github.com/netup/netup/internal/core/world"
+)
+
+// isolationGrace is how long a machine with a usable named link waits for a default route that may still come.
+const isolationGrace = time.Minute
+
+// Rule holds the state of every link, and the verdict on the machine.
+type Rule struct {
+	plan     Plan
+	links    map[part.ID]*judged
+	byDevice map[int]*judged
+	// groups sorts the links, so that no verdict has to visit thousands.
+	groups [groupCount]map[*judged]bool
+	// resuming is set until a restarted daemon, whose predecessor was online, is so too.
+	resuming bool
+
+	online, degraded, routed bool
+	// isolatedSince is since when a named link has been usable with no default route that works.
+	isolatedSince clock.Instant
+	// onlineAt is the first time in this boot, and decidedBy the link that it last waited for.
+	onlineAt              clock.Instant
+	decidedBy, lastChange string
+}
+
+type group uint8
+
+const (
+	// inGrace are the required links that hold the signal back, and indispensable those of them whose grace has no end.
+	inGrace group = iota
+	indispensable
+	// lacking are the required links that miss anything.
+	lacking
+	rechecking
+	usable
+	// usableNamed are named by the configuration. So are usableInternal, but a guest that runs says nothing about the uplink.
+	usableNamed
+	usableInternal
+	// mayRoute have a default route, or could still bring one.
+	mayRoute
+	awaitingUdev
+	groupCount
+)
+
+// New returns a rule that knows no link. resumed says that the last daemon was online with this very configuration.
+func New(past world.History, resumed bool) *Rule {
+	r := &Rule{links: map[part.ID]*judged{}, byDevice: map[int]*judged{}, resuming: resumed, onlineAt: past.OnlineAt, decidedBy: past.DecidedBy}
+	for g := range r.groups {
+		r.groups[g] = map[*judged]bool{}
+	}
+	return r
+}
+
+// Configure takes in a new plan.
+func (r *Rule) Configure(p Plan) { r.plan = p }
+
+// Forget is for a role that no longer exists.
+func (r *Rule) Forget(id part.ID) {
+	l := r.links[id]
+	if l == nil {
+		return
+	}
+	r.index(l, nil)
+	delete(r.links, id)
+	for _, members := range r.groups {
+		delete(members, l)
+	}
+}
+
+func (r *Rule) index(l *judged, device *observed.Link) {
+	if l.Device != nil && r.byDevice[l.Device.Index] == l {
+		delete(r.byDevice, l.Device.Index)
+	}
+	if device != nil {
+		r.byDevice[device.Index] = l
+	}
+}
+
+func (r *Rule) any(g group) bool { return len(r.groups[g]) > 0 }
+
+// sort puts a link that has just been judged into its groups.
+func (r *Rule) sort(now clock.Instant, l *judged) {
+	isUsable, required := l.State == status.StateUsable, Required(l.Role)
+	awaited := required && !isUsable && (l.State != status.StateUp || l.Config.Addressed())
+	named := l.Active && (l.Origin == part.Declared || l.Origin == part.Matched || l.Elected)
+	if awaited {
+		l.progress.follow(now, l.Wait.Stage)
+	}
+	holds := awaited && now < r.graceEnds(l)
+	if holds {
+		l.wake = min(l.wake, r.graceEnds(l))
+	}
+	if holds != r.groups[inGrace][l] || (isUsable && l.Since == now) {
+		r.lastChange = l.Label
+	}
+	for g, member := range [groupCount]bool{
+		inGrace:        holds,
+		indispensable:  awaited && l.Config.Need == model.NeedForever,
+		lacking:        awaited || (required && !l.Wait.None()),
+		rechecking:     l.Rechecking,
+		usable:         isUsable,
+		usableNamed:    isUsable && named && l.Uplink != part.NoUplink,
+		usableInternal: isUsable && named && l.Uplink == part.NoUplink,
+		mayRoute:       l.mayRoute(),
+		awaitingUdev:   l.Wait.Code == reason.UdevBusy,
+	} {
+		if member {
+			r.groups[g][l] = true
+		} else {
+			delete(r.groups[g], l)
+		}
+	}
+}
+
+// Routed reports whether the default route that the kernel prefers, in either family, leaves by a usable link.
+func (r *Rule) Routed(m Machine) bool {
+	works := func(route kernel.Route) bool {
+		l := r.byDevice[route.Index]
+		return l != nil && l.State == status.StateUsable && l.works[model.FamilyOf(route.To.Addr())] && l.Hops.Alive(route.Via)
+	}
+	v4 := m.Preferred[model.IPv4]
+	// Among equals, IPv4 may take any route, and IPv6 takes a router that it can reach.
+	return (len(v4) > 0 && !slices.ContainsFunc(v4, func(r kernel.Route) bool { return !works(r) })) || slices.ContainsFunc(m.Preferred[model.IPv6], works)
+}
+
+// routeMayCome reports whether anything that is configured could still bring a default route.
+func (r *Rule) routeMayCome() bool {
+	return r.any(mayRoute) || r.plan.Awaited != "" || slices.ContainsFunc(r.plan.Templates, func(t *model.Link) bool {
+		return t.Select == model.EveryNIC && (t.DHCP4 || t.IPv6 != model.IPv6Unasked || len(t.Gateways) > 0)
+	})
+}
+
+// isolatedAt returns from when the machine counts as online without a default route.
+func (r *Rule) isolatedAt() clock.Instant {
+	switch {
+	case r.isolatedSince == 0:
+		return clock.Never
+	case r.routeMayCome():
+		return r.isolatedSince.Add(r.shorten(isolationGrace))
+	}
+	return r.isolatedSince
+}
+
+// Decide gives the verdict. It returns when that may change though all facts stay the same.
+func (r *Rule) Decide(m Machine) (wake clock.Instant) {
+	r.routed = r.Routed(m)
+	if !r.routed && (r.any(usableNamed) || (r.any(usableInternal) && !r.routeMayCome())) {
+		r.isolatedSince = cmp.Or(r.isolatedSince, m.Now)
+	} else {
+		r.isolatedSince = 0
+	}
+	isolated := m.Now >= r.isolatedAt()
+	// These delay the signal. They do not take it back when a second link fails later.
+	delayed := !r.online && (r.any(inGrace) || r.any(rechecking) || !m.Published)
+	r.online = (r.routed || isolated) && !r.any(indispensable) && !delayed
+	r.degraded = r.online && (r.any(lacking) || (isolated && r.any(mayRoute)))
+	if r.online {
+		r.resuming, r.onlineAt, r.decidedBy = false, cmp.Or(r.onlineAt, m.Now), cmp.Or(r.decidedBy, r.lastChange)
+	}
+	if isolated {
+		return clock.Never
+	}
+	return r.isolatedAt()
+}
+
+// Online returns the last verdict.
+func (r *Rule) Online() bool { return r.online }
+
+// Degraded reports whether the machine is online, though something that was asked for is missing.
+func (r *Rule) Degraded() bool { return r.degraded }
+
+// FirstOnline returns when the machine was first online in this boot, and the link that it last waited for.
+func (r *Rule) FirstOnline() (clock.Instant, string) { return r.onlineAt, r.decidedBy }
+
+// AwaitingUdev returns the links that wait for udev, in order.
+func (r *Rule) AwaitingUdev() (ids []part.ID) {
+	for l := range r.groups[awaitingUdev] {
+		ids = append(ids, l.ID)
+	}
+	slices.Sort(ids)
+	return ids
+}

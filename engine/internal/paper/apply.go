@@ -1,0 +1,215 @@
+package paper
+
+import (
+	"cmp"
+	"io/fs"
+	"maps"
+	"net/netip"
+	"slices"
+
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/observed"
+)
+
+// Apply implements world.World.
+func (w *World) Apply(change kernel.Change) error {
+	switch c := change.(type) {
+	case kernel.Create:
+		return w.create(c)
+	case kernel.Delete:
+		w.delete(c.Index)
+	case kernel.Rename:
+		if w.state.Named(c.Name) != nil {
+			return fs.ErrExist
+		}
+		w.change(c.Index, func(l *kernel.Link) { l.Name = c.Name })
+	case kernel.SetUp:
+		w.setUp(c.Index, c.Up)
+	case kernel.SetMTU:
+		w.setMTU(c.Index, c.MTU)
+	case kernel.SetMAC:
+		w.change(c.Index, func(l *kernel.Link) { l.MAC = c.MAC })
+	case kernel.SetDescription:
+		w.change(c.Index, func(l *kernel.Link) { l.Description = c.Text })
+	case kernel.SetMaster:
+		w.setMaster(c.Index, c.Master)
+	case kernel.SetData:
+		w.change(c.Index, func(l *kernel.Link) {
+			if c.Port {
+				l.PortData = merged(l.PortData, c.Data)
+			} else {
+				l.Data = merged(l.Data, c.Data)
+			}
+		})
+	case kernel.SetVLANs:
+		w.setVLANs(c)
+	case kernel.SetFlood:
+		w.change(c.Index, func(l *kernel.Link) {
+			if l.Flood = slices.DeleteFunc(slices.Clone(l.Flood), func(a netip.Addr) bool { return a == c.To }); !c.Remove {
+				l.Flood = slices.SortedFunc(slices.Values(append(l.Flood, c.To)), netip.Addr.Compare)
+			}
+		})
+	case kernel.SetSysctl:
+		if l := w.state.Named(c.Link); l != nil && c.Key == "disable_ipv6" {
+			w.change(l.Index, func(l *kernel.Link) { l.IPv6 = c.Value != "1" })
+		}
+	case kernel.AddAddr:
+		w.tell(kernel.AddrSeen(c))
+	case kernel.DelAddr:
+		w.tell(kernel.AddrGone(c))
+	case kernel.AddRoute:
+		w.tell(kernel.RouteSeen{Route: c.Route})
+	case kernel.DelRoute:
+		w.tell(kernel.RouteGone(c))
+	}
+	return nil
+}
+
+func (w *World) change(index int, change func(*kernel.Link)) {
+	if l := w.state.Link(index); l != nil {
+		changed := l.Link
+		change(&changed)
+		w.tell(kernel.LinkSeen{Link: changed})
+	}
+}
+
+// setMTU also changes the members that the link controls, and the links on it that would be too large.
+func (w *World) setMTU(index, mtu int) {
+	w.change(index, func(l *kernel.Link) { l.MTU = mtu })
+	if w.controls(index) {
+		for _, m := range slices.Clone(w.state.Members(index)) {
+			w.setMTU(m.Index, mtu)
+		}
+	}
+	for _, l := range w.children(index) {
+		if most := mtu - w.traits(l.Name).Overhead; l.MTU > most {
+			w.setMTU(l.Index, most)
+		}
+	}
+}
+
+func (w *World) children(index int) (found []*observed.Link) {
+	for _, other := range w.onParent[index] {
+		if l := w.state.Link(other); l != nil {
+			found = append(found, l)
+		}
+	}
+	return found
+}
+
+func (w *World) controls(master int) bool {
+	l := w.state.Link(master)
+	return l != nil && w.traits(l.Name).ControlsMembers
+}
+
+func (w *World) create(c kernel.Create) error {
+	if w.state.Named(c.Name) != nil {
+		return fs.ErrExist
+	}
+	w.next++
+	traits := w.traits(c.Name)
+	l := kernel.Link{
+		Index: w.next, Name: c.Name, Kind: c.Kind, Parent: c.Parent, Ethernet: true, IPv6: true, MTU: 1500,
+		MAC: madeUpMAC(w.next), Data: merged(traits.Defaults, c.Data),
+	}
+	if parent := w.state.Link(c.Parent); parent != nil {
+		if l.MTU = parent.MTU - traits.Overhead; traits.MAC.FromParent {
+			l.MAC = parent.MAC
+		}
+	}
+	l.MAC = cmp.Or(c.MAC, l.MAC)
+	w.onParent[l.Parent] = append(w.onParent[l.Parent], l.Index)
+	w.tell(kernel.LinkSeen{Link: l})
+	return nil
+}
+
+func madeUpMAC(index int) model.MAC {
+	return model.MAC{2, 0xff, 0xff, byte(index >> 16), byte(index >> 8), byte(index)}
+}
+
+func (w *World) delete(index int) {
+	for _, m := range slices.Clone(w.state.Members(index)) {
+		w.setMaster(m.Index, 0)
+	}
+	for _, l := range w.children(index) {
+		w.delete(l.Index)
+	}
+	w.tell(kernel.LinkGone{Index: index})
+}
+
+// setUp takes it that a link which is set up gets carrier.
+func (w *World) setUp(index int, up bool) {
+	w.change(index, func(l *kernel.Link) { l.Up, l.Carrier = up, up })
+	if l := w.state.Link(index); l != nil && !up {
+		for _, a := range slices.Clone(l.Addrs) {
+			if a.Prefix.Addr().Is6() {
+				w.tell(kernel.AddrGone{Addr: a})
+			}
+		}
+	}
+}
+
+func (w *World) setMaster(index, master int) {
+	l, m := w.state.Link(index), w.state.Link(master)
+	if l == nil {
+		return
+	}
+	if w.controls(l.Master) {
+		if len(w.state.Members(l.Master)) == 1 { // a bond's address goes with its last member
+			w.change(l.Master, func(l *kernel.Link) { l.MAC = madeUpMAC(l.Index) })
+		}
+		w.change(index, func(l *kernel.Link) { l.MAC, l.MTU = l.OwnMAC(), cmp.Or(w.ownMTUs[index], l.MTU) })
+		w.setUp(index, false)
+	}
+	w.change(index, func(l *kernel.Link) {
+		if l.Master, l.PortData = master, ""; m != nil {
+			l.PortData = w.traits(m.Name).PortDefaults
+		}
+	})
+	if w.controls(master) {
+		w.ownMTUs[index] = l.MTU
+		w.change(index, func(l *kernel.Link) { l.PermanentMAC, l.MAC, l.MTU = l.OwnMAC(), m.MAC, m.MTU })
+		w.setUp(index, true)
+	}
+}
+
+// merged returns base with the attributes of over in place of its own.
+func merged(base, over kernel.Attrs) kernel.Attrs {
+	for typ, value := range base.All() {
+		if _, replaced := over.Get(typ); !replaced {
+			over = over.With(typ, value)
+		}
+	}
+	return over
+}
+
+func (w *World) setVLANs(c kernel.SetVLANs) {
+	l := w.state.Link(c.Index)
+	if l == nil {
+		return
+	}
+	byID := map[uint16]kernel.VLANRange{}
+	put := func(ranges []kernel.VLANRange, remove bool) {
+		for _, r := range ranges {
+			for id := r.First; id <= r.Last; id++ {
+				if byID[id] = (kernel.VLANRange{First: id, Last: id, PVID: r.PVID, Untagged: r.Untagged}); remove {
+					delete(byID, id)
+				}
+			}
+		}
+	}
+	put(l.VLANs, false)
+	if !c.Remove && slices.ContainsFunc(c.VLANs, func(r kernel.VLANRange) bool { return r.PVID }) {
+		for id, r := range byID {
+			r.PVID = false // a port has only one
+			byID[id] = r
+		}
+	}
+	put(c.VLANs, c.Remove)
+	seen := kernel.VLANsSeen{Index: c.Index}
+	for _, id := range slices.Sorted(maps.Keys(byID)) {
+		seen.VLANs = append(seen.VLANs, byID[id])
+	}
+	w.tell(seen)
+}

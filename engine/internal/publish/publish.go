@@ -1,0 +1,171 @@
+// Package publish works out what the rest of the machine is told: name servers, the host name and leases.
+package publish
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/world"
+)
+
+// Source is a link that has something to publish.
+type Source struct {
+	// Order is the link's place in the plan, and Preference its place among the links with leases.
+	Order      int
+	Preference uint32
+	Name       string
+	Index      int
+	Config     *model.Link
+	Leases     part.Leases
+	// Works is set when the link is usable, or up.
+	Works bool
+	// Unnamed is set for a NIC that is only tried because nothing names one.
+	Unnamed bool
+}
+
+// Facts describe the machine.
+type Facts struct {
+	Now  clock.Instant
+	Plan *model.Config
+	// Initramfs lets the plan's host name replace the machine's, and Leaving withdraws the plan's name servers.
+	Initramfs, Leaving bool
+	// Relearning is set while a restarted daemon has no default route that works. Until the
+	// routers have been heard again, it would withdraw their servers.
+	Relearning bool
+}
+
+// relearnTime is how long Relearning may put off the first publication.
+const relearnTime = 2 * time.Second
+
+// Publisher tracks what has been published. Its zero value is ready for use.
+type Publisher struct {
+	sources map[part.ID]Source
+	// current is set while the next publication would equal the last.
+	current bool
+	last    world.Publication
+	done    int
+	// err is that of the last publication, which is tried again at retryAt.
+	err      error
+	failures int
+	retryAt  clock.Instant
+	// firstBy is when the first publication is made at the latest.
+	firstBy clock.Instant
+}
+
+// Put notes what a link has to publish.
+func (p *Publisher) Put(id part.ID, s Source) {
+	if p.sources == nil {
+		p.sources = map[part.ID]Source{}
+	}
+	p.current, p.sources[id] = p.current && p.sources[id] == s, s
+}
+
+// Remove is for a link that has nothing to publish.
+func (p *Publisher) Remove(id part.ID) {
+	if _, had := p.sources[id]; had {
+		p.current = false
+		delete(p.sources, id)
+	}
+}
+
+// PlanChanged says that the Facts are no longer the same.
+func (p *Publisher) PlanChanged() { p.current = false }
+
+// Published reports whether the last publication has ended, well or badly.
+func (p *Publisher) Published() bool { return p.last.Seq > 0 && p.done == p.last.Seq }
+
+// Last returns the last publication, and why it failed.
+func (p *Publisher) Last() (world.Publication, error) { return p.last, p.err }
+
+// Wake returns when Due must be asked again.
+func (p *Publisher) Wake() clock.Instant {
+	switch {
+	case p.last.Seq == 0:
+		return p.firstBy
+	case p.err == nil || !p.Published():
+		return clock.Never
+	}
+	return p.retryAt
+}
+
+// Due returns a publication to start, if there is one. Done must follow.
+func (p *Publisher) Due(f Facts) (world.Publication, bool) {
+	p.firstBy = cmp.Or(p.firstBy, f.Now.Add(relearnTime))
+	again := p.Wake() <= f.Now
+	if !again && (p.current || (p.last.Seq == 0 && f.Relearning)) {
+		return world.Publication{}, false
+	}
+	p.current = true
+	next := p.publication(f)
+	if next.Seq = p.last.Seq; next.Seq > 0 && !again && reflect.DeepEqual(next, p.last) {
+		return world.Publication{}, false
+	}
+	next.Seq++
+	p.last = next
+	return next, true
+}
+
+// Done ends a publication. It reports whether that was the first failure in a row.
+func (p *Publisher) Done(now clock.Instant, seq int, err error) bool {
+	if p.done, p.err = seq, err; err == nil {
+		p.failures = 0
+		return false
+	}
+	p.failures++
+	p.retryAt = now.Add(part.BackOff(p.failures))
+	return p.failures == 1
+}
+
+func (p *Publisher) publication(f Facts) world.Publication {
+	out := world.Publication{Hostname: f.Plan.Hostname, ForceHostname: f.Plan.Hostname != "" && f.Initramfs, Leases: map[int]*proto.Lease{}}
+	add := func(link string, static bool, dns model.DNS) {
+		// systemd-resolved needs some link for the servers that belong to none.
+		if !dns.Empty() || (link != "" && !static) {
+			out.DNS = append(out.DNS, world.LinkDNS{Link: link, Static: static, DNS: dns})
+		}
+	}
+	if !f.Leaving {
+		add("", false, f.Plan.DNS)
+	}
+	all := slices.SortedFunc(maps.Values(p.sources), func(a, b Source) int { return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.Name, b.Name)) })
+	// A resolver tries only its first three servers, so those of links that work come first.
+	for _, works := range []bool{true, false} {
+		group := slices.DeleteFunc(slices.Clone(all), func(s Source) bool { return s.Works != works })
+		for _, s := range group {
+			add(s.Name, true, s.Config.DNS)
+		}
+		slices.SortStableFunc(group, func(a, b Source) int { return cmp.Compare(a.Preference, b.Preference) })
+		for _, s := range group {
+			add(s.Name, false, Learnt(f.Plan, s.Leases))
+			addLease(&out, s)
+		}
+	}
+	return out
+}
+
+// Learnt returns the resolver settings from a link's leases, unless the plan ignores those.
+func Learnt(plan *model.Config, leases part.Leases) model.DNS {
+	if plan.IgnorePeerDNS {
+		return model.DNS{}
+	}
+	return leases.DNS()
+}
+
+func addLease(p *world.Publication, s Source) {
+	l := s.Leases.DHCP4
+	if l == nil {
+		return
+	}
+	p.Leases[s.Index] = l
+	// A NIC that leads nowhere, such as a BMC's, does not get to name the machine.
+	if !s.Unnamed || slices.ContainsFunc(l.Routes, func(r model.Route) bool { return r.To.Bits() == 0 }) {
+		p.Hostname = cmp.Or(p.Hostname, l.Hostname)
+	}
+}

@@ -1,0 +1,107 @@
+// Package rename gives NICs the names that the plan has for them, before anything else is done to them.
+package rename
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/observed"
+)
+
+// Wanted returns the name that a link should get, or "" if it keeps its own.
+func Wanted(rules []model.Rename, seen *observed.State, l *observed.Link) string {
+	for _, r := range rules {
+		// A link that has a rule's name is done, or two rules that swap names would never rest.
+		if r.To == l.Name && (r.From.MAC == "" || l.Matches(r.From)) {
+			return ""
+		}
+	}
+	for _, r := range rules {
+		// A pattern that wants the Nth match would go on to the next once the first has its new name.
+		if !l.Loopback && seen.Picks(r.From, l) && (r.From.MAC != "" || r.From.Nth == 0 || seen.Named(r.To) == nil) {
+			return r.To
+		}
+	}
+	return ""
+}
+
+var errInUse = errors.New("it is in use; take it down first")
+
+// Changes returns what gives the link its name. occupantManaged says that netup uses the link that has that name now.
+func Changes(rules []model.Rename, seen *observed.State, l *observed.Link, name string, occupantManaged bool) ([]kernel.Change, error) {
+	if l.Up && (l.Master != 0 || slices.ContainsFunc(l.Addrs, func(a kernel.Addr) bool { return !a.Prefix.Addr().IsLinkLocalUnicast() })) {
+		return nil, errInUse
+	}
+	var changes []kernel.Change
+	occupant := seen.Named(name)
+	if occupant != nil && !occupant.Up && !occupantManaged && Wanted(rules, seen, occupant) != "" &&
+		slices.ContainsFunc(rules, func(r model.Rename) bool { return r.From.MAC != "" && occupant.Matches(r.From) }) {
+		// NICs whose names are to be swapped need a third name on the way.
+		changes = append(changes, kernel.Rename{Index: occupant.Index, Name: fmt.Sprint("rename", occupant.Index)})
+	} else if l.Up && occupant == nil {
+		changes = append(changes, kernel.SetUp{Index: l.Index})
+	}
+	return append(changes, kernel.Rename{Index: l.Index, Name: name}), nil
+}
+
+// Pending holds the renames that are still to be made, by link index. Its zero value is ready for use.
+type Pending struct{ renames map[int]attempt }
+
+type attempt struct {
+	failures int
+	retryAt  clock.Instant
+	problem  string
+}
+
+func (p *Pending) put(index int, a attempt) {
+	if p.renames == nil {
+		p.renames = map[int]attempt{}
+	}
+	p.renames[index] = a
+}
+
+// Postpone makes a rename due at the next step.
+func (p *Pending) Postpone(now clock.Instant, index int) { p.put(index, attempt{retryAt: now}) }
+
+// MayTry reports whether the link's rename does not back off.
+func (p *Pending) MayTry(now clock.Instant, index int) bool { return now >= p.renames[index].retryAt }
+
+// Failed reports whether this was the link's first failure.
+func (p *Pending) Failed(now clock.Instant, index int, problem string) bool {
+	failures := p.renames[index].failures + 1
+	p.put(index, attempt{failures, now.Add(part.BackOff(failures)), model.Printable(problem)})
+	return failures == 1
+}
+
+// Forget is for a link that has its name, or is gone.
+func (p *Pending) Forget(index int) { delete(p.renames, index) }
+
+// Due returns the links whose rename is to be tried now, and when the next one is.
+func (p *Pending) Due(now clock.Instant) (indexes []int, next clock.Instant) {
+	next = clock.Never
+	for index, a := range p.renames {
+		if a.retryAt <= now {
+			indexes = append(indexes, index)
+		} else {
+			next = min(next, a.retryAt)
+		}
+	}
+	slices.Sort(indexes)
+	return indexes, next
+}
+
+// Problems returns a line for each rename that has failed so far.
+func (p *Pending) Problems() (lines []string) {
+	for _, index := range slices.Sorted(maps.Keys(p.renames)) {
+		if problem := p.renames[index].problem; problem != "" {
+			lines = append(lines, problem)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,155 @@
+package roles
+
+import (
+	"slices"
+
+	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/observed"
+)
+
+// Fit is the role that the plan has in mind for a kernel link.
+type Fit struct {
+	Origin part.Origin
+	cfg    *model.Link
+	// declared is set for a Declared role, and master for a PatternMember.
+	declared, master part.ID
+}
+
+// unconfigured is the configuration of a link for which the plan has none.
+var unconfigured = &model.Link{}
+
+// Unmanaged is the Fit of a link that netup leaves alone.
+func Unmanaged() Fit { return Fit{Origin: part.Foreign, cfg: unconfigured} }
+
+// ClaimsHardware reports whether netup would configure a link that it has not made, and so must wait for udev.
+func (f Fit) ClaimsHardware() bool { return f.Origin != part.Foreign && f.cfg.Kind == "" }
+
+// MTU returns the MTU that the role asks for, or zero.
+func (f Fit) MTU() int { return f.cfg.MTU }
+
+func (r *role) fit() Fit { return Fit{Origin: part.Declared, cfg: r.planned, declared: r.ID} }
+
+// Device is what is known of a kernel link beyond what the kernel shows.
+type Device struct {
+	// Joined is the master that netup has put it under.
+	Joined   int
+	Wireless bool
+}
+
+// Fit returns the role that fits a kernel link now. A name goes before a rule.
+func (t *Table) Fit(seen *observed.State, l *observed.Link, d Device) Fit {
+	named := t.declared[l.Name]
+	for _, name := range l.AltNames {
+		if named == nil {
+			named = t.planned(name)
+		}
+	}
+	if named != nil && (!named.Retired || named.planned.Kind != "") {
+		return named.fit()
+	}
+	if fit := t.fitByRule(seen, l, d); fit.Origin != part.Foreign || named == nil {
+		return fit
+	}
+	return named.fit()
+}
+
+func (t *Table) fitByRule(seen *observed.State, l *observed.Link, d Device) Fit {
+	free := l.Master == 0 || l.Master == d.Joined
+	if master := t.collector(l.Name); master != nil && l.Ethernet && len(seen.Members(l.Index)) == 0 && l.Kind != master.planned.Kind {
+		if m := seen.Link(l.Master); free || (m != nil && m.Name == master.Name) {
+			return Fit{Origin: part.PatternMember, cfg: unconfigured, master: master.ID}
+		}
+	}
+	for _, r := range t.byMAC {
+		if free && l.IsPort() && l.Matches(r.planned.Match) && (r.Device == l.Index || seen.Link(r.Device) == nil) {
+			return r.fit()
+		}
+	}
+	for _, cfg := range t.templates {
+		switch {
+		case cfg.Select == model.ByPattern && !l.Loopback && seen.Picks(cfg.Match, l):
+			return Fit{Origin: part.Matched, cfg: cfg}
+		case cfg.Select == model.EveryNIC && free && l.IsNIC() && !d.Wireless:
+			return Fit{Origin: part.EveryNIC, cfg: cfg}
+		}
+	}
+	return Unmanaged()
+}
+
+// Bind gives a kernel link its role. When two links swap their names, the one that has the role
+// so far becomes foreign, and Bind returns its index: it needs a new Fit.
+func (t *Table) Bind(l *observed.Link, fit Fit, holds Holds) (displaced int) {
+	return t.bind(l.Index, l.Name, fit, holds)
+}
+
+func (t *Table) bind(index int, name string, fit Fit, holds Holds) (displaced int) {
+	r, old := t.roles[fit.declared], t.byDevice[index]
+	switch {
+	case r != nil:
+	case old != nil && old.Origin == fit.Origin && old.Master == fit.master:
+		r = old
+	default:
+		r = t.add(Role{Origin: fit.Origin, Master: fit.master, Order: 1<<30 + index})
+	}
+	t.touch(r)
+	if r != old {
+		t.unbind(old)
+		if displaced = r.Device; displaced != 0 {
+			t.bind(displaced, r.label, Unmanaged(), holds)
+		}
+		r.Device, t.byDevice[index] = index, r
+		for _, other := range t.byMAC {
+			t.touch(other) // its NIC may now be configured under its name
+		}
+	}
+	if r.Origin != part.Declared || r.planned.Select != model.ByName {
+		r.label = name
+	}
+	if r.Origin == part.Declared {
+		return displaced
+	}
+	if r.Name = name; r.planned != fit.cfg {
+		r.planned, r.Config = fit.cfg, withHeldAliases(fit.cfg, name, holds)
+	}
+	if master := t.roles[r.Master]; master != nil && !slices.Contains(master.Members, r.ID) {
+		master.Members = append(master.Members, r.ID)
+		t.touch(master)
+	}
+	if r != old {
+		t.activateUndeclared(r, holds)
+	}
+	return displaced
+}
+
+// Release is for a kernel link that is gone, or that netup has nothing to do with any more.
+func (t *Table) Release(index int) {
+	t.unbind(t.byDevice[index])
+	delete(t.pinned, index)
+	t.Resign(index)
+}
+
+func (t *Table) unbind(r *role) {
+	if r == nil {
+		return
+	}
+	delete(t.byDevice, r.Device)
+	if r.Device, r.label = 0, r.Name; r.Origin != part.Declared {
+		r.Retired, r.Active = true, false
+	}
+	t.touch(r)
+}
+
+// Shadowed reports whether the NIC that an empty role picks by its MAC is configured under its name.
+func (t *Table) Shadowed(seen *observed.State, id part.ID) bool {
+	r := t.roles[id]
+	if r == nil || r.Device != 0 || r.planned.Select != model.ByMAC {
+		return false
+	}
+	for index, other := range t.byDevice {
+		if l := seen.Link(index); l != nil && other.Origin == part.Declared && l.Matches(r.planned.Match) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,117 @@
+// Package sysctl writes a link's settings under /proc/sys/net. The kernel sends no event for
+// them, so each is written once.
+package sysctl
+
+import (
+	"io/fs"
+	"slices"
+	"strconv"
+
+	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+)
+
+// optimistic lets an IPv6 address be used while duplicate detection still runs.
+var optimistic = []model.Sysctl{
+	{Family: model.IPv6, Key: "optimistic_dad", Value: "1"},
+	{Family: model.IPv6, Key: "use_optimistic", Value: "1"},
+}
+
+// State belongs to one kernel link. Its lists are never changed in place, so a copy is independent.
+type State struct {
+	// written are the settings that this daemon has written, and claimed also those of the daemons before it.
+	written, claimed []model.Sysctl
+	// kept are those that the configuration asks for. A step for any other takes it back.
+	kept  []model.Sysctl
+	epoch epoch
+}
+
+// epoch changes whenever the kernel resets the IPv6 MTU: when carrier comes, and with the link's MTU.
+type epoch struct {
+	carrier bool
+	changes uint32
+	mtu     int
+}
+
+func sameKey(a, b model.Sysctl) bool { return a.Family == b.Family && a.Key == b.Key }
+
+func without(list []model.Sysctl, drop func(model.Sysctl) bool) []model.Sysctl {
+	if !slices.ContainsFunc(list, drop) {
+		return list
+	}
+	return slices.DeleteFunc(slices.Clone(list), drop)
+}
+
+// Claim makes the settings netup's, so that they go back to the default once they are no longer asked for.
+func (s *State) Claim(settings []model.Sysctl) {
+	for _, setting := range settings {
+		if !slices.ContainsFunc(s.claimed, func(c model.Sysctl) bool { return sameKey(c, setting) }) {
+			s.claimed = append(slices.Clip(s.claimed), setting)
+		}
+	}
+}
+
+// Set returns the steps that give the link the settings of its configuration, and no others of netup's.
+func (s *State) Set(l *kernel.Link, cfg *model.Link) part.Result {
+	want := cfg.Sysctls
+	if l.IPv6 && !l.Loopback && cfg.Asks(model.IPv6) {
+		want = slices.Concat(optimistic, want)
+	}
+	now := epoch{l.Carrier, l.CarrierChanges, l.MTU}
+	s.written = without(s.written, func(w model.Sysctl) bool { return !slices.Contains(want, w) || (w.Key == "mtu" && s.epoch != now) })
+	s.epoch = now
+	r := s.reset(l, cfg.Sysctls)
+	s.Claim(cfg.Sysctls)
+	for _, setting := range want {
+		if slices.Contains(s.written, setting) {
+			continue
+		}
+		step := part.Step{Changes: []kernel.Change{kernel.SetSysctl{Link: l.Name, Sysctl: setting}}}
+		step.Interrupts = setting.Key == "disable_ipv6" && setting.Value != "0" && l.IPv6 && l.Carrier
+		if slices.Contains(optimistic, setting) {
+			step.Need = part.BestEffort // without it, addresses only take a second longer
+		}
+		if !l.IPv6 {
+			step.Needless = fs.ErrNotExist // a kernel without IPv6 has none of its settings
+		}
+		r.Steps = append(r.Steps, step)
+	}
+	return r
+}
+
+// Reset gives the kernel's default back to all of netup's settings.
+func (s *State) Reset(l *kernel.Link) part.Result {
+	s.written = nil
+	return s.reset(l, nil)
+}
+
+func (s *State) reset(l *kernel.Link, keep []model.Sysctl) (r part.Result) {
+	for _, setting := range s.claimed {
+		if slices.ContainsFunc(keep, func(k model.Sysctl) bool { return sameKey(k, setting) }) {
+			continue
+		}
+		if setting.Value = ""; setting.Key == "mtu" {
+			setting.Value = strconv.Itoa(l.MTU)
+		}
+		// A link that has gone or lost IPv6 has no such setting.
+		r.Steps = append(r.Steps, part.Step{Changes: []kernel.Change{kernel.SetSysctl{Link: l.Name, Sysctl: setting}}, Needless: fs.ErrNotExist})
+	}
+	s.kept = keep
+	return r
+}
+
+// Done takes the outcome of a step.
+func (s *State) Done(change kernel.Change, err error) {
+	setting := change.(kernel.SetSysctl).Sysctl
+	same := func(other model.Sysctl) bool { return sameKey(other, setting) }
+	switch {
+	case slices.Contains(optimistic, setting):
+		s.written = append(slices.Clip(s.written), setting)
+	case err != nil:
+	case slices.Contains(s.kept, setting):
+		s.written = append(slices.Clip(s.written), setting)
+	default:
+		s.written, s.claimed = without(s.written, same), without(s.claimed, same)
+	}
+}

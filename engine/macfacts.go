@@ -1,0 +1,58 @@
+package engine
+
+import (
+	"github.com/netup/netup/engine/internal/mac"
+	"github.com/netup/netup/internal/core/model"
+)
+
+func (e *Engine) macFacts(n *node) mac.Facts {
+	f := mac.Facts{
+		Config: n.Config, Source: n.Traits.MAC, Stored: e.records.Get(n.label()),
+		HooksRan: n.hooks.Started(), Pinned: n.Pinned, Rand: e.start.Rand,
+	}
+	if d := n.dev; d != nil {
+		f.Link = &d.Link.Link
+		if m := e.seen.Link(d.Master); m != nil {
+			f.Master = &m.Link
+		}
+	}
+	for _, m := range n.members {
+		f.Members = append(f.Members, m.asMember())
+	}
+	if source := e.nodes[e.roles.Planned(f.Source.CopyOf)]; source != nil {
+		f.Copied = source.lentMAC()
+	} else if l := e.seen.Named(f.Source.CopyOf); l != nil {
+		f.Copied = l.OwnMAC()
+	}
+	return f
+}
+
+func (n *node) asMember() mac.Member {
+	return mac.Member{Name: n.Name, MAC: n.lentMAC(), Active: n.Active, Joined: n.inMaster()}
+}
+
+// macFinal reports whether the link has the address that it will keep.
+func (n *node) macFinal() bool {
+	switch {
+	case n.dev == nil:
+		return false
+	case n.Spec == nil:
+		return true
+	case n.parent != nil && n.Traits.MAC.FromParent:
+		return !n.Config.MAC.IsZero() || n.parent.macFinal()
+	}
+	return !n.mac.Pending() && (!n.mac.Lost(n.dev.MAC) || n.hasJoinedMember())
+}
+
+// lentMAC is the address that the link can give to its master, or zero if it has none yet.
+func (n *node) lentMAC() model.MAC {
+	switch {
+	case !n.macFinal():
+		return model.MAC{}
+	case !n.Config.MAC.IsZero():
+		return n.Config.MAC
+	case n.Spec != nil:
+		return n.dev.MAC
+	}
+	return n.dev.OwnMAC()
+}

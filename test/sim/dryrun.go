@@ -1,0 +1,155 @@
+package sim
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/world"
+)
+
+// audit holds the changes of one reload to its dry run.
+type audit struct {
+	*run
+	listed []world.Difference
+}
+
+// checkDryRun lets the machine come to rest, and reloads it with another of its configurations.
+// If there is none, its first bridge gets another MAC.
+func checkDryRun(sc *Scenario, trace *Trace) *Violation {
+	final := sc.Final()
+	bridgeMAC := Config{File: strings.Replace(final.File, "\tbridge-ports", "\tbridge_hw 02:00:00:ee:ee:01\n\tbridge-ports", 1), Cmdline: final.Cmdline, Links: final.Links}
+	edits := append(slices.Clone(sc.Configs), bridgeMAC)
+	i := slices.IndexFunc(edits, func(c Config) bool { return c.File != final.File || c.Cmdline != final.Cmdline })
+	if i < 0 {
+		return nil
+	}
+	calm := sc.calm()
+	calm.Configs = []Config{final, edits[i]}
+	trace.heading("the same machine, reloaded")
+	_, v := play(calm, trace, (*run).auditReload)
+	return v
+}
+
+func (s *run) auditReload() {
+	edit := &s.Configs[1]
+	plan, err := edit.plan()
+	if err != nil {
+		s.fail(Foretold, "cannot load the configuration: %v", err)
+		return
+	}
+	s.audit = &audit{s, s.daemon.engine.DryRun(s.now, plan)}
+	s.log("the new configuration is:\n%s%s", edit.File, edit.Cmdline)
+	for _, d := range s.audit.listed {
+		s.log("the dry run lists %+v", d)
+	}
+	s.act(Action{Verb: Reload, Which: 1})
+	s.advance(15*time.Second, nil)
+}
+
+// watch is called before a change. What it returns is called after it.
+func (a *audit) watch(l *link, change kernel.Change) func() {
+	name, before := changed(l, change), a.inService()
+	leased := a.fromNetwork(l, change)
+	text := unranked(change.String())
+	if c, ok := change.(kernel.SetMaster); ok && c.Master != 0 {
+		text = "join " + a.nameOf(c.Master)
+	} else if ok {
+		text = "leave " + a.nameOf(l.Master)
+	}
+	return func() {
+		var lost []string
+		for _, service := range before {
+			if !slices.Contains(a.inService(), service) {
+				lost = append(lost, service)
+			}
+		}
+		// What the network answers cannot be foretold, only that it will be asked again.
+		entries := slices.DeleteFunc(slices.Clone(a.listed), func(d world.Difference) bool {
+			if leased {
+				return a.switchOf(d.Link) != a.switchOf(name)
+			}
+			return d.Link != name || unranked(d.Text) != text
+		})
+		switch {
+		case leased && len(lost) == 0:
+		case len(entries) == 0:
+			a.fail(Foretold, "%s: %q was not in the dry run", name, text)
+		case len(lost) > 0 && !slices.ContainsFunc(entries, func(d world.Difference) bool { return d.Interrupts }):
+			a.fail(Foretold, "%s: %q was not marked, and ends %q", name, text, lost)
+		}
+	}
+}
+
+var metric = regexp.MustCompile(` metric (\d+)`)
+
+// unranked takes out what a route's metric gains while its gateway is silent.
+func unranked(text string) string {
+	return metric.ReplaceAllStringFunc(text, func(m string) string {
+		if n, _ := strconv.Atoi(m[len(" metric "):]); n%silentPenalty != 0 {
+			return fmt.Sprint(" metric ", n%silentPenalty)
+		}
+		return ""
+	})
+}
+
+// fromNetwork reports whether a change follows from what a server, a router or a gateway has said.
+func (a *audit) fromNetwork(l *link, change kernel.Change) bool {
+	reranked := func(r kernel.Route) bool {
+		return r.Protocol != kernel.ProtocolStatic || slices.ContainsFunc(a.kernel.routes, func(o *route) bool {
+			return o.Index == r.Index && o.To == r.To && o.Via == r.Via && o.Metric != r.Metric && o.Metric%silentPenalty == r.Metric%silentPenalty
+		})
+	}
+	switch c := change.(type) {
+	case kernel.AddNeighbour:
+		return true
+	case kernel.AddAddr:
+		return c.Addr.Valid != kernel.Forever
+	case kernel.DelAddr:
+		return c.Addr.Valid != kernel.Forever
+	case kernel.AddRoute:
+		return reranked(c.Route)
+	case kernel.DelRoute:
+		return reranked(c.Route)
+	case kernel.SetMTU:
+		return slices.ContainsFunc(a.wants(), func(w Want) bool {
+			return w.V4 == DHCP && w.Segment.MTU != 0 && a.switchOf(w.Name) == a.switchOf(l.Name) && (c.MTU == w.Segment.MTU || c.MTU == defaultMTU)
+		})
+	}
+	return false
+}
+
+func (a *audit) wants() []Want { return slices.Concat(a.Configs[0].Links, a.Configs[1].Links) }
+
+// switchOf returns the switch that a link leads to.
+func (a *audit) switchOf(name string) int {
+	if i := slices.IndexFunc(a.wants(), func(w Want) bool { return w.Name == name }); i >= 0 {
+		return int(a.wants()[i].Segment.ID / 10)
+	}
+	return -1
+}
+
+// inService lists what connections depend on now: each address of netup's on a link that carries
+// traffic, under its MAC, and the gateways of that link.
+func (a *audit) inService() (services []string) {
+	for _, l := range a.kernel.links {
+		if l.Loopback || l.Master != 0 || !a.kernel.carries(l) {
+			continue
+		}
+		for _, addr := range l.addrs {
+			if addr.maker == byNetup {
+				services = append(services, fmt.Sprint(addr.Prefix, " on ", l.Name, " at ", l.MAC))
+			}
+		}
+		for _, r := range a.kernel.routes {
+			if r.Index == l.Index && r.maker == byNetup {
+				services = append(services, fmt.Sprint(r.To, " via ", r.Via, " on ", l.Name))
+			}
+		}
+	}
+	return services
+}
