@@ -8,7 +8,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/netup/netup/internal/app/control/rpc"
+	"github.com/netup/netup/internal/linux/rpc"
 )
 
 // DefaultSocket is where the daemon listens.

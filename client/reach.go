@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/netup/netup/client/internal/resolve"
-	"github.com/netup/netup/internal/app/control/rpc"
+	"github.com/netup/netup/internal/linux/rpc"
 )
 
 const (

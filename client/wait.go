@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/netup/netup/internal/app/control/rpc"
+	"github.com/netup/netup/internal/linux/rpc"
 )
 
 // Condition is what Wait waits for. All the parts that are set must hold.

@@ -150,7 +150,7 @@ func (e *Engine) followOldMembers(m *node) {
 func (e *Engine) mtuFacts(n *node) mtu.Facts {
 	d := n.dev
 	f := mtu.Facts{
-		Link: &d.Link.Link, Configured: n.Config.MTU, Least: n.MinMTU, IdleAbove: n.IdleAbove, Resets: n.Spec == nil,
+		Link: &d.Link.Link, Configured: n.Config.MTU, Least: n.MinMTU, IdleAbove: n.IdleAbove, Resets: n.Spec == nil || n.Traits.ControlsMembers,
 		HooksRan: n.hooks.WentUp(), HookRunning: n.hooks.Running(), Resuming: !d.sessions.Running(model.IPv4),
 	}
 	lease := n.leases().DHCP4

@@ -38,7 +38,7 @@ func TestOnlyTheseImport(t *testing.T) {
 	}
 	for pkg, imports := range product(t) {
 		for prefix, allowed := range rules {
-			uses := slices.ContainsFunc(imports, func(i string) bool { return strings.HasPrefix(i, prefix) })
+			uses := slices.ContainsFunc(imports, func(i string) bool { return strings.HasPrefix(i, prefix) && !strings.HasPrefix(pkg, prefix) })
 			if uses && strings.HasPrefix(pkg, "./") && !slices.Contains(allowed, pkg) {
 				t.Errorf("%s imports %s, which only %v may", pkg, prefix, allowed)
 			}

@@ -141,6 +141,11 @@ func (w *World) delete(index int) {
 // setUp takes it that a link which is set up gets carrier.
 func (w *World) setUp(index int, up bool) {
 	w.change(index, func(l *kernel.Link) { l.Up, l.Carrier = up, up })
+	for _, child := range w.children(index) {
+		if w.traits(child.Name).MAC.FromParent { // a VLAN goes up and down with its parent
+			w.setUp(child.Index, up)
+		}
+	}
 	if l := w.state.Link(index); l != nil && !up {
 		for _, a := range slices.Clone(l.Addrs) {
 			if a.Prefix.Addr().Is6() {

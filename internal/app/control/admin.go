@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/netup/netup/internal/app/control/rpc"
 	"github.com/netup/netup/internal/core/world"
+	"github.com/netup/netup/internal/linux/rpc"
 )
 
 // exitLimit is how long Leave waits for the daemon's process to end.

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/netup/netup/internal/app/control/rpc"
+	"github.com/netup/netup/internal/linux/rpc"
 )
 
 // The limits on users other than root.

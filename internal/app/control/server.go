@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/netup/netup/internal/app/control/rpc"
+	"github.com/netup/netup/internal/linux/rpc"
 )
 
 const (

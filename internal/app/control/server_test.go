@@ -18,8 +18,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/app/control/rpc"
 	"github.com/netup/netup/internal/core/world"
+	"github.com/netup/netup/internal/linux/rpc"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -15,8 +15,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/internal/app/control/rpc"
 	"github.com/netup/netup/internal/core/world"
+	"github.com/netup/netup/internal/linux/rpc"
 )
 
 // MaxRevertAfter is the longest that a reload can wait for its confirmation.

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 
@@ -120,12 +121,15 @@ func (c SetMAC) String() string         { return "set hwaddress " + c.MAC.String
 func (c SetDescription) String() string { return fmt.Sprintf("set alias %q", c.Text) }
 func (c SetMaster) String() string      { return pick(c.Master != 0, "join its master", "leave its master") }
 func (c SetData) String() string        { return "set " + c.What }
-func (c SetSysctl) String() string      { return fmt.Sprintf("set %s %s to %s", c.Family, c.Key, c.Value) }
 func (c AddAddr) String() string        { return "add address " + c.Addr.Prefix.String() }
 func (c DelAddr) String() string        { return "remove address " + c.Addr.Prefix.String() }
 func (c AddRoute) String() string       { return "add route " + c.Route.String() }
 func (c DelRoute) String() string       { return "remove route " + c.Route.String() }
 func (c AddNeighbour) String() string   { return "add neighbour " + c.Addr.String() }
+
+func (c SetSysctl) String() string {
+	return fmt.Sprintf("set %s %s to %s", c.Family, c.Key, cmp.Or(c.Value, "its default"))
+}
 
 func (c SetFlood) String() string {
 	return pick(c.Remove, "remove remote ", "add remote ") + c.To.String()
