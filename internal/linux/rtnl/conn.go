@@ -1,4 +1,9 @@
 // Package rtnl is the only user of rtnetlink. It turns the values of package kernel into messages, and back.
+//
+// It builds messages with vishvananda/netlink's package nl, but makes none of that library's typed calls.
+// Their reads use other sockets than their subscriptions, so an answer has no place among the events.
+// They cannot express a route's lifetime, a next-hop object, an address's origin or a rule's unknown
+// attributes, and they would add 450 kB to the binary.
 package rtnl
 
 import (
