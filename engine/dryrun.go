@@ -127,8 +127,9 @@ func (e *Engine) consequences(n *node) (found []world.Difference) {
 	if n.dev == nil && !before.Active {
 		found = append(found, world.Difference{Text: "bring up, but " + n.wait.Text})
 	}
+	inUse := before.carrying() && (before.Config.Addressed() || len(before.children) > 0)
 	for _, c := range acquire.Compare(before.Config, n.Config) {
-		found = append(found, world.Difference{Text: c.Text, Interrupts: c.Interrupts && before.carrying()})
+		found = append(found, world.Difference{Text: c.Text, Interrupts: c.Interrupts && inUse})
 	}
 	if !reflect.DeepEqual(before.Config.DNS, n.Config.DNS) {
 		found = append(found, world.Difference{Text: "publish other DNS settings"})

@@ -14,7 +14,8 @@ func Compare(before, after *model.Link) (found []world.Difference) {
 	case before.DHCP4 && !after.DHCP4:
 		found = append(found, world.Difference{Text: "stop DHCP", Interrupts: true})
 	case !before.DHCP4 && after.DHCP4:
-		found = append(found, world.Difference{Text: "start DHCP"})
+		// Many drivers restart the NIC for the MTU that a lease may bring.
+		found = append(found, world.Difference{Text: "start DHCP", Interrupts: after.MTU == 0})
 	case after.DHCP4 && !SameOptions(before.DHCP, after.DHCP):
 		otherClient := before.DHCP.NoClientID != after.DHCP.NoClientID || !slices.Equal(before.DHCP.ClientID, after.DHCP.ClientID)
 		found = append(found, world.Difference{Text: "change the DHCP options", Interrupts: otherClient})
