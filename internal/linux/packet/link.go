@@ -69,8 +69,7 @@ func (l *link) pass(what wire.Listen) error {
 	if what == l.passing {
 		return nil
 	}
-	program := filter(what)
-	err := unix.SetsockoptSockFprog(l.fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &unix.SockFprog{Len: uint16(len(program)), Filter: &program[0]})
+	err := filter(what).Attach(l.fd)
 	if err == nil {
 		l.passing = what
 	}
