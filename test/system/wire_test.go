@@ -104,11 +104,32 @@ func TestGatewayAnswersAcrossAFlap(t *testing.T) {
 	for range 2 {
 		n.send(wire.ARP{SenderIP: ip("192.0.2.10"), TargetIP: ip("192.0.2.1")})
 		gateway := model.MAC(n.network.Link(lab.Bridge).Attrs().HardwareAddr)
-		if got := next[wire.ARP](n.station); got != (wire.ARP{Reply: true, SenderMAC: gateway, SenderIP: ip("192.0.2.1"), TargetIP: ip("192.0.2.10")}) {
+		if got := next[wire.ARP](n.station); got != (wire.ARP{Reply: true, Unicast: true, SenderMAC: gateway, TargetMAC: n.mac, SenderIP: ip("192.0.2.1"), TargetIP: ip("192.0.2.10")}) {
 			t.Fatalf("got %+v", got)
 		}
 		n.Sh("ip link set eth0 down")
 		n.up("eth0")
+	}
+}
+
+func TestUnicastRequestsReachOnlyTheirMAC(t *testing.T) {
+	n := newStation(t).plug("eth0")
+	n.AddAddress("eth0", prefix("fe80::10/64"))
+	gateway := model.MAC(n.network.Link(lab.Bridge).Attrs().HardwareAddr)
+	n.network.AddAddress(lab.Bridge, prefix("2001:db8:a::2/64"))
+
+	// Had the first request of each pair been heard, its answer would come first.
+	n.listen(wire.ListenARP)
+	n.send(wire.ARP{To: someMAC, SenderIP: ip("192.0.2.10"), TargetIP: ip("192.0.2.1")})
+	n.send(wire.ARP{To: gateway, SenderIP: ip("192.0.2.11"), TargetIP: ip("192.0.2.1")})
+	if got := next[wire.ARP](n.station); got.TargetIP != ip("192.0.2.11") {
+		t.Errorf("got %+v", got)
+	}
+	n.listen(wire.ListenNeighbours)
+	n.send(wire.NeighbourSolicit{To: someMAC, Src: ip("fe80::10"), Target: ip("2001:db8:a::2")})
+	n.send(wire.NeighbourSolicit{To: gateway, Src: ip("fe80::10"), Target: ip("2001:db8:a::1")})
+	if got, want := next[wire.NeighbourAdvert](n.station), (wire.NeighbourAdvert{Target: ip("2001:db8:a::1"), MAC: gateway, Solicited: true}); got != want {
+		t.Errorf("got %+v", got)
 	}
 }
 
@@ -129,7 +150,7 @@ func TestOnlyWantedFramesArrive(t *testing.T) {
 		toAll+"0806 0001 0800",
 		toAll+arpFrom+"04"+arpEnd,
 	)
-	if got := next[wire.ARP](n.station); got.SenderIP != ip("192.0.2.3") {
+	if got := next[wire.ARP](n.station); got.SenderIP != ip("192.0.2.3") || got.Unicast {
 		t.Fatalf("got %+v", got)
 	}
 	next[wire.Noise](n.station)

@@ -33,11 +33,15 @@ type Received struct {
 }
 
 type (
-	// ARP is a request or a reply for IPv4 over Ethernet. It is sent by broadcast.
+	// ARP is a request or a reply for IPv4 over Ethernet.
 	ARP struct {
-		Reply              bool
-		SenderMAC          model.MAC
-		SenderIP, TargetIP netip.Addr
+		Reply                bool
+		SenderMAC, TargetMAC model.MAC
+		SenderIP, TargetIP   netip.Addr
+		// Unicast is set on receipt, when the frame was addressed to this host.
+		Unicast bool
+		// To is where the frame is sent. Zero is broadcast.
+		To model.MAC
 	}
 	// UDP is a DHCP datagram. To the IPv4 broadcast address or an IPv6 group it goes straight
 	// onto the link, from any Src. To another address it goes by the kernel's routes, out of that link.
@@ -63,8 +67,12 @@ type (
 		// Search holds only valid domain names.
 		Search []Expiring[string]
 	}
-	// NeighbourSolicit is only sent, to the target's solicited-node group.
-	NeighbourSolicit struct{ Src, Target netip.Addr }
+	// NeighbourSolicit is only sent.
+	NeighbourSolicit struct {
+		Src, Target netip.Addr
+		// To is the target's MAC, to ask it alone. With zero, its solicited-node group is asked.
+		To model.MAC
+	}
 	// NeighbourAdvert is only received.
 	NeighbourAdvert struct {
 		Target    netip.Addr

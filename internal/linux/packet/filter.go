@@ -29,7 +29,9 @@ func filter(what wire.Listen) sockfilter.Program {
 	arp := sockfilter.Equal(unix.BPF_H, atEtherType, unix.ETH_P_ARP)
 	ipv4 := sockfilter.Equal(unix.BPF_H, atEtherType, unix.ETH_P_IP)
 	ipv6 := sockfilter.Equal(unix.BPF_H, atEtherType, unix.ETH_P_IPV6)
-	next := func(protocol uint32) sockfilter.Test { return sockfilter.Equal(unix.BPF_B, ethernetSize+atNextHeader, protocol) }
+	next := func(protocol uint32) sockfilter.Test {
+		return sockfilter.Equal(unix.BPF_B, ethernetSize+atNextHeader, protocol)
+	}
 	icmp := func(typ uint32) sockfilter.Test { return sockfilter.Equal(unix.BPF_B, ethernetSize+ipv6Size, typ) }
 	toClient4 := sockfilter.Test{Jump: unix.BPF_JEQ, Value: portClient4, Load: []unix.SockFilter{
 		{Code: unix.BPF_LDX | unix.BPF_B | unix.BPF_MSH, K: ethernetSize},

@@ -47,6 +47,9 @@ func neighbourSolicitDatagram(p wire.NeighbourSolicit, from model.MAC) datagram 
 	if p.Src.IsValid() && !p.Src.IsUnspecified() {
 		message = append(append(message, optionSourceMAC, 1), from[:]...)
 	}
+	if !p.To.IsZero() {
+		return ndpDatagram(p.Src, p.Target, message)
+	}
 	group := [16]byte{0xff, 0x02, 11: 1, 0xff, target[13], target[14], target[15]}
 	return ndpDatagram(p.Src, netip.AddrFrom16(group), message)
 }
