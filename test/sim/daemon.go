@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -166,6 +167,23 @@ func (d *daemon) Apply(change kernel.Change) error {
 }
 
 func (d *daemon) Poll() []kernel.Event { return d.kernel.poll() }
+
+func (d *daemon) Paths(ip netip.Addr) (kernel.Paths, error) {
+	r, found := d.kernel.preferred(ip)
+	switch {
+	case d.kernel.isLocal(ip):
+		return kernel.Paths{Outcome: kernel.Local}, nil
+	case !found:
+		return kernel.Paths{}, nil
+	}
+	r.Source = cmp.Or(r.Source, d.kernel.byIndex(r.Index).source(model.FamilyOf(ip)))
+	return kernel.Paths{Outcome: kernel.Forwarded, Hops: []kernel.Route{r}}, nil
+}
+
+// Neighbour finds no entry, since the model's host has no traffic of its own.
+func (d *daemon) Neighbour(int, netip.Addr) (kernel.Neighbour, error) { return kernel.Neighbour{}, nil }
+
+func (d *daemon) ForgetNeighbour(int, netip.Addr) {}
 
 func (d *daemon) RouteTo(ip netip.Addr) (kernel.Route, error) { return d.kernel.routeTo(ip) }
 

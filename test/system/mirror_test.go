@@ -20,6 +20,10 @@ type mirror struct {
 	vlans  map[int][]kernel.VLANRange
 	addrs  map[netip.Prefix]kernel.Addr
 	routes map[kernel.Route]bool
+	rules  map[kernel.Rule]bool
+	// reroutes counts RoutingChanged, and neighbours lists NeighbourChanged.
+	reroutes   int
+	neighbours []netip.Addr
 }
 
 func newMirror(t *testing.T, h *lab.Host) *mirror {
@@ -96,6 +100,7 @@ func (m *mirror) take(events []kernel.Event) {
 			m.dumps++
 			m.links, m.vlans = map[int]kernel.Link{}, map[int][]kernel.VLANRange{}
 			m.addrs, m.routes = map[netip.Prefix]kernel.Addr{}, map[kernel.Route]bool{}
+			m.rules = map[kernel.Rule]bool{}
 			m.take(e.Events)
 		case kernel.LinkSeen:
 			m.links[e.Link.Index] = e.Link
@@ -109,11 +114,19 @@ func (m *mirror) take(events []kernel.Event) {
 			delete(m.addrs, e.Addr.Prefix)
 		case kernel.RouteSeen:
 			maps.DeleteFunc(m.routes, func(r kernel.Route, _ bool) bool {
-				return e.Replaces && r.To == e.Route.To && r.Metric == e.Route.Metric
+				return e.Replaces && r.Table == e.Route.Table && r.To == e.Route.To && r.Metric == e.Route.Metric
 			})
 			m.routes[e.Route] = true
 		case kernel.RouteGone:
 			delete(m.routes, e.Route)
+		case kernel.RuleSeen:
+			m.rules[e.Rule] = true
+		case kernel.RuleGone:
+			delete(m.rules, e.Rule)
+		case kernel.RoutingChanged:
+			m.reroutes++
+		case kernel.NeighbourChanged:
+			m.neighbours = append(m.neighbours, e.Addr)
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
-	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -27,6 +26,7 @@ func TestIPv4Addresses(t *testing.T) {
 	m, index := cabled(t)
 	first, second, tunnel := permanent(index, "192.0.2.10/24"), permanent(index, "192.0.2.11/24"), permanent(index, "198.51.100.1/32")
 	first.Broadcast, second.Label = ip("192.0.2.255"), "eth0:1"
+	second.Secondary = true
 	tunnel.Peer, tunnel.Scope = ip("198.51.100.2"), model.ScopeLink
 	for _, addr := range []kernel.Addr{first, second, tunnel} {
 		m.apply(kernel.AddAddr{Addr: addr})
@@ -35,6 +35,7 @@ func TestIPv4Addresses(t *testing.T) {
 		}
 	}
 	m.apply(kernel.DelAddr{Addr: first}, kernel.DelAddr{Addr: first}, kernel.DelAddr{Addr: tunnel})
+	second.Secondary = false
 	if got := m.Addresses("eth0"); len(got) != 1 || m.addrs[second.Prefix] != second || m.addrs[first.Prefix].Index != 0 {
 		t.Errorf("the link has %v, and the events give %v", got, m.addrs)
 	}
@@ -74,14 +75,19 @@ func TestIPv6AddressesShowAtOnce(t *testing.T) {
 	m.await("the duplicate", func() bool { return m.addrs[prefix("2001:db8::3/64")].DADFailed })
 }
 
+// expectRoutes leaves out the routes that the kernel makes for addresses.
 func (m *mirror) expectRoutes(want ...kernel.Route) {
 	m.t.Helper()
 	set := map[kernel.Route]bool{}
 	for _, r := range want {
 		set[r] = true
 	}
-	if dumped := newMirror(m.t, m.Host).routes; !maps.Equal(m.routes, set) || !maps.Equal(dumped, set) {
-		m.t.Fatalf("events give %v and a dump %v, want %v", m.routes, dumped, want)
+	told, dumped := maps.Clone(m.routes), newMirror(m.t, m.Host).routes
+	for _, routes := range []map[kernel.Route]bool{told, dumped} {
+		maps.DeleteFunc(routes, func(r kernel.Route, _ bool) bool { return r.Protocol == kernel.ProtocolKernel })
+	}
+	if !maps.Equal(told, set) || !maps.Equal(dumped, set) {
+		m.t.Fatalf("events give %v and a dump %v, want %v", told, dumped, want)
 	}
 }
 
@@ -92,8 +98,14 @@ func TestRoutes(t *testing.T) {
 	routes := []kernel.Route{
 		{Index: index, To: all, Via: ip("192.0.2.1"), Source: ip("192.0.2.10"), Metric: 100, Protocol: kernel.ProtocolDHCP},
 		{Index: index, To: all, Via: ip("198.51.100.1"), OnLink: true, Metric: 100, Protocol: kernel.ProtocolStatic},
-		{Index: index, To: prefix("198.51.100.0/25"), Protocol: kernel.ProtocolBoot},
-		{Index: index, To: prefix("198.51.100.128/25"), Via: ip("fe80::1"), Protocol: kernel.ProtocolBoot},
+		{Index: index, To: prefix("198.51.100.0/25"), Protocol: kernel.ProtocolDetour},
+		{Index: index, To: prefix("198.51.100.128/25"), Via: ip("fe80::1"), Protocol: kernel.ProtocolStatic},
+		{Index: index, To: all, Via: ip("192.0.2.2"), Table: 70000, MTU: 1400, Protocol: kernel.ProtocolStatic},
+		{Index: index, To: prefix("2001:db8:7::/48"), Table: 7, Metric: 1, MTU: 1300, Protocol: kernel.ProtocolStatic},
+		{To: prefix("198.18.0.0/24"), Type: kernel.Blackhole, Protocol: kernel.ProtocolStatic},
+		{To: all, Type: kernel.Unreachable, Table: 7, Protocol: kernel.ProtocolBoot},
+		{To: prefix("2001:db8:8::/48"), Type: kernel.Prohibit, Metric: 5, Protocol: kernel.ProtocolStatic},
+		{To: prefix("2001:db8:9::/48"), Type: kernel.Blackhole, Metric: 5, Protocol: kernel.ProtocolStatic},
 		{Index: index, To: model.IPv6.Default(), Via: ip("fe80::1"), Metric: 7, Protocol: kernel.ProtocolStatic},
 		{Index: index, To: model.IPv6.Default(), Via: ip("fe80::2"), Metric: 7, Protocol: kernel.ProtocolStatic},
 	}
@@ -101,7 +113,7 @@ func TestRoutes(t *testing.T) {
 		m.apply(kernel.AddRoute{Route: r}, kernel.AddRoute{Route: r})
 		m.expectRoutes(routes[:i+1]...)
 	}
-	m.sh("ip link set lo up; ip route add 203.0.113.128/25 dev eth0 proto bgp; ip route add default dev eth0 table 7")
+	m.sh("ip link set lo up; ip route add 203.0.113.128/25 dev eth0 proto bgp; ip route add 198.18.1.0/24 dev eth0")
 	for to, want := range map[string]kernel.Route{
 		"203.0.113.1": {Index: index, Via: ip("192.0.2.1")}, "192.0.2.77": {Index: index}, "192.0.2.10": {Index: 1}, "fe80::9%eth0": {Index: index},
 	} {
@@ -127,7 +139,7 @@ func TestOtherPeoplesDefaultRoutes(t *testing.T) {
 	m.sh("ip route replace default nexthop via 192.0.2.1 nexthop via 192.0.2.2")
 	m.expectRoutes(via("192.0.2.1"), via("192.0.2.2"))
 	m.sh("ip route replace blackhole default")
-	m.expectRoutes()
+	m.expectRoutes(kernel.Route{To: model.IPv4.Default(), Type: kernel.Blackhole, Protocol: kernel.ProtocolBoot})
 	m.sh("ip route del default")
 
 	for _, compatible := range []string{"1", "0"} {
@@ -145,22 +157,40 @@ func TestOtherPeoplesDefaultRoutes(t *testing.T) {
 func TestLossOfASubnetsRouteIsReported(t *testing.T) {
 	m, index := cabled(t)
 	m.apply(kernel.AddAddr{Addr: permanent(index, "192.0.2.10/24")})
-	m.Sh("ip route flush dev eth0")
 	want := kernel.RouteGone{Route: kernel.Route{Index: index, To: prefix("192.0.2.0/24"), Source: ip("192.0.2.10"), Protocol: kernel.ProtocolKernel}}
+	if !m.routes[want.Route] {
+		t.Errorf("the routes are %v", m.routes)
+	}
+	m.Sh("ip route flush dev eth0")
 	if events := m.conn.Poll(); !slices.Contains(events, kernel.Event(want)) {
 		t.Errorf("got %+v", events)
 	}
 }
 
-func TestNeighbours(t *testing.T) {
+func TestAnUnreportedRouteReplacesAReportedOne(t *testing.T) {
 	m, index := cabled(t)
-	m.sh("ip neighbour add 192.0.2.2 lladdr 02:00:00:00:00:02 dev eth0; ip neighbour add fe80::1 lladdr 02:00:00:00:00:02 dev eth0 router nud stale")
-	for addr, want := range map[string]string{
-		"192.0.2.1": "02:00:5e:00:53:01 REACHABLE", "192.0.2.2": "02:00:00:00:00:02 PERMANENT", "fe80::1": "02:00:5e:00:53:01 router REACHABLE",
+	for _, to := range []string{"198.51.100.0/24", "2001:db8:7::/48"} {
+		m.apply(kernel.AddRoute{Route: kernel.Route{Index: index, To: prefix(to), Metric: 9, Protocol: kernel.ProtocolStatic}})
+		m.sh("ip route replace " + to + " dev peer metric 9")
+		m.expectRoutes()
+	}
+}
+
+func TestOtherChangesOfRoutingAreOneEvent(t *testing.T) {
+	m, _ := cabled(t)
+	m.Sysctl("net/ipv6/conf/eth0/disable_ipv6", "1") // Its addresses would add routes at a time of their own.
+	m.Sysctl("net/ipv6/conf/peer/disable_ipv6", "1")
+	m.sh("ip link set lo up; ip address add 192.0.2.10/24 dev eth0")
+	for _, script := range []string{
+		"ip route add 198.51.100.0/24 dev eth0", "ip route add blackhole 2001:db8::/32 table 9", "ip route del 198.51.100.0/24",
+		"ip rule add fwmark 1 lookup 9", "ip -6 rule add fwmark 1 lookup 9", "ip nexthop add id 1 dev eth0",
+		"for a in $(seq 80); do seq -f \"route add 10.$a.%g.0/24 dev eth0\" 250; done | ip -batch -",
 	} {
-		m.apply(kernel.AddNeighbour{Index: index, Addr: ip(addr), MAC: someMAC})
-		if got := m.Run("ip", "neighbour", "show", addr); !strings.Contains(got, want) {
-			t.Errorf("got %q, want %q", got, want)
+		before, routes := m.reroutes, len(m.routes)
+		m.Sh(script)
+		m.await(script, func() bool { return m.reroutes > before })
+		if m.poll(); m.reroutes != before+1 || len(m.routes) != routes || m.dumps != 1 {
+			t.Errorf("%s: %d events, %d more routes, %d dumps", script, m.reroutes-before, len(m.routes)-routes, m.dumps)
 		}
 	}
 }

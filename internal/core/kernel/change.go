@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"time"
 
 	"github.com/netup/netup/internal/core/model"
 )
@@ -81,9 +82,18 @@ type (
 	// DelAddr removes an address, and leaves the others of its subnet.
 	DelAddr struct{ Addr Addr }
 	// AddRoute adds a route behind any with the same destination and metric. It never replaces one.
-	AddRoute struct{ Route Route }
+	AddRoute struct {
+		Route Route
+		// Lifetime makes an IPv6 route expire, and is rounded up to seconds. Zero is for ever.
+		// Adding a route again sets its lifetime anew, but cannot make a permanent one expire.
+		Lifetime time.Duration
+	}
 	// DelRoute removes exactly that route.
 	DelRoute struct{ Route Route }
+	// AddRule adds a rule behind any of the same priority, unless exactly that rule is there.
+	AddRule struct{ Rule Rule }
+	// DelRule removes exactly that rule.
+	DelRule struct{ Rule Rule }
 	// AddNeighbour tells the kernel a neighbour's address, unless it has a static entry.
 	AddNeighbour struct {
 		Index int
@@ -109,6 +119,8 @@ func (AddAddr) change()        {}
 func (DelAddr) change()        {}
 func (AddRoute) change()       {}
 func (DelRoute) change()       {}
+func (AddRule) change()        {}
+func (DelRule) change()        {}
 func (AddNeighbour) change()   {}
 
 func (c Create) String() string         { return "create the " + c.Kind }
@@ -125,6 +137,8 @@ func (c AddAddr) String() string        { return "add address " + c.Addr.Prefix.
 func (c DelAddr) String() string        { return "remove address " + c.Addr.Prefix.String() }
 func (c AddRoute) String() string       { return "add route " + c.Route.String() }
 func (c DelRoute) String() string       { return "remove route " + c.Route.String() }
+func (c AddRule) String() string        { return "add rule " + c.Rule.String() }
+func (c DelRule) String() string        { return "remove rule " + c.Rule.String() }
 func (c AddNeighbour) String() string   { return "add neighbour " + c.Addr.String() }
 
 func (c SetSysctl) String() string {
@@ -139,17 +153,6 @@ func (c SetVLANs) String() string {
 	s := pick(c.Remove, "remove VLANs", "add VLANs")
 	for _, r := range c.VLANs {
 		s += fmt.Sprint(" ", r.First, pick(r.Last > r.First, fmt.Sprint("-", r.Last), ""))
-	}
-	return s
-}
-
-func (r Route) String() string {
-	s := pick(r.To.Bits() == 0, "default", r.To.String())
-	if r.Via.IsValid() {
-		s += " via " + r.Via.String()
-	}
-	if r.Metric != 0 {
-		s += fmt.Sprint(" metric ", r.Metric)
 	}
 	return s
 }

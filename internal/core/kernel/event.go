@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/netup/netup/internal/core/model"
 )
@@ -77,6 +78,10 @@ type Addr struct {
 	Valid, Preferred uint32
 
 	Tentative, Optimistic, DADFailed, NoDAD bool
+	// Autoconfigured is set for an address that SLAAC made, also a temporary one. A change ignores it.
+	Autoconfigured bool
+	// Secondary is set for an IPv4 address that came after another of its subnet. A change ignores it.
+	Secondary bool
 }
 
 // Usable reports whether packets can be sent from the address.
@@ -84,29 +89,6 @@ func (a Addr) Usable() bool { return !a.DADFailed && (!a.Tentative || a.Optimist
 
 // Forever is the lifetime of a permanent address.
 const Forever = ^uint32(0)
-
-// Protocol says who made a route, numbered as in the kernel.
-type Protocol uint8
-
-// The protocols that netup tells apart.
-const (
-	ProtocolKernel Protocol = 2
-	ProtocolBoot   Protocol = 3
-	ProtocolStatic Protocol = 4
-	ProtocolRA     Protocol = 9
-	ProtocolDHCP   Protocol = 16
-)
-
-// Route is one next hop of a unicast route in the main table.
-type Route struct {
-	Index    int
-	To       netip.Prefix
-	Via      netip.Addr
-	Source   netip.Addr
-	Metric   uint32
-	Protocol Protocol
-	OnLink   bool
-}
 
 // Event is a change that the kernel reports. Each carries the whole new value.
 type Event interface{ event() }
@@ -125,25 +107,46 @@ type (
 	AddrSeen struct{ Addr Addr }
 	// AddrGone says that an address was removed.
 	AddrGone struct{ Addr Addr }
-	// RouteSeen reports default routes, and other routes of the boot, static and DHCP protocols,
-	// so that a routing daemon's full table costs no memory.
+	// RouteSeen says that a route is there. Only routes that are Reported have this event.
 	RouteSeen struct {
 		Route Route
-		// Replaces says that it took the place of the route with the same destination and metric.
+		// Replaces says that it took the place of the route with the same table, destination and metric.
+		// If a route that is not Reported does so, its RouteGone follows at once.
 		Replaces bool
+		// Lifetime is what is left of an IPv6 route's life. Zero is for ever, or not known yet.
+		// A router renews its routes in silence, so the event that tells of it comes late.
+		Lifetime time.Duration
 	}
-	// RouteGone says that a route was removed, also one that the kernel made for an address.
+	// RouteGone says that a route was removed, or has expired.
 	// IPv4 routes that go with their link or address have no such event.
 	RouteGone struct{ Route Route }
+	// RuleSeen says that a rule is there.
+	RuleSeen struct{ Rule Rule }
+	// RuleGone says that a rule was removed.
+	RuleGone struct{ Rule Rule }
+	// RoutingChanged says that some route, rule or next-hop object has changed, whether it has an event
+	// of its own or not. One stands for any number of changes. A change to a link or an address can
+	// alter a packet's path without it.
+	RoutingChanged struct{}
+	// NeighbourChanged says that the entry of a watched neighbour is worth reading again.
+	// After a Dump, all are.
+	NeighbourChanged struct {
+		Index int
+		Addr  netip.Addr
+	}
 	// Dump comes first, and again after lost events. Its Events are all that exists, links first.
 	Dump struct{ Events []Event }
 )
 
-func (LinkSeen) event()  {}
-func (LinkGone) event()  {}
-func (VLANsSeen) event() {}
-func (AddrSeen) event()  {}
-func (AddrGone) event()  {}
-func (RouteSeen) event() {}
-func (RouteGone) event() {}
-func (Dump) event()      {}
+func (LinkSeen) event()         {}
+func (LinkGone) event()         {}
+func (VLANsSeen) event()        {}
+func (AddrSeen) event()         {}
+func (AddrGone) event()         {}
+func (RouteSeen) event()        {}
+func (RouteGone) event()        {}
+func (RuleSeen) event()         {}
+func (RuleGone) event()         {}
+func (RoutingChanged) event()   {}
+func (NeighbourChanged) event() {}
+func (Dump) event()             {}

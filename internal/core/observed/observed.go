@@ -149,12 +149,17 @@ func (s *State) Apply(event kernel.Event) {
 	case kernel.AddrGone:
 		s.update(ev.Addr.Index, func(l *Link) { l.addrGone(ev.Addr) })
 	case kernel.RouteSeen:
-		if ev.Replaces {
-			s.replaced(ev.Route)
+		r := ev.Route
+		if ev.Replaces && r.Table == kernel.TableMain {
+			s.replaced(r)
 		}
-		s.update(ev.Route.Index, func(l *Link) { l.routeSeen(ev.Route) })
+		if r.Table == kernel.TableMain && (r.To.Bits() == 0 || r.Protocol != kernel.ProtocolKernel && r.Protocol != kernel.ProtocolRA) {
+			s.update(r.Index, func(l *Link) { l.routeSeen(r) })
+		}
 	case kernel.RouteGone:
-		s.update(ev.Route.Index, func(l *Link) { l.routeGone(ev.Route) })
+		if ev.Route.Table == kernel.TableMain {
+			s.update(ev.Route.Index, func(l *Link) { l.routeGone(ev.Route) })
+		}
 	}
 }
 

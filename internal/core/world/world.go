@@ -22,6 +22,13 @@ type World interface {
 	Poll() []kernel.Event
 	// RouteTo asks the kernel which way a packet would leave. Index is the loopback's for a local address.
 	RouteTo(netip.Addr) (kernel.Route, error)
+	// Paths asks the kernel for every way that a new connection to the address may take. It sends no packet.
+	Paths(netip.Addr) (kernel.Paths, error)
+	// Neighbour reads the kernel's entry for a neighbour, and watches it: from now on each change gives
+	// a NeighbourChanged, until ForgetNeighbour or the end of the link.
+	Neighbour(index int, addr netip.Addr) (kernel.Neighbour, error)
+	// ForgetNeighbour ends the watch. It leaves the kernel's entry alone.
+	ForgetNeighbour(index int, addr netip.Addr)
 	// Device says what udev and sysfs know of a link.
 	Device(index int, name string) Device
 

@@ -38,6 +38,11 @@ func parseAddr(body []byte) (kernel.Addr, bool) {
 		addr.Optimistic = h.Flags&unix.IFA_F_OPTIMISTIC != 0
 		addr.DADFailed = h.Flags&unix.IFA_F_DADFAILED != 0
 		addr.NoDAD = h.Flags&unix.IFA_F_NODAD != 0
+		// SLAAC marks each address that it makes as temporary, or as the pattern for temporary ones.
+		flags := uint32(h.Flags) | uint32Of(attribute(body[unix.SizeofIfAddrmsg:], unix.IFA_FLAGS))
+		addr.Autoconfigured = flags&(unix.IFA_F_TEMPORARY|unix.IFA_F_MANAGETEMPADDR) != 0 && flags&unix.IFA_F_PERMANENT == 0
+	} else {
+		addr.Secondary = h.Flags&unix.IFA_F_SECONDARY != 0
 	}
 	var local, remote netip.Addr
 	for typ, value := range attributes(body[unix.SizeofIfAddrmsg:]) {
@@ -73,6 +78,7 @@ func (c *Conn) handleAddr(m message) {
 		addr.Label = ""
 	}
 	if m.typ == unix.RTM_DELADDR {
+		c.tracked.ipv4Stale = true
 		c.emit(kernel.AddrGone{Addr: addr})
 	} else {
 		c.emit(kernel.AddrSeen{Addr: addr})
@@ -127,9 +133,8 @@ func (c *Conn) addAddr(addr kernel.Addr) error {
 
 // delivers reports whether the kernel takes packets for ip as its own.
 func (c *Conn) delivers(ip netip.Addr) bool {
-	const loopback = 1
 	route, err := c.RouteTo(ip)
-	return err == nil && route.Index == loopback
+	return err == nil && route.Index == loopbackIndex
 }
 
 func (c *Conn) delAddr(addr kernel.Addr) error {
@@ -146,26 +151,4 @@ func (c *Conn) delAddr(addr kernel.Addr) error {
 func (c *Conn) keepSecondaries(index int) error {
 	return c.requests.do(request(unix.RTM_SETLINK, 0, linkHeader(unix.AF_UNSPEC, index),
 		nest(unix.IFLA_AF_SPEC, nest(unix.AF_INET, nest(unix.IFLA_INET_CONF, number(confPromoteSecondaries, 1))))))
-}
-
-func (c *Conn) addNeighbour(change kernel.AddNeighbour) error {
-	const stateAt, flagsAt = 8, 10
-	h := indexHeader(unix.SizeofNdMsg, familyOf(change.Addr), change.Index)
-	var state uint16
-	var flags uint8
-	err := c.requests.ask(request(unix.RTM_GETNEIGH, 0, h, ipAttr(unix.NDA_DST, change.Addr)), func(m message) {
-		state, flags = native.Uint16(m.body[stateAt:]), m.body[flagsAt]
-	})
-	switch {
-	case isAny(err, unix.EOPNOTSUPP):
-		return nil // Before Linux 5.0 a static entry cannot be told, so the kernel asks for itself.
-	case err != nil && !isAny(err, unix.ENOENT):
-		return err
-	case state&(unix.NUD_PERMANENT|unix.NUD_NOARP) != 0 || flags&unix.NTF_EXT_LEARNED != 0:
-		return nil
-	}
-	native.PutUint16(h[stateAt:], unix.NUD_REACHABLE)
-	h[flagsAt] = flags & unix.NTF_ROUTER
-	return c.requests.do(request(unix.RTM_NEWNEIGH, unix.NLM_F_CREATE|unix.NLM_F_REPLACE, h,
-		ipAttr(unix.NDA_DST, change.Addr), nl.NewRtAttr(unix.NDA_LLADDR, change.MAC[:])))
 }

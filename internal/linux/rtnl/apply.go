@@ -13,7 +13,7 @@ import (
 )
 
 // Apply makes a change. Once it has succeeded, the next Poll shows its effect. An error wraps the
-// kernel's errno. Removing what is not there succeeds, and so does adding a route that is.
+// kernel's errno. Removing what is not there succeeds, and so does adding a route or a rule that is.
 func (c *Conn) Apply(change kernel.Change) error {
 	switch change := change.(type) {
 	case kernel.Create:
@@ -50,11 +50,14 @@ func (c *Conn) Apply(change kernel.Change) error {
 		return c.ensure(func() error { return c.delAddr(change.Addr) }, kernel.AddrGone(change),
 			unix.EADDRNOTAVAIL, unix.ENODEV, unix.ENXIO)
 	case kernel.AddRoute:
-		req := routeRequest(unix.RTM_NEWROUTE, unix.NLM_F_CREATE|unix.NLM_F_APPEND, change.Route)
-		return c.ensure(func() error { return c.requests.do(req) }, kernel.RouteSeen{Route: change.Route}, unix.EEXIST)
+		return c.addRoute(change)
 	case kernel.DelRoute:
 		req := routeRequest(unix.RTM_DELROUTE, 0, change.Route)
 		return c.ensure(func() error { return c.requests.do(req) }, kernel.RouteGone(change), unix.ESRCH, unix.ENODEV)
+	case kernel.AddRule:
+		return c.addRule(change.Rule)
+	case kernel.DelRule:
+		return c.delRule(change.Rule)
 	case kernel.AddNeighbour:
 		return c.addNeighbour(change)
 	}

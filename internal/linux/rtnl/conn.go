@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"net/netip"
 	"os"
 	"slices"
 	"sync/atomic"
@@ -37,6 +38,9 @@ type Conn struct {
 	eventFile                 *os.File
 	ready                     chan struct{}
 	floods                    *floods
+	routing                   *routingWatch
+	// sources is a UDP socket that is only ever connected, to learn which IPv6 source the kernel picks.
+	sources int
 
 	backlog []kernel.Event
 	// names tell an address's label from its link's name.
@@ -47,6 +51,9 @@ type Conn struct {
 	lateLinks, lateVLANs map[int]struct{}
 	// nextHops are the next-hop objects that reported routes use.
 	nextHops map[uint32]struct{}
+	tracked  trackedRoutes
+	// watched holds the neighbours whose changes are reported, by link.
+	watched map[int][]netip.Addr
 	// lost is set while only a dump can tell the state.
 	lost   atomic.Bool
 	redump *time.Timer
@@ -57,8 +64,11 @@ func Open() (*Conn, error) {
 	c := &Conn{
 		ready: make(chan struct{}, 1), names: map[int]string{}, opened: map[int]uint32{},
 		lateLinks: map[int]struct{}{}, lateVLANs: map[int]struct{}{}, nextHops: map[uint32]struct{}{},
+		tracked: trackedRoutes{slots: map[slot][]*trackedRoute{}}, watched: map[int][]netip.Addr{},
 	}
-	var errs [4]error
+	c.sources, _ = unix.Socket(unix.AF_INET6, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0) // Without IPv6 it is never used.
+	var errs [5]error
+	c.routing, errs[4] = watchRouting(c.wake)
 	c.requests, errs[0] = openSocket()
 	c.events, errs[1] = openSocket()
 	c.lookups, errs[2] = openSocket()
@@ -82,7 +92,10 @@ func (c *Conn) subscribe() error {
 		// In a user namespace rmem_max is the limit. A smaller buffer only means more dumps.
 		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, eventBuffer)
 	}
-	const groups = unix.RTMGRP_LINK | unix.RTMGRP_IPV4_IFADDR | unix.RTMGRP_IPV6_IFADDR | unix.RTMGRP_IPV4_ROUTE | unix.RTMGRP_IPV6_ROUTE
+	if err := eventFilter(nil).Attach(fd); err != nil {
+		return os.NewSyscallError("netlink filter", err)
+	}
+	const groups = unix.RTMGRP_LINK | unix.RTMGRP_NEIGH | unix.RTMGRP_IPV4_IFADDR | unix.RTMGRP_IPV6_IFADDR | unix.RTMGRP_IPV6_PREFIX | routingGroups
 	if err := unix.Bind(fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: groups}); err != nil {
 		return os.NewSyscallError("netlink bind", err)
 	}
@@ -113,6 +126,11 @@ func (c *Conn) Close() {
 	if c.redump != nil {
 		c.redump.Stop()
 	}
+	if c.tracked.timer != nil {
+		c.tracked.timer.Stop()
+	}
+	c.routing.close()
+	unix.Close(c.sources)
 	c.eventFile.Close()
 	c.floods.file.Close()
 	unix.Close(c.requests.fd)
@@ -123,12 +141,16 @@ func (c *Conn) Close() {
 // returns a Dump. Events that follow a Dump may repeat what it already shows.
 func (c *Conn) Poll() []kernel.Event {
 	c.drainFloods()
+	rerouted := c.routing.changed()
 	c.drain()
 	if c.lost.Load() {
 		c.dump()
 		c.drain()
 	}
 	c.readLate()
+	if lapsed := c.checkLifetimes(); lapsed || rerouted {
+		c.emit(kernel.RoutingChanged{})
+	}
 	if c.lost.Load() {
 		c.wake()
 	}
@@ -175,6 +197,12 @@ func (c *Conn) handle(m message) {
 		c.handleRoute(m)
 	case unix.RTM_NEWNEXTHOP, unix.RTM_DELNEXTHOP:
 		c.handleNextHop(m)
+	case unix.RTM_NEWRULE, unix.RTM_DELRULE:
+		c.handleRule(m)
+	case unix.RTM_NEWNEIGH, unix.RTM_DELNEIGH:
+		c.handleNeighbour(m)
+	case unix.RTM_NEWPREFIX: // A router has advertised, and may have changed the lifetimes of its routes.
+		c.checkLifetimesIn(settleTime)
 	}
 }
 

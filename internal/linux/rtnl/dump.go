@@ -27,6 +27,7 @@ func (c *Conn) dump() {
 	clear(c.nextHops)
 	clear(c.names)
 	clear(c.floods.lists)
+	clear(c.tracked.slots)
 
 	err := c.list(request(unix.RTM_GETLINK, unix.NLM_F_DUMP, nl.NewIfInfomsg(unix.AF_UNSPEC), skipStatistics()))
 	links := len(c.backlog)
@@ -34,9 +35,9 @@ func (c *Conn) dump() {
 		nl.NewIfInfomsg(unix.AF_BRIDGE), number(unix.IFLA_EXT_MASK, filterVLANRanges))))
 	err = errors.Join(err, c.list(request(unix.RTM_GETADDR, unix.NLM_F_DUMP, nl.NewIfAddrmsg(unix.AF_UNSPEC))))
 	for _, family := range []uint8{unix.AF_INET, unix.AF_INET6} {
-		filter := &nl.RtMsg{RtMsg: unix.RtMsg{Family: family, Table: unix.RT_TABLE_MAIN, Type: unix.RTN_UNICAST}}
-		err = errors.Join(err, c.list(request(unix.RTM_GETROUTE, unix.NLM_F_DUMP, filter)))
+		err = errors.Join(err, c.list(routeDump(family, 0)), c.list(ruleDump(family)))
 	}
+	c.forgetNeighboursUnless(func(index int) bool { return err != nil || c.names[index] != "" })
 	c.backlog = []kernel.Event{kernel.Dump{Events: onKnownLinks(c.backlog, links)}}
 
 	if c.redump != nil {
@@ -60,7 +61,7 @@ func (c *Conn) list(req *nl.NetlinkRequest) (err error) {
 				c.handle(m)
 			}
 		})
-		if err == nil || isAny(err, unix.ENOENT) { // The main table exists from its first route on.
+		if err == nil || isAny(err, unix.EAFNOSUPPORT, unix.EOPNOTSUPP) { // A kernel may be built without rules.
 			c.backlog = append(c.backlog[:start], c.backlog[attempt:]...)
 			return nil
 		}
@@ -81,7 +82,7 @@ func onKnownLinks(events []kernel.Event, links int) []kernel.Event {
 		case kernel.AddrSeen:
 			return !known[e.Addr.Index]
 		case kernel.RouteSeen:
-			return !known[e.Route.Index]
+			return e.Route.Type == kernel.Unicast && !known[e.Route.Index]
 		}
 		return false
 	})

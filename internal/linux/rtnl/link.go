@@ -15,6 +15,8 @@ const (
 	confDisableIPv6  = 26     // DEVCONF_DISABLE_IPV6
 )
 
+const loopbackIndex = 1
+
 func skipStatistics() *nl.RtAttr { return number(unix.IFLA_EXT_MASK, filterStatistics) }
 
 func linkHeader(family, index int) *nl.IfInfomsg {
@@ -48,6 +50,8 @@ func (c *Conn) handleLink(m message) {
 		delete(c.names, index)
 		delete(c.floods.lists, index)
 		delete(c.opened, index)
+		c.tracked.forgetLink(index)
+		c.forgetNeighboursOn(index)
 		c.emit(kernel.LinkGone{Index: index})
 	default:
 		link := parseLink(h, m.body[unix.SizeofIfInfomsg:])
@@ -55,6 +59,7 @@ func (c *Conn) handleLink(m message) {
 			return
 		}
 		c.names[index], link.Flood = link.Name, c.floodList(link)
+		c.tracked.ipv4Stale = c.tracked.ipv4Stale || !link.Up
 		if h.Flags&(unix.IFF_LOWER_UP|unix.IFF_RUNNING|unix.IFF_DORMANT) == unix.IFF_LOWER_UP {
 			link.Carrier = c.heldCarrier(m, link)
 		} else {

@@ -1,8 +1,12 @@
 package rtnl
 
 import (
+	"cmp"
+	"fmt"
+	"math"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
@@ -12,38 +16,67 @@ import (
 
 const routeNextHopID = 30 // RTA_NH_ID
 
+// routeTypes gives the kernel's number for each kernel.RouteType.
+var routeTypes = []uint8{
+	kernel.Unicast: unix.RTN_UNICAST, kernel.Blackhole: unix.RTN_BLACKHOLE,
+	kernel.Unreachable: unix.RTN_UNREACHABLE, kernel.Prohibit: unix.RTN_PROHIBIT,
+}
+
 func (c *Conn) handleRoute(m message) {
 	h := nl.DeserializeRtMsg(m.body)
-	if h.Family != unix.AF_INET && h.Family != unix.AF_INET6 ||
-		h.Table != unix.RT_TABLE_MAIN || h.Src_len != 0 || h.Tos != 0 || h.Flags&unix.RTM_F_CLONED != 0 {
-		return
-	}
-	p := kernel.Protocol(h.Protocol)
-	subnetGone := p == kernel.ProtocolKernel && m.typ == unix.RTM_DELROUTE
-	if h.Dst_len != 0 && p != kernel.ProtocolBoot && p != kernel.ProtocolStatic && p != kernel.ProtocolDHCP && !subnetGone {
+	if !isPlain(h) {
 		return
 	}
 	replaces := m.typ == unix.RTM_NEWROUTE && m.flags&unix.NLM_F_REPLACE != 0
-	if h.Type != unix.RTN_UNICAST {
-		if replaces { // A blackhole, say, has taken the place of a route that gets no event.
-			c.lost.Store(true)
-		}
+	reported := slices.Contains(routeTypes, h.Type) && (h.Dst_len == 0 || slices.Contains(kernel.ReportedProtocols, kernel.Protocol(h.Protocol)))
+	if !reported && !replaces {
 		return
 	}
 	route, hops := parseRoute(m.body)
+	if replaces {
+		delete(c.tracked.slots, slotOf(route))
+	}
+	if !reported { // The route that it has replaced gets no event from the kernel.
+		c.emit(kernel.RouteSeen{Route: route, Replaces: true})
+		c.emit(kernel.RouteGone{Route: route})
+		return
+	}
 	if id := attribute(m.body[unix.SizeofRtMsg:], routeNextHopID); id != nil {
 		c.nextHops[native.Uint32(id)] = struct{}{}
 		if len(hops) == 0 { // With nexthop_compat_mode off, the route only names the object.
-			hops = c.expandNextHop(route, native.Uint32(id))
+			hops = c.expandNextHop(route, native.Uint32(id), c.nextHops)
 		}
 	}
 	for i, hop := range hops {
 		if m.typ == unix.RTM_DELROUTE {
+			c.tracked.remove(hop)
 			c.emit(kernel.RouteGone{Route: hop})
-		} else {
-			c.emit(kernel.RouteSeen{Route: hop, Replaces: replaces && i == 0})
+		} else if expired := c.track(hop, m); !expired {
+			c.emit(kernel.RouteSeen{Route: hop, Replaces: replaces && i == 0, Lifetime: max(lifetimeOf(m.body), 0)})
 		}
 	}
+}
+
+// isPlain reports whether a route is chosen by its destination alone, and lies outside the local table.
+func isPlain(h *nl.RtMsg) bool {
+	return (h.Family == unix.AF_INET || h.Family == unix.AF_INET6) &&
+		h.Table != unix.RT_TABLE_LOCAL && h.Src_len == 0 && h.Tos == 0 && h.Flags&unix.RTM_F_CLONED == 0
+}
+
+func parseTable(id uint32) uint32 {
+	if id == unix.RT_TABLE_MAIN {
+		return kernel.TableMain
+	}
+	return id
+}
+
+func tableAttr(typ int, table uint32) *nl.RtAttr {
+	return nl.NewRtAttr(typ, nl.Uint32Attr(cmp.Or(table, unix.RT_TABLE_MAIN)))
+}
+
+// routeDump asks for a family's routes in all tables. A zero protocol is any.
+func routeDump(family uint8, protocol kernel.Protocol) *nl.NetlinkRequest {
+	return request(unix.RTM_GETROUTE, unix.NLM_F_DUMP, &nl.RtMsg{RtMsg: unix.RtMsg{Family: family, Protocol: uint8(protocol)}})
 }
 
 // parseRoute returns what all the next hops share, and a Route for each.
@@ -54,7 +87,9 @@ func parseRoute(body []byte) (route kernel.Route, hops []kernel.Route) {
 		to = netip.IPv4Unspecified()
 	}
 	route.Protocol = kernel.Protocol(h.Protocol)
+	route.Type = kernel.RouteType(max(slices.Index(routeTypes, h.Type), 0))
 	var multipath []byte
+	index := 0
 	for typ, value := range attributes(attrs) {
 		switch typ {
 		case unix.RTA_DST:
@@ -64,14 +99,21 @@ func parseRoute(body []byte) (route kernel.Route, hops []kernel.Route) {
 		case unix.RTA_PRIORITY:
 			route.Metric = native.Uint32(value)
 		case unix.RTA_OIF:
-			route.Index = int(native.Uint32(value))
+			index = int(native.Uint32(value))
+		case unix.RTA_TABLE:
+			route.Table = parseTable(native.Uint32(value))
+		case unix.RTA_METRICS:
+			route.MTU = int(uint32Of(attribute(value, unix.RTAX_MTU)))
 		case unix.RTA_MULTIPATH:
 			multipath = value
 		}
 	}
 	route.To = netip.PrefixFrom(to, int(h.Dst_len))
-	if route.Index != 0 {
-		return route, []kernel.Route{withHop(route, route.Index, uint8(h.Flags), attrs)}
+	if route.Type != kernel.Unicast { // IPv6 puts such a route on the loopback.
+		return route, []kernel.Route{route}
+	}
+	if index != 0 {
+		return route, []kernel.Route{withHop(route, index, uint8(h.Flags), attrs)}
 	}
 	for len(multipath) >= unix.SizeofRtNexthop {
 		size, flags, index := int(native.Uint16(multipath)), multipath[2], int(native.Uint32(multipath[4:]))
@@ -92,41 +134,22 @@ func withHop(route kernel.Route, index int, flags uint8, attrs []byte) kernel.Ro
 	return route
 }
 
-// handleNextHop notices a change to a next-hop object, whose routes change or go without an event.
-func (c *Conn) handleNextHop(m message) {
-	if _, used := c.nextHops[native.Uint32(attribute(m.body[unix.SizeofNhmsg:], unix.NHA_ID))]; used {
-		c.lost.Store(true)
-	}
-}
-
-// expandNextHop has a socket of its own, since it is also called in the middle of a dump.
-func (c *Conn) expandNextHop(route kernel.Route, id uint32) (hops []kernel.Route) {
-	var group []byte
-	req := request(unix.RTM_GETNEXTHOP, 0, make(header, unix.SizeofNhmsg), number(unix.NHA_ID, int(id)))
-	_ = c.lookups.ask(req, func(m message) { // An object that has gone has an event.
-		attrs := m.body[unix.SizeofNhmsg:]
-		group = append(group, attribute(attrs, unix.NHA_GROUP)...)
-		if index := attribute(attrs, unix.NHA_OIF); index != nil {
-			route.Index, route.Via = int(native.Uint32(index)), parseIP(attribute(attrs, unix.NHA_GATEWAY))
-			route.OnLink = native.Uint32(m.body[4:])&unix.RTNH_F_ONLINK != 0
-			hops = append(hops, route)
-		}
-	})
-	for member := range slices.Chunk(group, unix.SizeofNexthopGrp) {
-		c.nextHops[native.Uint32(member)] = struct{}{}
-		hops = append(hops, c.expandNextHop(route, native.Uint32(member))...)
-	}
-	return hops
-}
-
 func routeRequest(typ, flags int, route kernel.Route) *nl.NetlinkRequest {
 	to := route.To.Masked().Addr()
 	h := &nl.RtMsg{RtMsg: unix.RtMsg{
 		Family: uint8(familyOf(to)), Dst_len: uint8(route.To.Bits()),
-		Table: unix.RT_TABLE_MAIN, Type: unix.RTN_UNICAST, Protocol: uint8(route.Protocol),
+		Type: routeTypes[route.Type], Protocol: uint8(route.Protocol),
 	}}
-	req := request(typ, flags, h, ipAttr(unix.RTA_DST, to), number(unix.RTA_OIF, route.Index), number(unix.RTA_PRIORITY, int(route.Metric)))
+	if route.Type != kernel.Unicast && to.Is6() {
+		route.Index = loopbackIndex // A removal ignores the type, and without a link could hit a unicast route.
+	}
+	req := request(typ, flags, h, ipAttr(unix.RTA_DST, to), tableAttr(unix.RTA_TABLE, route.Table),
+		number(unix.RTA_OIF, route.Index), number(unix.RTA_PRIORITY, int(route.Metric)))
+	if route.MTU != 0 {
+		req.AddData(nest(unix.RTA_METRICS, number(unix.RTAX_MTU, route.MTU)))
+	}
 	switch via := route.Via; {
+	case route.Type != kernel.Unicast:
 	case !via.IsValid():
 		h.Scope = unix.RT_SCOPE_LINK
 	case via.Is4() == to.Is4():
@@ -143,22 +166,20 @@ func routeRequest(typ, flags int, route kernel.Route) *nl.NetlinkRequest {
 	return req
 }
 
-// RouteTo asks the kernel which way a packet would leave. Index is the loopback's for a local address.
-func (c *Conn) RouteTo(ip netip.Addr) (route kernel.Route, err error) {
-	ip = ip.Unmap()
-	h := &nl.RtMsg{RtMsg: unix.RtMsg{Family: uint8(familyOf(ip)), Dst_len: uint8(ip.BitLen())}}
-	req := request(unix.RTM_GETROUTE, 0, h, ipAttr(unix.RTA_DST, ip))
-	if ip.Zone() != "" {
-		index, err := c.indexByName(ip.Zone())
-		if err != nil {
-			return kernel.Route{}, err
+func (c *Conn) addRoute(change kernel.AddRoute) error {
+	route := change.Route
+	req := routeRequest(unix.RTM_NEWROUTE, unix.NLM_F_CREATE|unix.NLM_F_APPEND, route)
+	if change.Lifetime > 0 {
+		if route.To.Addr().Is4() {
+			return fmt.Errorf("an IPv4 route cannot expire (%w)", unix.EINVAL)
 		}
-		req.AddData(number(unix.RTA_OIF, index))
+		const longest = math.MaxInt32 / 1000 * time.Second // Beyond it, a 32-bit kernel's clock ticks overflow.
+		req.AddData(number(unix.RTA_EXPIRES, int((min(change.Lifetime, longest)+time.Second-1)/time.Second)))
 	}
-	err = c.requests.ask(req, func(m message) {
-		if _, hops := parseRoute(m.body); len(hops) > 0 {
-			route = hops[0]
-		}
-	})
-	return route, err
+	err := c.ensure(func() error { return c.requests.do(req) }, kernel.RouteSeen{Route: route, Lifetime: change.Lifetime}, unix.EEXIST)
+	if t := c.tracked.find(route); err == nil && t != nil && t.mortal { // It has a new lifetime, with no event.
+		t.expired = false
+		c.checkLifetimesIn(settleTime)
+	}
+	return err
 }

@@ -160,6 +160,14 @@ func attribute(b []byte, path ...uint16) []byte {
 	return nil
 }
 
+// uint32Of reads an attribute's number. One that is absent is zero.
+func uint32Of(value []byte) uint32 {
+	if len(value) < 4 {
+		return 0
+	}
+	return native.Uint32(value)
+}
+
 func number(typ, n int) *nl.RtAttr { return nl.NewRtAttr(typ, nl.Uint32Attr(uint32(n))) }
 
 func text(typ int, s string) *nl.RtAttr { return nl.NewRtAttr(typ, nl.ZeroTerminated(s)) }

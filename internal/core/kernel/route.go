@@ -1,0 +1,87 @@
+package kernel
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+)
+
+// Protocol says who made a route or a rule, numbered as in the kernel.
+type Protocol uint8
+
+// The protocols that netup tells apart.
+const (
+	ProtocolKernel Protocol = 2
+	// ProtocolBoot is what "ip route add" gives by default.
+	ProtocolBoot   Protocol = 3
+	ProtocolStatic Protocol = 4
+	ProtocolRA     Protocol = 9
+	ProtocolDHCP   Protocol = 16
+	// ProtocolDetour marks netup's temporary routes. Neither Linux nor iproute2 assigns the number.
+	ProtocolDetour Protocol = 117
+)
+
+// ReportedProtocols are those whose every route has events: netup's own, and the kernel's.
+var ReportedProtocols = []Protocol{ProtocolKernel, ProtocolStatic, ProtocolRA, ProtocolDHCP, ProtocolDetour}
+
+// The kernel's own tables. The main one is zero here, so that it is the default; its number 254 is never used.
+const (
+	TableMain    uint32 = 0
+	TableDefault uint32 = 253
+	TableLocal   uint32 = 255
+)
+
+// RouteType says what a route does with a packet.
+type RouteType uint8
+
+// The route types.
+const (
+	Unicast RouteType = iota
+	Blackhole
+	Unreachable
+	Prohibit
+)
+
+func (t RouteType) String() string {
+	return [...]string{"unicast", "blackhole", "unreachable", "prohibit"}[t]
+}
+
+// Route is one next hop of a route. Only a Unicast one has an Index and a Via.
+type Route struct {
+	Index    int
+	To       netip.Prefix
+	Via      netip.Addr
+	Source   netip.Addr
+	Metric   uint32
+	Table    uint32
+	MTU      int
+	Type     RouteType
+	Protocol Protocol
+	OnLink   bool
+}
+
+// Reported reports whether the route has events of its own. The rest only give RoutingChanged,
+// so that a full routing table costs no memory.
+func (r Route) Reported() bool {
+	return r.Table != TableLocal && (r.To.Bits() == 0 || slices.Contains(ReportedProtocols, r.Protocol))
+}
+
+func (r Route) String() string {
+	s := pick(r.To.Bits() == 0, "default", r.To.String())
+	if r.Type != Unicast {
+		s = r.Type.String() + " " + s
+	}
+	if r.Via.IsValid() {
+		s += " via " + r.Via.String()
+	}
+	if r.Table != TableMain {
+		s += fmt.Sprint(" table ", r.Table)
+	}
+	if r.Metric != 0 {
+		s += fmt.Sprint(" metric ", r.Metric)
+	}
+	if r.MTU != 0 {
+		s += fmt.Sprint(" mtu ", r.MTU)
+	}
+	return s
+}
