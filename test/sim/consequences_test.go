@@ -33,7 +33,7 @@ func TestRanks(t *testing.T) {
 			tr := newTrial(t, config, c.ports...)
 			tr.onlineBetween(0, atOnce)
 			tr.advance(5*minute, func() bool { tr.wantPreferred(c.want); return t.Failed() })
-			if n := len(tr.kernel.routes); n != len(c.ports) {
+			if n := len(slices.DeleteFunc(slices.Clone(tr.kernel.routes), func(r *route) bool { return r.maker == byKernel })); n != len(c.ports) {
 				t.Errorf("there are %d routes", n)
 			}
 		})

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -99,7 +98,7 @@ func (d *daemon) configure(which int) {
 func (d *daemon) stop() {
 	d.stopped = true
 	for _, l := range d.kernel.links {
-		l.listen, l.wantsNoise = 0, false
+		l.listen, l.wantsNoise, l.watched = 0, false, nil
 	}
 	for _, n := range d.nics {
 		n.sent = [2][]clock.Instant{}
@@ -168,22 +167,24 @@ func (d *daemon) Apply(change kernel.Change) error {
 
 func (d *daemon) Poll() []kernel.Event { return d.kernel.poll() }
 
-func (d *daemon) Paths(ip netip.Addr) (kernel.Paths, error) {
-	r, found := d.kernel.preferred(ip)
-	switch {
-	case d.kernel.isLocal(ip):
-		return kernel.Paths{Outcome: kernel.Local}, nil
-	case !found:
-		return kernel.Paths{}, nil
+func (d *daemon) Paths(ip netip.Addr) (kernel.Paths, error) { return d.kernel.paths(ip), nil }
+
+func (d *daemon) Neighbour(index int, ip netip.Addr) (kernel.Neighbour, error) {
+	l := d.kernel.byIndex(index)
+	if l == nil {
+		return kernel.Neighbour{}, unix.ENODEV
 	}
-	r.Source = cmp.Or(r.Source, d.kernel.byIndex(r.Index).source(model.FamilyOf(ip)))
-	return kernel.Paths{Outcome: kernel.Forwarded, Hops: []kernel.Route{r}}, nil
+	if !slices.Contains(l.watched, ip) {
+		l.watched = append(l.watched, ip)
+	}
+	return l.neighbours[ip].at(d.now), nil
 }
 
-// Neighbour finds no entry, since the model's host has no traffic of its own.
-func (d *daemon) Neighbour(int, netip.Addr) (kernel.Neighbour, error) { return kernel.Neighbour{}, nil }
-
-func (d *daemon) ForgetNeighbour(int, netip.Addr) {}
+func (d *daemon) ForgetNeighbour(index int, ip netip.Addr) {
+	if l := d.kernel.byIndex(index); l != nil {
+		l.watched = slices.DeleteFunc(l.watched, func(watched netip.Addr) bool { return watched == ip })
+	}
+}
 
 func (d *daemon) RouteTo(ip netip.Addr) (kernel.Route, error) { return d.kernel.routeTo(ip) }
 
@@ -220,37 +221,6 @@ func (d *daemon) Send(index int, from model.MAC, p wire.Packet) error {
 	d.meter(l, p)
 	d.transmit(l, from, p)
 	return nil
-}
-
-func (*daemon) HasScripts(model.Phase) bool { return false }
-
-// RunHooks knows three commands: "sleep SECONDS", "gateway ADDRESS" and "false". Any other does nothing.
-func (d *daemon) RunHooks(job world.HookJob) {
-	length, up := ms, job.Hooks[0].Phase == model.PostUp
-	var gateway netip.Addr
-	var failures []world.HookFailure
-	for _, h := range job.Hooks {
-		d.log("%s runs its %s hook %q", job.Link, h.Phase, h.Command)
-		switch command, argument, _ := strings.Cut(h.Command, " "); command {
-		case "sleep":
-			pause, _ := time.ParseDuration(argument + "s")
-			length += pause
-		case "gateway":
-			gateway = netip.MustParseAddr(argument)
-		case "false":
-			failures = append(failures, world.HookFailure{Phase: h.Phase.String(), Command: h.Command, Error: "exit status 1"})
-		}
-	}
-	d.upHooks[job.Link] += bit(up)
-	d.tell(length, func() {
-		if l := d.kernel.byName(job.Link); l != nil && gateway.IsValid() {
-			route := kernel.Route{Index: l.Index, To: model.IPv4.Default(), Via: gateway, Protocol: kernel.ProtocolBoot}
-			d.log("%s: %s%s", l.Name, kernel.AddRoute{Route: route}, outcome(d.kernel.addRoute(l, route, byOthers)))
-		}
-		d.upHooks[job.Link] -= bit(up)
-		d.wentUp[job.Link] = d.wentUp[job.Link] || up
-		d.engine.HooksDone(d.now, job.ID, failures)
-	})
 }
 
 func (d *daemon) Publish(p world.Publication) {

@@ -34,6 +34,9 @@ type link struct {
 	hadPort        bool
 	membership     membership
 	addrs          []*addr
+	neighbours     map[netip.Addr]*neighbour
+	// watched are the neighbours that the daemon has asked about.
+	watched []netip.Addr
 
 	listen     wire.Listen
 	wantsNoise bool
@@ -60,12 +63,15 @@ type linux struct {
 	*agenda
 	links     []*link
 	routes    []*route
+	rules     []rule
 	lastIndex int
 	lastMAC   int
 	// strayBond makes the first bond load the module, which creates a bond0 of its own.
 	strayBond bool
 
 	events []kernel.Event
+	// rerouted is set while a RoutingChanged is due.
+	rerouted bool
 	// overflowed is set while only a dump can tell the state.
 	overflowed bool
 	// settled is called after every change, and solicit when the kernel itself asks for a router.
@@ -74,7 +80,7 @@ type linux struct {
 }
 
 func newLinux(a *agenda) *linux {
-	k := &linux{agenda: a, overflowed: true}
+	k := &linux{agenda: a, overflowed: true, rules: defaultRules()}
 	lo := k.add(kernel.Link{Name: model.Loopback, Loopback: true, MTU: 65536})
 	lo.Ethernet, lo.MAC = false, model.MAC{}
 	return k
@@ -143,6 +149,7 @@ func (k *linux) remove(l *link) {
 	for _, a := range slices.Clone(l.addrs) {
 		k.dropAddr(l, a)
 	}
+	k.dropMultipaths(l)
 	l.gone = true
 	k.links = slices.DeleteFunc(k.links, func(other *link) bool { return other == l })
 	k.emit(kernel.LinkGone{Index: l.Index})
@@ -154,10 +161,13 @@ func (k *linux) emit(e kernel.Event) {
 	}
 }
 
-func (k *linux) pending() bool { return k.overflowed || len(k.events) > 0 }
+func (k *linux) pending() bool { return k.overflowed || k.rerouted || len(k.events) > 0 }
 
 func (k *linux) poll() []kernel.Event {
 	events := k.events
+	if k.rerouted {
+		events, k.rerouted = append(events, kernel.RoutingChanged{}), false
+	}
 	if k.events = nil; !k.overflowed {
 		return events
 	}
@@ -172,7 +182,12 @@ func (k *linux) poll() []kernel.Event {
 		}
 	}
 	for _, r := range k.routes {
-		dump.Events = append(dump.Events, kernel.RouteSeen{Route: r.Route})
+		if r.Reported() && !r.dead {
+			dump.Events = append(dump.Events, r.seen(k.now))
+		}
+	}
+	for _, r := range k.rules {
+		dump.Events = append(dump.Events, kernel.RuleSeen{Rule: r.Rule})
 	}
 	return []kernel.Event{dump}
 }
@@ -226,16 +241,17 @@ func (k *linux) derive(l *link) {
 	default:
 		carrier = l.nic == nil || l.nic.connected(k.now)
 	}
-	l.setCarrier(carrier && l.Up)
+	k.setCarrier(l, carrier && l.Up)
 	if l.nic != nil {
 		l.nic.follow(k, l.Carrier)
 	}
 }
 
-func (l *link) setCarrier(on bool) {
+func (k *linux) setCarrier(l *link, on bool) {
 	if l.Carrier != on {
 		l.Carrier, l.answered = on, nil
 		l.CarrierChanges++
+		k.flushNeighbours(l)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 // target returns the link that a change is for, or nil if there is none.
 func (k *linux) target(change kernel.Change) *link {
 	switch c := change.(type) {
-	case kernel.Create:
+	case kernel.Create, kernel.AddRule, kernel.DelRule:
 		return nil
 	case kernel.SetSysctl:
 		return k.byName(c.Link)
@@ -63,6 +63,16 @@ func (k *linux) apply(change kernel.Change) error {
 	case kernel.DelAddr:
 		k.delAddr(l, c.Addr)
 		return nil
+	case kernel.AddRule:
+		k.addRule(c.Rule, byNetup)
+		return nil
+	case kernel.DelRule:
+		k.delRule(c.Rule)
+		return nil
+	case kernel.AddRoute:
+		if c.Route.Type != kernel.Unicast {
+			return k.addRouteFor(nil, c.Route, makerOf(c.Route), c.Lifetime)
+		}
 	case kernel.DelRoute:
 		k.delRoute(c.Route)
 		return nil
@@ -94,8 +104,9 @@ func (k *linux) alter(l *link, change kernel.Change) (err error) {
 	case kernel.AddAddr:
 		return k.addAddr(l, c.Addr, byNetup)
 	case kernel.AddRoute:
-		return k.addRoute(l, c.Route, byNetup)
+		return k.addRouteFor(l, c.Route, makerOf(c.Route), c.Lifetime)
 	case kernel.AddNeighbour:
+		k.confirm(l, c.Addr, c.MAC)
 		return nil
 	case kernel.SetSysctl:
 		k.setSysctl(l, c.Sysctl)
@@ -175,13 +186,16 @@ func (k *linux) setUp(l *link, up bool) {
 		return
 	}
 	if l.Up = up; !up {
-		l.setCarrier(false)
+		k.setCarrier(l, false)
+		k.flushNeighbours(l)
 		k.derive(l)
 		k.show(l)
 		k.flushRoutes(l, model.IPv4)
 		k.flushIPv6(l)
 	} else if l.Loopback {
 		k.addLoopbackAddresses(l)
+	} else {
+		k.reviveRoutes(l)
 	}
 	for _, v := range k.vlans(l) {
 		k.setUp(v, up)

@@ -52,26 +52,32 @@ func (k *linux) autoconfigure(l *link, network netip.Addr, scope model.Scope) {
 	if scope == model.ScopeGlobal {
 		a.Valid, a.Preferred = slaacSeconds, slaacSeconds
 	}
-	if a.Optimistic = true; l.findAddr(a.Prefix) == nil {
+	if a.Optimistic = true; l.findAddr(a.Prefix) == nil || scope == model.ScopeGlobal {
 		_ = k.addAddr(l, a, byKernel) // IPv6 is on
 	}
 }
 
 func (l *link) acceptsRA() bool { return l.IPv6 && l.sysctl(model.IPv6, "accept_ra", "1") != "0" }
 
-func (k *linux) knowsRouter(l *link, router netip.Addr) bool {
-	return slices.ContainsFunc(k.routes, func(r *route) bool { return r.Index == l.Index && r.Via == router && r.maker == byKernel })
+func (k *linux) routerRoute(l *link, router netip.Addr) int {
+	return slices.IndexFunc(k.routes, func(r *route) bool { return r.Index == l.Index && r.Via == router && r.maker == byKernel })
 }
+
+func (k *linux) knowsRouter(l *link, router netip.Addr) bool { return k.routerRoute(l, router) >= 0 }
 
 func (k *linux) hearRouter(l *link, ad wire.RouterAdvert) {
 	if !l.acceptsRA() {
 		return
 	}
-	if !k.knowsRouter(l, ad.Router) {
+	if i := k.routerRoute(l, ad.Router); i >= 0 {
+		k.setLifetime(k.routes[i], ad.Lifetime)
+		k.announce(k.routes[i])
+	} else {
 		metric, _ := strconv.Atoi(l.sysctl(model.IPv6, "ra_defrtr_metric", "0"))
 		r := kernel.Route{Index: l.Index, To: model.IPv6.Default(), Via: ad.Router, Metric: uint32(metric), Protocol: kernel.ProtocolRA}
-		_ = k.addRoute(l, r, byKernel) // the link is up
+		_ = k.addRouteFor(l, r, byKernel, ad.Lifetime) // the link is up
 	}
+	k.overhear(l, ad.Router, ad.RouterMAC)
 	if len(ad.Prefixes) > 0 && l.sysctl(model.IPv6, "autoconf", "1") != "0" {
 		k.autoconfigure(l, ad.Prefixes[0].Addr(), model.ScopeGlobal)
 		k.runIPv6(l)

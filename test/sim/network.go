@@ -19,6 +19,8 @@ import (
 const (
 	roundTrip = 300 * time.Microsecond
 	resetTime = 500 * ms
+	// routerLifetime is what routers advertise, every advertInterval.
+	routerLifetime, advertInterval = time.Hour, 10 * time.Minute
 )
 
 var routerAddress = netip.MustParseAddr("fe80::1")
@@ -139,12 +141,12 @@ func (s *run) transmit(l *link, from model.MAC, packet wire.Packet) {
 	switch p := packet.(type) {
 	case wire.ARP:
 		if seg.routes(p.TargetIP) {
-			answer(0, wire.ListenARP, wire.ARP{Reply: true, SenderMAC: seg.mac(), SenderIP: p.TargetIP, TargetIP: p.SenderIP})
+			answer(0, wire.ListenARP, wire.ARP{Reply: true, Unicast: true, SenderMAC: seg.mac(), SenderIP: p.TargetIP, TargetIP: p.SenderIP})
 		}
 		// Linux answers for any of its addresses on every link.
 		for _, other := range s.kernel.links {
 			if p.SenderIP.IsUnspecified() && other != l && s.kernel.reach(other) == seg && s.kernel.isLocal(p.TargetIP) {
-				answer(0, wire.ListenARP, wire.ARP{Reply: true, SenderMAC: other.MAC, SenderIP: p.TargetIP, TargetIP: p.SenderIP})
+				answer(0, wire.ListenARP, wire.ARP{Reply: true, Unicast: true, SenderMAC: other.MAC, SenderIP: p.TargetIP, TargetIP: p.SenderIP})
 			}
 		}
 	case wire.NeighbourSolicit:
@@ -170,7 +172,7 @@ func (s *run) transmit(l *link, from model.MAC, packet wire.Packet) {
 
 func (s *segment) advert() wire.RouterAdvert {
 	ad := wire.RouterAdvert{
-		Router: routerAddress, RouterMAC: s.mac(), Unicast: true, Lifetime: time.Hour, Managed: s.Router == Managed,
+		Router: routerAddress, RouterMAC: s.mac(), Unicast: true, Lifetime: routerLifetime, Managed: s.Router == Managed,
 		Servers: []wire.Expiring[netip.Addr]{{Value: s.Host6(dnsHost).Addr(), Lifetime: time.Hour}},
 	}
 	if s.Router == SLAAC {
@@ -186,12 +188,17 @@ func (s *run) deliver(l *link, seg *segment, to model.MAC, delay time.Duration, 
 		if l.gone || l.CarrierChanges != changes || l.MAC != to || s.kernel.reach(l) != seg || s.unlucky(s.Loss) {
 			return
 		}
-		if ad, ok := p.(wire.RouterAdvert); ok {
-			s.kernel.hearRouter(l, ad)
-		}
+		s.kernel.hear(l, p)
 		if l.listen&kind != 0 {
 			s.daemon.receive(l, p)
 		}
+	})
+}
+
+func (s *run) advertiseRegularly() {
+	s.after(advertInterval, func() {
+		s.advertise()
+		s.advertiseRegularly()
 	})
 }
 

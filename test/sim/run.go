@@ -64,8 +64,10 @@ type run struct {
 	former          []int
 	heldDown        []string
 	racing          []Action
-	publishTime     time.Duration
-	publishError    error
+	// routeHooks counts the running hooks that will change routes.
+	routeHooks   int
+	publishTime  time.Duration
+	publishError error
 	// noOptions makes the kernel refuse every option of a bond or bridge.
 	noOptions bool
 
@@ -99,6 +101,7 @@ func newRun(sc *Scenario, trace *Trace) *run {
 		}
 		s.calmFrom = max(s.calmFrom, boot.Add(a.At+a.For+raceLimit))
 	}
+	s.advertiseRegularly()
 	s.start()
 	return s
 }

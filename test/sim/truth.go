@@ -51,7 +51,7 @@ func (k *linux) carries(l *link) bool {
 func (k *linux) defaults(f model.Family, on *link) (best []kernel.Route) {
 	for _, r := range k.routes {
 		switch {
-		case r.To != f.Default() || on != nil && r.Index != on.Index:
+		case r.To != f.Default() || r.Table != kernel.TableMain || r.Type != kernel.Unicast || on != nil && r.Index != on.Index:
 		case len(best) == 0 || r.Metric < best[0].Metric:
 			best = []kernel.Route{r.Route}
 		case r.Metric == best[0].Metric:
@@ -200,6 +200,8 @@ func (d *daemon) checkChange(l *link, change kernel.Change) {
 		harmless = l != nil && l.sysctl(c.Family, c.Key, "") == c.Value || c.Key == "optimistic_dad" || c.Key == "use_optimistic"
 	case kernel.AddAddr:
 		harmless = l != nil && l.findAddr(c.Addr.Prefix) != nil && c.Addr.Valid != kernel.Forever
+	case kernel.AddRoute:
+		harmless = c.Lifetime > 0 && d.kernel.findRoute(c.Route) >= 0
 	}
 	if !harmless {
 		if d.lastChange = d.now; d.converged {
