@@ -3,6 +3,7 @@
 package system
 
 import (
+	"fmt"
 	"os"
 	"testing"
 	"time"
@@ -12,6 +13,15 @@ import (
 )
 
 var inGuest = os.Getenv("NETUP_IN_GUEST") != ""
+
+// stormCommands returns an "ip" batch whose events overflow an unfiltered socket. A guest is too slow for that many.
+func stormCommands(format string) string {
+	runs := 80
+	if inGuest {
+		runs = 4
+	}
+	return fmt.Sprintf(`for a in $(seq %d); do seq -f "%s" 250; done | ip -batch -`, runs, format)
+}
 
 func TestMain(m *testing.M) {
 	if !inGuest {

@@ -82,8 +82,8 @@ func TestOnlyWatchedNeighboursHaveEvents(t *testing.T) {
 	m.neighbour(index, "fe80::2")
 	m.conn.ForgetNeighbour(index, ip("fe80::2"))
 	// So many would overflow the socket, if the kernel did not drop them.
-	m.sh(`for a in $(seq 80); do seq -f "neighbour add 10.0.$a.%g lladdr 02:00:00:00:00:02 dev eth0" 250; done | ip -batch -
-		for a in fe80::1 fe80::2 2001:db8::1; do ip neighbour add $a lladdr 02:00:00:00:00:02 dev eth0; done
+	m.sh(stormCommands("neighbour add 10.0.$a.%g lladdr 02:00:00:00:00:02 dev eth0"))
+	m.sh(`for a in fe80::1 fe80::2 2001:db8::1; do ip neighbour add $a lladdr 02:00:00:00:00:02 dev eth0; done
 		ip neighbour add 192.0.2.1 lladdr 02:00:00:00:00:02 dev peer`)
 	if !slices.Equal(m.neighbours, []netip.Addr{ip("fe80::1")}) || m.dumps != 1 || !m.neighbour(index, "fe80::1").Permanent {
 		t.Errorf("events for %v, and %d dumps", m.neighbours, m.dumps)

@@ -184,7 +184,7 @@ func TestOtherChangesOfRoutingAreOneEvent(t *testing.T) {
 	for _, script := range []string{
 		"ip route add 198.51.100.0/24 dev eth0", "ip route add blackhole 2001:db8::/32 table 9", "ip route del 198.51.100.0/24",
 		"ip rule add fwmark 1 lookup 9", "ip -6 rule add fwmark 1 lookup 9", "ip nexthop add id 1 dev eth0",
-		"for a in $(seq 80); do seq -f \"route add 10.$a.%g.0/24 dev eth0\" 250; done | ip -batch -",
+		stormCommands("route add 10.$a.%g.0/24 dev eth0"),
 	} {
 		before, routes := m.reroutes, len(m.routes)
 		m.Sh(script)
