@@ -45,11 +45,20 @@ func (s *run) actRacing() {
 
 func (s *run) act(a Action) {
 	s.log("== %s", a)
+	if a.Verb != Fetch && a.Verb != Wait {
+		s.lastAction = s.now
+	}
 	switch a.Verb {
 	case Plug, Unplug, CableOut, CableIn, MoveAway, MoveBack, RenameAway, RenameBack:
 		s.actOnNIC(a.Verb, s.nics[a.Which])
 	case Reload, Restart, Stall, Overflow, IfDown, IfUp:
 		s.actOnDaemon(a)
+	case KillGateway, ReviveGateway:
+		s.fabric[s.nics[a.Which].Switch].setGateways(s.now, a.Verb == ReviveGateway)
+	case Fetch:
+		s.fetch()
+	case Wait:
+		s.daemon.tell(0, s.daemon.startWait)
 	case AddDocker:
 		s.addDocker()
 	default:
@@ -143,7 +152,7 @@ func (s *run) actOnDaemon(a Action) {
 		d.tell(0, func() {
 			if d.engine.Hold(s.now, []string{name}, world.HoldDown) == nil {
 				s.log("== that is %s", name)
-				s.heldDown = append(s.heldDown, name)
+				s.heldDown, d.wasRouted = append(s.heldDown, name), false
 			}
 		})
 	case IfUp:

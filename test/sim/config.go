@@ -32,6 +32,8 @@ type Want struct {
 	STP            bool
 	MTU            int
 	Hotplug        bool
+	// Forever says that the text has "netup-required forever" for it.
+	Forever bool
 	// Segment is where its frames arrive.
 	Segment Segment
 	IP
@@ -45,7 +47,21 @@ type IP struct {
 	Gateway, Alias bool
 	// Hook is how long its up command runs, if it has one.
 	Hook time.Duration
+	// Routing is what its up commands do for a static IPv4 address.
+	Routing Routing
 }
+
+// Routing is a default route that a hook adds.
+type Routing uint8
+
+// The hooks' routes. Each leads through the first gateway.
+const (
+	NoRouting Routing = iota
+	InMainTable
+	// InOtherTable has a rule for all packets, and BySource one for those from the link's address.
+	InOtherTable
+	BySource
+)
 
 // Method is a method of interfaces(5).
 type Method string
@@ -84,6 +100,11 @@ func (w Want) interfaces() string {
 	line(w.STP, "\tbridge-stp on\n\tbridge-fd 2")
 	line(w.MTU != 0, "\tmtu %d", w.MTU)
 	line(w.Hook != 0, "\tpre-up true\n\tup sleep %g\n\tdown true", w.Hook.Seconds())
+	gateway, table := w.Segment.Host4(GatewayHost).Addr(), 100+int(w.Segment.ID)+int(w.Host)%10
+	line(w.Routing == InMainTable, "\tup route 0.0.0.0/0 via %s metric %d", gateway, table)
+	line(w.Routing == InOtherTable || w.Routing == BySource, "\tup route 0.0.0.0/0 via %s table %d", gateway, table)
+	line(w.Routing == InOtherTable, "\tup rule %[1]d table %[1]d", table)
+	line(w.Routing == BySource, "\tup rule %[1]d table %[1]d from %[2]s/32", table, w.Segment.Host4(w.Host).Addr())
 	line(w.V6 != "", "iface %s inet6 %s", w.Name, w.V6)
 	line(w.V6 == Static, "\taddress %s", w.Segment.Host6(w.Host))
 	line(w.V6 == Static && w.Gateway, "\tgateway %s", w.Segment.Host6(GatewayHost).Addr())

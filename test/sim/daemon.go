@@ -32,6 +32,10 @@ type daemon struct {
 	stopped            bool
 
 	online, everOnline bool
+	// wasRouted is set once it has been online by a route, with this configuration.
+	wasRouted bool
+	// waitingSince is since when a caller waits, or zero.
+	waitingSince clock.Instant
 	// darkSince is since when the engine has said online with no way out.
 	darkSince clock.Instant
 	// upHooks counts the running up commands by link, and wentUp holds the links on which one has ended.
@@ -91,6 +95,9 @@ func (d *daemon) configure(which int) {
 			d.fail(Converges, "the configuration is refused: %s", p)
 		}
 	}
+	if which != d.applied {
+		d.wasRouted, d.traffic.everThrough = false, false
+	}
 	d.applied, d.configured, d.wake = which, d.now, d.now
 	d.engine.Configure(d.now, plan)
 }
@@ -137,7 +144,7 @@ func (d *daemon) receive(l *link, p wire.Packet) {
 	if d.trace != nil {
 		d.log("%s hears %s", l.Name, describe(p))
 	}
-	l.noteAnswer(p)
+	l.noteAnswer(d.now, p)
 	d.wake = d.now
 	d.engine.Packet(d.now, wire.Received{Index: l.Index, Packet: p})
 }
@@ -219,6 +226,7 @@ func (d *daemon) Send(index int, from model.MAC, p wire.Packet) error {
 		d.log("%s sends %s", l.Name, describe(p))
 	}
 	d.meter(l, p)
+	d.checkSilence(l, p)
 	d.transmit(l, from, p)
 	return nil
 }

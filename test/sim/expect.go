@@ -10,7 +10,6 @@ import (
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/core/kernel"
-	"github.com/netup/netup/internal/core/model"
 )
 
 var bondModes = map[string]uint64{"balance-rr": 0, "active-backup": modeActiveBackup, "802.3ad": modeLACP}
@@ -21,11 +20,10 @@ func (s *run) unmet() string {
 		return "the daemon does not run"
 	}
 	config, status := s.Configs[s.wanted], s.daemon.engine.Status(s.now)
-	possible := false
 	for _, w := range config.Links {
 		l := s.kernel.byName(w.Name)
-		if l == nil || s.held(config, w) {
-			if s.hasDevice(config, w) && !s.held(config, w) {
+		if l == nil {
+			if s.hasDevice(config, w) {
 				return w.Name + " is missing"
 			}
 			continue
@@ -33,7 +31,6 @@ func (s *run) unmet() string {
 		if fault := cmp.Or(s.misbuilt(config, w, l), s.misaddressed(w, l), s.misjudged(w, l, status)); fault != "" {
 			return w.Name + " " + fault
 		}
-		possible = possible || s.servesOnline(config, w, l)
 	}
 	for _, l := range s.kernel.links {
 		if !slices.ContainsFunc(config.Links, func(w Want) bool { return w.Name == l.Name }) {
@@ -44,36 +41,33 @@ func (s *run) unmet() string {
 	}
 	// A router's first advertisement may rightly change how the routes rank.
 	for _, l := range s.kernel.links {
-		if seg := s.kernel.reach(l); seg != nil && seg.routes(routerAddress) && l.acceptsRA() && !s.kernel.knowsRouter(l, routerAddress) {
+		if seg := s.kernel.reach(l); seg != nil && l.acceptsRA() && slices.ContainsFunc(seg.routers(), func(g *gateway) bool {
+			return !g.deaf && !s.kernel.knowsRouter(l, g.linkLocal)
+		}) {
 			return l.Name + " has not heard its router"
 		}
 	}
-	if possible && !status.Online {
-		return fmt.Sprintf("the machine is not online: %v", status.Reasons)
-	}
-	return cmp.Or(s.misranked(model.IPv4), s.misranked(model.IPv6))
-}
-
-// misranked reports a silent gateway of netup's that ranks above one that works.
-func (s *run) misranked(f model.Family) string {
-	k := s.kernel
-	best := k.defaults(f, nil)
-	if slices.ContainsFunc(best, func(r kernel.Route) bool { return r.Protocol == kernel.ProtocolRA || s.leaves(r) }) {
-		return ""
-	}
-	for _, r := range k.routes {
-		if r.To == f.Default() && s.leaves(r.Route) {
-			return fmt.Sprintf("the kernel prefers %s, but only %s works", best[0], r.Route)
+	for _, to := range s.destinations() {
+		if unused := s.unusedWay(to, func(*link, netip.Addr) bool { return true }); unused != "" {
+			return unused
 		}
 	}
 	return ""
 }
 
-// held reports whether "netup down" may still keep a link of the same stack down.
-func (s *run) held(c Config, w Want) bool {
-	return slices.ContainsFunc(c.Links, func(other Want) bool {
-		return slices.Contains(s.heldDown, other.Name) && other.Segment.ID/10 == w.Segment.ID/10
-	})
+// needlesslyOffline is for a machine whose links are all right.
+func (s *run) needlesslyOffline() string {
+	config, status := s.Configs[s.wanted], s.daemon.engine.Status(s.now)
+	// A machine that has had a way out, or has a hook's route that leads nowhere, is not on an isolated network.
+	isolated := !s.traffic.everThrough && !slices.ContainsFunc(config.Links, func(w Want) bool { return w.Routing != NoRouting }) &&
+		slices.ContainsFunc(config.Links, func(w Want) bool {
+			l := s.kernel.byName(w.Name)
+			return l != nil && s.servesOnline(config, w, l)
+		})
+	if !status.Online && (isolated || s.traffic.throughSince != 0) {
+		return fmt.Sprintf("the machine is not online: %v", status.Reasons)
+	}
+	return ""
 }
 
 func (s *run) nameOf(index int) string {
@@ -145,7 +139,7 @@ func (w Want) due(carries bool) (addresses []netip.Prefix, gateways []netip.Addr
 	if seg.DHCP == SingleAddress {
 		leased4 = netip.PrefixFrom(leased4.Addr(), 32)
 	}
-	leases6 := w.V6 == DHCP && seg.Router != NoRouter || w.V6 == Auto && seg.Router == Managed && !seg.Dead
+	leases6 := w.V6 == DHCP && seg.Router != NoRouter || w.V6 == Auto && seg.Router == Managed && (!seg.Dead || seg.Second)
 	add(w.V4 == Static, seg.Host4(w.Host), w.Gateway)
 	add(w.Alias, seg.Host4(w.aliasHost()), false)
 	add(w.V4 == DHCP && carries && seg.DHCP != NoServer, leased4, seg.DHCP != WithoutRouter)
@@ -168,8 +162,15 @@ func (s *run) misaddressed(w Want, l *link) string {
 		}
 	}
 	for _, r := range s.kernel.routes {
-		if r.Index == l.Index && r.maker == byNetup && (!dark || r.Protocol != kernel.ProtocolDHCP) && !s.strayLease(w, r.Via) {
+		if r.Index == l.Index && r.maker == byNetup && r.Protocol != kernel.ProtocolDetour && (!dark || r.Protocol != kernel.ProtocolDHCP) && !s.strayLease(w, r.Via) {
 			gateways = append(gateways, r.Via)
+		}
+	}
+	// netup may install either of a lease's two routers, or both. unusedWay wants one that works.
+	if i := slices.Index(gateways, w.Segment.Host4(secondHost).Addr()); i >= 0 && w.V4 == DHCP && w.Segment.Second {
+		gateways = slices.Delete(gateways, i, i+1)
+		if first := w.Segment.Host4(GatewayHost).Addr(); !slices.Contains(gateways, first) {
+			gateways = append(gateways, first)
 		}
 	}
 	wantAddresses, wantGateways := w.due(s.kernel.carries(l))
@@ -205,16 +206,15 @@ func sameSet[T comparable](a, b []T) bool {
 // served reports for each family whether it was asked for, and the network gives all that it needs.
 func (w Want) served() (v4, v6 bool) {
 	seg := w.Segment
-	v4 = w.V4 == Static && (!w.Gateway || !seg.Dead) || w.V4 == DHCP && seg.DHCP != NoServer && (seg.DHCP == WithoutRouter || !seg.Dead)
-	v6 = w.V6 == Static && (!w.Gateway || !seg.Dead) || (w.V6 == Auto || w.V6 == DHCP) && seg.Router != NoRouter && !seg.Dead
+	v4 = w.V4 == Static && (!w.Gateway && w.Routing == NoRouting || !seg.Dead) ||
+		w.V4 == DHCP && seg.DHCP != NoServer && (seg.DHCP == WithoutRouter || !seg.Dead || seg.Second)
+	first6 := !seg.Dead && !seg.Deaf
+	v6 = w.V6 == Static && (!w.Gateway || first6) || (w.V6 == Auto || w.V6 == DHCP) && seg.Router != NoRouter && (first6 || seg.Second)
 	return v4, v6
 }
 
 func (s *run) misjudged(w Want, l *link, status *client.Status) string {
 	v4, v6 := w.served()
-	if s.strayRouter(w, l) {
-		return ""
-	}
 	if why := status.Links[w.Name].Reasons; len(why) > 0 && why[0].Code == "lacp-negotiating" && s.kernel.carries(l) {
 		return "is through with LACP, but netup has not seen that"
 	}
@@ -227,16 +227,10 @@ func (s *run) misjudged(w Want, l *link, status *client.Status) string {
 	return ""
 }
 
-// strayRouter reports that the link's only router is from another network. Its route stays until its lifetime ends.
-func (s *run) strayRouter(w Want, l *link) bool {
-	seg := s.kernel.reach(l)
-	return seg != nil && !seg.routes(routerAddress) && s.kernel.knowsRouter(l, routerAddress) && !w.Gateway
-}
-
 // servesOnline reports whether the link alone is enough for the machine to come online in the end.
 func (s *run) servesOnline(c Config, w Want, l *link) bool {
 	v4, v6 := w.served()
-	return s.kernel.carries(l) && (v6 && !s.strayRouter(w, l) || v4 && (!c.EveryNIC || w.Segment.DHCP != WithoutRouter))
+	return s.kernel.carries(l) && (v6 || v4 && (!c.EveryNIC || w.Segment.DHCP != WithoutRouter))
 }
 
 func (s *run) leftOver(l *link) string {

@@ -40,8 +40,10 @@ type link struct {
 
 	listen     wire.Listen
 	wantsNoise bool
-	// answered holds the neighbours whose answer has reached netup since carrier came.
-	answered map[netip.Addr]bool
+	// answered holds when a neighbour's answer last reached netup, since carrier came.
+	answered map[netip.Addr]clock.Instant
+	// fetchedBy holds the next hops that have carried a connection since then.
+	fetchedBy []netip.Addr
 }
 
 // membership is the state of a link in its master.
@@ -72,6 +74,8 @@ type linux struct {
 	events []kernel.Event
 	// rerouted is set while a RoutingChanged is due.
 	rerouted bool
+	// changes counts all that may alter the way of a packet.
+	changes int
 	// overflowed is set while only a dump can tell the state.
 	overflowed bool
 	// settled is called after every change, and solicit when the kernel itself asks for a router.
@@ -156,7 +160,7 @@ func (k *linux) remove(l *link) {
 }
 
 func (k *linux) emit(e kernel.Event) {
-	if !k.overflowed {
+	if k.changes++; !k.overflowed {
 		k.events = append(k.events, e)
 	}
 }
@@ -221,6 +225,7 @@ func (k *linux) settle() {
 	for _, l := range k.links {
 		k.runIPv6(l)
 	}
+	k.changes++
 	k.settled()
 }
 
@@ -249,7 +254,7 @@ func (k *linux) derive(l *link) {
 
 func (k *linux) setCarrier(l *link, on bool) {
 	if l.Carrier != on {
-		l.Carrier, l.answered = on, nil
+		l.Carrier, l.answered, l.fetchedBy = on, nil, nil
 		l.CarrierChanges++
 		k.flushNeighbours(l)
 	}

@@ -46,12 +46,14 @@ func (r *route) seen(now clock.Instant) kernel.RouteSeen {
 }
 
 func (k *linux) announce(r *route) {
+	k.changes++
 	if k.rerouted = true; r.Reported() {
 		k.emit(r.seen(k.now))
 	}
 }
 
 func (k *linux) announceGone(r kernel.Route) {
+	k.changes++
 	if k.rerouted = true; r.Reported() {
 		k.emit(kernel.RouteGone{Route: r})
 	}

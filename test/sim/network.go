@@ -19,8 +19,6 @@ import (
 const (
 	roundTrip = 300 * time.Microsecond
 	resetTime = 500 * ms
-	// routerLifetime is what routers advertise, every advertInterval.
-	routerLifetime, advertInterval = time.Hour, 10 * time.Minute
 )
 
 var routerAddress = netip.MustParseAddr("fe80::1")
@@ -46,8 +44,9 @@ type fabric struct {
 
 type segment struct {
 	Segment
-	v4 dhcptest.Server4
-	v6 dhcptest.Server6
+	gateways []*gateway
+	v4       dhcptest.Server4
+	v6       dhcptest.Server6
 }
 
 func newFabric(sw Switch) *fabric {
@@ -57,13 +56,16 @@ func newFabric(sw Switch) *fabric {
 		if s.DHCP != WithoutRouter {
 			options[3] = s.Host4(GatewayHost).Addr().AsSlice()
 		}
+		if s.DHCP != WithoutRouter && s.Second {
+			options[3] = append(options[3], s.Host4(secondHost).Addr().AsSlice()...)
+		}
 		if s.DHCP == SingleAddress {
 			options[1] = []byte{255, 255, 255, 255}
 		}
 		if s.MTU != 0 {
 			options[26] = binary.BigEndian.AppendUint16(nil, uint16(s.MTU))
 		}
-		f.segments[i] = segment{s,
+		f.segments[i] = segment{s, newGateways(s),
 			dhcptest.Server4{Address: s.Host4(2), MAC: s.mac(), Next: s.Host4(firstLeased).Addr(), Seconds: uint32(s.Lease / time.Second), Options: options},
 			dhcptest.Server6{
 				Address: routerAddress, Next: s.Host6(firstLeased).Addr(), Preferred: s.Lease, Valid: s.Lease,
@@ -75,11 +77,6 @@ func newFabric(sw Switch) *fabric {
 }
 
 func (s Segment) mac() model.MAC { return model.MAC{0x0a, 0, 0, 0, 0, s.ID} }
-
-// routes reports whether a gateway with that address answers.
-func (s Segment) routes(gateway netip.Addr) bool {
-	return !s.Dead && (gateway == s.Host4(GatewayHost).Addr() || gateway == s.Host6(GatewayHost).Addr() || gateway == routerAddress && s.Router != NoRouter)
-}
 
 func (n *nic) connected(now clock.Instant) bool { return n.cabled && now >= n.resetUntil }
 
@@ -140,8 +137,8 @@ func (s *run) transmit(l *link, from model.MAC, packet wire.Packet) {
 	}
 	switch p := packet.(type) {
 	case wire.ARP:
-		if seg.routes(p.TargetIP) {
-			answer(0, wire.ListenARP, wire.ARP{Reply: true, Unicast: true, SenderMAC: seg.mac(), SenderIP: p.TargetIP, TargetIP: p.SenderIP})
+		if g := seg.answering(p.TargetIP); g != nil && (p.To.IsZero() || p.To == g.mac) && s.survives(seg, 2) {
+			answer(0, wire.ListenARP, wire.ARP{Reply: true, Unicast: true, SenderMAC: g.mac, SenderIP: p.TargetIP, TargetIP: p.SenderIP})
 		}
 		// Linux answers for any of its addresses on every link.
 		for _, other := range s.kernel.links {
@@ -150,12 +147,14 @@ func (s *run) transmit(l *link, from model.MAC, packet wire.Packet) {
 			}
 		}
 	case wire.NeighbourSolicit:
-		if seg.routes(p.Target) {
-			answer(0, wire.ListenNeighbours, wire.NeighbourAdvert{Target: p.Target, MAC: seg.mac(), Solicited: true})
+		if g := seg.answering(p.Target); g != nil && (p.To.IsZero() || p.To == g.mac) && s.survives(seg, 2) {
+			answer(0, wire.ListenNeighbours, wire.NeighbourAdvert{Target: p.Target, MAC: g.mac, Solicited: true})
 		}
 	case wire.RouterSolicit:
-		if seg.routes(routerAddress) {
-			answer(0, wire.ListenRouters, seg.advert())
+		for _, g := range seg.routers() {
+			if s.survives(seg, 2) {
+				answer(0, wire.ListenRouters, seg.advert(g, !g.deaf))
+			}
 		}
 	case wire.UDP:
 		if p.Dst.Addr().Is6() && seg.Router != NoRouter {
@@ -170,17 +169,6 @@ func (s *run) transmit(l *link, from model.MAC, packet wire.Packet) {
 	}
 }
 
-func (s *segment) advert() wire.RouterAdvert {
-	ad := wire.RouterAdvert{
-		Router: routerAddress, RouterMAC: s.mac(), Unicast: true, Lifetime: routerLifetime, Managed: s.Router == Managed,
-		Servers: []wire.Expiring[netip.Addr]{{Value: s.Host6(dnsHost).Addr(), Lifetime: time.Hour}},
-	}
-	if s.Router == SLAAC {
-		ad.Prefixes = []netip.Prefix{s.Host6(0)}
-	}
-	return ad
-}
-
 // deliver loses a packet if the link has lost carrier or changed its address meanwhile.
 func (s *run) deliver(l *link, seg *segment, to model.MAC, delay time.Duration, kind wire.Listen, p wire.Packet) {
 	changes := l.CarrierChanges
@@ -193,24 +181,6 @@ func (s *run) deliver(l *link, seg *segment, to model.MAC, delay time.Duration, 
 			s.daemon.receive(l, p)
 		}
 	})
-}
-
-func (s *run) advertiseRegularly() {
-	s.after(advertInterval, func() {
-		s.advertise()
-		s.advertiseRegularly()
-	})
-}
-
-// advertise has every router speak unasked, as they do from time to time.
-func (s *run) advertise() {
-	for _, l := range s.kernel.links {
-		if seg := s.kernel.reach(l); seg != nil && seg.routes(routerAddress) {
-			ad := seg.advert()
-			ad.Unicast = false
-			s.deliver(l, seg, l.MAC, roundTrip, wire.ListenRouters, ad)
-		}
-	}
 }
 
 // makeNoise lets the links that listen for it hear the other hosts of a busy segment.

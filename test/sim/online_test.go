@@ -38,6 +38,12 @@ func optional(c Config) Config {
 	return c
 }
 
+// forever returns a configuration whose last link is required with no time limit.
+func forever(c Config) Config {
+	c.Links[len(c.Links)-1].Forever = true
+	return with(c, "netup-required forever")
+}
+
 func over(master Want, members ...string) []Want {
 	links := []Want{}
 	for _, name := range members {
@@ -107,8 +113,8 @@ func TestRequired(t *testing.T) {
 		"not one of every NIC":       {ports: []port{{NIC: NIC{Uncabled: true}}, {}, {Segment: served}}},
 
 		"optional by its option":      {config: optional(with(FileOf(eth0, eth1), "netup-required no")), ports: missing},
-		"required by its option":      {config: with(FileOf(eth0, hotplug), "netup-required yes"), ports: ports, at: 10 * second},
-		"required with no time limit": {config: with(FileOf(eth0, eth1), "netup-required forever"), ports: missing, at: never},
+		"required by its option":      {config: Config{File: with(FileOf(eth0, hotplug), "netup-required yes").File, Links: []Want{eth0, eth1}}, ports: ports, at: 10 * second},
+		"required with no time limit": {config: forever(FileOf(eth0, eth1)), ports: missing, at: never},
 	})
 }
 
@@ -125,8 +131,8 @@ func TestGraces(t *testing.T) {
 		},
 		"the second family's lease": {config: twoLeases, ports: []port{{Segment: served}}, at: 20 * second, degraded: "eth0: no-lease"},
 		"the second family's gateway": {
-			config: with(FileOf(on(0, "eth0", leased)), "iface eth0 inet6 static\naddress 2001:db8::a/64\ngateway 2001:db8::99"),
-			ports:  []port{{Segment: served}}, at: 20 * second, degraded: "eth0: gateway-silent",
+			config: FileOf(on(0, "eth0", IP{V4: DHCP, V6: Static, Host: 10, Gateway: true})),
+			ports:  []port{{Segment: Segment{DHCP: WithRouter, Deaf: true}}}, at: 20 * second, degraded: "eth0: gateway-silent",
 		},
 		"DHCPv4 where IPv6 would do":    {ports: []port{{Segment: Segment{Router: SLAAC}}}, at: 4 * second},
 		"DHCPv4 within that grace":      {ports: []port{{Segment: Segment{Router: SLAAC, DHCP: WithRouter, Slow: second}}}, at: 2 * second},

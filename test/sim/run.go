@@ -4,7 +4,9 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"runtime/debug"
 	"time"
@@ -23,6 +25,9 @@ const (
 	OrderFree Invariant = "reaches the same end state in any order"
 	Rests     Invariant = "makes no change once converged"
 	Owns      Invariant = "never touches what it does not own"
+	FailsOver Invariant = "moves traffic to a way that works"
+	Prompt    Invariant = "is online when packets get through"
+	Silent    Invariant = "sends nothing while idle with one way out"
 	Polite    Invariant = "keeps to the packet rate"
 	Foretold  Invariant = "lists each change of a reload in its dry run"
 )
@@ -39,8 +44,8 @@ func (v *Violation) Error() string {
 }
 
 const (
-	// patience covers the longest grace, and the longest back-off after it.
-	patience = 8 * time.Minute
+	// setupLimit is the time for each link to become right: what the online rule grants one that has carrier.
+	setupLimit = otherGrace
 	// stillness is how long nothing may have changed before a right state counts as converged.
 	stillness = 5 * time.Second
 	// maxSteps is how often the engine may step without time passing.
@@ -72,7 +77,10 @@ type run struct {
 	noOptions bool
 
 	// calmFrom is when the last fault ends.
-	calmFrom, lastChange clock.Instant
+	calmFrom, lastChange, lastAction clock.Instant
+	traffic                          traffic
+	// idle is set while netup must not ask for a gateway.
+	idle bool
 	// namedSince is since when a named link has been usable.
 	namedSince clock.Instant
 	converged  bool
@@ -85,6 +93,7 @@ type run struct {
 func newRun(sc *Scenario, trace *Trace) *run {
 	s := &run{Scenario: sc, dice: dice{rand.New(rand.NewPCG(sc.Seed, 1))}, records: map[string]world.Record{}, trace: trace}
 	s.now, s.calmFrom, s.publishTime = boot, boot, pick(s.dice, 100*time.Microsecond, 20*ms)
+	maps.Copy(s.records, sc.stored)
 	s.kernel = newLinux(&s.agenda)
 	s.kernel.strayBond, s.kernel.settled, s.kernel.solicit = sc.StrayBond, s.makeNoise, s.kernelSolicits
 	for _, sw := range sc.Switches {
@@ -124,6 +133,10 @@ func (s *run) advance(d time.Duration, stop func() bool) {
 	end := s.now.Add(d)
 	for steps := 0; s.violation == nil; {
 		before, due := s.now, s.daemon.due()
+		s.watchTraffic()
+		if s.checkDeadlines(min(s.next(), due, end)); s.violation != nil {
+			return
+		}
 		switch {
 		case min(s.next(), due) > end:
 			s.now = end
@@ -147,6 +160,7 @@ func (s *run) advance(d time.Duration, stop func() bool) {
 func (d *daemon) step() {
 	if d.wake = d.engine.Step(d.now); d.wake > d.now && !d.kernel.pending() {
 		d.checkOnline()
+		d.checkWait()
 		if len(d.former) > 0 && d.engine.Tidy() {
 			d.former = nil
 		}
@@ -156,10 +170,13 @@ func (d *daemon) step() {
 // converge runs until the faults are over and all is as the configuration says.
 func (s *run) converge() {
 	s.advance(s.calmFrom.Sub(s.now), nil)
-	for pause := stillness; s.violation == nil; pause = min(pause*3/2, time.Minute) {
+	for pause := stillness; s.violation == nil; pause = min(pause*3/2, 3*stillness) {
 		s.advertise()
 		s.advance(pause, nil)
-		unmet := s.unmet()
+		unmet, limit := s.unmet(), setupLimit
+		if unmet == "" {
+			unmet, limit = s.needlesslyOffline(), setupLimit+max(s.longestGrace(), isolatedGrace)+promptSlack
+		}
 		if unmet == "" && s.now.Sub(s.lastChange) < stillness {
 			unmet = "it goes on making changes"
 		}
@@ -167,7 +184,7 @@ func (s *run) converge() {
 			s.log("converged")
 			return
 		}
-		if s.now.Sub(s.calmFrom) > patience {
+		if s.now.Sub(s.calmFrom) > limit {
 			s.fail(Converges, "%s", unmet)
 		}
 	}
@@ -175,7 +192,9 @@ func (s *run) converge() {
 
 // rest lets leases renew, and has the daemon reload and restart. None of it may change anything.
 func (s *run) rest() {
-	s.converged = !s.doomedLease()
+	if s.converged = !s.doomedLease(); s.converged {
+		s.stayIdle()
+	}
 	for _, verb := range []Verb{Overflow, Reload, Restart} {
 		s.act(Action{Verb: verb, Which: s.wanted})
 		if s.advance(2*time.Second, nil); s.daemon.online {
@@ -206,19 +225,25 @@ func play(sc *Scenario, trace *Trace, then func(*run)) (state State, v *Violatio
 	return s.state(), s.violation
 }
 
-// Check plays a scenario, and compares its end state with that of a start in which nothing goes wrong.
+// Check plays a scenario, and compares its end state with that of the next boot, in which nothing goes wrong.
 // It then holds a reload of the machine to its dry run.
 func Check(sc *Scenario, trace *Trace) *Violation {
-	state, v := Play(sc, trace)
+	var macs, calmMACs State
+	next := sc.calm()
+	state, v := play(sc, trace, func(s *run) {
+		s.rest()
+		macs, next.stored = s.macs(), s.storedMACs()
+	})
 	if v != nil {
 		return v
 	}
-	trace.heading("the same machine, with nothing late and no fault")
-	calm, v := play(sc.calm(), trace, nil)
+	trace.heading("the next boot, with nothing late and no fault")
+	calm, v := play(next, trace, func(s *run) { calmMACs = s.macs() })
 	if v != nil {
 		return v
 	}
-	if difference := state.Difference(calm, "with the faults", "without them"); difference != "" {
+	const with, without = "with the faults", "without them"
+	if difference := cmp.Or(state.Difference(calm, with, without), macs.Difference(calmMACs, with, without)); difference != "" {
 		return &Violation{Invariant: OrderFree, Text: difference}
 	}
 	return checkDryRun(sc, trace)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/world"
 )
 
 // Scenario is a machine, its networks, and all that happens to them.
@@ -22,6 +23,9 @@ type Scenario struct {
 	Loss, Failures float64
 	// StrayBond says that the bonding module is not loaded yet.
 	StrayBond bool
+
+	// stored is what an earlier boot has left on disk.
+	stored map[string]world.Record
 }
 
 // Switch has an untagged network and one for each VLAN, at the index of its id.
@@ -44,6 +48,12 @@ type Segment struct {
 	Slow   time.Duration
 	MTU    int
 	Router Router
+	// Second adds a gateway, which advertises like the first and which a lease lists behind it. Dead, Deaf and NoARP are for the first only.
+	Second bool
+	// Deaf is a gateway that advertises, but neither answers nor forwards IPv6. NoARP is one that forwards, but never answers ARP.
+	Deaf, NoARP bool
+	// Loss is the share of the frames to and from a gateway that are lost, for as long as the run lasts.
+	Loss float64
 }
 
 // DHCPServer is what a DHCPv4 server hands out.
@@ -71,6 +81,7 @@ const (
 // The hosts of a segment.
 const (
 	GatewayHost = 1
+	secondHost  = 3
 	dnsHost     = 53
 	firstLeased = 100
 )
@@ -126,6 +137,13 @@ const (
 	MoveBack   Verb = "move back the cables beside NIC"
 	RenameAway Verb = "rename NIC"
 	RenameBack Verb = "rename back NIC"
+
+	KillGateway   Verb = "kill the first gateway of NIC"
+	ReviveGateway Verb = "revive the first gateway of NIC"
+
+	// Fetch is one connection in each family, which the kernel's neighbour table notices.
+	Fetch Verb = "fetch"
+	Wait  Verb = "netup wait"
 
 	Reload  Verb = "reload with configuration"
 	Restart Verb = "restart with configuration"

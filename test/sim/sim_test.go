@@ -18,9 +18,13 @@ var (
 	budget   = flag.Duration("budget", 0, "stop after this long, and say how many seeds ran")
 )
 
-func TestSeeds(t *testing.T) {
+func TestSeeds(t *testing.T) { checkSeeds(t, Generate) }
+
+func TestUplinkSeeds(t *testing.T) { checkSeeds(t, GenerateUplinks) }
+
+func checkSeeds(t *testing.T, generate func(seed uint64) *Scenario) {
 	if *oneSeed != 0 {
-		trace, v := traced(*oneSeed)
+		trace, v := traced(generate(*oneSeed))
 		if t.Log(trace); v != nil {
 			t.Error(v)
 		}
@@ -36,12 +40,12 @@ func TestSeeds(t *testing.T) {
 		workers.Go(func() {
 			for i := next.Add(1) - 1; i < *seeds && failed.Load() < *failures && (*budget == 0 || time.Since(began) < *budget); i = next.Add(1) - 1 {
 				seed := *first + i
-				if v := Check(Generate(seed), nil); v != nil {
+				if v := Check(generate(seed), nil); v != nil {
 					if failed.Add(1) == 1 {
-						trace, _ := traced(seed)
+						trace, _ := traced(generate(seed))
 						t.Log(trace)
 					}
-					t.Errorf("seed %d %v\nto repeat it: go test ./test/sim -run Seeds -seed %d", seed, v, seed)
+					t.Errorf("seed %d %v\nto repeat it: go test ./test/sim -run %s -seed %d", seed, v, t.Name(), seed)
 				}
 				ran.Add(1)
 			}
@@ -58,14 +62,13 @@ func TestRareFaults(t *testing.T) {
 		138085, 213639, 223779, 239252, 245839, 247231, 250294, 271810, 278348, 286380, 394662, 467046, 555488, 661072, 678051,
 		843221, 891524, 895623, 896031, 977427,
 	} {
-		if trace, v := traced(seed); v != nil {
+		if trace, v := traced(Generate(seed)); v != nil {
 			t.Errorf("%s\nseed %d %v", trace, seed, v)
 		}
 	}
 }
 
-func traced(seed uint64) (*Trace, *Violation) {
-	sc := Generate(seed)
+func traced(sc *Scenario) (*Trace, *Violation) {
 	trace := NewTrace(sc)
 	return trace, Check(sc, trace)
 }
@@ -73,8 +76,9 @@ func traced(seed uint64) (*Trace, *Violation) {
 // A seed is only of use if it gives the same run each time.
 func TestSeedsRepeat(t *testing.T) {
 	for seed := range uint64(100) {
-		once, _ := traced(seed)
-		if again, _ := traced(seed); once.String() != again.String() {
+		generate := []func(uint64) *Scenario{Generate, GenerateUplinks}[seed%2]
+		once, _ := traced(generate(seed))
+		if again, _ := traced(generate(seed)); once.String() != again.String() {
 			t.Fatalf("seed %d gave\n%s\nand then\n%s", seed, once, again)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/world"
 )
 
 // State is an end state: a line for each configured link.
@@ -24,7 +25,7 @@ type Snapshot struct {
 // A lease that comes after the machine is online is ranked down by a multiple of latePenalty, by design.
 const latePenalty, silentPenalty = 10_000, 1_000_000
 
-// line describes a link without what may depend on the past, by design: its index and MAC, the
+// line describes a link without what may depend on the past, by design: its index, the
 // host part of a lease, the rank of a lease that came late or before an edit, and an MTU that
 // nothing asks for, where a VLAN has inherited it or an earlier configuration has set it.
 func (s *Scenario) line(w Want, snap Snapshot) string {
@@ -39,6 +40,8 @@ func (s *Scenario) line(w Want, snap Snapshot) string {
 			a.Prefix = netip.PrefixFrom(netip.PrefixFrom(ip, ip.BitLen()-8).Masked().Addr(), a.Prefix.Bits())
 		}
 	}
+	// Temporary routes follow the routers' advertisements and the faults of the moment.
+	snap.Routes = slices.DeleteFunc(snap.Routes, func(r kernel.Route) bool { return r.Protocol == kernel.ProtocolDetour })
 	for i := range snap.Routes {
 		switch r := &snap.Routes[i]; {
 		case r.Protocol == kernel.ProtocolDHCP && edited:
@@ -46,7 +49,7 @@ func (s *Scenario) line(w Want, snap Snapshot) string {
 		case r.Protocol == kernel.ProtocolDHCP:
 			r.Metric -= r.Metric % silentPenalty / latePenalty * latePenalty
 		case r.Via.Is6():
-			r.Metric %= silentPenalty // this depends on the kernel's own routes, so misranked checks it
+			r.Metric %= silentPenalty // this depends on the kernel's own routes, so unusedWay checks it
 		}
 	}
 	return snap.String()
@@ -95,6 +98,27 @@ func (s *run) state() State {
 		}
 	}
 	return s.StateOf(links)
+}
+
+// macs returns the address of each link of the end state. A first boot takes that of the first member to arrive, so these
+// are compared only with the next boot of the same machine.
+func (s *run) macs() State {
+	macs := State{}
+	for name := range s.state() {
+		macs[name] = "mac " + s.kernel.byName(name).MAC.String()
+	}
+	return macs
+}
+
+// storedMACs returns what the next boot would know of the addresses that netup has chosen.
+func (s *run) storedMACs() map[string]world.Record {
+	stored := map[string]world.Record{}
+	for name, r := range s.records {
+		if r = r.Lasting(); !r.MAC.IsZero() {
+			stored[name] = world.Record{Name: name, MAC: r.MAC, MACFrom: r.MACFrom}
+		}
+	}
+	return stored
 }
 
 // StateOf returns the end state of the configured links that have a device.

@@ -68,7 +68,7 @@ func newTrial(t *testing.T, config Config, ports ...port) trial {
 		if tr.violation != nil {
 			t.Error(tr.violation)
 		}
-		if t.Failed() {
+		if t.Failed() && tr.trace != nil {
 			t.Log(tr.trace)
 		}
 	})

@@ -6,32 +6,53 @@ import (
 	"slices"
 	"time"
 
+	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/wire"
 	"github.com/netup/netup/internal/core/world"
 )
 
-// This file holds the online rule once more, from what the model knows to be true.
+// This file holds netup's verdict against the packets of forward.go.
 
-func (l *link) noteAnswer(packet wire.Packet) {
+// The graces of docs/online.md.
+const (
+	deviceGrace, carrierGrace, otherGrace = 6 * time.Minute, 30 * time.Second, 90 * time.Second
+	familyGrace, isolatedGrace            = 20 * time.Second, time.Minute
+)
+
+const (
+	// noticeLimit is the time that netup has to notice a fault that only a gateway's silence shows, once it has cause to ask.
+	noticeLimit = 3 * time.Second
+	// memberLimit is the same for a bond or bridge whose traffic has moved to a port that drops it.
+	memberLimit = 4 * time.Second
+)
+
+// noteAnswer keeps only answers to a request. An announcement does not show that this host is heard.
+func (l *link) noteAnswer(now clock.Instant, packet wire.Packet) {
 	var from netip.Addr
+	var answers bool
 	switch p := packet.(type) {
 	case wire.ARP:
-		from = p.SenderIP
+		from, answers = p.SenderIP, p.Reply && p.Unicast
 	case wire.NeighbourAdvert:
-		from = p.Target
+		from, answers = p.Target, p.Solicited
 	case wire.RouterAdvert:
-		if p.Unicast {
-			from = p.Router
-		}
-	default:
+		from, answers = p.Router, p.Unicast
+	}
+	if !answers {
 		return
 	}
 	if l.answered == nil {
-		l.answered = map[netip.Addr]bool{}
+		l.answered = map[netip.Addr]clock.Instant{}
 	}
-	l.answered[from] = true
+	l.answered[from] = now
+}
+
+// proven reports whether the host has had a sign since carrier came that a next hop hears it, or needs none.
+func (l *link) proven(hop netip.Addr) bool {
+	n := l.neighbours[hop]
+	return l.NoARP || l.answered[hop] != 0 || slices.Contains(l.fetchedBy, hop) || n != nil && n.permanent
 }
 
 // carries reports whether a link and all that it stands on carry traffic, and will go on doing so.
@@ -71,71 +92,109 @@ func (k *linux) nics(l *link) (count int) {
 	return count + bit(l.nic != nil)
 }
 
-// leaves reports whether netup has had proof of a route, and a packet on it really gets through.
-func (s *run) leaves(r kernel.Route) bool {
-	k := s.kernel
-	l := k.byIndex(r.Index)
-	if !k.carries(l) || !l.source(model.FamilyOf(r.Via)).IsValid() || !l.answered[r.Via] && !l.NoARP || s.firstUpHookRuns(l) {
-		return false
-	}
-	seg := k.reach(l)
-	return seg != nil && seg.routes(r.Via)
-}
-
 func (s *run) firstUpHookRuns(l *link) bool {
 	return !s.daemon.everOnline && s.daemon.upHooks[l.Name] > 0 && !s.daemon.wentUp[l.Name] && s.configured == s.daemon.started
 }
 
-// routed returns a link by which the kernel's preferred default route works. IPv4 takes the first
-// among equals, and IPv6 one that it can reach.
-func (s *run) routed() *link {
-	v4 := s.kernel.defaults(model.IPv4, nil)
-	for _, r := range append(v4[:min(len(v4), 1)], s.kernel.defaults(model.IPv6, nil)...) {
-		if s.leaves(r) {
-			return s.kernel.byIndex(r.Index)
+// gatewaysOf returns a link's default routes in all tables.
+func (k *linux) gatewaysOf(l *link, f model.Family) (routes []kernel.Route) {
+	for _, r := range k.routes {
+		if r.Index == l.Index && r.To == f.Default() {
+			routes = append(routes, r.Route)
+		}
+	}
+	return routes
+}
+
+// usableIn reports whether a link has an address in that family, and a gateway that works if it has any.
+func (s *run) usableIn(l *link, f model.Family) bool {
+	routes := s.kernel.gatewaysOf(l, f)
+	return l.source(f).IsValid() && (len(routes) == 0 || slices.ContainsFunc(routes, s.kernel.wouldDeliver))
+}
+
+// usable reports whether a link works in at least one family.
+func (s *run) usable(l *link) bool {
+	return l != nil && s.kernel.carries(l) && !s.firstUpHookRuns(l) && (s.usableIn(l, model.IPv4) || s.usableIn(l, model.IPv6))
+}
+
+// seemsUsable is usable, but for a gateway whose fault is excused.
+func (s *run) seemsUsable(l *link, excused func(kernel.Route) bool) bool {
+	return s.usable(l) || l != nil && slices.ContainsFunc(families, func(f model.Family) bool {
+		return slices.ContainsFunc(s.kernel.gatewaysOf(l, f), excused)
+	})
+}
+
+// wayOut returns a link by which a packet to the world leaves, in either family, or nil. Each next hop
+// that the kernel may choose must be proven, and must work unless it is excused.
+func (s *run) wayOut(excused func(kernel.Route) bool) *link {
+	k := s.kernel
+	for _, to := range farHosts {
+		hops := k.paths(to).Hops
+		if len(hops) > 0 && !slices.ContainsFunc(hops, func(hop kernel.Route) bool {
+			l := k.byIndex(hop.Index)
+			return !l.proven(hop.Via) || s.firstUpHookRuns(l) || !k.delivers(hop, to) && !excused(hop)
+		}) {
+			return k.byIndex(hops[0].Index)
 		}
 	}
 	return nil
 }
 
-// usable reports whether a link works in at least one family.
-func (s *run) usable(l *link) bool {
-	if l == nil || !s.kernel.carries(l) || s.firstUpHookRuns(l) {
-		return false
+// deadGateway returns the gateway of a next hop, if its death is the fault: one that no event shows.
+func (k *linux) deadGateway(hop kernel.Route) *gateway {
+	l := k.byIndex(hop.Index)
+	if seg := k.reach(l); seg != nil && k.carries(l) && l.proven(hop.Via) {
+		if g := seg.gateway(hop.Via); g != nil && g.dead {
+			return g
+		}
 	}
-	return slices.ContainsFunc([]model.Family{model.IPv4, model.IPv6}, func(f model.Family) bool {
-		routes := s.kernel.defaults(f, l)
-		return l.source(f).IsValid() && (len(routes) == 0 || slices.ContainsFunc(routes, s.leaves))
-	})
+	return nil
+}
+
+// justDied is the only excuse at the moment when netup says "online".
+func (s *run) justDied(hop kernel.Route) bool {
+	g := s.kernel.deadGateway(hop)
+	return g != nil && s.now.Sub(g.since) <= noticeLimit
+}
+
+// unnoticed excuses a machine that stays online. It need not ask a gateway that has answered, until
+// the kernel's neighbour entry fails or a bond or bridge moves its traffic.
+func (d *daemon) unnoticed(hop kernel.Route) bool {
+	k := d.kernel
+	l := k.byIndex(hop.Index)
+	if k.deadGateway(hop) != nil {
+		n := l.neighbours[hop.Via]
+		return n == nil || n.failed == 0 || d.now.Sub(max(n.failed, d.stalledUntil)) <= noticeLimit
+	}
+	return l.nic == nil && k.carries(l) && k.nics(l) > 0 && d.now.Sub(max(d.darkSince, d.stalledUntil)) < memberLimit
 }
 
 // checkOnline runs whenever the engine has seen all events and has nothing left to do.
 func (d *daemon) checkOnline() {
 	config, was := d.Configs[d.applied], d.online
 	d.online, _ = d.engine.Online()
-	named := !config.EveryNIC && slices.ContainsFunc(config.Links, func(w Want) bool { return d.usable(d.kernel.byName(w.Name)) })
+	named := !config.EveryNIC && slices.ContainsFunc(config.Links, func(w Want) bool { return d.seemsUsable(d.kernel.byName(w.Name), d.justDied) })
 	if !named {
 		d.namedSince = 0
 	} else if d.namedSince == 0 {
 		d.namedSince = d.now
 	}
-	by := d.routed()
-	if !d.online || by != nil || named {
-		d.darkSince = 0
-	}
 	if !d.online {
+		d.darkSince = 0
 		return
 	}
-	if by == nil && !named && (!was || !d.failingOver()) {
-		d.fail(Truthful, "online, but no default route works and no named link is usable")
+	by := d.wayOut(d.justDied)
+	if by != nil {
+		// A route that an edit or "netup down" is about to remove was not lost.
+		d.darkSince, d.wasRouted = 0, d.wasRouted || len(d.former)+len(d.heldDown) == 0
+	} else if d.darkSince = cmp.Or(d.darkSince, d.now); !was || d.wayOut(d.unnoticed) == nil {
+		d.checkWaiver("online", !was)
 	}
 	// A restarted daemon need not sit out the graces again.
-	if !was && !d.resumed && len(d.heldDown) == 0 {
-		if by == nil && d.now.Sub(d.namedSince) < time.Minute && slices.ContainsFunc(config.Links, d.mayRoute) {
-			d.fail(Truthful, "online without a default route that works, though one may still come")
-		}
+	if !was && !d.resumed {
+		diedInSilence := func(r kernel.Route) bool { return d.kernel.deadGateway(r) != nil }
 		for _, w := range config.Links {
-			if l := d.kernel.byName(w.Name); w.addressed() && !w.Hotplug && !d.usable(l) && d.now.Sub(d.started) < d.grace(config, w) {
+			if d.required(config, w) && !d.seemsUsable(d.kernel.byName(w.Name), diedInSilence) && d.now.Sub(d.started) < d.grace(config, w) {
 				d.fail(Truthful, "online, but %s is not usable and its grace is not over", w.Name)
 			}
 		}
@@ -146,14 +205,30 @@ func (d *daemon) checkOnline() {
 	d.everOnline = true
 }
 
-// failingOver reports whether netup still has time to find out that traffic has moved to a NIC whose
-// switch port drops it. Only the gateway's silence shows that.
-func (d *daemon) failingOver() bool {
-	const limit = 4 * time.Second
-	d.darkSince = max(cmp.Or(d.darkSince, d.now), d.stalledUntil)
-	return d.now.Sub(d.darkSince) < limit && slices.ContainsFunc(d.kernel.links, func(l *link) bool {
-		return d.kernel.carries(l) && d.kernel.nics(l) > 0 && l.nic == nil && len(l.answered) > 0
-	})
+// checkWaiver is for a machine that is called online though no packet leaves. Only an isolated network may be.
+func (d *daemon) checkWaiver(claim string, fresh bool) {
+	config := d.Configs[d.applied]
+	mayCome := slices.ContainsFunc(config.Links, func(w Want) bool { return d.mayRoute(w) && !d.held(config, w) }) ||
+		slices.ContainsFunc(d.kernel.routes, func(r *route) bool { return r.To.Bits() == 0 && r.Via.IsValid() && r.maker == byOthers })
+	switch {
+	case d.namedSince == 0:
+		d.fail(Truthful, "%s, but no packet leaves and no named link is usable: %s", claim, d.describePaths())
+	case d.wasRouted:
+		d.fail(Truthful, "%s, but the way out has gone: %s", claim, d.describePaths())
+	case fresh && d.routeHooks > 0:
+		d.fail(Truthful, "%s without a way out, while a hook that adds a route runs", claim)
+	case fresh && !d.resumed && mayCome && d.now.Sub(d.namedSince) < isolatedGrace:
+		d.fail(Truthful, "%s without a way out, though one may still come: %s", claim, d.describePaths())
+	}
+}
+
+// required reports whether the signal has to wait for a link.
+func (s *run) required(c Config, w Want) bool { return w.addressed() && !w.Hotplug && !s.held(c, w) }
+
+// held reports whether "netup down" has taken a link, or one that it stands on.
+func (s *run) held(c Config, w Want) bool {
+	return slices.Contains(s.heldDown, w.Name) ||
+		slices.ContainsFunc(append([]string{w.Parent}, w.Members...), func(name string) bool { return name != "" && s.held(c, c.link(name)) })
 }
 
 func (s *run) mayRoute(w Want) bool {
@@ -166,11 +241,11 @@ func (s *run) mayRoute(w Want) bool {
 func (s *run) grace(c Config, w Want) time.Duration {
 	switch l := s.kernel.byName(w.Name); {
 	case !s.hasDevice(c, w):
-		return 6 * time.Minute
+		return deviceGrace
 	case l == nil || !s.kernel.carries(l):
-		return 30 * time.Second
+		return carrierGrace
 	}
-	return 90 * time.Second
+	return otherGrace
 }
 
 func (s *run) hasDevice(c Config, w Want) bool {
@@ -180,7 +255,7 @@ func (s *run) hasDevice(c Config, w Want) bool {
 // checkDNS wants the name server that came with the lease of the link's default route.
 func (d *daemon) checkDNS(l *link) {
 	for _, r := range d.kernel.defaults(model.IPv4, l) {
-		if r.Protocol != kernel.ProtocolDHCP || !d.leaves(r) || d.configured != d.started || len(d.former)+len(d.heldDown) > 0 {
+		if r.Protocol != kernel.ProtocolDHCP || !d.kernel.wouldDeliver(r) || !l.proven(r.Via) || d.configured != d.started || len(d.former) > 0 {
 			continue
 		}
 		server := Segment{ID: r.Source.As4()[2]}.Host4(dnsHost).Addr()
@@ -188,52 +263,4 @@ func (d *daemon) checkDNS(l *link) {
 			d.fail(Truthful, "online by %s, but its name server %s is not published", l.Name, server)
 		}
 	}
-}
-
-// checkChange runs before each change that netup asks of the kernel.
-func (d *daemon) checkChange(l *link, change kernel.Change) {
-	name, harmless := changed(l, change), false
-	switch c := change.(type) {
-	case kernel.AddNeighbour:
-		harmless = true
-	case kernel.SetSysctl:
-		harmless = l != nil && l.sysctl(c.Family, c.Key, "") == c.Value || c.Key == "optimistic_dad" || c.Key == "use_optimistic"
-	case kernel.AddAddr:
-		harmless = l != nil && l.findAddr(c.Addr.Prefix) != nil && c.Addr.Valid != kernel.Forever
-	case kernel.AddRoute:
-		harmless = c.Lifetime > 0 && d.kernel.findRoute(c.Route) >= 0
-	}
-	if !harmless {
-		if d.lastChange = d.now; d.converged {
-			d.fail(Rests, "%s: %s", name, change)
-		}
-	}
-	if l != nil && !d.kernel.owned(l, change) {
-		d.fail(Owns, "%s: %s", name, change)
-	}
-}
-
-// elsewhere reports a SLAAC address that does not fit the network which the link leads to.
-func (k *linux) elsewhere(l *link, ip netip.Addr) bool {
-	seg := k.reach(l)
-	return ip.IsGlobalUnicast() && (seg == nil || !seg.Host6(0).Contains(ip))
-}
-
-// owned reports whether a change is to something of netup's. A NIC is not until udev has finished.
-func (k *linux) owned(l *link, change kernel.Change) bool {
-	switch c := change.(type) {
-	case kernel.Delete:
-		return !l.foreign && l.nic == nil
-	case kernel.DelAddr:
-		a := l.findAddr(c.Addr.Prefix)
-		return a == nil || a.maker == byNetup || a.maker == byKernel && k.elsewhere(l, a.ip())
-	case kernel.DelRoute:
-		i := k.findRoute(c.Route)
-		// A router that seems silent may give way to a gateway on the same link that has answered.
-		replaced := c.Route.Protocol == kernel.ProtocolRA && slices.ContainsFunc(k.routes, func(r *route) bool {
-			return r.Index == l.Index && r.To == c.Route.To && r.Via != c.Route.Via && l.answered[r.Via]
-		})
-		return i < 0 || k.routes[i].maker == byNetup || replaced
-	}
-	return !l.foreign && l.named
 }

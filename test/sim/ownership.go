@@ -1,0 +1,68 @@
+package sim
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/netup/netup/internal/core/kernel"
+)
+
+// checkChange runs before each change that netup asks of the kernel.
+func (d *daemon) checkChange(l *link, change kernel.Change) {
+	name, harmless := changed(l, change), false
+	switch c := change.(type) {
+	case kernel.AddNeighbour:
+		harmless = true
+	case kernel.SetSysctl:
+		harmless = l != nil && l.sysctl(c.Family, c.Key, "") == c.Value || c.Key == "optimistic_dad" || c.Key == "use_optimistic"
+	case kernel.AddAddr:
+		harmless = l != nil && l.findAddr(c.Addr.Prefix) != nil && c.Addr.Valid != kernel.Forever
+	case kernel.AddRoute:
+		harmless = c.Lifetime > 0 && d.kernel.findRoute(c.Route) >= 0
+	}
+	if !harmless {
+		if d.lastChange = d.now; d.converged {
+			d.fail(Rests, "%s: %s", name, change)
+		}
+	}
+	if !d.kernel.owned(l, change) {
+		d.fail(Owns, "%s: %s", name, change)
+	}
+}
+
+// elsewhere reports a SLAAC address that does not fit the network which the link leads to.
+func (k *linux) elsewhere(l *link, ip netip.Addr) bool {
+	seg := k.reach(l)
+	return ip.IsGlobalUnicast() && (seg == nil || !seg.Host6(0).Contains(ip))
+}
+
+// owned reports whether a change is to something of netup's. A NIC is not until udev has finished.
+// The link is nil for a change that has none, or whose link has gone.
+func (k *linux) owned(l *link, change kernel.Change) bool {
+	switch c := change.(type) {
+	case kernel.DelRule:
+		i := k.findRule(c.Rule)
+		return i < 0 || k.rules[i].maker == byNetup
+	case kernel.DelRoute:
+		i := k.findRoute(c.Route)
+		return i < 0 || k.routes[i].maker == byNetup || c.Route.Protocol == kernel.ProtocolRA && k.superseded(l, c.Route)
+	case kernel.Delete:
+		return l == nil || !l.foreign && l.nic == nil
+	case kernel.DelAddr:
+		if l == nil {
+			return true
+		}
+		a := l.findAddr(c.Addr.Prefix)
+		return a == nil || a.maker == byNetup || a.maker == byKernel && k.elsewhere(l, a.ip())
+	}
+	return l == nil || !l.foreign && l.named
+}
+
+// superseded reports whether an advertised route may go: its router is really out of the link's reach,
+// or seems silent while another gateway on the link has answered.
+func (k *linux) superseded(l *link, advertised kernel.Route) bool {
+	seg := k.reach(l)
+	return seg == nil || seg.answering(advertised.Via) == nil || slices.ContainsFunc(k.routes, func(r *route) bool {
+		return r.Index == l.Index && r.To == advertised.To && r.Via != advertised.Via && l.answered[r.Via] != 0
+	})
+}
