@@ -21,6 +21,7 @@ const (
 type doubt uint8
 
 const (
+	// settled is a lease that a server or the gateway has spoken for, or no lease.
 	settled doubt = iota
 	// adopted is a lease from an earlier daemon, which is trusted if its gateway answers.
 	adopted
@@ -30,7 +31,7 @@ const (
 	unproven
 )
 
-// carrier is what a client remembers of its link.
+// carrier is what a client remembers of its link. The link is ready when the client can send on it.
 type carrier struct {
 	ready, wasReady bool
 	// since is the first step, and later the moment at which the link last became ready.
@@ -48,7 +49,7 @@ func (c *client) followCarrier(ready bool) (came bool) {
 	}
 	l.ready = ready
 	c.close(confirming, searching, requesting, renewing)
-	c.out.Requests, c.out.Offered = 0, false
+	c.out.Requests, c.out.Offered, c.dispute = 0, false, dispute{}
 	if !ready {
 		return false
 	}
@@ -66,10 +67,14 @@ func (c *client) followCarrier(ready bool) (came bool) {
 
 func isGateway(r model.Route) bool { return r.To.Bits() == 0 && r.Via.IsValid() }
 
-// weighDoubt keeps a lease that nobody confirms, and searches for another while its gateway is silent too.
-func (c *client) weighDoubt() {
+// checkNetwork keeps a lease that nobody confirms, and searches for another while its gateway is silent too.
+func (c *client) checkNetwork() {
 	l, now, answered := &c.link, c.in.Now, c.in.GatewayAnswered
-	if now >= c.exchanges[confirming].end(confirmLimit) {
+	if c.dispute.open() {
+		c.out.Confirming = true
+		return
+	}
+	if now >= c.exchanges[confirming].end(c.confirmFor) {
 		c.close(confirming)
 	}
 	switch l.doubt {

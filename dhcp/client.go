@@ -39,22 +39,26 @@ const (
 
 // client is the life of a lease, which is the same in both families: when to ask which question.
 type client struct {
-	rand *rand.Rand
-	in   proto.Input
-	out  proto.Output
-	link carrier
+	rand     *rand.Rand
+	in       proto.Input
+	out      proto.Output
+	link     carrier
+	dispute  dispute
+	hostname func() string
 
 	exchanges [questions]exchange
 	// ceiling is the longest pause when the pace is relaxed.
 	ceiling time.Duration
-	// failures and conflicts count the attempts in a row that ended so. failed is the last of either.
+	// confirmFor is how long an unanswered confirmation is repeated. It may outlast the wait for it.
+	confirmFor time.Duration
+	// failures and conflicts count the attempts in a row that ended so. failed is when the last one did.
 	failures, conflicts int
 	failed              clock.Instant
 	declined            bool
 }
 
 func newClient(c proto.Config) client {
-	return client{rand: c.Rand, ceiling: relaxedCeiling, link: carrier{wasReady: c.Moved}}
+	return client{rand: c.Rand, ceiling: relaxedCeiling, confirmFor: confirmLimit, link: carrier{wasReady: c.Moved}, hostname: hostnameOf(c)}
 }
 
 // begin takes in the time and the state of the link. It reports whether the link has just become ready.
@@ -68,24 +72,29 @@ func (c *client) begin(in proto.Input, ready bool) bool {
 	case wire.Malformed:
 		c.out.Dropped++
 	case wire.Noise:
-		// After an answer from a server, noise is no news.
+		// Noise shows that the port has begun to forward, unless a server's answer has shown that already.
 		for _, q := range []question{confirming, searching} {
 			c.exchanges[q].hurried = c.exchanges[q].asked() && !c.out.Offered
 		}
+	}
+	if in.RenewNow && ready {
+		c.renewNow()
 	}
 	return came
 }
 
 // finish sends what is due and completes the output.
 func (c *client) finish(listen wire.Listen, encode func(question, *exchange) wire.Packet) {
-	c.out.Listen, c.out.Confirming = 0, false
-	if c.out.Lease != nil {
-		c.wakeAt(c.out.Lease.Expires)
+	c.out.Listen, c.out.Confirming, c.out.Overdue = 0, false, false
+	if l := c.out.Lease; l != nil {
+		c.out.Overdue = c.in.Now >= l.Rebind
+		c.wakeAt(l.Rebind)
+		c.wakeAt(l.Expires)
 	}
 	if !c.link.ready {
 		return
 	}
-	c.weighDoubt()
+	c.checkNetwork()
 	c.planRenewal()
 	if c.out.Lease == nil {
 		c.search(c.in.Now)
@@ -101,7 +110,7 @@ func (c *client) finish(listen wire.Listen, encode func(question, *exchange) wir
 		}
 	}
 	c.wakeAt(c.exchanges[requesting].end(requestLimit))
-	c.wakeAt(c.exchanges[confirming].end(confirmLimit))
+	c.wakeAt(c.exchanges[confirming].end(c.confirmFor))
 }
 
 func (c *client) transmit(q question, encode func(question, *exchange) wire.Packet) {
@@ -127,6 +136,8 @@ func (c *client) due(q question) clock.Instant {
 		return e.due(proto.Urgent, 0)
 	case q == searching && e.count == 0:
 		return max(e.first, c.holdOff())
+	case e.forOtherRouter && c.in.Pace != proto.Relaxed:
+		return e.due(proto.Relaxed, otherRouterCeiling)
 	case c.in.Pace == proto.Eager && c.out.Offered:
 		return e.due(proto.Urgent, 0)
 	}
@@ -197,16 +208,29 @@ func (c *client) answered(xid, mask uint32) (question, bool) {
 
 // bind makes a lease the current one, and ends every question.
 func (c *client) bind(l *proto.Lease) {
-	c.close(confirming, searching, requesting, renewing)
-	c.out.Lease, c.out.Requests, c.out.Offered, c.out.Trouble = l, 0, false, ""
+	c.close(searching, requesting)
+	c.extend(l)
+}
+
+// extend makes a lease the current one, and lets a search for a better one go on.
+func (c *client) extend(l *proto.Lease) {
+	c.close(confirming, renewing)
+	c.out.Lease, c.out.Requests, c.out.Offered, c.out.Trouble, c.out.Revoked = l, 0, false, "", false
 	c.failures, c.declined = 0, false
-	c.link.doubt = settled
+	c.link.doubt, c.dispute = settled, dispute{}
 }
 
 func (c *client) dropLease() {
 	c.close(confirming, renewing)
 	c.out.Lease = nil
-	c.link.doubt = settled
+	c.link.doubt, c.dispute = settled, dispute{}
+	c.exchanges[searching].forOtherRouter = false // any offer will do now
+}
+
+// revoke drops a lease that must not be used again, not even after a reboot.
+func (c *client) revoke() {
+	c.dropLease()
+	c.out.Revoked = true
 }
 
 // fail ends a question that gave no lease.
@@ -219,7 +243,7 @@ func (c *client) fail(q question, trouble string) {
 
 // conflict gives up a lease whose address another host has.
 func (c *client) conflict(trouble string) {
-	c.dropLease()
+	c.revoke()
 	c.close(searching, requesting)
 	c.out.Trouble = trouble
 	c.conflicts++

@@ -175,7 +175,7 @@ func TestAdoptsALiveLease(t *testing.T) {
 		l.in.GatewayAnswered = true
 		l.run(29 * time.Minute)
 		l.observe = nil
-		if l.run(2 * time.Minute); len(l.sent) != 1 || l.out.Lease.Expires <= stored.Expires {
+		if l.run(2 * time.Minute); l.datagrams() != 1 || l.out.Lease.Expires <= stored.Expires {
 			t.Errorf("it did not renew: sent %s", l.story())
 		}
 	})
@@ -186,7 +186,7 @@ func TestAdoptedLeaseIsConfirmedOnALinkThatMoved(t *testing.T) {
 		stored := newLink(t, 1, proto.Config{}, f.build, f.server(time.Hour)).settle()
 		l := newLink(t, 2, proto.Config{Stored: stored, Moved: true}, f.build, f.elsewhere())
 		l.in.GatewayAnswered = true
-		l.run(5 * ms)
+		l.run(confirmLimit + 5*ms)
 		l.wantAddresses(f.moved)
 	})
 }
@@ -217,7 +217,7 @@ func TestCarrierReturns(t *testing.T) {
 				t.Errorf("%s: it sent %s", name, l.story())
 			}
 			l.in.GatewayAnswered = true
-			if l.run(3 * time.Second); l.out.Listen != 0 {
+			if l.run(cnfMaxRD + time.Second); l.out.Listen != 0 {
 				t.Errorf("%s: it searches on after the gateway answered", name)
 			}
 		}
@@ -229,7 +229,7 @@ func TestCableLeadsElsewhere(t *testing.T) {
 		for _, c := range []struct {
 			blocked, limit time.Duration
 			sameGateway    bool
-		}{{0, 5 * ms, false}, {30 * time.Second, time.Second, false}, {30 * time.Second, 5 * ms, true}} {
+		}{{0, ownServerGrace + 5*ms, false}, {30 * time.Second, ownServerGrace + time.Second, false}, {30 * time.Second, confirmLimit + 5*ms, true}} {
 			l := newLink(t, 1, proto.Config{}, f.build, f.server(time.Hour))
 			l.settle()
 			l.flap()

@@ -31,11 +31,13 @@ type exchange struct {
 	count int
 	// first is when the first packet is due or went. Lifetimes count from it, so that they never
 	// end later than the server thinks.
-	first, last clock.Instant
-	// calm is the start of the back-off.
-	calm    clock.Instant
+	first, last  clock.Instant
+	backoffStart clock.Instant
+	// hurried repeats the packet at once, and starts the back-off afresh.
 	hurried bool
 	jitter  float64
+	// forOtherRouter marks a search by a client whose lease is sound, but whose routers are silent.
+	forOtherRouter bool
 }
 
 func newExchange(at clock.Instant, r *rand.Rand) exchange {
@@ -54,7 +56,7 @@ func (e *exchange) due(pace proto.Pace, ceiling time.Duration) clock.Instant {
 		return e.last.Add(noiseGap)
 	}
 	pause := quickest
-	switch waited := e.last.Sub(e.calm); pace {
+	switch waited := e.last.Sub(e.backoffStart); pace {
 	case proto.Relaxed:
 		pause = min(max(waited, relaxedFloor), ceiling)
 	case proto.Urgent:
@@ -81,7 +83,7 @@ func (e *exchange) sent(now clock.Instant, r *rand.Rand) {
 		e.first = now
 	}
 	if e.count == 0 || e.hurried {
-		e.calm = now
+		e.backoffStart = now
 	}
 	e.count++
 	e.last, e.hurried = now, false

@@ -28,6 +28,8 @@ var (
 	ownMAC    = model.MAC{2, 0, 0, 0, 0, 1}
 	serverMAC = model.MAC{2, 0, 0, 0, 0, 2}
 	otherMAC  = model.MAC{2, 0, 0, 0, 0, 3}
+	routerMAC = model.MAC{2, 0, 0, 0, 0, 4}
+	today     = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	ip        = netip.MustParseAddr
 	prefix    = netip.MustParsePrefix
 )
@@ -48,6 +50,8 @@ type link struct {
 	in      proto.Input
 	out     proto.Output
 	rand    *rand.Rand
+	// booted is what the wall clock showed at the start.
+	booted time.Time
 
 	servers []server
 	// claimant answers probes with the MAC that owns an address.
@@ -62,10 +66,13 @@ type link struct {
 
 func newLink(t testing.TB, seed uint64, c proto.Config, build func(proto.Config) proto.Machine, servers ...server) *link {
 	c.MAC, c.Rand = ownMAC, rand.New(rand.NewPCG(seed, 1))
-	return &link{
-		TB: t, machine: build(c), servers: servers, delay: ms, rand: rand.New(rand.NewPCG(seed, 2)),
+	l := &link{
+		TB: t, servers: servers, delay: ms, rand: rand.New(rand.NewPCG(seed, 2)),
 		in: proto.Input{Now: start, Carrier: true, Pace: proto.Urgent, LinkLocal: ip("fe80::1")},
 	}
+	c.WallClock = func() time.Time { return l.booted.Add(l.elapsed()) }
+	l.machine, l.booted = build(c), today
+	return l
 }
 
 func stateful(c proto.Config) proto.Machine  { return NewV6(c, true) }
@@ -82,6 +89,19 @@ func otherServer4() *dhcptest.Server4 {
 	return &dhcptest.Server4{Address: prefix("198.51.100.1/24"), MAC: otherMAC, Next: ip("198.51.100.100"), Seconds: 3600}
 }
 
+// rivalServer4 shares the subnet of server4, and has a pool and a router of its own.
+func rivalServer4() *dhcptest.Server4 {
+	return &dhcptest.Server4{
+		Address: prefix("192.0.2.2/24"), MAC: otherMAC, Next: ip("192.0.2.200"), Seconds: 3600,
+		Options: dhcpv4.Options{3: {192, 0, 2, 2}},
+	}
+}
+
+// gatewayAt answers ARP for the router of server4.
+func gatewayAt(mac model.MAC) func(netip.Addr) (model.MAC, bool) {
+	return func(a netip.Addr) (model.MAC, bool) { return mac, a == ip("192.0.2.1") }
+}
+
 func server6() *dhcptest.Server6 {
 	return &dhcptest.Server6{Address: ip("fe80::2"), Next: ip("2001:db8::100"), Preferred: time.Hour, Valid: 2 * time.Hour}
 }
@@ -93,7 +113,7 @@ func otherServer6() *dhcptest.Server6 {
 func (l *link) step(p wire.Packet) {
 	in := l.in
 	in.Packet = p
-	l.out, l.in.Duplicate = l.machine.Step(in), netip.Addr{}
+	l.out, l.in.Duplicate, l.in.RenewNow = l.machine.Step(in), netip.Addr{}, false
 	switch out := l.out; {
 	case out.Wake <= in.Now:
 		l.Fatalf("at %v it asks to wake at %v", l.elapsed(), out.Wake.Sub(start))
@@ -126,7 +146,7 @@ func (l *link) carry(p wire.Packet) {
 		if l.claimant == nil {
 			return
 		}
-		if mac, ok := l.claimant(p.TargetIP); ok {
+		if mac, ok := l.claimant(p.TargetIP); ok && (p.To.IsZero() || p.To == mac) {
 			l.inFlight = append(l.inFlight, timed{arrival, wire.ARP{Reply: true, SenderMAC: mac, SenderIP: p.TargetIP, TargetIP: p.SenderIP}})
 		}
 	}
@@ -179,6 +199,9 @@ func (l *link) flap() {
 	l.in.Carrier = true
 }
 
+// keeps fails the test if, at any later step, the machine holds another address or none.
+func (l *link) keeps(address string) { l.observe = func() { l.wantAddresses(address) } }
+
 func (l *link) elapsed() time.Duration { return l.in.Now.Sub(start) }
 
 // story names the packets that were sent.
@@ -187,7 +210,14 @@ func (l *link) story() string {
 	for _, p := range l.sent {
 		switch p := p.Packet.(type) {
 		case wire.ARP:
-			words = append(words, map[bool]string{true: "probe", false: "announce"}[p.SenderIP.IsUnspecified()])
+			switch {
+			case p.SenderIP.IsUnspecified():
+				words = append(words, "probe")
+			case p.SenderIP == p.TargetIP:
+				words = append(words, "announce")
+			default:
+				words = append(words, "who-has")
+			}
 		case wire.UDP:
 			if p.Dst.Addr().Is4() {
 				words = append(words, l.decode4(p).MessageType().String())
@@ -197,6 +227,16 @@ func (l *link) story() string {
 		}
 	}
 	return strings.Join(words, " ")
+}
+
+// datagrams counts the DHCP messages that were sent.
+func (l *link) datagrams() (count int) {
+	for _, p := range l.sent {
+		if _, ok := p.Packet.(wire.UDP); ok {
+			count++
+		}
+	}
+	return count
 }
 
 func (l *link) wantStory(want string) {

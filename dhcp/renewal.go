@@ -24,8 +24,8 @@ func timers(from clock.Instant, t1, t2, lifetime time.Duration) (renew, rebind c
 	if t2 <= 0 || t2 >= lifetime {
 		t2 = share(lifetime, 7, 8)
 	}
-	if t1 <= 0 || t1 > t2 {
-		t1 = min(share(lifetime, 1, 2), t2)
+	if t1 <= 0 || t1 >= t2 {
+		t1 = min(share(lifetime, 1, 2), share(t2, 4, 7))
 	}
 	return deadline(from, t1), deadline(from, t2)
 }
@@ -42,10 +42,31 @@ func (c *client) planRenewal() {
 	case l == nil:
 	case c.in.Now < l.Renew:
 		c.wakeAt(l.Renew)
+		if c.in.Now >= c.exchanges[renewing].end(requestLimit) {
+			c.close(renewing) // an early renewal has gone unanswered, and T1 will try again
+		}
 	case len(l.Addresses) == 0:
 		c.search(c.in.Now) // stateless information is refreshed by asking afresh
-	case !c.exchanges[renewing].open && !c.exchanges[confirming].open:
+	case !c.exchanges[renewing].open && (!c.exchanges[confirming].open || c.in.Now >= c.exchanges[confirming].end(confirmLimit)):
 		c.open(renewing, c.in.Now)
+	}
+}
+
+// renewNow asks at once, whatever the timers and the back-off say.
+func (c *client) renewNow() {
+	if len(addressesOf(c.out.Lease)) > 0 {
+		c.open(renewing, c.in.Now)
+		return
+	}
+	c.failures, c.declined = 0, false
+	c.search(c.in.Now)
+	// An open exchange keeps its transaction id, since a slow server may be about to answer it.
+	for _, q := range []question{searching, requesting} {
+		if e := &c.exchanges[q]; e.asked() {
+			e.hurried = true
+		} else {
+			e.first = c.in.Now
+		}
 	}
 }
 
@@ -54,6 +75,9 @@ func (c *client) planRenewal() {
 func renewalDue(e *exchange, l *proto.Lease) clock.Instant {
 	if e.count == 0 {
 		return e.first
+	}
+	if e.last < l.Renew {
+		return e.due(proto.Relaxed, requestLimit) // somebody asked for this renewal, and waits for it
 	}
 	end := l.Rebind
 	if e.last >= l.Rebind {

@@ -1,9 +1,11 @@
 package dhcp
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"net/netip"
+	"time"
 
 	"github.com/insomniacslk/dhcp/dhcpv4"
 
@@ -19,25 +21,26 @@ type v4 struct {
 	// clientID is empty when none is sent.
 	clientID []byte
 
-	// wanted is the address of the current or the last lease. reboot says that no server has been asked for it yet.
+	// wanted is the address of the current or the last lease.
 	wanted netip.Addr
-	reboot bool
-	offer  offer4
-	// shunned is the server that last failed to keep its offer. Others get a head start on it.
-	shunned netip.Addr
-	watch   conflictWatch
-}
+	// offer is the one that is requested, and held the best of those that wait for a better one.
+	offer, held offer4
+	// unreliable is the server that last failed to keep its offer. Others get a head start on it.
+	unreliable netip.Addr
 
-type offer4 struct {
-	address, server netip.Addr
-	broadcast       bool
+	watch     conflictWatch
+	gateway   gatewayWatch
+	failover  failover
+	reboot    rebootState
+	wallClock func() time.Time
 }
 
 // NewV4 returns a DHCPv4 client.
 func NewV4(c proto.Config) proto.Machine {
-	m := &v4{client: newClient(c), mac: c.MAC, options: c.Options, clientID: clientID4(c)}
+	m := &v4{client: newClient(c), mac: c.MAC, options: c.Options, clientID: clientID4(c), wallClock: c.WallClock}
 	if l := c.Stored; l != nil && len(l.Addresses) > 0 && l.Addresses[0].Prefix.Addr().Is4() {
-		m.out.Lease, m.wanted, m.reboot = l, l.Addresses[0].Prefix.Addr(), true
+		m.out.Lease, m.wanted = l, l.Addresses[0].Prefix.Addr()
+		m.reboot = newRebootState(l, m.clientID)
 	}
 	return m
 }
@@ -60,15 +63,12 @@ func clientID4(c proto.Config) []byte {
 // Step implements proto.Machine.
 func (m *v4) Step(in proto.Input) proto.Output {
 	if m.begin(in, in.Carrier) {
-		if m.reboot && m.out.Lease == nil {
-			m.open(confirming, in.Now)
-			m.search(in.Now.Add(quickest))
-		}
-		m.reboot = false
+		m.startReboot()
 		m.watch.restart(in.Now)
+		m.gateway = gatewayWatch{trusted: m.link.doubt == adopted}
 	}
 	if m.requestIgnored() {
-		m.refused(requesting, fmt.Sprintf("server %s offered %s, but does not answer the request for it", m.offer.server, m.offer.address))
+		m.requestFailed(fmt.Sprintf("server %s offered %s, but does not answer the request for it", m.offer.sender, m.offer.address()))
 	}
 	switch p := in.Packet.(type) {
 	case wire.UDP:
@@ -77,8 +77,21 @@ func (m *v4) Step(in proto.Input) proto.Output {
 		}
 	case wire.ARP:
 		m.checkClaim(p)
+		m.hearGateway(p)
+		m.reboot.hear(p, in.Now)
 	}
+	if m.link.ready {
+		m.settleDispute()
+		m.planFailover()
+		m.chooseOffer()
+		m.fallBack()
+	}
+	m.noteForReboot()
 	m.finish(wire.ListenDHCP4, m.encode)
+	if m.link.ready {
+		m.askGateway()
+		m.askRememberedGateway()
+	}
 	m.probe()
 	return m.out
 }
@@ -89,80 +102,77 @@ func (m *v4) receive(p wire.UDP) {
 		m.out.Dropped++
 		return
 	}
-	q, ok := m.answered(r.xid(), math.MaxUint32)
-	if !ok || (q == requesting && r.server.IsValid() && r.server != m.offer.server) {
+	q, ok := m.answered(r.xid, math.MaxUint32)
+	if !ok {
 		return
 	}
 	m.out.Offered = true
-	switch kind := r.MessageType(); {
-	case q == searching && kind == dhcpv4.MessageTypeOffer:
-		m.offered(r)
-	case q != searching && kind == dhcpv4.MessageTypeAck:
-		m.acknowledged(q, r)
-	case q != searching && kind == dhcpv4.MessageTypeNak:
+	switch {
+	case r.kind == dhcpv4.MessageTypeNak:
 		m.denied(q, r)
+	case q == searching: // also an ACK, which is a rapid commit that nobody asked for
+		m.offered(r)
+	case r.kind != dhcpv4.MessageTypeOffer:
+		m.acknowledged(q, r)
 	}
 }
 
-func (m *v4) offered(r reply4) {
-	prefix, err := r.checkOffer()
-	if err != nil {
-		m.out.Trouble = fmt.Sprintf("refused the offer of server %s: %v", r.sender(), err)
-		return
+// subject returns the lease that a question is about. It is nil after a reboot that left only an address.
+func (m *v4) subject(q question) *proto.Lease {
+	if q == requesting {
+		return m.offer.lease
 	}
-	search := m.exchanges[searching]
-	if r.server == m.shunned && search.count == 1 {
-		return
-	}
-	m.offer = offer4{prefix.Addr(), r.server, r.IsBroadcast()}
-	m.takeOffer()
-	// Some servers and relays match the request to their offer by the transaction id.
-	m.exchanges[requesting].xid = search.xid
+	return cmp.Or(m.out.Lease, m.reboot.lease)
 }
 
 func (m *v4) acknowledged(q question, r reply4) {
-	l, err := r.lease(m.exchanges[q].first)
+	asked, known := m.wanted, m.subject(q)
+	if q == requesting {
+		asked = m.offer.address()
+	}
+	if r.address.IsUnspecified() {
+		r.address = asked
+	}
+	stranger := known != nil && r.server.IsValid() && r.server != known.Server
+	switch {
+	case r.address != asked && (stranger || r.isBOOTP()):
+		return // only the server that was asked may change the address
+	case r.address != asked, stranger && q == confirming:
+		known = nil // it may describe another network
+	case q == confirming && m.out.Lease == nil && known != nil && r.options.fixed(dhcpv4.OptionSubnetMask, 4) != nil:
+		// After a reboot nothing depends on the old options, so those that the server has dropped end here.
+		known = &proto.Lease{Server: known.Server, Gateway: known.Gateway}
+	}
+	l, err := r.lease(m.exchanges[q].first, known)
 	if err == nil && l.Expires <= m.in.Now {
 		err = errOver
 	}
 	if err != nil {
 		m.out.Trouble = fmt.Sprintf("refused the lease of server %s: %v", r.sender(), err)
 		if q == requesting {
-			m.refused(q, m.out.Trouble)
+			m.requestFailed(m.out.Trouble)
 		}
 		return
 	}
-	old, prefix := m.out.Lease, l.Addresses[0].Prefix
-	switch {
-	case l.Server.IsValid():
-	case q == requesting:
-		l.Server = m.offer.server
-	case old != nil:
-		l.Server = old.Server
-	}
+	m.bindLease(q, l, r.from.SrcMAC)
+}
+
+func (m *v4) bindLease(q question, l *proto.Lease, serverMAC model.MAC) {
+	prefix := l.Addresses[0].Prefix
 	l.ClientID, l.NoClientID = m.clientID, len(m.clientID) == 0
-	if old == nil || prefix.Addr() != m.wanted {
-		m.watch.start(m.in.Now, prefix, r.from.SrcMAC)
+	if m.out.Lease == nil || prefix.Addr() != m.wanted {
+		m.watch.start(m.in.Now, prefix, serverMAC)
 	}
-	m.wanted, m.shunned = prefix.Addr(), netip.Addr{}
-	m.bind(l)
+	m.wanted, m.unreliable, m.reboot = prefix.Addr(), netip.Addr{}, rebootState{}
+	if q == renewing && m.exchanges[searching].forOtherRouter {
+		m.extend(l)
+	} else {
+		m.bind(l)
+	}
+	m.learnGateway(q)
 }
 
-func (m *v4) denied(q question, r reply4) {
-	address := m.offer.address
-	if q != requesting {
-		address, m.wanted = m.wanted, netip.Addr{}
-		m.dropLease()
-		if !m.exchanges[searching].asked() {
-			m.close(searching) // it was held back for this answer, and can now start at once
-		}
-	}
-	m.refused(q, fmt.Sprintf("server %s refused %s%s", r.sender(), address, remark(r.Options.Get(dhcpv4.OptionMessage))))
-}
-
-func (m *v4) refused(q question, trouble string) {
-	if q == requesting {
-		m.shunned = m.offer.server
-	}
-	m.fail(q, trouble)
+func (m *v4) requestFailed(trouble string) {
+	m.unreliable = m.offer.sender
+	m.fail(requesting, trouble)
 }

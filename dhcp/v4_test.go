@@ -16,10 +16,11 @@ import (
 
 func TestV4FirstLease(t *testing.T) {
 	l := newLink(t, 1, proto.Config{}, NewV4, server4())
+	l.claimant = gatewayAt(routerMAC)
 	l.leaseWithin(2 * ms)
 	l.wantStory("DISCOVER REQUEST probe")
 	l.run(time.Minute)
-	l.wantStory("DISCOVER REQUEST probe probe probe announce")
+	l.wantStory("DISCOVER REQUEST probe probe who-has probe announce")
 	l.wantAddresses("192.0.2.100")
 	discover, request := l.decode4(l.sent[0].Packet), l.decode4(l.sent[1].Packet)
 	if discover.IsBroadcast() || request.TransactionID != discover.TransactionID || request.ServerIdentifier().String() != "192.0.2.1" {
@@ -101,8 +102,9 @@ func TestV4RenewalChangesTheLease(t *testing.T) {
 	l := newLink(t, 1, proto.Config{}, NewV4, s)
 	old := l.settle()
 	s.Options = dhcpv4.Options{1: {255, 255, 254, 0}, 3: {192, 0, 2, 2}, 6: {192, 0, 2, 53}}
+	l.claimant = func(netip.Addr) (model.MAC, bool) { return routerMAC, true }
 	l.run(31 * time.Minute)
-	l.wantStory("REQUEST")
+	l.wantStory("REQUEST who-has")
 	if got := l.out.Lease; got.Addresses[0].Prefix != prefix("192.0.2.100/23") || got.Routes[0].Via != ip("192.0.2.2") || len(got.DNS) != 1 || len(old.DNS) != 0 {
 		t.Errorf("from %+v to %+v", old, got)
 	}
@@ -142,7 +144,7 @@ func TestV4BrokenServers(t *testing.T) {
 	naks.Edit = nakAll
 	badAcks.Edit = func(d *dhcpv4.DHCPv4) {
 		if d.MessageType() == dhcpv4.MessageTypeAck {
-			delete(d.Options, 51)
+			d.Options[51] = []byte{0, 0, 0, 0}
 		}
 	}
 	onlyOffers := picky{server4(), func(d *dhcpv4.DHCPv4) bool { return d.MessageType() == dhcpv4.MessageTypeDiscover }}
@@ -214,18 +216,50 @@ func TestV4Conflict(t *testing.T) {
 
 func TestV4EndlessConflictsAreRateLimited(t *testing.T) {
 	l := newLink(t, 1, proto.Config{}, NewV4, server4())
-	l.claimant = func(netip.Addr) (model.MAC, bool) { return otherMAC, true }
+	l.claimant = func(a netip.Addr) (model.MAC, bool) { return model.MAC{2, 1, 0, 0, 0, a.As4()[3]}, true }
 	l.run(10 * time.Minute)
 	if n := strings.Count(l.story(), "DECLINE"); n != maxConflicts+9 {
 		t.Errorf("%d addresses declined", n)
 	}
 }
 
+// insisting offers the same address again after a DECLINE, as for a reservation.
+func insisting() server {
+	return picky{server4(), func(d *dhcpv4.DHCPv4) bool { return d.MessageType() != dhcpv4.MessageTypeDecline }}
+}
+
 func TestV4ProxyARP(t *testing.T) {
-	l := newLink(t, 1, proto.Config{}, NewV4, server4())
-	l.claimant = func(netip.Addr) (model.MAC, bool) { return serverMAC, true }
-	l.run(time.Minute)
-	l.wantAddresses("192.0.2.102")
+	for name, c := range map[string]struct {
+		server   server
+		proxy    model.MAC
+		want     string
+		declines int
+	}{
+		"by the server":                       {server4(), serverMAC, "192.0.2.102", 2},
+		"by another host":                     {server4(), otherMAC, "192.0.2.102", 2},
+		"by the server, with a reservation":   {insisting(), serverMAC, "192.0.2.100", 1},
+		"by another host, with a reservation": {insisting(), otherMAC, "192.0.2.100", 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLink(t, 1, proto.Config{}, NewV4, c.server)
+			l.claimant = func(netip.Addr) (model.MAC, bool) { return c.proxy, true }
+			l.run(2 * time.Second)
+			l.keeps(c.want)
+			if l.run(day); strings.Count(l.story(), "DECLINE") != c.declines {
+				t.Errorf("sent %s", l.story())
+			}
+		})
+	}
+}
+
+func TestV4TakenReservationIsNeverKept(t *testing.T) {
+	l := newLink(t, 1, proto.Config{}, NewV4, insisting())
+	l.claimant = func(a netip.Addr) (model.MAC, bool) { return otherMAC, a == ip("192.0.2.100") }
+	l.run(10 * time.Minute)
+	l.wantAddresses()
+	if n := strings.Count(l.story(), "DECLINE"); n != maxConflicts+9 || !l.out.Revoked {
+		t.Errorf("declined %d times: %+v", n, l.out)
+	}
 }
 
 func TestV4OtherARPIsNoConflict(t *testing.T) {
@@ -241,6 +275,7 @@ func TestV4SingleAddressIsNotProbed(t *testing.T) {
 	s := server4()
 	s.Options[1] = []byte{255, 255, 255, 255}
 	l := newLink(t, 1, proto.Config{}, NewV4, s)
+	l.claimant = gatewayAt(routerMAC)
 	l.run(time.Minute)
-	l.wantStory("DISCOVER REQUEST")
+	l.wantStory("DISCOVER REQUEST who-has")
 }

@@ -14,8 +14,6 @@ import (
 const (
 	probeNum      = 3
 	probeInterval = 500 * time.Millisecond
-	// proxyClaims is how many leases in a row the server's own MAC must claim to count as a proxy.
-	proxyClaims = 3
 )
 
 // conflictWatch probes a new address, announces it, and listens for another owner meanwhile.
@@ -24,16 +22,12 @@ type conflictWatch struct {
 	address netip.Addr
 	sent    int
 	next    clock.Instant
-	// serverMAC sent the lease. claims counts the leases in a row that it has also claimed.
-	serverMAC model.MAC
-	claims    int
+	proxies proxyDetector
 }
 
 func (w *conflictWatch) start(now clock.Instant, p netip.Prefix, serverMAC model.MAC) {
-	if serverMAC != w.serverMAC {
-		w.claims = 0
-	}
-	w.address, w.serverMAC = p.Addr(), serverMAC
+	w.address = p.Addr()
+	w.proxies.newLease(p, serverMAC)
 	if p.IsSingleIP() {
 		w.address = netip.Addr{} // it has no neighbours, and clouds answer for every address
 	}
@@ -55,12 +49,15 @@ func (m *v4) probe() {
 		switch {
 		case w.sent > probeNum:
 			w.address, m.conflicts = netip.Addr{}, 0
-			if w.claims < proxyClaims {
-				w.claims = 0
-			}
+			w.proxies.leaseKept()
 			return
 		case w.sent == probeNum:
 			p.SenderIP = w.address
+		}
+		if w.sent == 0 {
+			for _, other := range w.proxies.controls {
+				m.out.Send = append(m.out.Send, wire.ARP{SenderMAC: m.mac, SenderIP: w.address, TargetIP: other})
+			}
 		}
 		m.out.Send = append(m.out.Send, p)
 		w.sent++
@@ -73,15 +70,13 @@ func (m *v4) probe() {
 // checkClaim does not count another host's probe as a claim: switches that track devices send such probes.
 func (m *v4) checkClaim(p wire.ARP) {
 	w, l := &m.watch, m.out.Lease
-	if l == nil || !m.link.ready || !w.address.IsValid() || p.SenderIP != w.address || p.SenderMAC == m.mac {
+	if l == nil || !m.link.ready || !w.address.IsValid() || p.SenderMAC == m.mac {
 		return
 	}
-	if p.SenderMAC != w.serverMAC {
-		w.claims = 0
-	} else if w.claims++; w.claims >= proxyClaims {
+	if w.proxies.hear(p); p.SenderIP != w.address || w.proxies.isProxy(p.SenderMAC) {
 		return
 	}
 	m.out.Send = append(m.out.Send, m.decline(w.address, l.Server))
 	m.conflict(fmt.Sprintf("declined %s: %s already uses it", w.address, p.SenderMAC))
-	m.wanted = netip.Addr{}
+	m.wanted, m.reboot = netip.Addr{}, rebootState{}
 }

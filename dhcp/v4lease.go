@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/insomniacslk/dhcp/dhcpv4"
 
@@ -18,150 +19,124 @@ import (
 )
 
 const (
-	maxRoutes = 256
 	// bogusMTU is what many cable modems send without meaning it. It would also turn IPv6 off.
 	bogusMTU = 576
+	// assumedLifetime stands in for a lease time that no message gave.
+	assumedLifetime = time.Hour
 )
 
 var (
-	errNoTime   = errors.New("its lease time is zero or missing")
-	errNoServer = errors.New("it has no server identifier")
-	errOver     = errors.New("it was over when it arrived")
+	errNoTime = errors.New("its lease time is zero")
+	errOver   = errors.New("it was over when it arrived")
 )
 
-func addr4(ip net.IP) netip.Addr {
-	a, _ := netip.AddrFromSlice(ip.To4())
-	return a
-}
-
-func (r reply4) checkOffer() (netip.Prefix, error) {
-	switch lifetime := dhcpv4.OptionIPAddressLeaseTime; {
-	case !r.server.IsValid():
-		return netip.Prefix{}, errNoServer
-	case r.Options.Has(lifetime) && seconds(r.Options.Get(lifetime)) == 0:
-		return netip.Prefix{}, errNoTime
-	}
-	return r.prefix()
-}
-
-func (r reply4) prefix() (netip.Prefix, error) {
-	address := addr4(r.YourIPAddr)
-	if !isHost(address) {
-		return netip.Prefix{}, fmt.Errorf("%s is not a host address", address)
-	}
-	mask := net.IPMask(r.Options.Get(dhcpv4.OptionSubnetMask))
-	if len(mask) == 0 {
-		mask = r.YourIPAddr.DefaultMask()
-	}
-	bits, size := mask.Size()
-	switch {
-	case len(mask) != net.IPv4len:
-		return netip.Prefix{}, fmt.Errorf("its netmask has %d bytes", len(mask))
-	case size == 0 || bits == 0:
-		return netip.Prefix{}, fmt.Errorf("%s is not a netmask", net.IP(mask))
-	}
-	prefix := netip.PrefixFrom(address, bits)
-	if last := model.DefaultBroadcast(prefix); last.IsValid() && (address == last || address == prefix.Masked().Addr()) {
-		return netip.Prefix{}, fmt.Errorf("%s is not a host address in its subnet", prefix)
-	}
-	return prefix, nil
-}
-
-// lease reads an ACK to a request that was first sent at asked. Only the address, its mask and
-// its lifetime must be sound: any other bad value is left out.
-func (r reply4) lease(asked clock.Instant) (*proto.Lease, error) {
-	prefix, err := r.prefix()
+// lease reads the answer to a question that was first sent at asked. Only the address, its mask and
+// its lifetime must be sound: any other bad value counts as left out. What is left out is taken
+// from known, the offer or the earlier lease of the same address, which may be nil.
+func (r reply4) lease(asked clock.Instant, known *proto.Lease) (*proto.Lease, error) {
+	known = cmp.Or(known, &proto.Lease{})
+	prefix, err := r.prefix(known)
 	if err != nil {
 		return nil, err
 	}
-	get := r.Options.Get
-	lifetime := seconds(get(dhcpv4.OptionIPAddressLeaseTime))
+	o, lifetime := r.options, r.lifetime(known)
 	if lifetime == 0 {
 		return nil, errNoTime
 	}
 	end := deadline(asked, lifetime)
 	l := &proto.Lease{
 		Addresses:     []proto.LeasedAddress{{Prefix: prefix, Preferred: end, Valid: end}},
-		Routes:        r.routes(prefix.Addr()),
-		DNS:           hosts(get(dhcpv4.OptionDomainNameServer), 4),
-		NTP:           hosts(get(dhcpv4.OptionNTPServers), 4),
-		Hostname:      domain(text(get(dhcpv4.OptionHostName))),
-		RootPath:      text(get(dhcpv4.OptionRootPath)),
-		BootFile:      cmp.Or(text(get(dhcpv4.OptionBootfileName)), text([]byte(r.BootFileName))),
-		AzureEndpoint: r.host(optionAzureEndpoint),
-		Server:        r.server,
+		DNS:           orElse(o.hosts(dhcpv4.OptionDomainNameServer), known.DNS),
+		NTP:           orElse(o.hosts(dhcpv4.OptionNTPServers), known.NTP),
+		MTU:           cmp.Or(r.mtu(), known.MTU),
+		Hostname:      cmp.Or(domain(strings.TrimSpace(o.text(dhcpv4.OptionHostName))), known.Hostname),
+		RootPath:      cmp.Or(o.text(dhcpv4.OptionRootPath), known.RootPath),
+		BootFile:      cmp.Or(o.text(dhcpv4.OptionBootfileName), r.bootFile, known.BootFile),
+		NextServer:    cmp.Or(r.nextServer, known.NextServer),
+		AzureEndpoint: cmp.Or(o.host(optionAzureEndpoint), known.AzureEndpoint),
+		Server:        cmp.Or(r.server, known.Server),
 		Acquired:      asked, Renew: clock.Never, Rebind: clock.Never, Expires: end,
 	}
 	if end != clock.Never {
-		l.Renew, l.Rebind = timers(asked, seconds(get(dhcpv4.OptionRenewTimeValue)), seconds(get(dhcpv4.OptionRebindingTimeValue)), lifetime)
+		t1, t2 := o.fixed(dhcpv4.OptionRenewTimeValue, 4), o.fixed(dhcpv4.OptionRebindingTimeValue, 4)
+		l.Renew, l.Rebind = timers(asked, seconds(t1), seconds(t2), lifetime)
 	}
-	if next := addr4(r.ServerIPAddr); isHost(next) {
-		l.NextServer = next
+	l.Routes, l.SpareRouters = r.routes(known)
+	l.Domain, l.Search = r.domains(known)
+	if slices.Contains(routersOf(l), known.Gateway.Addr) {
+		l.Gateway = known.Gateway
 	}
-	if mtu := get(dhcpv4.OptionInterfaceMTU); len(mtu) == 2 && binary.BigEndian.Uint16(mtu) > bogusMTU {
-		l.MTU = int(binary.BigEndian.Uint16(mtu))
-	}
-	l.Domain, l.Search = r.domains()
 	return l, nil
 }
 
-// domains allows for servers that predate option 119, and put a search list in option 15.
-func (r reply4) domains() (own string, search []string) {
-	var names []string
-	for word := range strings.FieldsSeq(text(r.Options.Get(dhcpv4.OptionDomainName))) {
+func (r reply4) prefix(known *proto.Lease) (netip.Prefix, error) {
+	if !isHost(r.address) {
+		return netip.Prefix{}, fmt.Errorf("%s is not a host address", r.address)
+	}
+	mask := net.IPMask(r.options.fixed(dhcpv4.OptionSubnetMask, 4))
+	bits, size := mask.Size()
+	switch {
+	case mask != nil && size == 0:
+		return netip.Prefix{}, fmt.Errorf("%s is not a netmask", net.IP(mask))
+	case bits > 0:
+	case len(known.Addresses) > 0:
+		bits = known.Addresses[0].Prefix.Bits()
+	default:
+		bits = classBits(r.address)
+	}
+	prefix := netip.PrefixFrom(r.address, bits)
+	if last := model.DefaultBroadcast(prefix); last.IsValid() && (r.address == last || r.address == prefix.Masked().Addr()) {
+		return netip.Prefix{}, fmt.Errorf("%s is not a host address in its subnet", prefix)
+	}
+	return prefix, nil
+}
+
+// classBits returns the prefix length of an address's class: A, B or C.
+func classBits(a netip.Addr) int {
+	bits, _ := net.IP(a.AsSlice()).DefaultMask().Size()
+	return bits
+}
+
+func (r reply4) lifetime(known *proto.Lease) time.Duration {
+	switch given := r.options.fixed(dhcpv4.OptionIPAddressLeaseTime, 4); {
+	case given != nil:
+		return seconds(given)
+	case known.Expires == clock.Never:
+		return infinite
+	case known.Expires > known.Acquired:
+		return known.Expires.Sub(known.Acquired)
+	case r.isBOOTP():
+		return infinite
+	}
+	return assumedLifetime
+}
+
+func (r reply4) mtu() int {
+	if mtu := r.options.fixed(dhcpv4.OptionInterfaceMTU, 2); mtu != nil && binary.BigEndian.Uint16(mtu) > bogusMTU {
+		return int(binary.BigEndian.Uint16(mtu))
+	}
+	return 0
+}
+
+// domains returns the first name of option 15, and a search list of all its names and then those of
+// option 119. Servers that predate option 119 put a whole list in option 15.
+func (r reply4) domains(known *proto.Lease) (own string, search []string) {
+	separates := func(c rune) bool { return c == ' ' || c == ',' }
+	for word := range strings.FieldsFuncSeq(r.options.text(dhcpv4.OptionDomainName), separates) {
 		if name := domain(word); name != "" {
-			names = appendNew(names, name)
+			search = appendNew(search, name)
 		}
 	}
-	search = domainList(r.Options.Get(dhcpv4.OptionDNSDomainSearchList))
-	if len(names) == 0 {
-		return "", search
+	if len(search) == 0 && known.Domain != "" {
+		search = []string{known.Domain}
 	}
-	if len(names) > 1 && len(search) == 0 {
-		search = names
+	own = cmp.Or(search...)
+	further := domainList(r.options.joined(dhcpv4.OptionDNSDomainSearchList))
+	if len(further) == 0 && own == known.Domain {
+		further = known.Search
 	}
-	return names[0], search
-}
-
-func (r reply4) routes(own netip.Addr) []model.Route {
-	for _, code := range []dhcpv4.OptionCode{dhcpv4.OptionClasslessStaticRoute, optionMicrosoftRoutes} {
-		if routes := classlessRoutes(r.Options.Get(code), own); len(routes) > 0 {
-			return routes
-		}
+	for _, name := range further {
+		search = appendNew(search, name)
 	}
-	if router := r.host(dhcpv4.OptionRouter); router.IsValid() {
-		return []model.Route{route(model.IPv4.Default(), router, own)}
-	}
-	return nil
-}
-
-// route takes the client's own address as a router to mean "on-link", as proxy-ARP networks do.
-func route(to netip.Prefix, via, own netip.Addr) model.Route {
-	if via.IsUnspecified() || via == own {
-		return model.Route{To: to}
-	}
-	return model.Route{To: to, Via: via}
-}
-
-func classlessRoutes(data []byte, own netip.Addr) []model.Route {
-	var given dhcpv4.Routes
-	if given.FromBytes(data) != nil {
-		return nil
-	}
-	var onLink, routed []model.Route
-	seen := map[netip.Prefix]bool{}
-	for _, g := range given {
-		bits, _ := g.Dest.Mask.Size()
-		to, via := netip.PrefixFrom(addr4(g.Dest.IP), bits).Masked(), addr4(g.Router)
-		if seen[to] || len(seen) == maxRoutes || to.Addr().IsLoopback() || (!isHost(via) && !via.IsUnspecified()) {
-			continue
-		}
-		seen[to] = true
-		if r := route(to, via, own); r.Via.IsValid() {
-			routed = append(routed, r)
-		} else {
-			onLink = append(onLink, r)
-		}
-	}
-	return slices.Concat(onLink, routed)
+	return own, search
 }

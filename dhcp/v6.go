@@ -19,6 +19,7 @@ import (
 // From RFC 8415, section 7.6.
 const (
 	solMaxDelay   = time.Second
+	cnfMaxRD      = 10 * time.Second
 	decMaxRC      = 4
 	maxPreference = 255
 	xidMask6      = 1<<24 - 1
@@ -29,28 +30,34 @@ type v6 struct {
 	stateful bool
 	duid     []byte
 	iaid     uint32
-	hostname string
 
 	// wanted are the addresses of the last lease.
 	wanted []netip.Addr
 	// offer is the best of the search so far, and then the one that is requested.
 	offer offer6
-	// shunned is the server that last failed to keep its offer. Others get a head start on it.
-	shunned []byte
+	// unreliable is the server that last failed to keep its offer. Others get a head start on it.
+	unreliable []byte
 
 	declining exchange
-	taken     offer6
+	// duplicates are the addresses that the Decline names.
+	duplicates offer6
 }
 
 type offer6 struct {
 	addresses  []netip.Addr
 	server     []byte
 	preference int
+	// lease holds the advertised options, in case the Reply leaves them out.
+	lease *proto.Lease
+	// notBefore gives the server of the current lease time to answer too.
+	notBefore clock.Instant
 }
 
 // NewV6 returns a DHCPv6 client. A stateless one asks for no address.
 func NewV6(c proto.Config, stateful bool) proto.Machine {
-	m := &v6{client: newClient(c), stateful: stateful, duid: c.DUID, iaid: binary.BigEndian.Uint32(c.MAC[2:]), hostname: c.Options.Hostname}
+	m := &v6{client: newClient(c), stateful: stateful, duid: c.DUID, iaid: binary.BigEndian.Uint32(c.MAC[2:])}
+	// Routers on different networks often share an address, so only a server can tell that the cable has moved.
+	m.confirmFor = cnfMaxRD
 	if len(m.duid) == 0 {
 		m.duid = (&dhcpv6.DUIDLL{HWType: iana.HWTypeEthernet, LinkLayerAddr: c.MAC[:]}).ToBytes()
 	}
@@ -93,6 +100,9 @@ func (m *v6) Step(in proto.Input) proto.Output {
 	if p, ok := in.Packet.(wire.UDP); ok && m.link.ready && p.Dst.Port() == dhcpv6.DefaultClientPort {
 		m.receive(p)
 	}
+	if m.disputeLost(in.GatewayAnswered) {
+		m.notOnLink(m.dispute.trouble)
+	}
 	m.chooseOffer()
 	m.finish(wire.ListenDHCP6, m.encode)
 	m.sendDecline()
@@ -107,7 +117,11 @@ func (m *v6) Step(in proto.Input) proto.Output {
 // chooseOffer waits out the first pause for a better offer only when nobody waits for the link.
 func (m *v6) chooseOffer() {
 	search := &m.exchanges[searching]
-	if !search.asked() || m.offer.server == nil {
+	if !search.asked() || len(m.offer.addresses) == 0 {
+		return
+	}
+	if m.in.Now < m.offer.notBefore {
+		m.wakeAt(m.offer.notBefore)
 		return
 	}
 	hurry := m.in.Pace != proto.Relaxed || m.offer.preference == maxPreference
@@ -127,20 +141,23 @@ func (m *v6) receive(p wire.UDP) {
 		return
 	}
 	q, ok := m.answered(r.xid, xidMask6)
-	if !ok || r.advertise != (m.stateful && q == searching) {
+	// A Reply to a Solicit, which is a rapid commit that nobody asked for, serves as an Advertise.
+	if !ok || (r.advertise && (!m.stateful || q != searching)) {
 		return
 	}
 	m.out.Offered = true
 	m.ceiling = r.ceiling(m.stateful, m.ceiling)
-	switch status := r.status(); {
-	case q == confirming && m.stateful && status.StatusCode == iana.StatusNotOnLink:
-		m.dropLease()
-		m.wanted = nil
-		m.fail(q, r.refusal(status))
-	case status.StatusCode != iana.StatusSuccess:
+	status := r.options.status()
+	notOnLink := q == confirming && m.stateful && status.code == iana.StatusNotOnLink
+	switch {
+	case notOnLink && m.fromLeaseServer(r):
+		m.notOnLink(r.refusal(status))
+	case notOnLink:
+		m.openDispute(r.refusal(status))
+	case status.code != iana.StatusSuccess && !r.association(m.iaid).grants():
 		m.rejected(q, r.refusal(status))
 	case !m.stateful:
-		m.bindLease(r.information(m.in.Now))
+		m.informed(r)
 	case q == confirming:
 		m.bind(m.out.Lease)
 	case q == searching:
@@ -150,26 +167,52 @@ func (m *v6) receive(p wire.UDP) {
 	}
 }
 
+func (m *v6) fromLeaseServer(r reply6) bool {
+	return m.out.Lease != nil && bytes.Equal(r.server, m.out.Lease.ServerDUID)
+}
+
+func (m *v6) notOnLink(trouble string) {
+	m.revoke()
+	m.wanted = nil
+	m.fail(confirming, trouble)
+}
+
+// informed takes the reply to an Information-request. Another server may mean another network, so
+// only the same one can leave options out.
+func (m *v6) informed(r reply6) {
+	l := r.information(m.in.Now)
+	if m.fromLeaseServer(r) {
+		keepOptions(l, m.out.Lease)
+	}
+	m.bindLease(l)
+}
+
 func (m *v6) advertised(r reply6) {
 	given, err := r.assignment(m.iaid, m.in.Now)
 	if err != nil {
 		m.out.Trouble = err.Error()
 		return
 	}
-	offer := offer6{addressesOf(given), r.server, r.preference()}
-	if bytes.Equal(r.server, m.shunned) {
+	offer := offer6{addresses: addressesOf(given), server: r.server, preference: r.preference(), lease: given}
+	switch {
+	case m.unreliable != nil && bytes.Equal(r.server, m.unreliable):
 		offer.preference = -1
+	case m.fromLeaseServer(r):
+		offer.preference = maxPreference
 	}
-	if m.offer.server == nil || offer.preference > m.offer.preference {
+	if m.out.Lease != nil && !m.fromLeaseServer(r) {
+		offer.preference, offer.notBefore = min(offer.preference, maxPreference-1), m.in.Now.Add(ownServerGrace)
+	}
+	if len(m.offer.addresses) == 0 || offer.preference > m.offer.preference {
 		m.offer = offer
 	}
 }
 
 // assigned takes the reply to a Request, Renew or Rebind, by RFC 8415, section 18.2.10.1.
 func (m *v6) assigned(q question, r reply6) {
-	if q == renewing && r.noBinding(m.iaid) {
+	if q == renewing && r.association(m.iaid).status.code == iana.StatusNoBinding {
 		if !m.exchanges[requesting].open {
-			m.offer = offer6{addresses: addressesOf(m.out.Lease), server: r.server}
+			m.offer = offer6{addresses: addressesOf(m.out.Lease), server: r.server, lease: m.out.Lease}
 			m.takeOffer()
 		}
 		return
@@ -187,6 +230,9 @@ func (m *v6) assigned(q question, r reply6) {
 	if q == renewing {
 		m.conflicts = 0
 		keepUnmentioned(l, m.out.Lease)
+		keepOptions(l, m.out.Lease)
+	} else {
+		keepOptions(l, m.offer.lease)
 	}
 	m.bindLease(l)
 	m.removeAddresses(func(a proto.LeasedAddress) bool { return a.Valid <= m.in.Now })
@@ -194,9 +240,9 @@ func (m *v6) assigned(q question, r reply6) {
 
 func (m *v6) bindLease(l *proto.Lease) {
 	l.ClientID, l.IAID = m.duid, m.iaid
-	m.wanted, m.shunned = addressesOf(l), nil
+	m.wanted, m.unreliable = addressesOf(l), nil
 	// The server has missed the Decline. A repeat would make it withdraw what it has just given, and the kernel checks the address anew.
-	if slices.ContainsFunc(m.taken.addresses, func(a netip.Addr) bool { return slices.Contains(m.wanted, a) }) {
+	if slices.ContainsFunc(m.duplicates.addresses, func(a netip.Addr) bool { return slices.Contains(m.wanted, a) }) {
 		m.declining.open = false
 	}
 	m.bind(l)
@@ -210,7 +256,7 @@ func (m *v6) rejected(q question, trouble string) {
 }
 
 func (m *v6) refused(q question, trouble string) {
-	m.shunned, m.offer = m.offer.server, offer6{}
+	m.unreliable, m.offer = m.offer.server, offer6{}
 	m.fail(q, trouble)
 }
 
@@ -233,9 +279,9 @@ func (m *v6) duplicate(address netip.Addr) {
 		return
 	}
 	if !m.declining.open {
-		m.taken.addresses = nil
+		m.duplicates.addresses = nil
 	}
-	m.taken = offer6{addresses: appendNew(m.taken.addresses, address), server: l.ServerDUID}
+	m.duplicates = offer6{addresses: appendNew(m.duplicates.addresses, address), server: l.ServerDUID}
 	m.declining = newExchange(m.in.Now, m.rand)
 	m.removeAddresses(func(a proto.LeasedAddress) bool { return a.Prefix.Addr() == address })
 	if m.wanted = addressesOf(m.out.Lease); m.out.Lease == nil {
@@ -248,7 +294,7 @@ func (m *v6) sendDecline() {
 	if m.link.ready && m.in.Now >= e.due(proto.Relaxed, relaxedFloor) {
 		if e.open = e.count < decMaxRC; e.open {
 			e.sent(m.in.Now, m.rand)
-			m.out.Send = append(m.out.Send, m.message(dhcpv6.MessageTypeDecline, e, m.taken))
+			m.out.Send = append(m.out.Send, m.message(dhcpv6.MessageTypeDecline, e, m.duplicates))
 		}
 	}
 	if due := e.due(proto.Relaxed, relaxedFloor); m.link.ready && due != clock.Never {

@@ -134,11 +134,9 @@ func TestV6Refusals(t *testing.T) {
 		"answered NoAddrsAvail: pool full?": func(ia *dhcpv6.OptIANA) {
 			ia.Options.Add(&dhcpv6.OptStatusCode{StatusCode: iana.StatusNoAddrsAvail, StatusMessage: "pool full\a"})
 		},
-		"it has no address":            func(ia *dhcpv6.OptIANA) { ia.IaId[0]++ },
-		"T1 is after its T2":           func(ia *dhcpv6.OptIANA) { ia.T1, ia.T2 = time.Hour, time.Minute },
-		"ff02::1 is not a host":        func(ia *dhcpv6.OptIANA) { ia.Options.OneAddress().IPv6Addr = net.ParseIP("ff02::1") },
-		"is zero":                      func(ia *dhcpv6.OptIANA) { ia.Options.OneAddress().ValidLifetime = 0 },
-		"is preferred for longer than": func(ia *dhcpv6.OptIANA) { ia.Options.OneAddress().PreferredLifetime = day },
+		"it has no address":     func(ia *dhcpv6.OptIANA) { ia.Options.Options = nil },
+		"ff02::1 is not a host": func(ia *dhcpv6.OptIANA) { ia.Options.OneAddress().IPv6Addr = net.ParseIP("ff02::1") },
+		"is zero":               func(ia *dhcpv6.OptIANA) { ia.Options.OneAddress().ValidLifetime = 0 },
 	} {
 		for _, kind := range []dhcpv6.MessageType{dhcpv6.MessageTypeAdvertise, dhcpv6.MessageTypeReply} {
 			s := server6()

@@ -1,9 +1,11 @@
 package dhcp
 
 import (
+	"encoding/binary"
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/netup/netup/internal/core/model"
@@ -37,10 +39,7 @@ func appendNew[T comparable](list []T, v T) []T {
 
 // hosts reads a list of addresses of the given size, and leaves out those that no server can have.
 func hosts(data []byte, size int) (list []netip.Addr) {
-	if len(data)%size != 0 {
-		return nil
-	}
-	for b := range slices.Chunk(data, size) {
+	for b := range slices.Chunk(data[:len(data)-len(data)%size], size) {
 		if a, _ := netip.AddrFromSlice(b); isHost(a) {
 			list = appendNew(list, a)
 		}
@@ -48,9 +47,10 @@ func hosts(data []byte, size int) (list []netip.Addr) {
 	return list
 }
 
-// text returns an option as text, or nothing if any of it is not printable. Some servers end it with NUL.
+// text returns an option as text, or nothing if any of it is not printable. Some servers end it
+// with NUL, and pad it with whatever their buffer held.
 func text(data []byte) string {
-	s := strings.TrimRight(string(data), "\x00")
+	s, _, _ := strings.Cut(string(data), "\x00")
 	if len(s) > maxText || !utf8.ValidString(s) || model.Printable(s) != s {
 		return ""
 	}
@@ -64,6 +64,22 @@ func remark(data []byte) string {
 		return ""
 	}
 	return ": " + model.Printable(s)
+}
+
+// seconds reads a time from the first four bytes of an option. It returns zero if there are fewer.
+func seconds(data []byte) time.Duration {
+	if len(data) < 4 {
+		return 0
+	}
+	return time.Duration(binary.BigEndian.Uint32(data)) * time.Second
+}
+
+// orElse returns the list, or the fallback if the list is empty.
+func orElse[T comparable](list, fallback []T) []T {
+	if len(list) == 0 {
+		return fallback
+	}
+	return list
 }
 
 // domain returns a valid domain name without its final dot, or nothing.

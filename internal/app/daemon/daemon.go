@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -99,6 +100,7 @@ func (d *daemon) startEngine() {
 		// The runtime's seed comes from the kernel with the process, so this never waits for entropy.
 		Rand:    rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Records: d.store.Records(), DUID: d.store.DUID, History: d.history.History,
+		Hostname: d.dns.OwnHostname, WallClock: time.Now,
 		Initramfs: d.options.Config.Initramfs, NoHooks: d.options.NoHooks,
 		Resumed: d.history.OnlineWith == d.configs.view().digest && !d.configs.fromInitramfs,
 		Damaged: d.store.Damaged(),

@@ -1,6 +1,7 @@
 package proto
 
 import (
+	"math"
 	"net/netip"
 
 	"github.com/netup/netup/internal/core/clock"
@@ -14,11 +15,14 @@ type Lease struct {
 	Addresses []LeasedAddress `json:"addresses,omitempty"`
 	// Routes include the default one. On-link routes come first.
 	Routes []model.Route `json:"routes,omitempty"`
-	DNS    []netip.Addr  `json:"dns,omitempty"`
-	Domain string        `json:"domain,omitempty"`
-	Search []string      `json:"search,omitempty"`
-	NTP    []netip.Addr  `json:"ntp,omitempty"`
-	MTU    int           `json:"mtu,omitempty"`
+	// SpareRouters are the further routers of option 3, in order, when the default route comes from that option.
+	SpareRouters []netip.Addr `json:"spare_routers,omitempty"`
+	DNS          []netip.Addr `json:"dns,omitempty"`
+	Domain       string       `json:"domain,omitempty"`
+	// Search is searched after Domain, which it may repeat.
+	Search []string     `json:"search,omitempty"`
+	NTP    []netip.Addr `json:"ntp,omitempty"`
+	MTU    int          `json:"mtu,omitempty"`
 
 	Hostname   string     `json:"hostname,omitempty"`
 	RootPath   string     `json:"root_path,omitempty"`
@@ -40,6 +44,16 @@ type Lease struct {
 	Rebind   clock.Instant `json:"rebind_ns,omitempty"`
 	Expires  clock.Instant `json:"expires_ns,omitempty"`
 
+	// Gateway is a router of a DHCPv4 lease that has answered. It identifies the network (RFC 4436).
+	Gateway Neighbour `json:"gateway,omitzero"`
+	// Dates are Acquired and Expires by the wall clock, which alone means something after a reboot.
+	Dates Dates `json:"dates,omitzero"`
+	// Remembered is set only by Expired. It is the whole lease without its boot-clock times, which
+	// a DHCPv4 machine may use again when no server answers.
+	Remembered *Lease `json:"remembered,omitempty"`
+
+	// Advertised is what a routers machine needs in order to go on after a restart.
+	Advertised Advertised `json:"advertised,omitzero"`
 	// Managed, Other and Autonomous are the routers' M, O and A flags.
 	Managed    bool `json:"-"`
 	Other      bool `json:"-"`
@@ -61,14 +75,66 @@ func (l *Lease) Address() netip.Prefix {
 	return l.Addresses[0].Prefix
 }
 
-// Expired returns a copy that serves only to ask for the same addresses under the same identity.
-func (l *Lease) Expired() *Lease {
+// Neighbour is a host on the link.
+type Neighbour struct {
+	Addr netip.Addr `json:"address"`
+	MAC  model.MAC  `json:"mac"`
+}
+
+// Dates are the ends of a lease, in seconds since 1970. Both are zero when the clock was not set.
+type Dates struct {
+	Acquired int64 `json:"acquired_unix,omitempty"`
+	Expires  int64 `json:"expires_unix,omitempty"`
+}
+
+// NoEnd is the Dates.Expires of an infinite lease, which needs no clock.
+const NoEnd int64 = math.MaxInt64
+
+// Advertised is what the routers of a link have said, with the end of each lifetime.
+type Advertised struct {
+	Routers []Router            `json:"routers,omitempty"`
+	DNS     []Timed[netip.Addr] `json:"dns,omitempty"`
+	Search  []Timed[string]     `json:"search,omitempty"`
+}
+
+// Router is an IPv6 router with its M, O and A flags.
+type Router struct {
+	Address    netip.Addr `json:"address"`
+	Managed    bool       `json:"managed,omitempty"`
+	Other      bool       `json:"other,omitempty"`
+	Autonomous bool       `json:"autonomous,omitempty"`
+}
+
+// Timed is a value with the end of its lifetime.
+type Timed[T comparable] struct {
+	Value T             `json:"value"`
+	Until clock.Instant `json:"until_ns"`
+}
+
+// Identity returns a copy that serves only to ask for the same addresses under the same identity.
+func (l *Lease) Identity() *Lease {
 	if l == nil {
 		return nil
 	}
 	old := &Lease{ClientID: l.ClientID, NoClientID: l.NoClientID, IAID: l.IAID}
 	for _, a := range l.Addresses {
 		old.Addresses = append(old.Addresses, LeasedAddress{Prefix: a.Prefix})
+	}
+	return old
+}
+
+// Expired returns what is kept of a lease that is no longer on its link: its Identity, and
+// Remembered if the lease has a Gateway by which to recognise its network.
+func (l *Lease) Expired() *Lease {
+	old := l.Identity()
+	switch {
+	case l == nil:
+	case l.Gateway.Addr.IsValid():
+		whole := *l
+		whole.Addresses, whole.Acquired, whole.Renew, whole.Rebind, whole.Expires = old.Addresses, 0, 0, 0, 0
+		old.Remembered = &whole
+	default:
+		old.Remembered = l.Remembered
 	}
 	return old
 }

@@ -5,6 +5,7 @@ package proto
 import (
 	"math/rand/v2"
 	"net/netip"
+	"time"
 
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
@@ -24,12 +25,16 @@ type Config struct {
 	// DUID identifies the machine to DHCPv6 servers.
 	DUID []byte
 	// Stored is the last lease, if any. One that has not expired is in use on the link, and the
-	// machine goes on with it unasked. Of an expired one only the addresses and the client id
-	// count: the machine asks for them again.
+	// machine goes on with it unasked. Of an expired one the machine asks for the addresses again,
+	// and DHCPv4 falls back on Lease.Remembered when no server answers.
 	Stored *Lease
 	// Moved says that the link may now lead to another network, so that a Stored lease is confirmed.
 	Moved bool
 	Rand  *rand.Rand
+	// Hostname returns the name to send where Options has none. It may be nil, or return "".
+	Hostname func() string
+	// WallClock dates a lease for the next boot, and moves no timer. It may be nil.
+	WallClock func() time.Time
 }
 
 // Pace is how hard a machine without a lease tries.
@@ -52,6 +57,9 @@ type Input struct {
 	Carrier bool
 	// GatewayAnswered says that a gateway of the machine's family has answered since carrier came.
 	GatewayAnswered bool
+	// GatewaysSilent says that the link carries traffic, that the lease's routers have been asked,
+	// and that none answers. When that lasts, DHCPv4 looks for a lease with another router.
+	GatewaysSilent bool
 	// LinkLocal is the link's IPv6 link-local address, once it can be sent from.
 	LinkLocal netip.Addr
 	Pace      Pace
@@ -61,6 +69,8 @@ type Input struct {
 	Packet wire.Packet
 	// Duplicate is a leased IPv6 address that failed duplicate detection.
 	Duplicate netip.Addr
+	// RenewNow, in one step, starts a renewal. A machine without a lease asks again at once.
+	RenewNow bool
 }
 
 // Output is the whole state of a machine, and what to send now.
@@ -74,6 +84,11 @@ type Output struct {
 	Lease *Lease
 	// Confirming is set for the short while after carrier returns in which Lease may belong to another network.
 	Confirming bool
+	// Overdue is set while Lease is past T2: its server has not answered the renewals.
+	Overdue bool
+	// Revoked is set from a server's refusal of the last lease, or a conflict, until the next lease.
+	// The caller then stores only that lease's Identity, so that no later machine falls back on it.
+	Revoked bool
 	// Requests counts the packets sent since there last was a lease or carrier came.
 	Requests int
 	// Offered is set when a server has answered one of them.

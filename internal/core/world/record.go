@@ -25,8 +25,10 @@ type Record struct {
 	// The rest holds for this boot only.
 
 	Hold Hold `json:"hold,omitempty"`
-	// Index is the device that the hooks below ran for.
+	// Index is the device that the fields below are about.
 	Index int `json:"index,omitempty"`
+	// Routers is what was learnt from router advertisements on that device.
+	Routers *proto.Lease `json:"routers,omitempty"`
 	// Hooks are the digests of the hooks that have been started.
 	Hooks        []string      `json:"hooks,omitempty"`
 	HookFailures []HookFailure `json:"hook_failures,omitempty"`
@@ -58,7 +60,7 @@ const (
 
 // Empty reports whether there is nothing to remember.
 func (r Record) Empty() bool {
-	return r.DHCP4 == nil && r.DHCP6 == nil && r.MAC.IsZero() && r.Hold == HoldNone && len(r.Hooks) == 0 && len(r.Dropped) == 0 && !r.Inherited && !r.Clearing
+	return r.DHCP4 == nil && r.DHCP6 == nil && r.Routers == nil && r.MAC.IsZero() && r.Hold == HoldNone && len(r.Hooks) == 0 && len(r.Dropped) == 0 && !r.Inherited && !r.Clearing
 }
 
 // Lasting returns the part that outlasts a reboot.

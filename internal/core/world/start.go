@@ -2,6 +2,7 @@ package world
 
 import (
 	"math/rand/v2"
+	"time"
 
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
@@ -13,8 +14,12 @@ type Start struct {
 	Rand    *rand.Rand
 	Records []Record
 	// DUID returns the machine's DHCPv6 identity. It may derive one from the MAC of the first link that asks.
-	DUID    func(model.MAC) []byte
-	History History
+	DUID func(model.MAC) []byte
+	// Hostname returns the name that the machine was given, or "" if it has only a default or a leased one.
+	Hostname func() string
+	// WallClock dates leases for the next boot.
+	WallClock func() time.Time
+	History   History
 
 	Initramfs bool
 	NoHooks   bool

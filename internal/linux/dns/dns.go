@@ -31,6 +31,7 @@ type Publisher struct {
 	initramfs bool
 	system
 	withheld atomic.Bool
+	own      ownName
 
 	mu    sync.Mutex
 	store *store.Store

@@ -25,8 +25,11 @@ func (p *Publisher) SetHostname(name string, force bool) error {
 	}
 	defer p.lock()()
 	current, err := p.hostname()
-	if err != nil || current == name || !force && !p.isPlaceholder(current) {
+	if err != nil || current == name || !force && !p.isPlaceholder(current, p.told.Hostname) {
 		return err
+	}
+	if !force {
+		p.own.exclude(name)
 	}
 	if err := p.setHostname([]byte(name)); err != nil {
 		return fmt.Errorf("cannot set the host name: %w", err)
@@ -38,12 +41,12 @@ func (p *Publisher) SetHostname(name string, force bool) error {
 }
 
 // isPlaceholder reports whether nobody chose the name: it is a default, or came from an earlier lease.
-func (p *Publisher) isPlaceholder(name string) bool {
+func (p *Publisher) isPlaceholder(name, leased string) bool {
 	if p.hasStaticHostname(name) {
 		return false
 	}
 	switch name {
-	case "", "(none)", "localhost", "localhost.localdomain", p.told.Hostname:
+	case "", "(none)", "localhost", "localhost.localdomain", leased:
 		return true
 	}
 	fallback, _ := os.ReadFile(p.path("/run/systemd/default-hostname")) // there only if systemd had to choose

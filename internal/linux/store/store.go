@@ -3,7 +3,6 @@
 package store
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -37,15 +36,18 @@ type Store struct {
 
 	mu sync.Mutex
 	// lasting is what lib holds of each record, or will once it can be written.
-	lasting map[string][]byte
+	lasting map[string]world.Record
+	// postponed are the newer lasting records that are not worth a write before the daemon stops.
+	postponed map[string]world.Record
 }
 
 // Open never fails: a folder that cannot be used shows in Problems.
 func Open(runDir, libDir string) *Store {
 	s := &Store{
-		run:     newFolder(runDir, false, 0),
-		lib:     newFolder(libDir, true, libDelay),
-		lasting: map[string][]byte{},
+		run:       newFolder(runDir, false, 0),
+		lib:       newFolder(libDir, true, libDelay),
+		lasting:   map[string]world.Record{},
+		postponed: map[string]world.Record{},
 	}
 	s.records = sync.OnceValue(s.load)
 	s.duid = sync.OnceValue(func() (duid []byte) {
@@ -66,7 +68,7 @@ func (s *Store) load() map[string]world.Record {
 	records := map[string]world.Record{}
 	for _, r := range s.lib.readRecords() {
 		records[r.Name] = r.Lasting()
-		s.lasting[r.Name] = encodeRecord(r.Lasting())
+		s.lasting[r.Name] = r.Lasting()
 	}
 	for _, r := range s.run.readRecords() {
 		// The initramfs cannot see lib, so its record may lack a lease that lib knows.
@@ -87,19 +89,6 @@ func (s *Store) Save(r world.Record) {
 	s.lib.retry()
 }
 
-func (s *Store) saveLasting(r world.Record) {
-	data := encodeRecord(r.Lasting())
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if bytes.Equal(data, s.lasting[r.Name]) {
-		return
-	}
-	if s.lasting[r.Name] = data; data == nil {
-		delete(s.lasting, r.Name)
-	}
-	s.lib.enqueue(recordFile(r.Name), data)
-}
-
 func encodeRecord(r world.Record) []byte {
 	if r.Empty() {
 		return nil
@@ -113,6 +102,7 @@ func (s *Store) Flush() { s.run.flush() }
 
 // Close writes all that is pending.
 func (s *Store) Close() {
+	s.savePostponed()
 	s.run.flush()
 	s.lib.flush()
 }

@@ -11,11 +11,6 @@ import (
 	"github.com/netup/netup/internal/core/wire"
 )
 
-type router struct {
-	address                    netip.Addr
-	managed, other, autonomous bool
-}
-
 type machine struct {
 	solicitor solicitor
 	ready     bool
@@ -23,15 +18,33 @@ type machine struct {
 	returned bool
 	dropped  int
 
-	routers []router
+	routers []proto.Router
 	servers expiring[netip.Addr]
 	search  expiring[string]
 	lease   *proto.Lease
 }
 
-// New returns the machine of one link. Its Lease is nil until a router is heard.
+// New returns the machine of one link. Its Lease is nil until a router is heard, by this machine
+// or by the one that made Config.Stored.
 func New(c proto.Config) proto.Machine {
-	return &machine{solicitor: solicitor{rand: c.Rand}}
+	m := &machine{solicitor: solicitor{rand: c.Rand}}
+	if c.Stored != nil {
+		known := c.Stored.Advertised
+		m.routers, m.servers, m.search = slices.Clone(known.Routers), slices.Clone(known.DNS), slices.Clone(known.Search)
+	}
+	if c.Moved {
+		m.doubtNetwork()
+	}
+	return m
+}
+
+// doubtNetwork allows for a cable that now leads to another network, which may want no DHCPv6. A
+// DHCPv6 lease that exists outlives the M flag.
+func (m *machine) doubtNetwork() {
+	m.returned = true
+	for i := range m.routers {
+		m.routers[i].Managed = false
+	}
 }
 
 // Step implements proto.Machine.
@@ -40,12 +53,8 @@ func (m *machine) Step(in proto.Input) proto.Output {
 	if ready && !m.ready {
 		m.solicitor.restart()
 	}
-	m.ready, m.returned = ready, m.returned || !in.Carrier
-	if !in.Carrier {
-		// The cable may come back on a network that wants no DHCPv6. A lease that exists outlives the flag.
-		for i := range m.routers {
-			m.routers[i].managed = false
-		}
+	if m.ready = ready; !in.Carrier {
+		m.doubtNetwork()
 	}
 	m.servers.expire(in.Now)
 	m.search.expire(in.Now)
@@ -74,7 +83,7 @@ func (m *machine) Step(in proto.Input) proto.Output {
 }
 
 func (m *machine) hear(now clock.Instant, ad wire.RouterAdvert) {
-	i := slices.IndexFunc(m.routers, func(r router) bool { return r.address == ad.Router })
+	i := slices.IndexFunc(m.routers, func(r proto.Router) bool { return r.Address == ad.Router })
 	if i < 0 {
 		if m.returned {
 			// A stranger speaks first after carrier returns: the cable leads to another network.
@@ -83,10 +92,10 @@ func (m *machine) hear(now clock.Instant, ad wire.RouterAdvert) {
 		if len(m.routers) == maxList {
 			m.routers = slices.Delete(m.routers, 0, 1)
 		}
-		i, m.routers = len(m.routers), append(m.routers, router{})
+		i, m.routers = len(m.routers), append(m.routers, proto.Router{})
 	}
 	// A router may spread its prefixes over several advertisements.
-	m.routers[i] = router{ad.Router, ad.Managed, ad.Other, len(ad.Prefixes) > 0 || m.routers[i].autonomous}
+	m.routers[i] = proto.Router{Address: ad.Router, Managed: ad.Managed, Other: ad.Other, Autonomous: len(ad.Prefixes) > 0 || m.routers[i].Autonomous}
 	m.returned = false
 	m.solicitor.answered(ad.Lifetime > 0)
 	for _, s := range ad.Servers {
@@ -104,16 +113,17 @@ func (m *machine) updateLease(now clock.Instant) {
 	if len(m.routers) == 0 {
 		return
 	}
-	l := proto.Lease{
+	if old := m.lease; old != nil && slices.Equal(old.Advertised.Routers, m.routers) &&
+		m.servers.matches(old.Advertised.DNS) && m.search.matches(old.Advertised.Search) {
+		return
+	}
+	l := &proto.Lease{
 		DNS: m.servers.values(), Search: m.search.values(),
 		Acquired: now, Renew: clock.Never, Rebind: clock.Never, Expires: clock.Never,
+		Advertised: proto.Advertised{Routers: slices.Clone(m.routers), DNS: slices.Clone(m.servers), Search: slices.Clone(m.search)},
 	}
 	for _, r := range m.routers {
-		l.Managed, l.Other, l.Autonomous = l.Managed || r.managed, l.Other || r.other, l.Autonomous || r.autonomous
+		l.Managed, l.Other, l.Autonomous = l.Managed || r.Managed, l.Other || r.Other, l.Autonomous || r.Autonomous
 	}
-	old := m.lease
-	if old == nil || old.Managed != l.Managed || old.Other != l.Other || old.Autonomous != l.Autonomous ||
-		!slices.Equal(old.DNS, l.DNS) || !slices.Equal(old.Search, l.Search) {
-		m.lease = new(l)
-	}
+	m.lease = l
 }

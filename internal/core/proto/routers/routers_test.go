@@ -1,6 +1,8 @@
 package routers
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -61,6 +63,16 @@ func (l *link) flap() {
 	l.step(nil)
 	l.in.Carrier = true
 	l.step(nil)
+}
+
+// restart gives the link a new machine, which knows only what the record holds.
+func (l *link) restart(moved bool) {
+	var stored proto.Lease
+	data, err := json.Marshal(l.out.Lease)
+	if err := errors.Join(err, json.Unmarshal(data, &stored)); err != nil {
+		l.Fatal(err)
+	}
+	l.machine, l.sent = New(proto.Config{Rand: rand.New(rand.NewPCG(2, 2)), Stored: &stored, Moved: moved}), nil
 }
 
 func advert(router, server string, lifetime time.Duration) wire.RouterAdvert {
@@ -125,11 +137,13 @@ func TestLifetimes(t *testing.T) {
 	ad := advert("fe80::2", "2001:db8::53", time.Minute)
 	l.step(ad)
 	first := l.out.Lease
+	l.run(time.Second / 2)
+	if l.step(ad); l.out.Lease != first {
+		t.Error("a burst of advertisements gave a new lease")
+	}
 	l.run(50 * time.Second)
 	l.step(ad)
-	if l.run(50 * time.Second); l.out.Lease != first {
-		t.Error("an unchanged advertisement gave a new lease")
-	}
+	l.run(50 * time.Second)
 	l.step(advert("fe80::2", "2001:db8::54", time.Hour))
 	l.wantServers("[2001:db8::53 2001:db8::54]")
 	l.run(10 * time.Second)
@@ -137,6 +151,32 @@ func TestLifetimes(t *testing.T) {
 	l.step(advert("fe80::2", "2001:db8::54", 0))
 	if l.wantServers("[]"); len(l.out.Lease.Search) != 0 || len(first.DNS) != 1 {
 		t.Errorf("from %+v to %+v", first, l.out.Lease)
+	}
+}
+
+func TestRestartKeepsServersForTheirLifetime(t *testing.T) {
+	l := newLink(t, proto.Urgent)
+	ad := advert("fe80::2", "2001:db8::53", time.Minute)
+	l.step(ad)
+	l.run(30 * time.Second)
+	l.step(ad)
+	l.run(10 * time.Second)
+	l.restart(false)
+	l.run(49 * time.Second)
+	if l.wantServers("[2001:db8::53]"); len(l.out.Lease.Search) != 1 || !l.out.Lease.Autonomous {
+		t.Errorf("%+v", l.out.Lease)
+	}
+	l.run(time.Second)
+	l.wantServers("[]")
+}
+
+func TestRestartOnAnotherNetwork(t *testing.T) {
+	for moved, want := range map[bool]string{false: "[2001:db8::53 2001:db8::54]", true: "[2001:db8::54]"} {
+		l := newLink(t, proto.Urgent)
+		l.step(advert("fe80::2", "2001:db8::53", time.Hour))
+		l.restart(moved)
+		l.step(advert("fe80::3", "2001:db8::54", time.Hour))
+		l.wantServers(want)
 	}
 }
 

@@ -26,9 +26,9 @@ type solicitor struct {
 	// atOnce asks for a solicitation that starts the back-off afresh.
 	atOnce              bool
 	unanswered, relaxed int
-	// calm is the start of the back-off. last and beforeLast are the latest two solicitations.
-	calm, last, beforeLast clock.Instant
-	jitter                 float64
+	// last and beforeLast are the latest two solicitations.
+	backoffStart, last, beforeLast clock.Instant
+	jitter                         float64
 }
 
 func (s *solicitor) restart() {
@@ -59,7 +59,7 @@ func (s *solicitor) due(pace proto.Pace) clock.Instant {
 		return s.beforeLast.Add(2 * quickest)
 	}
 	pause := quickest
-	switch waited := s.last.Sub(s.calm); s.pace(pace) {
+	switch waited := s.last.Sub(s.backoffStart); s.pace(pace) {
 	case proto.Relaxed:
 		if s.relaxed >= maxRelaxed {
 			return clock.Never
@@ -78,7 +78,7 @@ func (s *solicitor) send(now clock.Instant, pace proto.Pace) bool {
 		return false
 	}
 	if s.atOnce {
-		s.calm, s.atOnce = now, false
+		s.backoffStart, s.atOnce = now, false
 	}
 	if s.pace(pace) == proto.Relaxed {
 		s.relaxed++
