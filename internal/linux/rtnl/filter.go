@@ -15,14 +15,13 @@ import (
 const (
 	typeAt          = 4
 	messageFlagsAt  = 6
-	familyAt        = unix.SizeofNlMsghdr
 	routeBitsAt     = unix.SizeofNlMsghdr + 1
 	routeProtocolAt = unix.SizeofNlMsghdr + 5
 	// A neighbour's address is its first attribute.
 	neighbourAddrAt = unix.SizeofNlMsghdr + unix.SizeofNdMsg + attrHeader
 )
 
-// maxFilteredNeighbours keeps the filter within the memory that the kernel allows a socket.
+// maxFilteredNeighbours keeps a filter and its successor within the 20 KiB that Linux 6.1 allows a socket.
 // With more, every neighbour's event is read.
 const maxFilteredNeighbours = 128
 
@@ -49,12 +48,18 @@ func eventFilter(neighbours []netip.Addr) (p sockfilter.Program) {
 		p.Rule(pass)
 		return p
 	}
-	for _, addr := range neighbours { // The last four bytes tell neighbours apart well enough.
-		b := addr.AsSlice()
-		last := len(b) - 4
-		p.Rule(pass, sockfilter.Equal(unix.BPF_B, familyAt, uint32(familyOf(addr))),
-			sockfilter.Equal(unix.BPF_W, neighbourAddrAt+uint32(last), binary.BigEndian.Uint32(b[last:])))
+	// The last four bytes tell neighbours apart well enough.
+	var ends4, ends6 []uint32
+	for _, addr := range neighbours {
+		b := addr.As16()
+		if end := binary.BigEndian.Uint32(b[12:]); addr.Is4() {
+			ends4 = append(ends4, end)
+		} else {
+			ends6 = append(ends6, end)
+		}
 	}
+	p.AnyOf(pass, neighbourAddrAt, ends4)
+	p.AnyOf(pass, neighbourAddrAt+12, ends6)
 	p.Rule(drop)
 	return p
 }

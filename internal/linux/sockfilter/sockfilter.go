@@ -56,6 +56,15 @@ func (p *Program) Rule(pass uint32, tests ...Test) {
 	*p = append(*p, code...)
 }
 
+// AnyOf adds a rule that passes that many bytes if the word at offset has one of the values.
+// It loads the word once, since a load takes the most of the memory that the kernel allows a filter.
+func (p *Program) AnyOf(pass, offset uint32, values []uint32) {
+	*p = append(*p, load(unix.BPF_W, offset)...)
+	for _, value := range values {
+		p.Rule(pass, Test{Jump: unix.BPF_JEQ, Value: value})
+	}
+}
+
 // Attach replaces a socket's filter.
 func (p Program) Attach(fd int) error {
 	return unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &unix.SockFprog{Len: uint16(len(p)), Filter: &p[0]})
