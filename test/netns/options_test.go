@@ -34,7 +34,7 @@ func TestOptionsFromDnsmasq(t *testing.T) {
 	}
 	wantText(t, "the routes", m.Routes(), "198.51.100.0/25 via 192.0.2.3 ")
 	wantText(t, "resolv.conf", m.ReadFile("/etc/resolv.conf"),
-		"nameserver 203.0.113.53\nnameserver 203.0.113.54\n", "a.example.test b.a.example.test c.b.a.example.test")
+		"nameserver 203.0.113.53\nnameserver 203.0.113.54\n", "search example.test a.example.test b.a.example.test c.b.a.example.test")
 	l := m.Status().Links["eth0"].Lease
 	got := fmt.Sprintln(l.Server, l.Hostname, l.Domain, l.NTP, l.RootPath, l.BootFile, l.NextServer)
 	if want := "192.0.2.1 node7 example.test [203.0.113.123] /srv/root pxelinux.0 192.0.2.9\n"; got != want {
@@ -56,6 +56,14 @@ func TestClasslessRoutesReplaceTheRouter(t *testing.T) {
 			wantNoText(t, "the routes", m.Routes(), "192.0.2.99")
 		})
 	}
+}
+
+func TestOption249AddsToTheRouter(t *testing.T) {
+	network, m := start(t)
+	network.Dnsmasq("--dhcp-option=249,198.51.100.0/24,192.0.2.3")
+	network.Plug(m, "eth0")
+	m.StartNetup().WaitOnline()
+	wantText(t, "the routes", m.Routes(), "default via 192.0.2.1 ", "198.51.100.0/24 via 192.0.2.3 ")
 }
 
 func TestOptionLongerThan255Bytes(t *testing.T) {
