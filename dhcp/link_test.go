@@ -70,7 +70,7 @@ func newLink(t testing.TB, seed uint64, c proto.Config, build func(proto.Config)
 		TB: t, servers: servers, delay: ms, rand: rand.New(rand.NewPCG(seed, 2)),
 		in: proto.Input{Now: start, Carrier: true, Pace: proto.Urgent, LinkLocal: ip("fe80::1")},
 	}
-	c.WallClock = func() time.Time { return l.booted.Add(l.elapsed()) }
+	c.WallClock = l.wallClock
 	l.machine, l.booted = build(c), today
 	return l
 }
@@ -203,6 +203,8 @@ func (l *link) flap() {
 func (l *link) keeps(address string) { l.observe = func() { l.wantAddresses(address) } }
 
 func (l *link) elapsed() time.Duration { return l.in.Now.Sub(start) }
+
+func (l *link) wallClock() time.Time { return l.booted.Add(l.elapsed()) }
 
 // story names the packets that were sent.
 func (l *link) story() string {
