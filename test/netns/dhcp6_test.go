@@ -131,7 +131,11 @@ func TestTakenDHCPv6AddressIsDeclined(t *testing.T) {
 	m.StartNetup("--cmdline", "ip=eth0:dhcp6")
 
 	server.WaitOutput("DHCP6_DECLINE_LEASE")
-	waitAddresses(t, m, "2001:db8:a::101/128")
+	// Kea moves on to its next address with each Solicit, even a repeated one.
+	lab.Eventually(t, "eth0 to have just one other address", func() bool {
+		got := m.Addresses("eth0")
+		return len(got) == 1 && got[0].Addr().String() != "2001:db8:a::100"
+	})
 	wantCode(t, m.Netup("wait"), 0)
 	check(t, m.Connect(lab.Server6))
 }
