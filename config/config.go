@@ -72,6 +72,9 @@ func (s *Sources) plan(files interfaces.Files, ibft func() cmdline.IBFT) *kind.P
 	}
 	g.warnOfSharedAddresses()
 	addDefaults(g.Config)
+	for _, link := range g.Links {
+		link.CheckInterval = cmp.Or(link.CheckInterval, g.CheckInterval)
+	}
 	g.Problems = inReadingOrder(g.Problems, s.Files())
 	return &kind.Plan{Config: g.Config, Specs: specs}
 }

@@ -62,6 +62,7 @@ func mergeGlobals(layers []*model.Layer) *model.Config {
 		c.Hostname = cmp.Or(c.Hostname, l.Hostname)
 		c.BootDevice = cmp.Or(c.BootDevice, l.BootDevice)
 		c.Awaited = cmp.Or(c.Awaited, l.Awaited)
+		c.CheckInterval = cmp.Or(c.CheckInterval, l.CheckInterval)
 		c.Boot = model.Boot{
 			NeedNet:      c.Boot.NeedNet || l.Boot.NeedNet,
 			NetRoot:      c.Boot.NetRoot || l.Boot.NetRoot,
@@ -122,6 +123,7 @@ func takeTuning(to, from *model.Link) {
 	to.Ifupdown.NoAutoDown = to.Ifupdown.NoAutoDown || from.Ifupdown.NoAutoDown
 	to.Need, to.Description = cmp.Or(from.Need, to.Need), cmp.Or(to.Description, from.Description)
 	to.DNS = joinDNS(to.DNS, from.DNS)
+	to.CheckInterval = cmp.Or(from.CheckInterval, to.CheckInterval)
 	to.MTU, to.MAC = cmp.Or(to.MTU, from.MTU), cmp.Or(to.MAC, from.MAC)
 	to.MadeByHook = (to.MadeByHook || from.MadeByHook) && to.Kind == ""
 }

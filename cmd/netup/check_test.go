@@ -196,3 +196,10 @@ func BenchmarkCheck(b *testing.B) {
 		}
 	}
 }
+
+func TestCheckShowsTheCheckInterval(t *testing.T) {
+	out, _ := checkText(t, "iface a inet dhcp\n netup-check-interval 0.5\niface b inet dhcp\n", "rd.netup.check-interval=off", "", checked.writeText)
+	if a, b, _ := strings.Cut(out, "\nb: "); !strings.Contains(a, "  checks     every 0.5 s\n") || !strings.Contains(b, "  checks     off\n") {
+		t.Errorf("got:\n%s", out)
+	}
+}

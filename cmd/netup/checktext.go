@@ -146,6 +146,11 @@ func (c checked) writeLink(s planSheet, l *model.Link) {
 	s.row("members", slices.Concat(l.Members, mapList(l.MemberPatterns, (*regexp.Regexp).String))...)
 	s.row("asks for", strings.Join(addressMethods(l), ", "))
 	writeAddresses(s, l)
+	if l.CheckInterval == model.NoChecks {
+		s.row("checks", "off")
+	} else if l.CheckInterval != 0 {
+		s.row("checks", fmt.Sprintf("every %g s", l.CheckInterval.Seconds()))
+	}
 	if l.MTU != 0 {
 		s.row("mtu", fmt.Sprint(l.MTU))
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
 )
 
 // maxFaults bounds the problems of one argument, each of which quotes all of it.
@@ -78,6 +79,7 @@ func Parse(text string, ibft func() IBFT, kinds []kind.Kind) *model.Config {
 	p.readDHCPOptions()
 	p.each("nameserver", p.nameserver)
 	p.config.IgnorePeerDNS = !p.args.boolean("rd.peerdns", true)
+	p.only(p.checkInterval, "rd.netup.check-interval")
 	p.reportUnsupported()
 	return p.finish()
 }
@@ -111,6 +113,11 @@ func (p *parser) report(a *argument, severity model.Severity, text string) {
 	if a.faults++; a.faults <= maxFaults {
 		p.faults = append(p.faults, fault{a.order, model.Problem{Severity: severity, Pos: a.pos(), Text: text}})
 	}
+}
+
+func (p *parser) checkInterval(a *argument) (err error) {
+	p.config.CheckInterval, err = value.CheckInterval(a.value)
+	return err
 }
 
 func (p *parser) reportUnsupported() {

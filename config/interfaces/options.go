@@ -56,6 +56,7 @@ var options = sync.OnceValue(func() map[string]option {
 	add(perLink, (*section).description, "alias", "description")
 	add(perLink, (*section).linkDown, "link-down")
 	add(perLink, (*section).required, "netup-required")
+	add(perLink, (*section).checkInterval, "netup-check-interval")
 	add(addsUp, (*section).executor, "use")
 	add(addsUp, (*section).requires, "requires")
 
@@ -178,6 +179,14 @@ func (s *section) required(o model.Option) error {
 		s.link.Need = model.NeedOptional
 	}
 	return nil
+}
+
+func (s *section) checkInterval(o model.Option) error {
+	interval, err := value.CheckInterval(o.Value)
+	if err == nil {
+		s.link.CheckInterval = interval
+	}
+	return err
 }
 
 // executor reads ifupdown-ng's "use". Most executors only switch on options that netup reads in any case.

@@ -27,6 +27,8 @@ type Config struct {
 	// BootDevice is the Name of the link that the machine booted from.
 	BootDevice string
 	Boot       Boot
+	// CheckInterval is that of the kernel arguments. Loading gives it to each link that has none of its own.
+	CheckInterval time.Duration
 	// Awaited says which source, such as the iBFT, is asked for but not there yet.
 	Awaited  string
 	Problems []Problem

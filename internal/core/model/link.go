@@ -10,6 +10,9 @@ import (
 // EveryNICName is the Name of the link that stands for each NIC that nothing else claims.
 const EveryNICName = "*"
 
+// NoChecks is the CheckInterval of a link whose gateways are not asked again and again.
+const NoChecks time.Duration = -1
+
 // Link is one wanted link.
 type Link struct {
 	// Name is the kernel's name for the link. Under another Select it is only a key: the MAC,
@@ -52,6 +55,9 @@ type Link struct {
 	Gateways []Route
 	Routes   []Route
 	DNS      DNS
+	// CheckInterval is the time between two checks of a gateway, where there is another way out.
+	// Zero is the default of one second.
+	CheckInterval time.Duration
 
 	DHCP4 bool
 	IPv6  IPv6Method
