@@ -12,6 +12,8 @@ type (
 	State = status.State
 	// Reason is one step in the explanation of a wait.
 	Reason = status.Reason
+	// Alert is something that is wrong, but does not keep the machine offline.
+	Alert = status.Alert
 	// Gateway is the next hop of a default route.
 	Gateway = status.Gateway
 	// Lease is a DHCP lease. Its texts come from the network.

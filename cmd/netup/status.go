@@ -109,6 +109,10 @@ func narrow(s *client.Status, name string) (string, error) {
 		}
 	}
 	s.Links = kept
+	s.Alerts = slices.DeleteFunc(s.Alerts, func(a client.Alert) bool {
+		_, shown := kept[a.Link]
+		return a.Link != "" && !shown
+	})
 	return name, nil
 }
 

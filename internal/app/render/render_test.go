@@ -65,6 +65,7 @@ func anyStatus(t *rapid.T) *client.Status {
 		Links: map[string]client.Link{}, Reasons: chain.Draw(t, "reasons"), Hostname: text.Draw(t, "hostname"), Problems: names,
 		Now: moment.Draw(t, "now"), Started: moment.Draw(t, "started"), OnlineAt: moment.Draw(t, "online"), DecidedBy: name.Draw(t, "by"),
 	}
+	s.Alerts = []client.Alert{{Code: text.Draw(t, "code"), Link: name.Draw(t, "alerted"), Text: text.Draw(t, "alert")}}
 	longest := netip.MustParsePrefix("2001:db8:ffff:ffff:ffff:ffff:ffff:ffff/128")
 	for _, key := range names[1:] {
 		s.Links[key] = client.Link{
@@ -87,6 +88,15 @@ func TestAnyStatusFitsAConsole(t *testing.T) {
 			t.Fatalf("%q", line)
 		}
 	})
+}
+
+func TestEachAlertHasALine(t *testing.T) {
+	text := Status(&client.Status{Online: true, Now: 70, Alerts: []client.Alert{
+		{Code: "member-lost", Link: "eth1", Text: "no carrier", Since: 10}, {Code: "dns-silent", Text: "no answer", Since: 65},
+	}})
+	if !strings.Contains(text, "\n   alert    eth1: member-lost: no carrier (1m00s)\n   alert    dns-silent: no answer (5.0s)\n") {
+		t.Errorf("got:\n%s", text)
+	}
 }
 
 func trunk(vlans int) *client.Status {

@@ -67,6 +67,9 @@ func (t *tree) headline() {
 	t.line("", "", state)
 	const indent = "   "
 	t.chain(indent, "", s.Reasons, s.Now)
+	for _, a := range s.Alerts {
+		t.field(indent, "alert", fmt.Sprintf("%s (%s)", step(a.Link, a.Code+": "+a.Text), Span(s.Now-a.Since)))
+	}
 	t.field(indent, "hostname", s.Hostname)
 	t.field(indent, "dns", words(s.DNS))
 	t.field(indent, "search", strings.Join(s.Search, " "))

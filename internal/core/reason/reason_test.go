@@ -29,10 +29,12 @@ func read(t *testing.T, path string) string {
 }
 
 func TestManualListsEveryCode(t *testing.T) {
-	_, section, _ := strings.Cut(read(t, "../../../docs/online.md"), "\n## Reason codes\n")
-	section, _, _ = strings.Cut(section, "\n## ")
-	firstColumn := strings.Join(found(`(?m)^\| (.*?) \|`, section), " ")
-	if diff := cmp.Diff(found(`Code = "(.*)"`, read(t, "reason.go")), found("`(.*?)`", firstColumn)); diff != "" {
-		t.Errorf("reason.go (-) and docs/online.md (+) differ:\n%s", diff)
+	for file, heading := range map[string]string{"reason.go": "Reason codes", "alert.go": "Alerts"} {
+		_, section, _ := strings.Cut(read(t, "../../../docs/online.md"), "\n## "+heading+"\n")
+		section, _, _ = strings.Cut(section, "\n## ")
+		firstColumn := strings.Join(found(`(?m)^\| (.*?) \|`, section), " ")
+		if diff := cmp.Diff(found(`(?:Code|Alert) = "(.*)"`, read(t, file)), found("`(.*?)`", firstColumn)); diff != "" {
+			t.Errorf("%s (-) and docs/online.md (+) differ:\n%s", file, diff)
+		}
 	}
 }

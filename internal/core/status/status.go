@@ -11,6 +11,8 @@ type Status struct {
 	Degraded bool `json:"degraded"`
 	// Reasons is the chain that keeps the machine offline or degraded, from the effect down to the cause.
 	Reasons []Reason `json:"reasons,omitempty"`
+	// Alerts are what is wrong, but does not keep the machine offline.
+	Alerts []Alert `json:"alerts,omitempty"`
 	// Links are keyed by name. One that is not present and is chosen by its MAC is keyed by that.
 	Links map[string]Link `json:"links"`
 	// DNS and Search are the merged resolver configuration.
@@ -99,6 +101,16 @@ type Reason struct {
 	Link  string  `json:"link,omitempty"`
 	Text  string  `json:"text"`
 	Since float64 `json:"since,omitempty"`
+}
+
+// Alert is something that is wrong, but does not keep the machine offline.
+type Alert struct {
+	// Code is stable, for programs. Text is for people, and may change.
+	Code string `json:"code"`
+	// Link is empty for an alert about the whole machine.
+	Link  string  `json:"link,omitempty"`
+	Text  string  `json:"text"`
+	Since float64 `json:"since"`
 }
 
 // Gateway is the next hop of a default route.
