@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/netup/netup/client/internal/resolve"
+	"github.com/netup/netup/internal/linux/resolve"
 	"github.com/netup/netup/internal/linux/rpc"
 )
 

@@ -43,6 +43,7 @@ type daemon struct {
 	ready    bool
 	// onlineWith is the configuration for which the history was last saved.
 	onlineWith string
+	dnsCheck   dnsCheck
 
 	*machine
 	notifier *systemd.Notifier

@@ -61,6 +61,7 @@ func (d *daemon) signal() {
 		d.ready = true
 		d.notifier.Ready()
 	}
+	d.checkDNS(online, d.dnsCheck.servers)
 	if digest := d.configs.view().digest; online && d.onlineWith != digest {
 		d.onlineWith = digest
 		h := d.historyNow()

@@ -86,7 +86,11 @@ func (m *machine) publisher() {
 			err := errors.Join(m.dns.Publish(p.DNS), m.dns.SetHostname(p.Hostname, p.ForceHostname), systemd.ExportLeases(p.Leases))
 			// Whoever is told "online" may stop this daemon at once, and the next needs the leases.
 			m.store.Flush()
-			d.post(func() { d.engine.Published(clock.Now(), p.Seq, err) })
+			servers := m.dns.Servers(p.DNS)
+			d.post(func() {
+				d.engine.Published(clock.Now(), p.Seq, err)
+				d.checkDNS(d.dnsCheck.online, servers)
+			})
 		case <-d.ctx.Done():
 			return
 		}

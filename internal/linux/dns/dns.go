@@ -106,6 +106,14 @@ func (p *Publisher) Note() string {
 	return "the dns-* options are not applied, because " + resolvConf + " is kept by hand; empty it to let netup write it"
 }
 
+// Servers returns, sorted, the servers that the last Publish of these sources has made the machine's.
+func (p *Publisher) Servers(sources []world.LinkDNS) []netip.Addr {
+	if p.withheld.Load() {
+		return nil
+	}
+	return slices.SortedFunc(slices.Values(merge(sources).Servers), netip.Addr.Compare)
+}
+
 // lock makes p.told available. Its unlock stores any change.
 func (p *Publisher) lock() (unlock func()) {
 	p.mu.Lock()
