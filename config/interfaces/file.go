@@ -91,6 +91,12 @@ func (f *file) takesAsIface(l line) bool {
 	return true
 }
 
+// takesFreeText reports whether an option's value is the whole rest of its line, with any # in it.
+func takesFreeText(option string) bool {
+	_, isCommand := phaseOf(option)
+	return isCommand || option == "alias" || option == "description"
+}
+
 func (f *file) option(l line) {
 	o := model.Option{Name: strings.ReplaceAll(l.keyword, "_", "-"), Value: l.value, Pos: l.pos}
 	if !f.inStanza {
@@ -101,7 +107,7 @@ func (f *file) option(l line) {
 	if len(f.open) == 0 {
 		return
 	}
-	if _, isCommand := phaseOf(o.Name); !isCommand && o.Name != "alias" && o.Name != "description" {
+	if !takesFreeText(o.Name) {
 		o.Value = uncommented(o.Value)
 	}
 	if o.Value == "" {

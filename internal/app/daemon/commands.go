@@ -15,6 +15,7 @@ import (
 
 // Status implements control.Backend.
 func (d *daemon) Status(ctx context.Context) (s *client.Status, err error) {
+	d.edits.refresh(ctx)
 	if err := d.do(ctx, func() { s = d.engine.Status(clock.Now()) }); err != nil {
 		return nil, err
 	}

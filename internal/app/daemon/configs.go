@@ -56,6 +56,7 @@ type configs struct {
 
 // configView is what others may read without mu.
 type configView struct {
+	running  *config.Sources
 	digest   string
 	problems []string
 	revertAt clock.Instant
@@ -132,7 +133,7 @@ func (d *daemon) saveFallback() {
 
 func (d *daemon) showConfig() {
 	c := &d.configs
-	v := &configView{digest: c.running.Digest()}
+	v := &configView{running: c.running, digest: c.running.Digest()}
 	if len(c.refused) > 0 {
 		v.problems = slices.Concat([]string{d.configFile() + " has changed, but the earlier configuration stays in force:"}, c.refused)
 	}
@@ -143,6 +144,7 @@ func (d *daemon) showConfig() {
 		}
 	}
 	c.shown.Store(v)
+	d.edits.configChanged()
 }
 
 // applied starts what follows from a plan that the engine now has. The caller holds mu, or is alone.

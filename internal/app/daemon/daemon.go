@@ -49,6 +49,7 @@ type daemon struct {
 	notifier *systemd.Notifier
 	log      *logger
 	configs  configs
+	edits    editWatch
 	history  history
 	// writing counts the goroutines that must end before the store closes.
 	writing sync.WaitGroup
@@ -67,6 +68,7 @@ func Run(ctx context.Context, o Options) error {
 	d := &daemon{options: o, calls: make(chan func()), waiters: map[*waiter]bool{}, watchers: map[chan client.Event]bool{}}
 	d.ctx, d.stop = context.WithCancel(ctx)
 	defer d.stop()
+	d.edits = newEditWatch()
 	d.log = newLogger(o.Log)
 	defer d.log.close()
 	if d.machine, err = d.openMachine(); err != nil {
@@ -87,6 +89,7 @@ func Run(ctx context.Context, o Options) error {
 	d.startEngine()
 	d.configs.mu.Unlock()
 	go d.reloadOnSignal()
+	go d.watchEdits()
 	d.loop()
 	d.finishHooks()
 	d.writing.Wait()

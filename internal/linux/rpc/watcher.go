@@ -7,9 +7,10 @@ import (
 	"syscall"
 )
 
-const changes = syscall.IN_CREATE | syscall.IN_MOVED_TO | syscall.IN_CLOSE_WRITE | syscall.IN_DELETE_SELF
+const changes = syscall.IN_CREATE | syscall.IN_MOVED_TO | syscall.IN_CLOSE_WRITE | syscall.IN_DELETE_SELF |
+	syscall.IN_DELETE | syscall.IN_MOVED_FROM | syscall.IN_MOVE_SELF
 
-// Watcher tells when a file appears, is written or is replaced.
+// Watcher tells when a file appears, is written, is replaced or goes.
 type Watcher struct {
 	// Changed may also fire for other files.
 	Changed chan struct{}
