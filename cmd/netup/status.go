@@ -21,23 +21,34 @@ const answerLimit = 20 * time.Second
 
 func init() {
 	register(command{
-		name: "status", args: "[--json] [--watch] [LINK]",
+		name: "status", args: "[--json] [--watch] [LINK] | --prometheus",
 		summary: "show the links, and why any is not ready",
 		about: `Shows each link above those that it stands on, with its addresses, gateway,
 lease and DNS servers. For what is not ready, it gives the chain of reasons
-down to the cause. Any user may run it.
+down to the cause. Alerts name what is wrong but not fatal. Any user may run
+it.
 
 It exits 0 if the machine is online, and 1 if not. With LINK, it shows only
-that link and those below it, and exits 0 if that link is usable or up.`,
+that link and those below it, and exits 0 if that link is usable or up.
+
+With --prometheus it exits 0 whenever it has printed the metrics. If no daemon
+answers, they are just "netup_up 0".`,
 		examples: []example{
 			{"netup status", "show all links"},
 			{"netup status --json eth0", "show one link, for a program"},
 			{"netup status --watch --json", "stream the changes, one JSON object a line"},
+			{"netup status --prometheus", "print metrics for node_exporter"},
 		},
 		setup: func(flags *flag.FlagSet) func([]string) error {
 			asJSON := flags.Bool("json", false, "print JSON")
 			watch := flags.Bool("watch", false, "redraw on a terminal; otherwise, or with --json, print each change as a line")
+			metrics := flags.Bool("prometheus", false, "print metrics in Prometheus's text format")
 			return func(words []string) error {
+				if *metrics && (*asJSON || *watch || len(words) > 0) {
+					return usagef("--prometheus goes with no other flag and no link")
+				} else if *metrics {
+					return showMetrics()
+				}
 				if err := atMost(1, words); err != nil {
 					return err
 				}
@@ -91,6 +102,17 @@ func showStatus(link string, asJSON bool) error {
 		return exitFailure
 	}
 	return err
+}
+
+// showMetrics succeeds without a daemon too, so that a script replaces the file that says "online".
+func showMetrics() error {
+	s, err := fetchStatus()
+	if err != nil {
+		if s = nil; !errors.Is(err, client.ErrNoDaemon) {
+			report("netup status", err)
+		}
+	}
+	return show(render.Prometheus(s, time.Now()))
 }
 
 // narrow leaves only one link and those below it. It returns the link's name, which an alias is not.

@@ -21,7 +21,7 @@ _netup() {
 	[[ $current == = ]] && current=
 	[[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
 	case ${COMP_WORDS[1]} in
-	status) flags='--json --watch --help' words=links ;;
+	status) flags='--json --prometheus --watch --help' words=links ;;
 	wait) flags='--any --configured --connect --link --quiet --route-to --timeout --help' links='--link' others='--connect --route-to --timeout' ;;
 	blame) flags='--help' ;;
 	check) flags='--cmdline --config --dot --json --help' files='--config' others='--cmdline' ;;
