@@ -3,10 +3,12 @@
 package chaos
 
 import (
+	"errors"
 	"flag"
 	"fmt"
-	"maps"
-	"slices"
+	"io/fs"
+	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -16,21 +18,12 @@ import (
 )
 
 var (
-	seeds        = flag.Uint64("seeds", 150, "how many schedules to play")
+	seeds        = flag.Uint64("seeds", 250, "how many schedules to play")
 	firstSeed    = flag.Uint64("first", 1, "the first seed")
 	oneSeed      = flag.Uint64("seed", 0, "play only this seed, and print its schedule and netup's log")
 	atOnce       = flag.Int("at-once", 64, "how many schedules play at a time")
 	longestGrace = flag.Duration("longest-grace", 35*time.Second, "sit out no grace that is longer than this")
 )
-
-// A tally sums up the schedules.
-type tally struct {
-	mu             sync.Mutex
-	passed, redone int
-	played         time.Duration
-	kinds          map[string][]uint64
-	starved        []uint64
-}
 
 func TestChaos(t *testing.T) {
 	lab.Require(t)
@@ -45,27 +38,34 @@ func TestChaos(t *testing.T) {
 	}
 	total, began, lag := len(queue), time.Now(), measureLag(t)
 	sum := &tally{kinds: map[string][]uint64{}}
+	width := min(*atOnce, neighbourRoom(t))
+	// A failure that a stall of the machine could explain is played again, with fewer schedules at once.
 	const rounds = 4
 	for round := 0; round < rounds && len(queue) > 0; round++ {
 		if round > 0 {
 			sum.redone += len(queue)
 		}
-		playAll(t, queue, max(1, *atOnce>>round), lag, sum)
+		playAll(t, queue, max(1, width>>round), lag, sum)
 		queue, sum.starved = sum.starved, nil
 	}
 	if len(queue) > 0 {
 		t.Errorf("no verdict on the seeds %v: they failed %d times, but each time the machine was too busy", queue, rounds)
 	}
-	var kinds strings.Builder
-	failed := 0
-	for _, kind := range slices.Sorted(maps.Keys(sum.kinds)) {
-		found := slices.Sorted(slices.Values(sum.kinds[kind]))
-		failed += len(found)
-		fmt.Fprintf(&kinds, "\n%5d  %s; seeds %v", len(found), kind, found[:min(len(found), 5)])
+	t.Logf("%d schedules in %v, worst lag %v: %v", total, time.Since(began).Round(time.Second), lag.worstLag().Round(time.Millisecond), sum)
+}
+
+// neighbourRoom returns how many schedules fit into the kernel's neighbour table. All namespaces
+// share it, and a full one drops packets.
+func neighbourRoom(t *testing.T) int {
+	const entriesPerSchedule = 32
+	text, err := os.ReadFile("/proc/sys/net/ipv6/neigh/default/gc_thresh3")
+	if errors.Is(err, fs.ErrNotExist) {
+		text, err = []byte("1024"), nil // A container cannot see the limit, and this is its default.
 	}
-	t.Logf("%d schedules of %.1f s each in %v: %d passed, %d failed; %d redone after starvation, worst lag %v%s",
-		total, sum.played.Seconds()/float64(total+sum.redone), time.Since(began).Round(time.Second),
-		sum.passed, failed, sum.redone, lag.worstLag().Round(time.Millisecond), &kinds)
+	must(t, err)
+	limit, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	must(t, err)
+	return limit / entriesPerSchedule
 }
 
 func playAll(t *testing.T, queue []uint64, width int, lag *lagMeter, sum *tally) {
@@ -88,24 +88,21 @@ func playAll(t *testing.T, queue []uint64, width int, lag *lagMeter, sum *tally)
 func playSeed(parent, t *testing.T, seed uint64, lag *lagMeter, sum *tally) {
 	s := draw(seed)
 	r := newRun(t, s.topology)
-	f := r.play(s.steps)
-	took, starved := r.now(), f != nil && f.breach != daemonEnded && lag.starved(r.began.Add(f.at))
-	switch {
-	case f != nil && !starved:
-		parent.Errorf("seed %d: %s at %.3f: %s: %s\n%v%s", seed, f.breach, f.at.Seconds(), f.kind, f.detail, &s.topology, r.report(*oneSeed != 0))
-	case *oneSeed != 0:
-		fmt.Printf("seed %d\n%v%s", seed, &s.topology, r.report(true))
-	}
-	sum.mu.Lock()
-	defer sum.mu.Unlock()
-	sum.played += took
-	switch {
-	case starved:
-		sum.starved = append(sum.starved, seed)
-	case f != nil:
-		kind := fmt.Sprintf("%s: %s", f.breach, f.kind)
-		sum.kinds[kind] = append(sum.kinds[kind], seed)
-	default:
-		sum.passed++
-	}
+	var f *failure
+	// Deferred, so that a schedule that ends in t.Fatal is reported and counted too.
+	defer func() {
+		took := r.now()
+		if f == nil && t.Failed() {
+			f = &failure{commandFailed, "see the subtest", t.Name(), took}
+		}
+		starved := f != nil && f.breach.timed() && lag.starved(r.began.Add(f.at))
+		switch {
+		case f != nil && !starved:
+			parent.Errorf("seed %d: %s at %.3f: %s: %s\n%v%s", seed, f.breach, f.at.Seconds(), f.kind, f.detail, &s.topology, r.report())
+		case *oneSeed != 0:
+			fmt.Printf("seed %d\n%v%s", seed, &s.topology, r.report())
+		}
+		sum.add(seed, took, f, starved)
+	}()
+	f = r.play(s.steps)
 }

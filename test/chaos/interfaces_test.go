@@ -29,7 +29,7 @@ func (t *topology) stanzas(i int) string {
 		once = append(once, "netup-required no")
 	}
 	// Otherwise the kernel would find a way out that nobody asked netup for.
-	if l.methods[ipv6] == unused && t.uses(ipv6) > 0 || t.hooked(i, ipv6) {
+	if l.methods[ipv6] == unused && t.networks[l.home].advertises || t.hooked(i, ipv6) {
 		once = append(once, "accept-ra 0")
 	}
 	text := "auto " + name + "\n"

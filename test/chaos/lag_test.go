@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -9,7 +10,9 @@ import (
 )
 
 const (
-	// starvation is the lag from which the test's servers, its clock or netup may have been too late.
+	// leastStall is the lag that counts. An idle machine stays well under it.
+	leastStall = 50 * time.Millisecond
+	// starvation is the sum of stalls from which the test's servers, its clock or netup may have been too late.
 	starvation = 250 * time.Millisecond
 	// aftermath is for how long a stall can make a later connection fail: the longest short deadline.
 	aftermath = newAddress
@@ -44,7 +47,7 @@ func measureLag(t *testing.T) *lagMeter {
 			m.mu.Lock()
 			now := time.Now()
 			lag := now.Sub(m.beat) - period
-			if m.beat, m.worst = now, max(m.worst, lag); lag >= starvation {
+			if m.beat, m.worst = now, max(m.worst, lag); lag >= leastStall {
 				m.stalls = append(m.stalls, stall{now, lag})
 			}
 			m.mu.Unlock()
@@ -54,19 +57,18 @@ func measureLag(t *testing.T) *lagMeter {
 	return m
 }
 
-// starved reports whether a stall could explain a failure at a time.
+// starved reports whether stalls could explain a failure at a time.
 func (m *lagMeter) starved(at time.Time) bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if time.Since(m.beat) >= starvation && m.beat.Before(at) {
-		return true // The stall is not over yet.
-	}
-	for _, s := range m.stalls {
+	var lost time.Duration
+	unfinished := stall{time.Now(), time.Since(m.beat)}
+	for _, s := range append(slices.Clip(m.stalls), unfinished) {
 		if s.ended.After(at.Add(-aftermath)) && s.ended.Add(-s.length).Before(at) {
-			return true
+			lost += s.length
 		}
 	}
-	return false
+	return lost >= starvation
 }
 
 func (m *lagMeter) worstLag() time.Duration {

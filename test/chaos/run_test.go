@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"net"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -13,8 +12,10 @@ import (
 	"github.com/netup/netup/test/internal/lab"
 )
 
-// A span is a time in which a fault may make netup's word false through no error of its own.
+// A span is a stretch of a schedule's time.
 type span struct{ from, to time.Duration }
+
+func (s span) overlaps(other span) bool { return s.from <= other.to && other.from <= s.to }
 
 // A run plays one schedule on the real kernel.
 type run struct {
@@ -32,11 +33,13 @@ type run struct {
 	mu       sync.Mutex // guards the rest, which the servers and the connections also use
 	truth    *truth
 	refusals map[int]action // by link
-	faults   []span
-	claims   []claim
-	// wasOnline is set once the graces are over for the configuration in force.
-	wasOnline bool
-	diary     []string
+	// faults are the times in which netup's word may be false through no error of its own.
+	faults    []span
+	claims    []claim
+	verifying int // claims whose connections have not ended
+	// firstOnline is when netup first said online with the configuration in force, or 0.
+	firstOnline time.Duration
+	events      []string
 }
 
 func must(t *testing.T, err error) {
@@ -78,6 +81,9 @@ func newRun(t *testing.T, top topology) *run {
 	if !top.unconfigured {
 		r.machine.Configure(top.interfaces())
 	}
+	if top.hook != nil {
+		r.watchHook()
+	}
 	return r
 }
 
@@ -85,7 +91,7 @@ func (r *run) now() time.Duration { return time.Since(r.began) }
 
 // note adds a line to the report. The caller holds r.mu.
 func (r *run) note(text string) {
-	r.diary = append(r.diary, fmt.Sprintf("%7.3f  %s", r.now().Seconds(), text))
+	r.events = append(r.events, fmt.Sprintf("%7.3f  %s", r.now().Seconds(), text))
 }
 
 func (r *run) daemon() *lab.Daemon { return r.daemons[len(r.daemons)-1] }
@@ -137,8 +143,12 @@ func (r *run) perform(a action) {
 	r.truth.took(a, r.now())
 	switch {
 	case a.breaks() && booted:
-		r.quietUntil = r.truth.changed + r.truth.blind()
+		r.quietUntil = r.truth.changed + r.truth.timeToNotice()
 		r.faults = append(r.faults, span{from, r.quietUntil})
+	case a.verb == start: // A new daemon has no old answer to excuse it.
+		for i := range r.faults {
+			r.faults[i].to = min(r.faults[i].to, max(from, r.truth.lastExpiry+inFlight))
+		}
 	case a.verb == refuse: // The judge stays for the renewal.
 		r.quietUntil = max(r.quietUntil, r.now()+renewSeconds*time.Second/2)
 	}
@@ -146,17 +156,8 @@ func (r *run) perform(a action) {
 		r.lastFault = a.verb
 	}
 	if a.edits() {
-		r.wasOnline = false
+		r.firstOnline = 0
 	}
-}
-
-// hookRoute returns when a hook that starts at a time puts its route in, if that may break a path.
-func (r *run) hookRoute(at time.Duration) []span {
-	h := r.truth.hook
-	if _, whole := r.truth.open[way{h.link, h.family, r.truth.links[h.link].home, 0}]; whole || !r.wasOnline {
-		return nil
-	}
-	return []span{{at + h.delay, at + h.delay + inFlight}}
 }
 
 func (r *run) act(a action) {
@@ -189,17 +190,15 @@ func (r *run) act(a action) {
 	}
 }
 
-// report tells what happened. With logs it adds what netup printed.
-func (r *run) report(logs bool) string {
+// report tells what was played, how the machine ended up, and what netup printed. No verdict rests on it.
+func (r *run) report() string {
 	r.mu.Lock()
-	diary := slices.Clone(r.diary)
+	text := strings.Join(r.events, "\n")
 	r.mu.Unlock()
 	state := r.machine.Try("sh", "-c", "netup status; ip -br address; ip route show table all type unicast; ip neighbour")
-	text := strings.Join(diary, "\n") + "\nAt the end:\n" + state.Stdout
+	text += "\nAt the end:\n" + state.Stdout
 	for _, d := range r.daemons {
-		if logs {
-			text += fmt.Sprintf("The log of the netup that started at %.3f:\n%s", d.Started.Sub(r.began).Seconds(), d.Output())
-		}
+		text += fmt.Sprintf("The log of the netup that started at %.3f:\n%s", d.Started.Sub(r.began).Seconds(), d.Output())
 	}
 	return text
 }

@@ -167,9 +167,6 @@ func (r *run) answerDHCP(s *site, payload []byte) {
 			to, packet.Dst = request.ClientHWAddr, netip.AddrPortFrom(server.Leases[model.MAC(request.ClientHWAddr)], dhcpv4.ClientPort)
 		case kind == dhcpv4.MessageTypeAck:
 			r.truth.granted(link, s.net, now)
-			if r.truth.hooked(link, ipv4) { // The hook's route follows the lease, and may lead nowhere.
-				r.faults = append(r.faults, r.hookRoute(now)...)
-			}
 			r.note(fmt.Sprintf("%s%d leases %v to %s", networkName(s.net), i+1, reply.YourIPAddr, nicName(link)))
 		}
 		r.send(s, udpFrame(to, packet))

@@ -24,8 +24,8 @@ type way struct {
 	net, router int
 }
 
-// A holding is what the DHCP servers know of a link's lease.
-type holding struct {
+// A lease is what the test's DHCP servers know of a link.
+type lease struct {
 	held bool
 	net  int
 	// since is when the lease was granted, and searching when the link last began to look for one.
@@ -37,17 +37,19 @@ type holding struct {
 type truth struct {
 	*world
 	open     map[way]time.Duration // since when nothing is broken on each way
-	leases   []holding
+	leases   []lease
 	linkUp   []time.Duration // when each link last got carrier or another configuration
 	serverUp [][2]time.Duration
 	booted   time.Duration
 	started  bool
 	changed  time.Duration // when the last action took effect
+	// lastExpiry is when the last route from a router that stopped advertising ends.
+	lastExpiry time.Duration
 }
 
 func newTruth(t topology) *truth {
 	return &truth{
-		world: newWorld(t), leases: make([]holding, len(t.links)),
+		world: newWorld(t), leases: make([]lease, len(t.links)),
 		linkUp: make([]time.Duration, len(t.links)), serverUp: make([][2]time.Duration, len(t.networks)),
 	}
 }
@@ -68,24 +70,23 @@ func (t *truth) took(a action, at time.Duration) {
 		t.linkUp[a.link], t.leases[a.link].searching = at, at
 	case convert:
 		if t.linkUp[a.link] = at; a.family == ipv4 {
-			t.leases[a.link] = holding{searching: at}
+			t.leases[a.link] = lease{searching: at}
 		}
+	case expire:
+		t.lastExpiry = max(t.lastExpiry, at+a.lifetime)
 	case runServer:
 		t.serverUp[a.net][a.router] = at
 	default:
 	}
-	t.changed = max(t.changed, at)
-	if a.verb == expire {
-		t.changed = max(t.changed, at+a.lifetime)
-	}
+	t.changed = max(t.changed, at, t.lastExpiry)
 	open := map[way]time.Duration{}
 	for i, c := range t.cables {
 		for _, f := range families {
 			for router := range t.networks[c.net].routers {
 				w := way{i, f, c.net, router}
-				if since, was := t.open[w]; was && t.whole(w) {
+				if since, was := t.open[w]; was && t.intact(w) {
 					open[w] = since
-				} else if t.whole(w) {
+				} else if t.intact(w) {
 					open[w] = at
 				}
 			}
@@ -101,11 +102,11 @@ func (t *truth) granted(link, net int, at time.Duration) {
 }
 
 func (t *truth) refused(link int, at time.Duration) {
-	t.leases[link], t.changed = holding{searching: at}, max(t.changed, at)
+	t.leases[link], t.changed = lease{searching: at}, max(t.changed, at)
 }
 
-// whole reports whether packets can pass along a way, and the configuration can lead there.
-func (t *truth) whole(w way) bool {
+// intact reports whether packets can pass along a way, and the configuration can lead there.
+func (t *truth) intact(w way) bool {
 	l, c := t.links[w.link], t.cables[w.link]
 	switch {
 	case c.out || c.blocked || t.routers[w.net][w.router].dead || l.methods[w.family] == unused:
@@ -210,8 +211,8 @@ func (t *truth) graceEnd(working time.Duration) time.Duration {
 	return progress + grace
 }
 
-// blind returns for how long netup may not know of a fault.
-func (t *truth) blind() time.Duration {
+// timeToNotice returns for how long netup may not know of a fault.
+func (t *truth) timeToNotice() time.Duration {
 	if t.redundant() {
 		return failover
 	}
