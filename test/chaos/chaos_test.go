@@ -36,22 +36,10 @@ func TestChaos(t *testing.T) {
 	if *oneSeed != 0 {
 		queue = []uint64{*oneSeed}
 	}
-	total, began, lag := len(queue), time.Now(), measureLag(t)
+	began, lag := time.Now(), measureLag(t)
 	sum := &tally{kinds: map[string][]uint64{}}
-	width := min(*atOnce, neighbourRoom(t))
-	// A failure that a stall of the machine could explain is played again, with fewer schedules at once.
-	const rounds = 4
-	for round := 0; round < rounds && len(queue) > 0; round++ {
-		if round > 0 {
-			sum.redone += len(queue)
-		}
-		playAll(t, queue, max(1, width>>round), lag, sum)
-		queue, sum.starved = sum.starved, nil
-	}
-	if len(queue) > 0 {
-		t.Errorf("no verdict on the seeds %v: they failed %d times, but each time the machine was too busy", queue, rounds)
-	}
-	t.Logf("%d schedules in %v, worst lag %v: %v", total, time.Since(began).Round(time.Second), lag.worstLag().Round(time.Millisecond), sum)
+	playAll(t, queue, min(*atOnce, neighbourRoom(t)), lag, sum)
+	t.Logf("%d schedules in %v, worst lag %v: %v", len(queue), time.Since(began).Round(time.Second), lag.worstLag().Round(time.Millisecond), sum)
 }
 
 // neighbourRoom returns how many schedules fit into the kernel's neighbour table. All namespaces
@@ -70,7 +58,7 @@ func neighbourRoom(t *testing.T) int {
 
 func playAll(t *testing.T, queue []uint64, width int, lag *lagMeter, sum *tally) {
 	slots := make(chan struct{}, width)
-	// Making many namespaces in the same instant would itself starve the schedules.
+	// Making many namespaces in the same instant would itself stall the schedules.
 	pace := time.Tick(100 * time.Millisecond)
 	var playing sync.WaitGroup
 	for _, seed := range queue {
@@ -87,7 +75,7 @@ func playAll(t *testing.T, queue []uint64, width int, lag *lagMeter, sum *tally)
 
 func playSeed(parent, t *testing.T, seed uint64, lag *lagMeter, sum *tally) {
 	s := draw(seed)
-	r := newRun(t, s.topology)
+	r := newRun(t, s.topology, lag)
 	var f *failure
 	// Deferred, so that a schedule that ends in t.Fatal is reported and counted too.
 	defer func() {
@@ -95,14 +83,13 @@ func playSeed(parent, t *testing.T, seed uint64, lag *lagMeter, sum *tally) {
 		if f == nil && t.Failed() {
 			f = &failure{commandFailed, "see the subtest", t.Name(), took}
 		}
-		starved := f != nil && f.breach.timed() && lag.starved(r.began.Add(f.at))
 		switch {
-		case f != nil && !starved:
+		case f != nil:
 			parent.Errorf("seed %d: %s at %.3f: %s: %s\n%v%s", seed, f.breach, f.at.Seconds(), f.kind, f.detail, &s.topology, r.report())
 		case *oneSeed != 0:
 			fmt.Printf("seed %d\n%v%s", seed, &s.topology, r.report())
 		}
-		sum.add(seed, took, f, starved)
+		sum.add(seed, took, f)
 	}()
 	f = r.play(s.steps)
 }

@@ -9,6 +9,8 @@ import (
 // A claim is netup's word that the machine is online, and the connections that followed it.
 type claim struct {
 	signal string
+	// slack is by how much the test may have seen the signal or a fault too late.
+	slack time.Duration
 	attempt
 }
 
@@ -21,7 +23,7 @@ func (r *run) verify(signal string) {
 	}
 	r.verifying++
 	r.mu.Unlock()
-	c := claim{signal, r.connect()}
+	c := claim{signal, r.slack(), r.connect()}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.verifying--
@@ -32,7 +34,8 @@ func (r *run) verify(signal string) {
 // checkClaims finds a claim after which nothing connected, and that no fault excuses.
 func (r *run) checkClaims() *failure {
 	for _, c := range r.claims {
-		if !c.works() && !slices.ContainsFunc(r.faults, c.overlaps) {
+		around := span{c.from - c.slack, c.to + c.slack}
+		if !c.works() && !slices.ContainsFunc(r.faults, around.overlaps) {
 			return &failure{falseOnline, fmt.Sprintf("%s, after %q", c.signal, r.lastFault), c.attempt.String(), c.from}
 		}
 	}

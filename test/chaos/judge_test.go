@@ -16,9 +16,6 @@ const (
 	commandFailed breach = "a command or a server of the test failed"
 )
 
-// timed reports whether a stall of the machine could cause the breach.
-func (b breach) timed() bool { return b != daemonEnded && b != commandFailed }
-
 type failure struct {
 	breach breach
 	// kind is the same for failures that look alike.
@@ -30,6 +27,8 @@ type failure struct {
 func (r *run) judge(linger time.Duration) *failure {
 	// The machine stays idle for as long as netup may take, so that no traffic helps it to notice.
 	time.Sleep(r.quietUntil - r.now())
+	// Twice the slack, so that a false signal is still caught if the lag grows meanwhile.
+	time.Sleep(r.quietUntil + 2*r.slack() - r.now())
 	r.startWaiter()
 	// Where nothing works, a false signal gets this long to show.
 	const offlineWatch = 1500 * time.Millisecond
@@ -80,7 +79,7 @@ func (r *run) checkWays(a attempt) (_ *failure, pending bool) {
 		if !owed || a.errs[f] == nil {
 			continue
 		}
-		if a.from >= due {
+		if a.from >= due+r.slack() {
 			detail := fmt.Sprintf("%v by %s and %s%d was due at %.3f: %v", f, nicName(w.link), networkName(w.net), w.router+1, due.Seconds(), a.errs[f])
 			return &failure{unusedWay, fmt.Sprintf("%s, after %q", r.truth.source(w), r.lastFault), detail, a.from}, false
 		}
@@ -98,7 +97,7 @@ func (r *run) checkSignal(a attempt, working time.Duration) (_ *failure, pending
 	if r.firstOnline == 0 {
 		due, kind = max(due, r.truth.graceEnd(working)+failover), "past the graces"
 	}
-	if a.from >= due {
+	if a.from >= due+r.slack() {
 		detail := fmt.Sprintf("connections have worked since %.3f, and the signal was due at %.3f", working.Seconds(), due.Seconds())
 		return &failure{falseOffline, fmt.Sprintf("%s, after %q", kind, r.lastFault), detail, a.from}, false
 	}

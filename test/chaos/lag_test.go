@@ -10,12 +10,11 @@ import (
 )
 
 const (
+	beatPeriod = 25 * time.Millisecond
 	// leastStall is the lag that counts. An idle machine stays well under it.
-	leastStall = 50 * time.Millisecond
-	// starvation is the sum of stalls from which the test's servers, its clock or netup may have been too late.
-	starvation = 250 * time.Millisecond
-	// aftermath is for how long a stall can make a later connection fail: the longest short deadline.
-	aftermath = newAddress
+	leastStall = 20 * time.Millisecond
+	// aftermath is for how long a stall can make netup or the test's servers late.
+	aftermath = 5 * time.Second
 )
 
 type stall struct {
@@ -34,19 +33,18 @@ type lagMeter struct {
 // measureLag wakes up often and changes a link. That waits for the CPU, and for the lock that the
 // kernel shares among the network changes of all namespaces, as netup does.
 func measureLag(t *testing.T) *lagMeter {
-	const period = 25 * time.Millisecond
 	m, host := &lagMeter{beat: time.Now()}, lab.NewHost(t, "lag meter")
 	lo := host.Link("lo")
 	var running sync.WaitGroup
 	running.Go(func() {
-		for tick := time.Tick(period); t.Context().Err() == nil; <-tick {
+		for tick := time.Tick(beatPeriod); t.Context().Err() == nil; <-tick {
 			if err := host.Netlink.LinkSetUp(lo); err != nil {
 				t.Error(err)
 				return
 			}
 			m.mu.Lock()
 			now := time.Now()
-			lag := now.Sub(m.beat) - period
+			lag := now.Sub(m.beat) - beatPeriod
 			if m.beat, m.worst = now, max(m.worst, lag); lag >= leastStall {
 				m.stalls = append(m.stalls, stall{now, lag})
 			}
@@ -57,18 +55,20 @@ func measureLag(t *testing.T) *lagMeter {
 	return m
 }
 
-// starved reports whether stalls could explain a failure at a time.
-func (m *lagMeter) starved(at time.Time) bool {
+// slack returns how much later each deadline is now. It is twice the time lost to recent stalls,
+// since netup may have waited longer than the meter.
+func (m *lagMeter) slack(now time.Time) time.Duration {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.stalls = slices.DeleteFunc(m.stalls, func(s stall) bool { return now.Sub(s.ended) > aftermath })
 	var lost time.Duration
-	unfinished := stall{time.Now(), time.Since(m.beat)}
-	for _, s := range append(slices.Clip(m.stalls), unfinished) {
-		if s.ended.After(at.Add(-aftermath)) && s.ended.Add(-s.length).Before(at) {
-			lost += s.length
-		}
+	if unfinished := now.Sub(m.beat) - beatPeriod; unfinished >= leastStall {
+		lost = unfinished
 	}
-	return lost >= starvation
+	for _, s := range m.stalls {
+		lost += s.length
+	}
+	return 2 * lost
 }
 
 func (m *lagMeter) worstLag() time.Duration {

@@ -21,6 +21,7 @@ func (s span) overlaps(other span) bool { return s.from <= other.to && other.fro
 type run struct {
 	t       *testing.T
 	began   time.Time
+	lag     *lagMeter
 	machine *lab.Machine
 	sites   []*site
 	ports   []*lab.Port
@@ -60,8 +61,8 @@ func (r *run) linkOf(mac net.HardwareAddr) (link int, known bool) {
 	return 0, false
 }
 
-func newRun(t *testing.T, top topology) *run {
-	r := &run{t: t, began: time.Now(), machine: lab.NewMachine(t), truth: newTruth(top), refusals: map[int]action{}, lastFault: "no fault"}
+func newRun(t *testing.T, top topology, lag *lagMeter) *run {
+	r := &run{t: t, began: time.Now(), lag: lag, machine: lab.NewMachine(t), truth: newTruth(top), refusals: map[int]action{}, lastFault: "no fault"}
 	// By default a NIC answers ARP for its neighbours' addresses too. On a shared subnet the router
 	// would then send its replies to a NIC that has since died, which no choice of route can mend.
 	r.machine.Sysctl("net/ipv4/conf/all/arp_ignore", "1")
@@ -88,6 +89,8 @@ func newRun(t *testing.T, top topology) *run {
 }
 
 func (r *run) now() time.Duration { return time.Since(r.began) }
+
+func (r *run) slack() time.Duration { return r.lag.slack(time.Now()) }
 
 // note adds a line to the report. The caller holds r.mu.
 func (r *run) note(text string) {

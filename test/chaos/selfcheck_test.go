@@ -33,14 +33,14 @@ func TestTheFirstSeedsDrawEveryAction(t *testing.T) {
 	}
 }
 
-func TestOnlyRecentStallsExcuseAFailure(t *testing.T) {
+func TestOnlyRecentStallsMoveADeadline(t *testing.T) {
 	now := time.Now()
-	short := stall{now.Add(-time.Minute), starvation / 2}
-	m := &lagMeter{beat: now, stalls: []stall{short, {short.ended.Add(time.Second), short.length}}}
-	for after, want := range map[time.Duration]bool{0: false, 2 * time.Second: true, 2 * aftermath: false} {
-		if got := m.starved(short.ended.Add(after)); got != want {
-			t.Errorf("%v after the first stall, starved is %v", after, got)
-		}
+	m := &lagMeter{beat: now, stalls: []stall{{now.Add(-2 * aftermath), time.Minute}, {now.Add(-time.Second), time.Second}}}
+	if got := m.slack(now); got != 2*time.Second {
+		t.Errorf("after a stall of 1 s, the slack is %v", got)
+	}
+	if got := m.slack(now.Add(time.Second + beatPeriod)); got != 4*time.Second {
+		t.Errorf("1 s into another stall, the slack is %v", got)
 	}
 }
 
