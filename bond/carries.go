@@ -73,13 +73,11 @@ func noActiveMember(v kind.View) kind.Verdict {
 // negotiation judges an 802.3ad bond. While it negotiates it can pass traffic and then go dark,
 // so neither its carrier nor a gateway's answer proves it.
 func negotiation(v kind.View) kind.Verdict {
-	info, _ := v.Self.Data.Get(unix.IFLA_BOND_AD_INFO)
-	aggregator := kernel.Attrs(info).Uint(unix.IFLA_BOND_AD_INFO_AGGREGATOR)
 	var agreed, alone, unsettled uint64
 	for _, m := range v.Members {
 		actor := m.PortData.Uint(unix.IFLA_BOND_SLAVE_AD_ACTOR_OPER_PORT_STATE)
 		partner := m.PortData.Uint(unix.IFLA_BOND_SLAVE_AD_PARTNER_OPER_PORT_STATE)
-		chosen := aggregator != 0 && m.PortData.Uint(unix.IFLA_BOND_SLAVE_AD_AGGREGATOR_ID) == aggregator
+		chosen := aggregated(v, m)
 		switch {
 		case !alive(m):
 		case actor&(defaulted|expired) == defaulted:
@@ -105,6 +103,22 @@ func negotiation(v kind.View) kind.Verdict {
 		return kind.Verdict{Note: "no LACP partner"}
 	}
 	return kind.Verdict{Code: reason.LACPNegotiating, Text: "negotiating LACP", Poll: tick}
+}
+
+// Idle returns the members of an 802.3ad bond that are outside its active aggregator.
+func (*spec) Idle(v kind.View) (indexes []int) {
+	for _, m := range v.Members {
+		if modes(1)<<v.Self.Data.Uint(mode.Attr) == lacp && alive(m) && !aggregated(v, m) {
+			indexes = append(indexes, m.Index)
+		}
+	}
+	return indexes
+}
+
+func aggregated(v kind.View, m *kernel.Link) bool {
+	info, _ := v.Self.Data.Get(unix.IFLA_BOND_AD_INFO)
+	aggregator := kernel.Attrs(info).Uint(unix.IFLA_BOND_AD_INFO_AGGREGATOR)
+	return aggregator != 0 && m.PortData.Uint(unix.IFLA_BOND_SLAVE_AD_AGGREGATOR_ID) == aggregator
 }
 
 // lacking names an option that was given, and that this kernel does not have.

@@ -11,10 +11,14 @@ import (
 )
 
 func (e *Engine) acquireFacts(n *node) acquire.Facts {
-	return acquire.Facts{
+	f := acquire.Facts{
 		Now: e.now, Link: n.dev.Link, Config: n.Config, Hops: n.hops(), Pace: e.pace(n), Stored: e.leaseRecord(n), Start: &e.start,
 		Pinned: n.Pinned, Outvoted: n.Config.FirstLeaseOnly && n.Election == roles.Lost, Duplicate: n.dev.ip.Duplicate(n.dev.Link),
 	}
+	if r := e.records.Get(n.label()); r.Index == n.dev.Index {
+		f.Advertised = r.Routers
+	}
+	return f
 }
 
 // acquired acts on what the link's sessions have done.
@@ -44,9 +48,10 @@ func (e *Engine) ipFacts(n *node) ip.Facts {
 		Now: e.now, Link: d.Link, Config: n.Config, Static: n.HasStatic(), Leases: n.leases(), Hops: n.hops(),
 		Rank: e.ranks.Of(n.Name, n.Origin, e.isBootDevice(n), d.info.USB), Pinned: n.Pinned,
 		HookRunning: n.hooks.Running(), LeftOut: n.hooks.LeftOut(),
-		AliveElsewhere: [2]bool{e.gateways.Elsewhere(n.ID, model.IPv4), e.gateways.Elsewhere(n.ID, model.IPv6)},
+		Detours:   e.ways.detours[d.Index],
+		Elsewhere: [2]part.Standing{e.gateways.Elsewhere(n.ID, model.IPv4), e.gateways.Elsewhere(n.ID, model.IPv6)},
 	}
-	if onlineAt, _ := e.rule.FirstOnline(); onlineAt != 0 && f.Leases.DHCP4 != nil && d.ip.Unranked() && d.HasDefault() {
+	if e.rule.Past().OnlineAt != 0 && f.Leases.DHCP4 != nil && d.ip.Unranked() && d.HasDefault() {
 		for _, r := range e.seen.Preferred(model.IPv4) {
 			if other := e.devices[r.Index]; other != nil && other != d && other.node.hops().Alive(r.Via) {
 				f.InUse = append(f.InUse, r.Metric)
@@ -58,6 +63,9 @@ func (e *Engine) ipFacts(n *node) ip.Facts {
 
 func (e *Engine) syncIP(n *node, stages []ip.Stage) {
 	d, f := n.dev, e.ipFacts(n)
+	if e.ways.detours == nil {
+		f.Detours = d.Detours // an earlier daemon's stay until they have been planned
+	}
 	done := func(change kernel.Change, err error) {
 		if err == nil {
 			d.ip.Done(d.Link, change)
@@ -89,10 +97,7 @@ func (e *Engine) lacks(n *node, family model.Family) part.Wait {
 	if w := d.sessions.Lacks6(f); !w.None() || !n.Config.Autoconfigures() || n.Config.IPv6 == model.IPv6DHCP {
 		return w
 	}
-	r := d.slaac.Doubt(e.now, d.Link, f.Hops)
-	if r.Wait.None() {
-		r = d.sessions.LacksServers6(f)
-	}
+	r := d.sessions.LacksServers6(f)
 	e.wakeAt(n, r.Wake)
 	return r.Wait
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/netup/netup/engine/internal/ip"
+	"github.com/netup/netup/engine/internal/sysctl"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/world"
 )
@@ -19,6 +20,10 @@ func (e *Engine) adoptAll() {
 			roots = append(roots, n)
 		}
 		e.adoptHooks(n, r)
+		if phase, runs := e.start.HooksRunning[n.kernelName()]; runs && !n.hooks.Running() {
+			n.hooks.Resume(phase)
+			e.queueJob(n, nil)
+		}
 	}
 	for _, n := range roots {
 		e.pin(n)
@@ -32,7 +37,11 @@ func (e *Engine) adopt(n *node, r world.Record) bool {
 	if !d.claim.Adopt(e.linkFacts(n), n.inMaster()) {
 		return false
 	}
-	d.sysctls.Claim(n.Config.Sysctls)
+	d.sysctls.Claim(sysctl.Wanted(n.Config))
+	d.slaac.Adopt(n.Config)
+	if past := e.start.History.Links[n.label()]; n.bond() != nil && past.Joined != 0 && past.Carrier != 0 && n.inMaster() {
+		n.alerts.Adopt(n.master.Name)
+	}
 	d.sessions.Adopt(e.acquireFacts(n))
 	d.mtu.Adopt(e.mtuFacts(n), r)
 	f := e.ipFacts(n)
@@ -51,8 +60,8 @@ func (e *Engine) leadsToRoot(d *device, leased bool) bool {
 		if err != nil {
 			continue
 		}
-		if r, err := e.world.RouteTo(addr); err == nil {
-			if known = true; r.Index == d.Index || d.OnSubnet(addr) {
+		for _, hop := range e.lookUp(addr).Hops {
+			if known = true; hop.Index == d.Index || d.OnSubnet(addr) {
 				return true
 			}
 		}

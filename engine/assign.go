@@ -64,8 +64,9 @@ func (e *Engine) assign(index int) {
 	if fit.Origin == part.Foreign {
 		if l.IsNIC() && l.Master == 0 && !e.unnamed[index] {
 			e.unclaimed[index] = true
+			e.dirtyTwins(l)
 		}
-		if !l.HasDefault() && e.demands[index] == nil && (d == nil || !d.claim.Managed()) {
+		if !l.HasDefault() && e.ways.demands[index] == nil && (d == nil || !d.claim.Managed()) {
 			e.release(d)
 			return
 		}
@@ -135,6 +136,7 @@ func (e *Engine) release(d *device) {
 		return
 	}
 	e.stopTalking(d)
+	e.watchNeighbours(d, nil)
 	_ = e.listen(d, 0) // closing cannot fail
 	e.roles.Release(d.Index)
 	e.followRoles()

@@ -65,7 +65,7 @@ func (e *Engine) build(n *node) bool {
 	}
 	e.apply(n, d.claim.Tune(e.linkFacts(n)), nil)
 	e.apply(n, n.mac.Set(e.macFacts(n)), nil)
-	e.apply(n, d.mtu.Set(e.mtuFacts(n)), d.mtu.Done)
+	e.setMTU(n)
 	e.apply(n, d.sysctls.Set(&d.Link.Link, n.Config), d.sysctls.Done)
 	if !e.join(n) {
 		return false
@@ -144,6 +144,18 @@ func (e *Engine) followOldMembers(m *node) {
 	}
 	if m.builder.ReplacingMembers() && m.dev != nil && !slices.ContainsFunc(e.seen.Members(m.dev.Index), old) {
 		m.builder.OldMembersLeft()
+	}
+}
+
+func (e *Engine) setMTU(n *node) {
+	f := e.mtuFacts(n)
+	e.roles.LeaseMTU(n.ID, f.Leased, e.records.Holds())
+	e.followRoles()
+	// A parent that is yet to be raised would make the kernel refuse.
+	if p := n.parent; p == nil || !e.dirty.in[p] || f.Leased <= f.Inherited {
+		e.apply(n, n.dev.mtu.Set(f), n.dev.mtu.Done)
+	} else {
+		e.dirty.push(n)
 	}
 }
 

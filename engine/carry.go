@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/netup/netup/engine/internal/carrier"
-	"github.com/netup/netup/engine/internal/health"
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
@@ -58,8 +57,9 @@ func (e *Engine) carry(n *node, carrying bool) {
 	legs := e.legs(n)
 	change := d.carrier.Follow(carrying, d.Losses, legs)
 	if change.Lost {
-		d.probes = health.Probes{}
-		d.slaac.CarrierLost(d.Link, d.ip.Addresses())
+		d.probes.CarrierLost()
+		d.conflicts.CarrierLost()
+		d.slaac.CarrierLost(d.Link)
 	}
 	if change.Lost || !carrying { // leases run out also without carrier
 		f := e.acquireFacts(n)
@@ -67,7 +67,7 @@ func (e *Engine) carry(n *node, carrying bool) {
 		e.acquired(n, d.sessions.Step(f, nil))
 	}
 	if change.Failover {
-		d.probes.Failover()
+		d.probes.Failover(e.now)
 		var indexes []int
 		for _, leg := range legs {
 			indexes = append(indexes, leg.Index)

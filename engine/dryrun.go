@@ -78,7 +78,7 @@ func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
 // twin returns an engine in the state of this one, on another world.
 func (e *Engine) twin(now clock.Instant, w world.World) *Engine {
 	start := e.start
-	start.Records, start.History, start.Damaged = e.records.All(), e.History(), false
+	start.Records, start.History, start.Damaged, start.HooksRunning = e.records.All(), e.History(), false, nil
 	start.Rand, start.DUID = rand.New(rand.NewPCG(0, 0)), func(mac model.MAC) []byte { return mac[:] }
 	// Only what this engine has pinned is pinned, though it may have other leases by now.
 	config := *e.plan.Config

@@ -12,9 +12,11 @@ package engine
 
 import (
 	"maps"
-	"net/netip"
 	"slices"
 
+	"github.com/netup/netup/engine/internal/alert"
+	"github.com/netup/netup/engine/internal/conflict"
+	"github.com/netup/netup/engine/internal/detour"
 	"github.com/netup/netup/engine/internal/health"
 	"github.com/netup/netup/engine/internal/ip"
 	"github.com/netup/netup/engine/internal/journal"
@@ -45,15 +47,18 @@ type Engine struct {
 	running bool
 
 	// The parts that there is one of. Those of a link are in its node and its device.
-	roles     *roles.Table
-	records   *records.Book
-	ranks     ip.Ranks
-	renames   rename.Pending
-	gateways  health.Board
-	outbox    pace.Queue
-	rule      *online.Rule
-	publisher publish.Publisher
-	journal   journal.Machine
+	roles         *roles.Table
+	records       *records.Book
+	ranks         ip.Ranks
+	renames       rename.Pending
+	gateways      health.Board
+	routers       detour.Routers
+	conflictTurns conflict.Turns
+	alerts        alert.Book
+	outbox        pace.Queue
+	rule          *online.Rule
+	publisher     publish.Publisher
+	journal       journal.Machine
 
 	nodes   map[part.ID]*node
 	devices map[int]*device
@@ -70,10 +75,12 @@ type Engine struct {
 	// seeking holds the nodes that ask for a lease or a gateway, and so follow the pace.
 	seeking map[*node]bool
 
-	// waits are the conditions of callers, and demands the next hops that they need, by link.
-	waits   []world.Condition
-	demands map[int][]netip.Addr
+	// waits are the conditions of callers.
+	waits []world.Condition
+	ways  ways
 
+	// followAt is when the links are told that the machine has come online.
+	followAt clock.Instant
 	// dismantledAt is when netup itself last took something apart.
 	dismantledAt clock.Instant
 	// onStep, unless nil, is told of each step as it is taken.
@@ -95,6 +102,7 @@ func New(w world.World, start world.Start) *Engine {
 		unclaimed: map[int]bool{},
 		jobs:      jobs{running: map[int]*node{}},
 		seeking:   map[*node]bool{},
+		followAt:  clock.Never,
 	}
 	e.seen = observed.New(e.touched.push)
 	return e
@@ -152,7 +160,7 @@ func (e *Engine) work() (done bool) {
 		e.assignTouched()
 		if n, ok := e.dirty.pop(); ok {
 			e.visit(n)
-		} else if !e.updateDemands() {
+		} else if !e.updateWays() {
 			return true
 		}
 	}
@@ -160,11 +168,14 @@ func (e *Engine) work() (done bool) {
 }
 
 // quiet reports whether every event so far has been worked through.
-func (e *Engine) quiet() bool { return e.running && e.dirty.empty() && e.touched.empty() }
+func (e *Engine) quiet() bool {
+	return e.running && e.dirty.empty() && e.touched.empty() && !e.ways.stale
+}
 
 func (e *Engine) poll() {
 	for _, event := range e.world.Poll() {
 		e.seen.Apply(event)
+		e.ways.stale = true
 	}
 }
 

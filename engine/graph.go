@@ -67,6 +67,7 @@ func (e *Engine) detach(n *node) {
 
 // reactivate follows a change of the plan or of a hold. Every link gets a fresh try.
 func (e *Engine) reactivate() {
+	e.rule.Changed()
 	e.roles.Activate(e.records.Holds())
 	e.followRoles()
 	waiting := e.dirty.items

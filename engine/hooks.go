@@ -44,14 +44,15 @@ func (e *Engine) runHooks(n *node, phase model.Phase, wanted bool) bool {
 		e.dirty.push(n)
 	}
 	if len(o.Run) > 0 {
-		e.jobs.lastID++
-		job := world.HookJob{ID: e.jobs.lastID, Link: n.Name, Hooks: o.Run}
-		if n.dev != nil {
-			job.Link = n.dev.Name
-		}
-		n.job, e.jobs.running[job.ID], e.jobs.waiting = job.ID, n, append(e.jobs.waiting, job)
+		e.queueJob(n, o.Run)
 	}
 	return o.Blocked
+}
+
+func (e *Engine) queueJob(n *node, hooks []world.Hook) {
+	e.jobs.lastID++
+	job := world.HookJob{ID: e.jobs.lastID, Link: n.kernelName(), Hooks: hooks}
+	n.job, e.jobs.running[job.ID], e.jobs.waiting = job.ID, n, append(e.jobs.waiting, job)
 }
 
 func (e *Engine) startJobs() {
@@ -81,6 +82,9 @@ func (e *Engine) HooksDone(now clock.Instant, id int, failures []world.HookFailu
 	delete(e.jobs.running, id)
 	e.now, n.job = now, 0
 	e.poll()
+	if !n.hooks.Counts() {
+		failures = nil
+	}
 	for _, f := range failures {
 		e.say(status.LevelError, n.label(), ledger.Describe(f))
 	}

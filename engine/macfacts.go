@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/netup/netup/engine/internal/mac"
 	"github.com/netup/netup/internal/core/model"
 )
@@ -18,6 +20,9 @@ func (e *Engine) macFacts(n *node) mac.Facts {
 	}
 	for _, m := range n.members {
 		f.Members = append(f.Members, m.asMember())
+		if e.isBootDevice(m) && !e.inService(n) {
+			f.Boot = m.lentMAC()
+		}
 	}
 	if source := e.nodes[e.roles.Planned(f.Source.CopyOf)]; source != nil {
 		f.Copied = source.lentMAC()
@@ -25,6 +30,11 @@ func (e *Engine) macFacts(n *node) mac.Facts {
 		f.Copied = l.OwnMAC()
 	}
 	return f
+}
+
+// inService reports whether the link, or one above it, has an address.
+func (e *Engine) inService(n *node) bool {
+	return (n.dev != nil && len(n.dev.ip.Addresses()) > 0 && n.hasJoinedMember()) || n.leases().DHCP4 != nil || slices.ContainsFunc(n.upper(), e.inService)
 }
 
 func (n *node) asMember() mac.Member {

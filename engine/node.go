@@ -3,10 +3,13 @@ package engine
 import (
 	"cmp"
 	"maps"
+	"net/netip"
 	"slices"
 
 	"github.com/netup/netup/engine/internal/acquire"
+	"github.com/netup/netup/engine/internal/alert"
 	"github.com/netup/netup/engine/internal/carrier"
+	"github.com/netup/netup/engine/internal/conflict"
 	"github.com/netup/netup/engine/internal/health"
 	"github.com/netup/netup/engine/internal/ip"
 	"github.com/netup/netup/engine/internal/journal"
@@ -19,6 +22,7 @@ import (
 	"github.com/netup/netup/engine/internal/roles"
 	"github.com/netup/netup/engine/internal/slaac"
 	"github.com/netup/netup/engine/internal/sysctl"
+	"github.com/netup/netup/engine/internal/twin"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
@@ -38,6 +42,8 @@ type node struct {
 	mac     mac.Choice
 	hooks   ledger.Ledger
 	retry   retry.History
+	twins   twin.Search
+	alerts  alert.Link
 	journal journal.Link
 
 	// wait, notes and wake collect the parts' results during a visit.
@@ -60,24 +66,29 @@ type device struct {
 	node *node
 	info world.Device
 
-	claim    link.Claim
-	mtu      mtu.State
-	sysctls  sysctl.State
-	carrier  carrier.State
-	sessions acquire.Sessions
-	slaac    slaac.State
-	probes   health.Probes
-	ip       ip.State
+	claim     link.Claim
+	mtu       mtu.State
+	sysctls   sysctl.State
+	carrier   carrier.State
+	sessions  acquire.Sessions
+	slaac     slaac.State
+	probes    health.Probes
+	conflicts conflict.State
+	ip        ip.State
 
 	// unsent are the packets of this visit, which leave once the link listens.
 	unsent    []wire.Packet
 	listening wire.Listen
+	// watched are the neighbours of which the kernel sends events.
+	watched []netip.Addr
 }
 
 // outward is all that a node's neighbours depend on.
 type outward struct {
-	index, master, mtu    int
-	losses, failovers     int
+	index, master, mtu int
+	losses, failovers  int
+	// idle is the sum of the indexes of the members that it leaves out.
+	idle                  int
 	mac                   model.MAC
 	ready, carrying, busy bool
 	macFinal, replacing   bool
@@ -95,6 +106,9 @@ func (n *node) outward() outward {
 	if d := n.dev; d != nil {
 		o.index, o.master, o.mtu, o.mac = d.Index, d.Master, d.MTU, d.MAC
 		o.losses, o.failovers = d.Losses, d.carrier.Failovers()
+		for _, index := range d.carrier.Idle() {
+			o.idle += index
+		}
 	}
 	return o
 }
@@ -115,6 +129,13 @@ func (n *node) label() string {
 		return n.dev.Name
 	}
 	return n.Name
+}
+
+func (n *node) kernelName() string {
+	if n.dev == nil {
+		return n.Name
+	}
+	return n.dev.Name
 }
 
 // link returns the kernel's link, or nil.

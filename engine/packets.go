@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/netup/netup/engine/internal/acquire"
+	"github.com/netup/netup/engine/internal/conflict"
 	"github.com/netup/netup/engine/internal/health"
 	"github.com/netup/netup/engine/internal/online"
 	"github.com/netup/netup/engine/internal/pace"
@@ -26,28 +27,35 @@ func (e *Engine) Packet(now clock.Instant, r wire.Received) {
 		return
 	}
 	n := d.node
+	heard, news := d.probes.Hear(now, d.Link, r.Packet)
+	if n.managed() {
+		e.apply(n, heard, nil)
+	}
+	listen, _ := d.sessions.Listen()
+	forSessions := true
 	switch p := r.Packet.(type) {
 	case wire.Malformed:
 		d.sessions.Malformed()
 		return
 	case wire.Noise:
-		if n.hops().Heard {
-			return
-		}
+		forSessions = news
+	case wire.ARP:
+		// Linux answers for any of its addresses on every NIC, which is no conflict.
+		foreign := !e.seen.HasMAC(p.SenderMAC)
+		forSessions, news = foreign && listen&wire.ListenARP != 0, news || (foreign && d.conflicts.Hear(now, p))
+	case wire.NeighbourAdvert:
+		forSessions = false
 	case wire.RouterAdvert:
-		e.poll() // the kernel has made its route from the same packet, but the event may be unread
-		if n.Config.Autoconfigures() && n.managed() {
+		if e.poll(); n.managed() { // the kernel has acted on the same packet, but its events may be unread
 			e.apply(n, d.slaac.Advertised(d.Link, p), nil)
 		}
 	}
-	if heard := d.probes.Hear(e.healthFacts(n), r.Packet); n.managed() {
-		e.apply(n, heard, nil)
-	}
-	// Linux answers for any of its addresses on every NIC, which is no conflict.
-	if arp, ok := r.Packet.(wire.ARP); !ok || !e.seen.HasMAC(arp.SenderMAC) {
+	if forSessions {
 		e.acquired(n, d.sessions.Step(e.acquireFacts(n), r.Packet))
 	}
-	e.dirty.push(n)
+	if forSessions || news {
+		e.dirty.push(n)
+	}
 }
 
 // pace says how hard a link should ask for what it lacks.
@@ -77,7 +85,8 @@ func (e *Engine) flush(n *node) {
 	var want wire.Listen
 	if n.carrying() {
 		listen, seeking := d.sessions.Listen()
-		if want = listen | d.probes.Listen(); seeking || d.probes.Listen() != 0 {
+		forProbes, silent := d.probes.Listen()
+		if want = listen | forProbes | d.conflicts.Listen() | d.slaac.Listen(e.now); seeking || silent {
 			if e.seeking[n] = true; !n.hops().Heard {
 				want |= wire.ListenNoise
 			}
@@ -95,7 +104,7 @@ func (e *Engine) flush(n *node) {
 		return
 	}
 	for _, packet := range unsent {
-		if p := (pace.Packet{Index: d.Index, Packet: packet}); e.outbox.Add(e.now, p, online.Required(e.roleFacts(n))) {
+		if p := (pace.Packet{Index: d.Index, Packet: packet}); e.outbox.Add(e.now, p, online.Required(e.roleFacts(n)) || e.ways.demands[d.Index] != nil) {
 			e.send(p)
 		}
 	}
@@ -124,13 +133,16 @@ func (e *Engine) transmit() clock.Instant {
 }
 
 func (e *Engine) send(p pace.Packet) {
-	_ = e.world.Send(p.Index, e.devices[p.Index].MAC, p.Packet) // like a loss on the wire, which every sender repeats
+	d := e.devices[p.Index]
+	_ = e.world.Send(p.Index, d.MAC, p.Packet) // like a loss on the wire, which every sender repeats
+	d.probes.Sent(e.now, p.Packet)
 }
 
 // stopTalking ends the link's sessions, and forgets what they and its probes have learnt.
 func (e *Engine) stopTalking(d *device) {
 	e.outbox.Cancel(d.Index)
 	d.sessions, d.probes, d.slaac, d.unsent = acquire.Sessions{}, health.Probes{}, slaac.State{}, nil
+	d.conflicts = conflict.State{}
 	d.ip.ForgetRank()
 	e.roles.Resign(d.Index)
 	e.followRoles()

@@ -1,29 +1,69 @@
 package engine
 
 import (
+	"net/netip"
 	"slices"
 
+	"github.com/netup/netup/engine/internal/conflict"
 	"github.com/netup/netup/engine/internal/health"
-	"github.com/netup/netup/engine/internal/slaac"
+	"github.com/netup/netup/engine/internal/ip"
+	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/status"
 )
+
+type gateway struct {
+	family model.Family
+	addr   netip.Addr
+}
+
+// gateways returns the next hops of the link's default routes, and the other routers of its lease.
+func (n *node) gateways() (found []gateway) {
+	d := n.dev
+	// A route of netup's that is being put back or moved keeps its proof.
+	for _, r := range slices.Concat(d.Defaults(model.IPv4), d.Defaults(model.IPv6), d.ip.Routes()) {
+		if r.To.Bits() != 0 || r.Table != kernel.TableMain {
+			continue
+		}
+		found = list.Add(found, gateway{model.FamilyOf(r.To.Addr()), r.Via})
+		if lease := n.leases().DHCP4; lease != nil && len(lease.SpareRouters) > 0 && r.Protocol == kernel.ProtocolDHCP {
+			for _, router := range ip.Routers(lease) {
+				found = list.Add(found, gateway{model.IPv4, router})
+			}
+		}
+	}
+	return found
+}
 
 func (e *Engine) healthFacts(n *node) health.Facts {
 	d := n.dev
-	f := health.Facts{
-		Now: e.now, Link: d.Link, Targets: slices.Clone(e.demands[d.Index]),
-		Leased: n.leases().DHCP4.Address(), Pace: e.pace(n), Queued: e.outbox.Waiting(d.Index),
-	}
-	// A route of netup's that is being put back or moved keeps its proof.
-	for _, r := range slices.Concat(d.Defaults(model.IPv4), d.Defaults(model.IPv6), d.ip.Routes()) {
-		if r.To.Bits() == 0 {
-			f.Targets = append(f.Targets, r.Via)
+	f := health.Facts{Now: e.now, Link: d.Link, Leased: n.leases().DHCP4.Address(), Pace: e.pace(n)}
+	_, f.Anchor = e.waysBy(n, model.IPv4)
+	demands := e.ways.demands[d.Index]
+	add := func(addr netip.Addr, ways int) {
+		if !addr.IsValid() || !health.Resolves(d.Link) || slices.ContainsFunc(f.Targets, func(t health.Target) bool { return t.Addr == addr }) {
+			return
 		}
+		inUse := slices.Contains(demands, addr)
+		t := health.Target{Addr: addr, Interval: health.Interval(n.Config.CheckInterval, ways, inUse)}
+		if inUse || e.awaited(n) {
+			t.ProofFrom = e.rule.ProofFrom()
+		}
+		t.Kernel, _ = e.world.Neighbour(d.Index, addr) // without its entry, a next hop only has to answer
+		f.Targets = append(f.Targets, t)
+	}
+	for _, g := range n.gateways() {
+		add(g.addr, e.ways.count[g.family])
+	}
+	for _, addr := range demands {
+		add(addr, 0)
 	}
 	if n.Candidate() {
 		f.Planned = n.Config.Addresses
 		for _, r := range n.Config.Gateways {
-			f.Targets = append(f.Targets, r.Via)
+			add(r.Via, 0)
 		}
 	}
 	return f
@@ -33,23 +73,42 @@ func (e *Engine) probe(n *node) {
 	if !n.carrying() {
 		return
 	}
-	e.apply(n, n.dev.probes.Ask(e.healthFacts(n)), nil)
-	if n.managed() {
-		e.apply(n, slaac.DropSilentRouters(n.dev.Link, n.hops()), nil)
+	d, f := n.dev, e.healthFacts(n)
+	e.watchNeighbours(d, f.Targets)
+	e.apply(n, d.probes.Ask(f), nil)
+	if !n.managed() {
+		return
+	}
+	e.apply(n, d.slaac.DropSilentRouters(d.Link, n.hops()), nil)
+	ready := e.rule.Online() && e.rule.Of(n.ID).State == status.StateUsable && health.Resolves(d.Link)
+	e.apply(n, d.conflicts.Check(conflict.Facts{Now: e.now, MAC: d.MAC, Addrs: d.ip.StaticIPv4(), Ready: ready}, &e.conflictTurns), nil)
+}
+
+// watchNeighbours ends the kernel's events for the neighbours that are no longer targets.
+func (e *Engine) watchNeighbours(d *device, targets []health.Target) {
+	before := d.watched
+	d.watched = nil
+	for _, t := range targets {
+		d.watched = append(d.watched, t.Addr)
+	}
+	for _, addr := range before {
+		if !slices.Contains(d.watched, addr) {
+			e.world.ForgetNeighbour(d.Index, addr)
+		}
 	}
 }
 
-// noteGateways has the default routes ranked again when the first gateway answers or the last falls silent.
+// noteGateways has the default routes ranked again when the best gateway elsewhere may be another.
 func (e *Engine) noteGateways(n *node) {
+	d := n.dev
+	e.ways.stale = e.ways.stale || d == nil || d.HasDefault() || len(d.Subnets) > 0
 	for _, f := range model.Families {
-		alive := n.dev != nil && n.dev.Addressed(f, n.Config.Addresses) && n.hops().AnyAlive(n.dev.Defaults(f))
-		if !e.gateways.Put(n.ID, f, alive) {
-			continue
+		best := part.Silent
+		if d != nil && d.Addressed(f, n.Config.Addresses) {
+			best = n.hops().Best(d.Defaults(f))
 		}
-		for _, index := range e.seen.Routed() {
-			if d := e.devices[index]; d != nil && d.node != nil {
-				e.dirty.push(d.node)
-			}
+		if e.gateways.Put(n.ID, f, best) {
+			e.dirtyRouted()
 		}
 	}
 }

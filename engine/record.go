@@ -36,12 +36,12 @@ func (e *Engine) save(n *node) {
 		return
 	}
 	r := e.records.Get(n.label())
-	r.Index, r.MTUDue, r.Forced6, r.Former = 0, false, false, nil
+	r.Index, r.MTUDue, r.Forced6, r.Former, r.Routers = 0, false, false, nil, nil
 	r.Clearing = n.managed() && !n.Active
 	n.mac.Save(&r, len(n.members))
 	n.hooks.Save(&r)
 	if d != nil {
-		d.sessions.Save(&r, &d.Link.Link, n.carrying())
+		d.sessions.Save(&r, e.acquireFacts(n), n.Active)
 		d.mtu.Save(&r)
 		if d.ip.Save(&r); !r.Empty() {
 			r.Index = d.Index

@@ -44,6 +44,7 @@ func (e *Engine) noteInJournal(n *node, j online.Judgement) {
 func (e *Engine) report() {
 	facts := sync.OnceValue(e.explainFacts)
 	for n, ok := e.visited.pop(); ok; n, ok = e.visited.pop() {
+		e.noteAlerts(n)
 		j := e.rule.Of(n.ID)
 		if n.dropped {
 			j = online.Judgement{State: status.StateDown}
@@ -63,8 +64,8 @@ func (e *Engine) report() {
 
 // History returns what a later daemon in this boot should know of the past.
 func (e *Engine) History() world.History {
-	h := world.History{Links: map[string]status.Timeline{}}
-	h.OnlineAt, h.DecidedBy = e.rule.FirstOnline()
+	h := e.rule.Past()
+	h.Links = map[string]status.Timeline{}
 	for _, n := range e.all() {
 		if t := e.timeline(n); t != (status.Timeline{}) {
 			h.Links[n.label()] = t

@@ -19,10 +19,10 @@ import (
 // Status returns a copy of the state, which shares nothing that the engine changes.
 func (e *Engine) Status(now clock.Instant) *status.Status {
 	published, publishErr := e.publisher.Last()
-	onlineAt, decidedBy := e.rule.FirstOnline()
+	past := e.rule.Past()
 	s := &status.Status{
-		Degraded: e.rule.Degraded(), Links: map[string]status.Link{},
-		Hostname: published.Hostname, Now: now.Seconds(), OnlineAt: onlineAt.Seconds(), DecidedBy: decidedBy,
+		Degraded: e.rule.Degraded(), Alerts: e.alerts.All(), Links: map[string]status.Link{},
+		Hostname: published.Hostname, Now: now.Seconds(), OnlineAt: past.OnlineAt.Seconds(), DecidedBy: past.DecidedBy,
 	}
 	s.Online, s.Reasons = e.Online()
 	machine := e.explainFacts()

@@ -3,6 +3,7 @@ package engine
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/netup/netup/engine/internal/ip"
 	"github.com/netup/netup/engine/internal/online"
@@ -28,12 +29,9 @@ func (e *Engine) judge(n *node) {
 	f.Hooks.WentUp = n.hooks.WentUp()
 	f.Hooks.UpDue = (!n.hooks.WentUp() || n.hooks.Running()) && !e.start.NoHooks && n.Config.HasCommand(model.PostUp)
 	if d := n.dev; d != nil {
-		f.Gaps, f.Rechecking, f.LeasesDefault = d.carrier.Gaps(), d.probes.Rechecking(), ip.LeasesDefault(f.Leases, n.hooks.LeftOut())
+		f.Gaps, f.LeasesDefault = d.carrier.Gaps(), ip.LeasesDefault(f.Leases, n.hooks.LeftOut())
 		for _, family := range model.Families {
-			f.Families[family].Confirming = d.sessions.Confirming(family)
-			if n.Active && n.carrying() && n.Config.Asks(family) {
-				f.Families[family].Lacks = e.lacks(n, family)
-			}
+			f.Families[family] = e.familyFacts(n, family)
 		}
 	}
 	judgement, wake := e.rule.Judge(e.now, f)
@@ -42,12 +40,24 @@ func (e *Engine) judge(n *node) {
 	e.noteInJournal(n, judgement)
 }
 
-func (e *Engine) machineFacts() online.Machine {
-	m := online.Machine{Now: e.now, Published: e.publisher.Published(), Unnamed: len(e.unnamed)}
-	for _, f := range model.Families {
-		m.Preferred[f] = e.seen.Preferred(f)
+func (e *Engine) familyFacts(n *node, family model.Family) online.Family {
+	d := n.dev
+	ways, anchor := e.waysBy(n, family)
+	f := online.Family{Confirming: d.sessions.Confirming(family), Ways: ways, Anchored: anchor.IsValid()}
+	if n.Active && n.carrying() && n.Config.Asks(family) {
+		f.Lacks = e.lacks(n, family)
 	}
-	return m
+	if family == model.IPv6 && n.managed() {
+		doubt := d.slaac.Doubt(e.now, d.Link, n.hops())
+		if e.wakeAt(n, doubt.Wake); !doubt.Wait.None() {
+			f.Confirming, f.Lacks = true, doubt.Wait
+		}
+	}
+	return f
+}
+
+func (e *Engine) machineFacts() online.Machine {
+	return online.Machine{Now: e.now, Paths: e.ways.out, Settling: len(e.jobs.running) > 0, Published: e.publisher.Published(), Unnamed: len(e.unnamed)}
 }
 
 // explainFacts adds to machineFacts what only the reasons need.
@@ -63,12 +73,35 @@ func (e *Engine) explainFacts() online.Machine {
 
 // decide returns when the verdict may change with no event.
 func (e *Engine) decide() clock.Instant {
-	was := e.rule.Online()
+	was, proofFrom := e.rule.Online(), e.rule.ProofFrom()
 	wake := e.rule.Decide(e.machineFacts())
-	if was && !e.rule.Online() {
+	switch now := e.rule.Online(); {
+	case was && !now:
 		e.hurry()
+		e.followVerdict()
+	case !was && now:
+		// The signal goes out first.
+		e.followAt = e.now.Add(afterSignal)
+	case e.rule.ProofFrom() != proofFrom:
+		e.demandProof()
 	}
-	return wake
+	if e.followAt <= e.now {
+		e.followAt = clock.Never
+		e.followVerdict()
+	}
+	return min(wake, e.followAt)
+}
+
+// afterSignal is how long the work that follows from being online leaves the machine to those who waited.
+const afterSignal = 20 * time.Millisecond
+
+// followVerdict has the links visited whose alerts and checks depend on the machine's state.
+func (e *Engine) followVerdict() {
+	for _, n := range e.all() {
+		if n.dev != nil && (n.dev.HasDefault() || len(n.Config.Addresses) > 0) {
+			e.dirty.push(n)
+		}
+	}
 }
 
 // Online reports whether the machine is online, and what keeps it offline or degraded.

@@ -37,6 +37,7 @@ func (e *Engine) visit(n *node) {
 	e.noteGateways(n)
 	e.notePublishable(n)
 	e.save(n)
+	e.tryTwins(n)
 	e.timers.set(n)
 	e.visited.push(n)
 	if now := n.outward(); now != n.shown || disturbed {
@@ -84,8 +85,14 @@ func (e *Engine) bringUp(n *node) {
 	if blocked {
 		return
 	}
+	if lease := n.leases().DHCP4; lease != nil && lease.MTU != 0 {
+		e.setMTU(n) // before the address, so that the link is not in use with another
+	}
 	e.elect(n)
 	e.syncIP(n, ip.Sync)
+	if d := n.dev; !n.Pinned {
+		e.apply(n, d.slaac.Unlearn(d.Link, n.Config, n.inMaster() && !d.InVRF), nil)
+	}
 	// A master's hooks often name its members, and it carries nothing without one anyway.
 	empty := len(n.Config.Members) > 0 && !n.hooks.WentUp() && !n.hasJoinedMember()
 	_ = e.runHooks(n, model.PostDown, true) || empty || e.runHooks(n, model.PostUp, true)
@@ -106,7 +113,7 @@ func (e *Engine) takeDown(n *node) {
 		n.builder.Cleared()
 		// Something else may run the link. If so, its default route counts like any other.
 		d := n.dev
-		e.carry(n, d != nil && d.Up && d.Carrier && (d.HasDefault() || e.demands[d.Index] != nil))
+		e.carry(n, d != nil && d.Up && d.Carrier && (d.HasDefault() || e.ways.demands[d.Index] != nil))
 		if n.Active {
 			e.dirty.push(n)
 		}
@@ -137,7 +144,7 @@ func (e *Engine) clear(n *node) bool {
 	done := e.apply(n, deletion, nil)
 	if !ours {
 		e.syncIP(n, ip.Clear)
-		done = e.apply(n, d.claim.Leave(&d.Link.Link, link.Master{}, part.Optional), nil) && d.ip.Empty()
+		done = e.apply(n, d.claim.Leave(&d.Link.Link, link.Master{}, part.Optional), nil) && d.ip.Empty(d.Link)
 		if done && (e.records.Holds()[n.label()] == world.HoldDown || link.Unused(d.Link, e.seen.HasChild(d.Index))) {
 			done = e.apply(n, d.mtu.Restore(&d.Link.Link), nil) && e.apply(n, link.SetDown(d.Link), nil)
 		}

@@ -70,7 +70,7 @@ func TestWaits(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			config := FileOf(on(0, "eth0", IP{V4: Static, Host: 10}), on(1, "eth1", static), on(2, "eth2", leased))
 			tr := newTrial(t, config, port{}, port{blocked: 10 * second}, port{NIC: NIC{Missing: true}})
-			tr.daemon.engine.Await([]world.Condition{c.condition})
+			tr.daemon.engine.Await(tr.now, []world.Condition{c.condition})
 			tr.until(name, c.at, c.at+200*ms, func() bool {
 				holds, _ := tr.daemon.engine.Met(c.condition)
 				return holds

@@ -49,8 +49,9 @@ type daemon struct {
 func (s *run) start() {
 	d := &daemon{run: s, started: s.now, wake: s.now, upHooks: map[string]int{}, wentUp: map[string]bool{}}
 	start := world.Start{
-		Rand: rand.New(rand.NewPCG(s.dice.Uint64(), 0)),
-		DUID: func(model.MAC) []byte { return []byte("\x00\x02\x00\x00\x7e\xd9simulated") },
+		HooksRunning: s.leftovers(),
+		Rand:         rand.New(rand.NewPCG(s.dice.Uint64(), 0)),
+		DUID:         func(model.MAC) []byte { return []byte("\x00\x02\x00\x00\x7e\xd9simulated") },
 	}
 	previous := s.daemon
 	if previous != nil {
@@ -192,8 +193,6 @@ func (d *daemon) ForgetNeighbour(index int, ip netip.Addr) {
 		l.watched = slices.DeleteFunc(l.watched, func(watched netip.Addr) bool { return watched == ip })
 	}
 }
-
-func (d *daemon) RouteTo(ip netip.Addr) (kernel.Route, error) { return d.kernel.routeTo(ip) }
 
 func (d *daemon) Device(index int, _ string) world.Device {
 	l := d.kernel.byIndex(index)

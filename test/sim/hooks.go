@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/world"
@@ -18,7 +19,13 @@ func (*daemon) HasScripts(model.Phase) bool { return false }
 
 // RunHooks knows "sleep SECONDS", "false", and the commands of runCommand. Those take effect when the job ends, even if the daemon has died.
 func (d *daemon) RunHooks(job world.HookJob) {
-	length, up := ms, job.Hooks[0].Phase == model.PostUp
+	length, phase := ms, d.lastHook[job.Link].phase
+	if len(job.Hooks) == 0 {
+		length += max(d.lastHook[job.Link].ends.Sub(d.now), 0)
+	} else {
+		phase = job.Hooks[0].Phase
+	}
+	up := phase == model.PostUp
 	var failures []world.HookFailure
 	for _, h := range job.Hooks {
 		d.log("%s runs its %s hook %q", job.Link, h.Phase, h.Command)
@@ -41,12 +48,29 @@ func (d *daemon) RunHooks(job world.HookJob) {
 			}
 		})
 	}
+	d.lastHook[job.Link] = hookRun{phase, d.now.Add(length)}
 	d.upHooks[job.Link] += bit(up)
 	d.tell(length, func() {
 		d.upHooks[job.Link] -= bit(up)
 		d.wentUp[job.Link] = d.wentUp[job.Link] || up
 		d.engine.HooksDone(d.now, job.ID, failures)
 	})
+}
+
+type hookRun struct {
+	phase model.Phase
+	ends  clock.Instant
+}
+
+// leftovers returns the hooks that outlive a daemon.
+func (s *run) leftovers() map[string]model.Phase {
+	running := map[string]model.Phase{}
+	for link, h := range s.lastHook {
+		if h.ends > s.now {
+			running[link] = h.phase
+		}
+	}
+	return running
 }
 
 func changesNetwork(command string) bool {

@@ -5,8 +5,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 )
@@ -137,18 +135,4 @@ func (k *linux) source6(l *link) (source netip.Addr) {
 		}
 	}
 	return source
-}
-
-func (k *linux) routeTo(ip netip.Addr) (kernel.Route, error) {
-	r := kernel.Route{Index: k.links[0].Index, Source: ip}
-	if !k.isLocal(ip) {
-		_, hops := k.lookup(ip, netip.Addr{})
-		if len(hops) == 0 {
-			return kernel.Route{}, unix.ENETUNREACH
-		}
-		r = hops[0].Route
-		r.Source = k.sourceFor(r, ip)
-	}
-	r.To = netip.PrefixFrom(ip, ip.BitLen())
-	return r, nil
 }

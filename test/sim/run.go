@@ -61,8 +61,9 @@ type run struct {
 	nics   []*nic
 	fabric []*fabric
 
-	daemon  *daemon
-	records map[string]world.Record
+	daemon   *daemon
+	lastHook map[string]hookRun
+	records  map[string]world.Record
 	// wanted is the configuration on disk, and applied the one that a daemon last ran, since configured.
 	wanted, applied int
 	configured      clock.Instant
@@ -91,7 +92,7 @@ type run struct {
 }
 
 func newRun(sc *Scenario, trace *Trace) *run {
-	s := &run{Scenario: sc, dice: dice{rand.New(rand.NewPCG(sc.Seed, 1))}, records: map[string]world.Record{}, trace: trace}
+	s := &run{Scenario: sc, dice: dice{rand.New(rand.NewPCG(sc.Seed, 1))}, records: map[string]world.Record{}, lastHook: map[string]hookRun{}, trace: trace}
 	s.now, s.calmFrom, s.publishTime = boot, boot, pick(s.dice, 100*time.Microsecond, 20*ms)
 	maps.Copy(s.records, sc.stored)
 	s.kernel = newLinux(&s.agenda)

@@ -190,8 +190,8 @@ func (d *daemon) checkOnline() {
 	} else if d.darkSince = cmp.Or(d.darkSince, d.now); !was || d.wayOut(d.unnoticed) == nil {
 		d.checkWaiver("online", !was)
 	}
-	// A restarted daemon need not sit out the graces again.
-	if !was && !d.resumed {
+	// The graces hold back the first signal. They are not sat out again after an outage or a restart.
+	if !d.everOnline && !d.resumed {
 		diedInSilence := func(r kernel.Route) bool { return d.kernel.deadGateway(r) != nil }
 		for _, w := range config.Links {
 			if d.required(config, w) && !d.seemsUsable(d.kernel.byName(w.Name), diedInSilence) && d.now.Sub(d.started) < d.grace(config, w) {

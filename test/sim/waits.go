@@ -11,7 +11,7 @@ func (d *daemon) startWait() {
 	}
 	since := d.now
 	d.waitingSince = since
-	d.engine.Await([]world.Condition{{}})
+	d.engine.Await(d.now, []world.Condition{{}})
 	d.tell(promptSlack, func() {
 		if d.waitingSince != since {
 			return
@@ -25,7 +25,7 @@ func (d *daemon) startWait() {
 
 func (d *daemon) endWait() {
 	d.waitingSince, d.wake = 0, d.now
-	d.engine.Await(nil)
+	d.engine.Await(d.now, nil)
 }
 
 // checkWait holds the answer to a wait to the same standard as READY: the caller is about to connect.
@@ -33,7 +33,7 @@ func (d *daemon) checkWait() {
 	if d.waitingSince == 0 {
 		return
 	}
-	if holds, _ := d.engine.Holds(world.Condition{}); holds {
+	if holds, _ := d.engine.Met(world.Condition{}); holds {
 		d.log("the wait ends")
 		if d.wayOut(d.justDied) == nil {
 			d.checkWaiver("a wait ends", false)

@@ -28,6 +28,8 @@ type Facts struct {
 	Pace   proto.Pace
 	// Stored is the record that holds the link's last leases.
 	Stored world.Record
+	// Advertised is what the last daemon had learnt from routers on this very device.
+	Advertised *proto.Lease
 	// Pinned is set when the link carries the root file system, so that its lease must be kept up.
 	Pinned bool
 	// Outvoted is set when the only lease is meant for one of all NICs, and another has it.
@@ -80,6 +82,16 @@ func (s *Sessions) Running(f model.Family) bool { return s.all()[f].machine != n
 
 // Confirming reports whether the family's lease may belong to another network.
 func (s *Sessions) Confirming(f model.Family) bool { return s.all()[f].out.Confirming }
+
+// Overdue returns a lease whose server has not answered the renewals, or nil.
+func (s *Sessions) Overdue() *proto.Lease {
+	for _, one := range s.all() {
+		if one.out.Overdue {
+			return one.out.Lease
+		}
+	}
+	return nil
+}
 
 // Moved has the leases confirmed, because the link may lead to another network.
 func (s *Sessions) Moved() { s.moved = true }
@@ -134,8 +146,8 @@ func (s *Sessions) keep(f Facts, o *Outcome, one *session, family model.Family, 
 	mac, options := f.Link.MAC, f.Config.DHCP
 	if one.machine == nil || one.mac != mac || !SameOptions(one.options, options) {
 		stored, leasedTo := one.out.Lease, one.mac
-		if one == &s.routers {
-			stored = nil
+		if one == &s.routers && one.machine == nil {
+			stored, leasedTo = f.Advertised, mac
 		} else if one.machine == nil {
 			stored, leasedTo = resumable(f, family), cmp.Or(f.Stored.LeaseMAC, mac)
 		}
@@ -143,7 +155,10 @@ func (s *Sessions) keep(f Facts, o *Outcome, one *session, family model.Family, 
 			return // the link's MAC may not be final yet
 		}
 		// Servers, and switches that guard against spoofing, may tie a lease to the MAC.
-		machine := start(proto.Config{MAC: mac, Options: options, Stored: stored, Moved: s.moved || leasedTo != mac, Rand: f.Start.Rand})
+		machine := start(proto.Config{
+			MAC: mac, Options: options, Stored: stored, Moved: s.moved || leasedTo != mac,
+			Rand: f.Start.Rand, Hostname: f.Start.Hostname, WallClock: f.Start.WallClock,
+		})
 		*one = session{machine: machine, out: proto.Output{Lease: one.out.Lease}, family: family, mac: mac, options: options, started: f.Now}
 	}
 	s.step(f, o, one, nil)
@@ -166,7 +181,9 @@ func (s *Sessions) Step(f Facts, p wire.Packet) (o Outcome) {
 }
 
 func (s *Sessions) step(f Facts, o *Outcome, one *session, p wire.Packet) {
-	in := proto.Input{Now: f.Now, Carrier: f.Hops.Carrying, Pace: f.Pace, Packet: p, GatewayAnswered: f.Hops.AnyAlive(f.Link.Defaults(one.family))}
+	gateways := f.Link.Defaults(one.family)
+	in := proto.Input{Now: f.Now, Carrier: f.Hops.Carrying, Pace: f.Pace, Packet: p, GatewayAnswered: f.Hops.AnyAlive(gateways)}
+	in.GatewaysSilent = f.Hops.Carrying && len(gateways) > 0 && !in.GatewayAnswered
 	if one.family == model.IPv6 {
 		in.LinkLocal = f.Link.LinkLocal()
 	}

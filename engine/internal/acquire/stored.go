@@ -45,8 +45,18 @@ func (s *Sessions) Adopt(f Facts) {
 }
 
 // Save writes the leases into the record. The last lease stays there when it is lost, to be asked for again.
-func (s *Sessions) Save(r *world.Record, l *kernel.Link, carrying bool) {
-	leases := s.Leases()
+// wanted says that the link should be up.
+func (s *Sessions) Save(r *world.Record, f Facts, wanted bool) {
+	l, leases := f.Link, s.Leases()
+	if r.Routers = leases.Routers; s.routers.machine == nil && wanted && f.Config.Autoconfigures() {
+		r.Routers = f.Advertised // its session has yet to start
+	}
+	if s.dhcp4.out.Revoked {
+		r.DHCP4 = r.DHCP4.Identity()
+	}
+	if s.dhcp6.out.Revoked {
+		r.DHCP6 = r.DHCP6.Identity()
+	}
 	if leases.DHCP4 != nil {
 		r.LeaseMAC, r.DHCP4 = l.MAC, leases.DHCP4
 	}
@@ -54,7 +64,7 @@ func (s *Sessions) Save(r *world.Record, l *kernel.Link, carrying bool) {
 		r.LeaseMAC, r.DHCP6 = l.MAC, leases.DHCP6
 	}
 	inDoubt := func(out proto.Output) bool { return out.Lease != nil && (out.Confirming || out.Requests > 0) }
-	if carrying && (leases.DHCP4 != nil || leases.DHCP6 != nil) && !inDoubt(s.dhcp4.out) && !inDoubt(s.dhcp6.out) {
+	if f.Hops.Carrying && (leases.DHCP4 != nil || leases.DHCP6 != nil) && !inDoubt(s.dhcp4.out) && !inDoubt(s.dhcp6.out) {
 		r.Confirmed = l.CarrierChanges + 1
 	}
 	r.Forced6 = s.forced && r.DHCP6 != nil

@@ -3,6 +3,7 @@
 package carrier
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/netup/netup/engine/internal/part"
@@ -47,6 +48,7 @@ type State struct {
 	// refreshed is set once the kernel has been asked about a missing carrier.
 	refreshed bool
 	pollAt    clock.Instant
+	idle      []idleMember
 }
 
 // Carrying returns what Follow was last told.
@@ -98,9 +100,13 @@ func (s *State) Check(f Facts) (r part.Result) {
 
 func (s *State) askKind(f Facts) (r part.Result) {
 	v := f.Spec.Carries(f.View)
-	if v.Poll == 0 {
+	var idle []int
+	if a, ok := f.Spec.(kind.Aggregate); ok && v.Code == "" {
+		idle = a.Idle(f.View)
+	}
+	if v.Poll = cmp.Or(v.Poll, s.followIdle(f.Now, idle)); v.Poll == 0 {
 		s.pollAt = 0
-	} else if s.pollAt == 0 {
+	} else if s.pollAt == 0 || s.pollAt > f.Now.Add(v.Poll) {
 		s.pollAt = f.Now.Add(v.Poll)
 	}
 	r.WakeAt(s.pollAt)

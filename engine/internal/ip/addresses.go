@@ -22,6 +22,9 @@ type address struct {
 	lease proto.LeasedAddress
 	// seen is set once the kernel has shown it past duplicate detection.
 	seen bool
+	// early is set for one whose duplicate detection had to wait for carrier. The kernel then calls it
+	// optimistic, but takes no packet for it until that has ended.
+	early bool
 }
 
 func (a address) leased() bool { return a.lease.Valid != 0 }
@@ -94,6 +97,9 @@ func (s *State) addAddresses(f Facts) (r part.Result) {
 		have, present := f.Link.Addr(w.Addr)
 		current := i >= 0 && s.addrs[i].lease == w.lease && s.addrs[i].Preferred == w.Preferred
 		switch {
+		case current && s.addrs[i].early && have.Optimistic && f.Link.Carrier && !w.leased():
+			again := []kernel.Change{kernel.DelAddr{Addr: have}, kernel.AddAddr{Addr: w.Addr}}
+			r.Steps = append(r.Steps, part.Step{Changes: again, Need: part.Required, Routine: true})
 		case present && !w.leased() && have.Valid == kernel.Forever && (current || i < 0), present && w.leased() && current:
 			s.own(f.Link, w)
 		case !present && current && stayedUp && s.addrs[i].unproven():
@@ -115,7 +121,7 @@ func (s *State) addAddresses(f Facts) (r part.Result) {
 
 func (s *State) own(l *observed.Link, w address) {
 	have, present := l.Addr(w.Addr)
-	w.seen = present && !have.Tentative
+	w.seen, w.early = present && !have.Tentative, have.Tentative && !l.Carrier
 	if i := slices.IndexFunc(s.addrs, w.sameShape); i >= 0 {
 		s.addrs[i] = w
 	} else {

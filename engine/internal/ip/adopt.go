@@ -31,8 +31,9 @@ func (s *State) Adopt(f Facts, record world.Record) (static bool) {
 		}
 	}
 	for _, w := range append(staticRoutes(f), leasedRoutes(f, 0)...) {
-		for _, r := range l.RoutesTo(w.To) {
-			if w.Via != r.Via || (w.Metric != r.Metric && w.Protocol != r.Protocol) || s.owns(r) {
+		for _, r := range l.Alike(w) {
+			spare := w.Protocol == kernel.ProtocolDHCP && slices.Contains(f.Leases.DHCP4.SpareRouters, r.Via)
+			if (w.Via != r.Via && !spare) || r.Protocol == kernel.ProtocolRA || (w.Metric != r.Metric && w.Protocol != r.Protocol) || s.owns(r) {
 				continue
 			}
 			s.routes, s.trustUntil = append(s.routes, r), f.Now.Add(trustTime)
@@ -47,7 +48,7 @@ func (s *State) Adopt(f Facts, record world.Record) (static bool) {
 // MissingDefaults returns the wanted default routes that the link lacks, though it has an address of their family.
 func MissingDefaults(f Facts) (missing []model.Route) {
 	for _, w := range append(staticRoutes(f), leasedRoutes(f, 0)...) {
-		there := slices.ContainsFunc(f.Link.RoutesTo(w.To), func(r kernel.Route) bool { return r.Via == w.Via })
+		there := slices.ContainsFunc(f.Link.Alike(w), func(r kernel.Route) bool { return r.Via == w.Via })
 		if w.To.Bits() == 0 && !there && f.Link.Addressed(model.FamilyOf(w.To.Addr()), f.Config.Addresses) {
 			missing = append(missing, model.Route{To: w.To, Via: w.Via})
 		}

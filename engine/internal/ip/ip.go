@@ -30,8 +30,10 @@ type Facts struct {
 	// HookRunning is set while a hook runs, which may remove a route on purpose. LeftOut are those that one has removed.
 	HookRunning bool
 	LeftOut     []model.Route
-	// AliveElsewhere says for each family that a gateway answers on another link.
-	AliveElsewhere [2]bool
+	// Elsewhere is, for each family, the best standing of a gateway on another link.
+	Elsewhere [2]part.Standing
+	// Detours are the temporary routes that should leave by this link.
+	Detours []kernel.Route
 	// InUse are the metrics of the IPv4 default routes on other links that carry the machine's
 	// traffic. They are needed only while Unranked.
 	InUse []uint32
@@ -50,6 +52,9 @@ type State struct {
 	lingers bool
 	// settledLosses are the serials of the lost subnet routes that need nothing more.
 	settledLosses []int
+	// detours are those that were last asked for, and renewAt is when their lifetimes are set anew.
+	detours []kernel.Route
+	renewAt clock.Instant
 	ranking
 }
 
@@ -61,11 +66,12 @@ type Stage func(*State, Facts) part.Result
 // that moves is never missing.
 var Sync = []Stage{
 	(*State).displaceAddresses, (*State).addAddresses, (*State).dropAddresses,
-	(*State).restoreSubnets, (*State).addRoutes, (*State).dropRoutes,
+	(*State).restoreSubnets, (*State).addRoutes, (*State).dropRoutes, (*State).syncDetours,
 }
 
 // Clear lists the stages that remove all that netup owns.
 var Clear = []Stage{
+	func(s *State, f Facts) part.Result { f.Detours = nil; return s.syncDetours(f) },
 	func(s *State, f Facts) part.Result { return s.removeRoutes(f, func(kernel.Route) bool { return true }) },
 	func(s *State, f Facts) part.Result { return s.removeAddresses(f, func(address) bool { return true }) },
 }
@@ -81,16 +87,18 @@ func (s *State) Done(l *observed.Link, change kernel.Change) {
 	case kernel.AddRoute:
 		if c.Route.Protocol == kernel.ProtocolKernel {
 			s.settleLosses(l, func(r kernel.Route) bool { return r == c.Route })
-		} else if !s.owns(c.Route) {
+		} else if c.Route.Protocol != kernel.ProtocolDetour && !s.owns(c.Route) {
 			s.routes = append(s.routes, c.Route)
 		}
 	case kernel.DelRoute:
-		s.routes = slices.DeleteFunc(s.routes, sameRoute(c.Route))
+		if c.Route.Protocol != kernel.ProtocolDetour {
+			s.routes = slices.DeleteFunc(s.routes, sameRoute(c.Route))
+		}
 	}
 }
 
 // Empty reports whether netup owns nothing on the link.
-func (s *State) Empty() bool { return len(s.addrs) == 0 && len(s.routes) == 0 }
+func (s *State) Empty(l *observed.Link) bool { return len(s.addrs)+len(s.routes)+len(l.Detours) == 0 }
 
 // Addresses returns the addresses that netup owns.
 func (s *State) Addresses() (owned []netip.Prefix) {
@@ -98,6 +106,16 @@ func (s *State) Addresses() (owned []netip.Prefix) {
 		owned = append(owned, a.Prefix)
 	}
 	return owned
+}
+
+// StaticIPv4 returns the owned IPv4 addresses that no lease gave, and that other hosts can see.
+func (s *State) StaticIPv4() (static []netip.Addr) {
+	for _, a := range s.addrs {
+		if a.Prefix.Addr().Is4() && !a.leased() && a.Scope != model.ScopeHost {
+			static = append(static, a.Prefix.Addr())
+		}
+	}
+	return static
 }
 
 // Routes returns the routes that netup owns, also one that is just being put back. The caller must not change the list.

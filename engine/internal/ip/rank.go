@@ -3,6 +3,7 @@ package ip
 import (
 	"cmp"
 	"hash/fnv"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/proto"
 )
 
 // The metrics that netup chooses. docs/online.md has them as a table.
@@ -29,12 +31,8 @@ const (
 	ipv6Metric = 1024
 )
 
-// An adopted gateway has this long, and this many requests, to answer before its route is demoted.
-const (
-	trustTime   = 3 * time.Second
-	trustProbes = 5
-	trustPoll   = 500 * time.Millisecond
-)
+// trustTime is how long an adopted route stays demoted, while no other gateway has answered yet.
+const trustTime = 3 * time.Second
 
 // Rank is a link's place among the routes that state no metric. It depends only on the plan and
 // the link, so it is the same in every boot.
@@ -146,32 +144,74 @@ func (s *State) leaseMetric(f Facts) uint32 {
 	return s.metric
 }
 
-// otherRank returns a test for the same route, demoted or no longer so.
-func otherRank(r kernel.Route) func(kernel.Route) bool {
+// failsOver returns a test for what a route turns into when a gateway falls silent or comes back:
+// the same route with another rank, or a lease's route through another of its routers.
+func failsOver(r kernel.Route) func(kernel.Route) bool {
 	return func(other kernel.Route) bool {
-		return other.To == r.To && other.Via == r.Via && (other.Metric == r.Metric+silentPenalty || other.Metric+silentPenalty == r.Metric)
+		sameLease := r.Protocol == kernel.ProtocolDHCP && other.Protocol == r.Protocol && other.Source == r.Source
+		return other.To == r.To && other.Table == r.Table && !observed.SameRoute(r, other) &&
+			other.Metric%silentPenalty == r.Metric%silentPenalty && (other.Via == r.Via || sameLease)
 	}
 }
 
-// demotes reports whether a route should rank below the others, because its gateway is silent.
+// Routers returns the routers of a lease, in order.
+func Routers(lease *proto.Lease) (routers []netip.Addr) {
+	if i := slices.IndexFunc(lease.Routes, func(r model.Route) bool { return r.To.Bits() == 0 }); i >= 0 {
+		routers = append(routers, lease.Routes[i].Via)
+	}
+	return append(routers, lease.SpareRouters...)
+}
+
+// chooseRouter sends a lease's default route to the first of its routers that is steady. It leaves
+// the one in use only once that is dead, or for an earlier one.
+func (s *State) chooseRouter(f Facts, r kernel.Route) kernel.Route {
+	lease := f.Leases.DHCP4
+	routers := append([]netip.Addr{r.Via}, lease.SpareRouters...)
+	inUse := r.Via
+	for _, owned := range s.routes {
+		if owned.To == r.To && owned.Protocol == r.Protocol && slices.Contains(routers, owned.Via) {
+			inUse = owned.Via
+		}
+	}
+	i := slices.IndexFunc(routers, func(router netip.Addr) bool {
+		hop := f.Hops.Of(router)
+		return hop.Steady || (router == inUse && !hop.Dead)
+	})
+	if i < 0 {
+		i = slices.IndexFunc(routers, f.Hops.Alive)
+	}
+	if r.Via = inUse; i >= 0 {
+		r.Via = routers[i]
+	}
+	r.OnLink = r.Via.IsValid() && !lease.Address().Contains(r.Via)
+	return r
+}
+
+// demotes reports whether a default route should rank below the others: while its gateway is silent
+// and another answers, and after that until it is steady.
 func (s *State) demotes(f Facts, r kernel.Route, result *part.Result) bool {
-	if r.To.Bits() != 0 || r.Metric >= kernel.Forever-silentPenalty || f.Hops.Alive(r.Via) {
+	hop := f.Hops.Of(r.Via)
+	if r.To.Bits() != 0 || r.Table != kernel.TableMain || r.Metric >= kernel.Forever-silentPenalty || hop.Steady {
 		return false
 	}
 	have, high := f.Link.Route(r)
-	if high && have.Protocol != r.Protocol && f.Config.HasCommand(model.PostUp) {
+	if high && have.Protocol != r.Protocol && have.Protocol != kernel.ProtocolRA && f.Config.HasCommand(model.PostUp) {
 		return false // a hook has rewritten it, and a move would lose what it set
 	}
-	// On a starved machine the time may be up before the gateway has really been asked.
-	unasked := f.Hops.Carrying && f.Link.Losses == s.adoptedLosses && f.Hops.Of(r.Via).Asked < trustProbes
-	if f.Now < s.trustUntil || (s.trustUntil != 0 && unasked) {
-		// An adopted route keeps its rank while the gateways are asked again.
-		r.Metric += silentPenalty
-		if low := !f.Link.Lacks(r); (high && f.Hops.Carrying) || (low && !high) {
-			result.WakeAt(max(s.trustUntil, f.Now.Add(trustPoll)))
-			return !high
-		}
+	r.Metric += silentPenalty
+	low, family := !f.Link.Lacks(r), model.FamilyOf(r.To.Addr())
+	best := max(f.Elsewhere[family], f.Hops.Best(f.Link.Defaults(family)))
+	if hop.Alive {
+		return !high && best == part.Steady
 	}
-	family := model.FamilyOf(r.To.Addr())
-	return f.AliveElsewhere[family] || f.Hops.AnyAlive(f.Link.Defaults(family))
+	// An adopted route keeps its rank until its gateway has had the time to answer.
+	adopted := s.trustUntil != 0 && f.Link.Losses == s.adoptedLosses
+	if adopted && high && !hop.Dead {
+		return false
+	}
+	if f.Now < s.trustUntil && low && !high {
+		result.WakeAt(s.trustUntil)
+		return true
+	}
+	return best != part.Silent
 }

@@ -14,6 +14,9 @@ func sameRoute(r kernel.Route) func(kernel.Route) bool {
 	return func(other kernel.Route) bool { return observed.SameRoute(r, other) }
 }
 
+// Owns reports whether the route is netup's.
+func (s *State) Owns(r kernel.Route) bool { return r.Protocol != kernel.ProtocolRA && s.owns(r) }
+
 func (s *State) owns(r kernel.Route) bool { return slices.ContainsFunc(s.routes, sameRoute(r)) }
 
 func staticRoutes(f Facts) (want []kernel.Route) {
@@ -69,6 +72,11 @@ func (s *State) wanted(f Facts, result *part.Result) (want []kernel.Route) {
 	}
 	want = slices.DeleteFunc(want, func(r kernel.Route) bool { return slices.Contains(f.LeftOut, model.Route{To: r.To, Via: r.Via}) })
 	for i, r := range want {
+		if r.To.Bits() == 0 && r.Protocol == kernel.ProtocolDHCP {
+			want[i] = s.chooseRouter(f, r)
+		}
+	}
+	for i, r := range want {
 		if s.demotes(f, r, result) {
 			want[i].Metric += silentPenalty
 		}
@@ -83,8 +91,17 @@ func (s *State) addRoutes(f Facts) (r part.Result) {
 	}
 	s.wantedRoutes = s.wanted(f, &r)
 	for _, w := range s.wantedRoutes {
-		switch owned := s.owns(w); {
-		case !f.Link.Lacks(w):
+		have, present := f.Link.Route(w)
+		switch owned, advertised := s.owns(w), have.Protocol == kernel.ProtocolRA; {
+		case advertised:
+			// The kernel takes the router's route for this one, and would let it expire. A copy bridges the gap.
+			bridge := w
+			bridge.Metric += silentPenalty
+			s.routes = append(slices.DeleteFunc(s.routes, sameRoute(bridge)), bridge)
+			step := addRoute(w, false)
+			step.Changes = append([]kernel.Change{kernel.AddRoute{Route: bridge}, kernel.DelRoute{Route: have}}, step.Changes...)
+			r.Steps = append(r.Steps, step)
+		case present:
 			if !owned {
 				s.routes = append(s.routes, w)
 			}
@@ -93,7 +110,7 @@ func (s *State) addRoutes(f Facts) (r part.Result) {
 			// The kernel would take a source that another link has, and later drop the route with no event.
 		default:
 			step := addRoute(w, owned && stayedUp)
-			step.Routine = !owned && slices.ContainsFunc(s.routes, otherRank(w))
+			step.Routine = !owned && slices.ContainsFunc(s.routes, failsOver(w))
 			r.Steps = append(r.Steps, step)
 		}
 	}
@@ -136,11 +153,11 @@ func (s *State) removeRoutes(f Facts, unwanted func(kernel.Route) bool) (result 
 			return false
 		}
 		have, present := f.Link.Route(r)
-		others := f.Link.RoutesTo(r.To)
+		others := f.Link.Alike(r)
 		if !present || (f.Pinned && r.Protocol != kernel.ProtocolDHCP && len(others) == 1) {
 			return true
 		}
-		moves := slices.ContainsFunc(others, otherRank(r))
+		moves := slices.ContainsFunc(others, failsOver(r))
 		result.Steps = append(result.Steps, part.Step{Changes: []kernel.Change{kernel.DelRoute{Route: have}}, Interrupts: !moves, Routine: moves})
 		return false
 	})

@@ -16,7 +16,9 @@ type job struct {
 	phase model.Phase
 	// hasCommand is set when it has a command of the user's own, and not only the shared scripts.
 	hasCommand bool
-	output     string
+	// mayFail is set for down commands whose work the kernel has done already.
+	mayFail bool
+	output  string
 	// routes are netup's that the link had when the job began, and downs its count of downs then.
 	routes []kernel.Route
 	downs  int
@@ -24,6 +26,12 @@ type job struct {
 
 // Running reports whether a job is due or runs.
 func (l *Ledger) Running() bool { return l.job != nil }
+
+// Resume waits for a hook that an earlier daemon has left running. JobDone must follow.
+func (l *Ledger) Resume(phase model.Phase) { l.job = &job{phase: phase, hasCommand: true} }
+
+// Counts reports whether the running job's failures are worth telling of.
+func (l *Ledger) Counts() bool { return !l.job.mayFail }
 
 // Job returns the phase of the running job, and a line on what it does. The line is empty if none runs.
 func (l *Ledger) Job() (model.Phase, string) {
@@ -50,7 +58,7 @@ func (l *Ledger) JobDone(failures []world.HookFailure, link *observed.Link, cfg 
 	if link == nil || j.phase != model.PostUp || l.stale {
 		return false
 	}
-	l.wentUp, l.downs = true, link.Downs
+	l.wentUp, l.downs, l.flushes = true, link.Downs, link.Flushes
 	for _, r := range j.routes {
 		// A route that went with the link or its addresses is not the hook's doing.
 		if link.Lacks(r) && slices.Contains(owned, r) && link.Downs == j.downs && link.Addressed(model.FamilyOf(r.To.Addr()), cfg.Addresses) {

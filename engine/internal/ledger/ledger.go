@@ -20,11 +20,11 @@ type Ledger struct {
 	job    *job
 	// stale is set when the link went away or down, so that all in the ledger is unwanted.
 	stale bool
-	// wentUp is set once an up hook has ended, and downs is the device's count of downs then.
-	wentUp   bool
-	downs    int
-	failures []world.HookFailure
-	leftOut  []model.Route
+	// wentUp is set once an up hook has ended, and downs and flushes are the device's counts then.
+	wentUp         bool
+	downs, flushes int
+	failures       []world.HookFailure
+	leftOut        []model.Route
 }
 
 // Facts describe the link.
@@ -58,9 +58,15 @@ func (l *Ledger) Due(phase model.Phase, f Facts) (o Outcome) {
 		want = l.listed
 	}
 	var due []entry
-	if phase >= model.PreDown {
+	redo := phase == model.PreDown && f.Wanted && !l.stale && l.wentUp && f.Link != nil && f.Link.Flushes != l.flushes
+	if redo {
+		l.flushes, due = f.Link.Flushes, l.lapse()
+	}
+	switch redo = len(due) > 0; {
+	case redo:
+	case phase >= model.PreDown:
 		due = l.settle(phase, want)
-	} else {
+	default:
 		due = l.enter(phase, want, f.Leases)
 	}
 	if len(due) == 0 {
@@ -69,7 +75,7 @@ func (l *Ledger) Due(phase model.Phase, f Facts) (o Outcome) {
 		}
 		return o
 	}
-	l.job = &job{phase: phase}
+	l.job = &job{phase: phase, mayFail: redo}
 	for _, en := range due {
 		o.Run, l.job.hasCommand = append(o.Run, en.Hook), l.job.hasCommand || en.Command != ""
 	}
@@ -96,6 +102,34 @@ func (l *Ledger) enter(phase model.Phase, want *hookList, leases part.Leases) (d
 	return due
 }
 
+// lapse takes the up commands of the IPv4 stanzas off the ledger, because the routes that they added
+// have gone with the link's last address. They then run again, after the down commands that it returns.
+func (l *Ledger) lapse() (due []entry) {
+	ran := map[string]bool{}
+	for _, en := range l.entries {
+		if en.Phase == model.PostUp && en.Command != "" && en.Stanza.Family == "inet" && en.Stanza.Method != "manual" {
+			ran[en.stanza] = true
+		}
+	}
+	l.entries = slices.DeleteFunc(l.entries, func(en entry) bool {
+		switch {
+		case !ran[en.stanza] || en.Command == "":
+			return false
+		case en.Phase == model.PreDown:
+			due = append(due, en)
+		case en.Phase == model.PostUp:
+			l.forgetEffects(en)
+		}
+		return en.Phase == model.PreDown || en.Phase == model.PostUp
+	})
+	return due
+}
+
+func (l *Ledger) forgetEffects(up entry) {
+	l.leftOut = nil
+	l.failures = slices.DeleteFunc(l.failures, func(f world.HookFailure) bool { return f.Command == up.Command })
+}
+
 func awaits(s *model.Stanza, leases part.Leases) bool {
 	return (s.Awaits == model.AwaitsDHCP4 && leases.DHCP4 == nil) || (s.Awaits == model.AwaitsDHCP6 && leases.DHCP6 == nil)
 }
@@ -117,8 +151,7 @@ func (l *Ledger) settle(phase model.Phase, want *hookList) (due []entry) {
 	l.entries = slices.DeleteFunc(l.entries, func(en entry) bool {
 		gone := !want.has[en.digest] && (en.Phase == phase || phase == model.PostDown)
 		if gone && en.Phase < model.PreDown {
-			l.leftOut = nil
-			l.failures = slices.DeleteFunc(l.failures, func(f world.HookFailure) bool { return f.Command == en.Command })
+			l.forgetEffects(en)
 		}
 		return gone
 	})
@@ -163,7 +196,10 @@ func (l *Ledger) Adopt(r world.Record, link *observed.Link, inherited bool, miss
 	}
 	l.failures, l.leftOut = slices.Clone(r.HookFailures), slices.Clone(r.Dropped)
 	if link != nil {
-		l.downs = link.Downs
+		// The last address may have expired while no daemon ran.
+		if l.downs, l.flushes = link.Downs, link.Flushes; !inherited && !link.Addressed(model.IPv4, nil) {
+			l.flushes--
+		}
 	}
 	if inherited && r.Inherited {
 		l.leftOut = missing

@@ -1,7 +1,7 @@
 // Package mac chooses a link's MAC address, and keeps it: the DHCP identity hangs on it.
 //
 // The kernel would give a bond or bridge the address of whichever member came first. netup takes
-// the configured one; else the member's that it chose last time, unless that member now has
+// the configured one; else the boot device's; else the member's that it chose last time, unless that member now has
 // another; else that of the first listed member that is present.
 package mac
 
@@ -26,6 +26,8 @@ type Facts struct {
 	Members      []Member
 	// Copied is the address of the link that Source.CopyOf names, if it has one yet.
 	Copied model.MAC
+	// Boot is the address of the NIC that the machine booted from, if that is a member and the link is not in service yet.
+	Boot   model.MAC
 	Stored world.Record
 	// HooksRan is set when a hook may have changed the address.
 	HooksRan bool
@@ -91,6 +93,9 @@ func (c *Choice) Choose(f Facts) model.MAC {
 	}
 	if c.addr.IsZero() || slices.ContainsFunc(f.Members, c.Outdated) {
 		*c = fromMember(f)
+	}
+	if i := slices.IndexFunc(f.Members, func(m Member) bool { return m.MAC == f.Boot }); i >= 0 && !f.Boot.IsZero() {
+		c.addr, c.from = f.Boot, f.Members[i].Name // a DHCP reservation names that NIC
 	}
 	c.final, c.pending = c.final || slices.ContainsFunc(f.Members, joined), c.addr.IsZero()
 	return c.addr

@@ -3,7 +3,9 @@ package online
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"net/netip"
+	"slices"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
@@ -31,16 +33,19 @@ type Named struct {
 	ID   part.ID
 }
 
-// Host is an address with the way that the kernel would send a packet there. The zero Route is none.
+// Host is an address with the ways that the kernel may send a packet there.
 type Host struct {
-	Addr  netip.Addr
-	Route kernel.Route
+	Addr netip.Addr
+	kernel.Paths
 }
 
 // Met reports whether a condition is met, and otherwise why not. The zero Condition is "online".
 func (r *Rule) Met(m Machine, c Condition) (bool, []status.Reason) {
 	fetches := len(c.Links) > 0 || c.Any || len(c.Hosts) > 0
 	if !fetches && !c.Configured {
+		if r.online && r.routed && r.wayOut(m, r.proven) == nil {
+			return false, nil // the answer is a round trip away
+		}
 		return r.online, r.Reasons(m)
 	}
 	if c.Configured && r.any(awaitingUdev) {
@@ -57,9 +62,15 @@ func (r *Rule) Met(m Machine, c Condition) (bool, []status.Reason) {
 		if l.State != status.StateUsable && (l.State != status.StateUp || (l.Config.Addressed() && !l.Loopback)) {
 			return false, r.Chain(m, l.ID)
 		}
+		if l.State == status.StateUsable && !r.freshlyUsable(l) {
+			return false, nil
+		}
 	}
 	if c.Any && !r.any(usable) {
 		return false, r.Reasons(m)
+	}
+	if c.Any && !slices.ContainsFunc(slices.Collect(maps.Keys(r.groups[usable])), r.freshlyUsable) {
+		return false, nil
 	}
 	if why := r.unreached(m, c.Hosts); why != nil {
 		return false, why
@@ -84,12 +95,35 @@ func (r *Rule) unreached(m Machine, hosts []Host) (why []status.Reason) {
 	return why
 }
 
+// freshlyUsable reports whether a usable link has a gateway with a new proof, or needs none.
+func (r *Rule) freshlyUsable(l *judged) bool {
+	for _, f := range model.Families {
+		fresh := func(g kernel.Route) bool { return l.Hops.Alive(g.Via) && l.Hops.Of(g.Via).ProvenAt >= r.proofFrom }
+		if gateways := l.gateways(f); l.works[f] && (len(gateways) == 0 || slices.ContainsFunc(gateways, fresh)) {
+			return true
+		}
+	}
+	return false
+}
+
 func (r *Rule) unreachedHost(m Machine, host Host) []status.Reason {
-	l, f, hop := r.byDevice[host.Route.Index], model.FamilyOf(host.Addr), cmp.Or(host.Route.Via, host.Addr)
+	if host.Outcome == kernel.Local {
+		return nil
+	}
+	if len(host.Hops) == 0 || slices.ContainsFunc(host.Hops, func(hop kernel.Route) bool { return r.byDevice[hop.Index] == nil }) {
+		return append(Because(reason.NoRoute, fmt.Sprintf("no route to %s", host.Addr)), r.Reasons(m)...)
+	}
+	for _, hop := range host.Hops {
+		if why := r.unreachedBy(m, r.byDevice[hop.Index], model.FamilyOf(host.Addr), cmp.Or(hop.Via, host.Addr)); why != nil {
+			return why
+		}
+	}
+	return nil
+}
+
+func (r *Rule) unreachedBy(m Machine, l *judged, f model.Family, hop netip.Addr) []status.Reason {
 	var w part.Wait
 	switch {
-	case l == nil:
-		return append(Because(reason.NoRoute, fmt.Sprintf("no route to %s", host.Addr)), r.Reasons(m)...)
 	case l.Device.Loopback:
 		return nil
 	case !l.Hops.Carrying || l.Wait.Code == reason.HookRunning || l.Families[f].Confirming:
@@ -97,12 +131,14 @@ func (r *Rule) unreachedHost(m Machine, host Host) []status.Reason {
 			return chain
 		}
 		w = part.ForLink(reason.NoCarrier, "no carrier")
-	case !l.Device.Addressed(f, l.Config.Addresses):
+	case !l.Device.Addressed(f, l.Config.Addresses) && !l.Families[f].Anchored:
 		w = noAddress(f)
 	case f == model.IPv6 && l.Families[f].Lacks.Code == reason.NoLease:
 		w = l.Families[f].Lacks
 	case !l.Hops.Alive(hop):
 		w = l.Hops.Silence("next hop", hop)
+	case l.Hops.Of(hop).ProvenAt < r.proofFrom:
+		return l.askingAgain()
 	default:
 		return nil
 	}

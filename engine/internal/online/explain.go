@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/reason"
 	"github.com/netup/netup/internal/core/status"
@@ -26,6 +27,10 @@ func publishing() []status.Reason {
 
 func (l *judged) because(code reason.Code, text string) []status.Reason {
 	return []status.Reason{{Code: string(code), Link: l.Label, Text: text}}
+}
+
+func (l *judged) askingAgain() []status.Reason {
+	return l.because(reason.GatewaySilent, "asks its gateway again")
 }
 
 // Chain follows a link's wait down to its cause.
@@ -88,20 +93,34 @@ func (r *Rule) Reasons(m Machine) []status.Reason {
 		return r.Chain(m, r.first(lacking).ID)
 	case r.online && !r.degraded:
 		return nil
-	case r.any(inGrace) && (r.routed || r.isolatedSince != 0 || !r.any(mayRoute)):
+	case r.any(inGrace) && !r.signalled && (r.routed || r.isolatedSince != 0 || !r.any(mayRoute)):
 		return r.Chain(m, r.first(inGrace).ID)
 	case !r.routed && (r.online || m.Now < r.isolatedAt()):
 		return r.whyNoRoute(m)
-	case r.any(rechecking):
-		return r.first(rechecking).because(reason.GatewaySilent, "asks its gateway again after a change of members")
+	case r.proving:
+		return r.wayOut(m, r.leaves).askingAgain()
+	case !r.routed && r.any(hookMayRoute):
+		l := r.first(hookMayRoute)
+		return l.because(reason.HookRunning, model.Printable(l.Hooks.Running))
 	}
 	return publishing()
 }
 
 func (r *Rule) whyNoRoute(m Machine) []status.Reason {
-	for _, route := range slices.Concat(m.Preferred[:]...) {
-		if l := r.byDevice[route.Index]; l != nil && !l.Wait.None() {
-			return r.Chain(m, l.ID)
+	for _, paths := range m.Paths {
+		for _, hop := range paths.Hops {
+			switch l := r.byDevice[hop.Index]; {
+			case l == nil || r.leaves(hop):
+			case !l.Wait.None():
+				return r.Chain(m, l.ID)
+			case l.Hops.Carrying && !l.Hops.Alive(hop.Via) && (hop.Protocol != kernel.ProtocolRA || l.Config.Asks(model.IPv6)):
+				return l.because(reason.GatewaySilent, l.Hops.Silence("gateway", hop.Via).Text)
+			}
+		}
+	}
+	for f, paths := range m.Paths {
+		if paths.Outcome > kernel.Local {
+			return Because(reason.NoRoute, fmt.Sprintf("the kernel's route for %s is of the type %s", model.Family(f), paths.Outcome))
 		}
 	}
 	hopeful := r.mostHopeful()
@@ -116,6 +135,8 @@ func (r *Rule) whyNoRoute(m Machine) []status.Reason {
 	switch {
 	case r.plan.Awaited != "":
 		return Because(reason.SourceMissing, r.plan.Awaited)
+	case r.outage():
+		return Because(reason.NoDefaultRoute, "the default route by "+model.Printable(r.lastRoute.label)+" has gone")
 	case r.any(usable):
 		return Because(reason.NoDefaultRoute, "no default route yet")
 	case m.Unnamed > 0:

@@ -3,6 +3,7 @@
 //
 //   - link.go judges one link.
 //   - required.go says which links the machine waits for, and for how long.
+//   - paths.go says which of the kernel's paths count, and how new a proof must be.
 //   - machine.go gives the verdict.
 //   - explain.go gives the reasons.
 //   - condition.go answers callers that wait for less than "online".
@@ -48,12 +49,10 @@ type Link struct {
 	Blocked part.Wait
 	Hops    part.Hops
 	// Gaps counts the times that it has stopped carrying traffic.
-	Gaps int
-	// Rechecking is set while a gateway counts as alive only by its answer from before a failover.
-	Rechecking bool
-	Hooks      Hooks
-	Families   [2]Family
-	Leases     part.Leases
+	Gaps     int
+	Hooks    Hooks
+	Families [2]Family
+	Leases   part.Leases
 	// LeasesDefault is set when its lease has a default route that netup will add.
 	LeasesDefault bool
 }
@@ -72,13 +71,19 @@ type Family struct {
 	Lacks part.Wait
 	// Confirming is set while its lease may belong to another network.
 	Confirming bool
+	// Ways are the next hops on this link that the kernel may choose toward the world, in any table.
+	Ways []kernel.Route
+	// Anchored is set when those take their source from a loopback, so that the link needs no address.
+	Anchored bool
 }
 
 // Machine is all that the rule knows beyond the links.
 type Machine struct {
 	Now clock.Instant
-	// Preferred are, for each family, the default routes that the kernel ranks first.
-	Preferred [2][]kernel.Route
+	// Paths are, for each family, the WayOut.
+	Paths [2]kernel.Paths
+	// Settling is set while a hook runs, which may put off a change that was asked for.
+	Settling bool
 	// Published is set once the name servers are, or that has failed.
 	Published bool
 	// Unnamed counts the links that wait for udev. Unclaimed are the NICs that nothing configures.

@@ -3,6 +3,7 @@ package online
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/netup/netup/engine/internal/part"
@@ -146,7 +147,12 @@ func (f family) hopeless() bool {
 }
 
 func (l *judged) addressed(f model.Family) bool {
-	return l.Device.Addressed(f, l.Config.Addresses) || (f == model.IPv6 && l.Config.IPv6 == model.IPv6LinkLocal && l.Device.LinkLocal().IsValid())
+	return l.Families[f].Anchored || l.Device.Addressed(f, l.Config.Addresses) || (f == model.IPv6 && l.Config.IPv6 == model.IPv6LinkLocal && l.Device.LinkLocal().IsValid())
+}
+
+// gateways returns the link's default routes, and those of the kernel's choice in other tables.
+func (l *judged) gateways(f model.Family) []kernel.Route {
+	return append(slices.Clip(l.Device.Defaults(f)), l.Families[f].Ways...)
 }
 
 func noAddress(f model.Family) part.Wait {
@@ -154,9 +160,9 @@ func noAddress(f model.Family) part.Wait {
 }
 
 func (l *judged) family(f model.Family) family {
-	routes := l.Device.Defaults(f)
+	routes := l.gateways(f)
 	state := family{asked: l.Active && l.Config.Asks(f), routed: len(routes) > 0, lacks: l.Families[f].Lacks}
-	state.works = l.addressed(f) && !l.Families[f].Confirming && (!state.routed || l.Hops.Alive(routes[0].Via))
+	state.works = l.addressed(f) && !l.Families[f].Confirming && (!state.routed || l.Hops.AnyAlive(routes))
 	switch {
 	case state.lacks.Code == reason.NoLease && l.Origin == part.EveryNIC && state.works && state.routed:
 		state.lacks = part.Wait{} // nobody asked for a lease on this very NIC, and it works without
@@ -176,7 +182,7 @@ func (l *judged) unaskedState(v4, v6 family) status.State {
 		return l.unlessWaiting(status.StateUsable)
 	case v4.routed:
 		l.waitFor(v4.lacks)
-	case v6.routed && l.Device.Defaults(model.IPv6)[0].Protocol != kernel.ProtocolRA:
+	case v6.routed && l.gateways(model.IPv6)[0].Protocol != kernel.ProtocolRA:
 		l.waitFor(v6.lacks)
 	}
 	return l.unlessWaiting(status.StateUp)

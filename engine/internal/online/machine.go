@@ -7,7 +7,6 @@ import (
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
-	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/reason"
@@ -29,6 +28,10 @@ type Rule struct {
 	resuming bool
 
 	online, degraded, routed bool
+	lastRoute                lastRoute
+	// proofFrom is how new a gateway's answer must be. proving is set while the signal waits for nothing else.
+	proofFrom clock.Instant
+	proving   bool
 	// isolatedSince is since when a named link has been usable with no default route that works.
 	isolatedSince clock.Instant
 	// onlineAt is the first time in this boot, and decidedBy the link that it last waited for.
@@ -44,7 +47,8 @@ const (
 	indispensable
 	// lacking are the required links that miss anything.
 	lacking
-	rechecking
+	// hookMayRoute run an up command, which may add a default route.
+	hookMayRoute
 	usable
 	// usableNamed are named by the configuration. So are usableInternal, but a guest that runs says nothing about the uplink.
 	usableNamed
@@ -58,6 +62,7 @@ const (
 // New returns a rule that knows no link. resumed says that the last daemon was online with this very configuration.
 func New(past world.History, resumed bool) *Rule {
 	r := &Rule{links: map[part.ID]*judged{}, byDevice: map[int]*judged{}, resuming: resumed, onlineAt: past.OnlineAt, decidedBy: past.DecidedBy}
+	r.lastRoute.label = past.RoutedBy
 	for g := range r.groups {
 		r.groups[g] = map[*judged]bool{}
 	}
@@ -110,7 +115,7 @@ func (r *Rule) sort(now clock.Instant, l *judged) {
 		inGrace:        holds,
 		indispensable:  awaited && l.Config.Need == model.NeedForever,
 		lacking:        awaited || (required && !l.Wait.None()),
-		rechecking:     l.Rechecking,
+		hookMayRoute:   l.Hooks.UpDue && l.Hooks.Running != "",
 		usable:         isUsable,
 		usableNamed:    isUsable && named && l.Uplink != part.NoUplink,
 		usableInternal: isUsable && named && l.Uplink == part.NoUplink,
@@ -123,17 +128,6 @@ func (r *Rule) sort(now clock.Instant, l *judged) {
 			delete(r.groups[g], l)
 		}
 	}
-}
-
-// Routed reports whether the default route that the kernel prefers, in either family, leaves by a usable link.
-func (r *Rule) Routed(m Machine) bool {
-	works := func(route kernel.Route) bool {
-		l := r.byDevice[route.Index]
-		return l != nil && l.State == status.StateUsable && l.works[model.FamilyOf(route.To.Addr())] && l.Hops.Alive(route.Via)
-	}
-	v4 := m.Preferred[model.IPv4]
-	// Among equals, IPv4 may take any route, and IPv6 takes a router that it can reach.
-	return (len(v4) > 0 && !slices.ContainsFunc(v4, func(r kernel.Route) bool { return !works(r) })) || slices.ContainsFunc(m.Preferred[model.IPv6], works)
 }
 
 // routeMayCome reports whether anything that is configured could still bring a default route.
@@ -156,18 +150,27 @@ func (r *Rule) isolatedAt() clock.Instant {
 
 // Decide gives the verdict. It returns when that may change though all facts stay the same.
 func (r *Rule) Decide(m Machine) (wake clock.Instant) {
-	r.routed = r.Routed(m)
-	if !r.routed && (r.any(usableNamed) || (r.any(usableInternal) && !r.routeMayCome())) {
+	wasOnline, by := r.online, r.wayOut(m, r.leaves)
+	if r.routed = by != nil; r.routed {
+		r.lastRoute = lastRoute{by.Label, (r.lastRoute.unchanged && r.lastRoute.label == by.Label) || !m.Settling}
+	}
+	if !r.routed && (r.any(usableNamed) || (r.any(usableInternal) && !r.routeMayCome())) && !r.outage() {
 		r.isolatedSince = cmp.Or(r.isolatedSince, m.Now)
 	} else {
 		r.isolatedSince = 0
 	}
 	isolated := m.Now >= r.isolatedAt()
 	// These delay the signal. They do not take it back when a second link fails later.
-	delayed := !r.online && (r.any(inGrace) || r.any(rechecking) || !m.Published)
-	r.online = (r.routed || isolated) && !r.any(indispensable) && !delayed
+	delayed := !r.online && ((r.any(inGrace) && !r.signalled) || !m.Published || (isolated && r.any(hookMayRoute)))
+	ready := (r.routed || isolated) && !r.any(indispensable) && !delayed
+	if ready && !r.online && !r.proving {
+		r.proofFrom = max(r.proofFrom, m.Now.Add(-signalProofAge), 1)
+	}
+	r.proving = ready && !r.online && r.routed && r.wayOut(m, r.proven) == nil
+	r.online = ready && !r.proving
 	r.degraded = r.online && (r.any(lacking) || (isolated && r.any(mayRoute)))
 	if r.online {
+		r.signalled = r.signalled || !r.any(inGrace) || !wasOnline
 		r.resuming, r.onlineAt, r.decidedBy = false, cmp.Or(r.onlineAt, m.Now), cmp.Or(r.decidedBy, r.lastChange)
 	}
 	if isolated {
@@ -182,8 +185,10 @@ func (r *Rule) Online() bool { return r.online }
 // Degraded reports whether the machine is online, though something that was asked for is missing.
 func (r *Rule) Degraded() bool { return r.degraded }
 
-// FirstOnline returns when the machine was first online in this boot, and the link that it last waited for.
-func (r *Rule) FirstOnline() (clock.Instant, string) { return r.onlineAt, r.decidedBy }
+// Past returns what a later daemon in this boot should know of the verdicts so far.
+func (r *Rule) Past() world.History {
+	return world.History{OnlineAt: r.onlineAt, DecidedBy: r.decidedBy, RoutedBy: r.lastRoute.label}
+}
 
 // AwaitingUdev returns the links that wait for udev, in order.
 func (r *Rule) AwaitingUdev() (ids []part.ID) {

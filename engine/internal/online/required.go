@@ -78,7 +78,7 @@ func (r *Rule) graceEnds(l *judged) clock.Instant {
 // mayRoute reports whether the link has a default route, or could still bring one.
 func (l *judged) mayRoute() bool {
 	d, cfg := l.Device, l.Config
-	if d != nil && d.HasDefault() {
+	if d != nil && len(l.gateways(model.IPv4))+len(l.gateways(model.IPv6)) > 0 {
 		return true
 	}
 	if !l.Active || cfg.Broken || cfg.KeepDown || l.Loopback {

@@ -18,7 +18,6 @@ import (
 
 // Machine answers the questions that change nothing, which go to the real machine.
 type Machine interface {
-	RouteTo(netip.Addr) (kernel.Route, error)
 	Device(index int, name string) world.Device
 	HasScripts(model.Phase) bool
 }
@@ -82,6 +81,15 @@ func (w *World) Jobs() []world.HookJob {
 	w.jobs = nil
 	return jobs
 }
+
+// Paths implements world.World. No packet leaves.
+func (*World) Paths(netip.Addr) (kernel.Paths, error) { return kernel.Paths{}, nil }
+
+// Neighbour implements world.World.
+func (*World) Neighbour(int, netip.Addr) (kernel.Neighbour, error) { return kernel.Neighbour{}, nil }
+
+// ForgetNeighbour implements world.World.
+func (*World) ForgetNeighbour(int, netip.Addr) {}
 
 // Listen implements world.World.
 func (*World) Listen(int, wire.Listen) error { return nil }

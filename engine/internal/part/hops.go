@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/reason"
 )
@@ -20,25 +21,61 @@ type Hops struct {
 	List  []Hop
 }
 
-// Hop is one next hop.
+// Hop is one next hop. Until it is Alive or Dead, it has not had the time to answer.
 type Hop struct {
-	Addr  netip.Addr
-	Alive bool
-	// Asked counts the requests that it has been sent.
-	Asked int
+	Addr        netip.Addr
+	Alive, Dead bool
+	// Steady is set for one that is alive, and has not just come back from an outage.
+	Steady bool
+	// ProvenAt is when it last showed that it hears this host. It is clock.Never for one that need not.
+	ProvenAt clock.Instant
+	// Missed counts the requests since then.
+	Missed int
 }
 
-// Of returns what is known of a next hop.
+// Of returns what is known of a next hop. The zero Addr is an on-link route's.
 func (h Hops) Of(addr netip.Addr) Hop {
-	if i := slices.IndexFunc(h.List, func(hop Hop) bool { return hop.Addr == addr }); i >= 0 {
+	switch i := slices.IndexFunc(h.List, func(hop Hop) bool { return hop.Addr == addr }); {
+	case !h.Carrying:
+		return Hop{Addr: addr, Dead: true}
+	case !addr.IsValid() || !h.Resolves:
+		return Hop{Addr: addr, Alive: true, Steady: true, ProvenAt: clock.Never}
+	case i >= 0:
 		return h.List[i]
 	}
 	return Hop{Addr: addr}
 }
 
-// Alive reports whether a packet for that next hop can leave. The zero Addr is an on-link route's.
-func (h Hops) Alive(addr netip.Addr) bool {
-	return h.Carrying && (!addr.IsValid() || !h.Resolves || h.Of(addr).Alive)
+// Alive reports whether a packet for that next hop can leave.
+func (h Hops) Alive(addr netip.Addr) bool { return h.Of(addr).Alive }
+
+// Standing is how good a next hop is to send traffic to.
+type Standing uint8
+
+// The standings, from the worst to the best.
+const (
+	Silent Standing = iota
+	Recovering
+	Steady
+)
+
+// Standing returns the next hop's.
+func (h Hop) Standing() Standing {
+	switch {
+	case h.Steady:
+		return Steady
+	case h.Alive:
+		return Recovering
+	}
+	return Silent
+}
+
+// Best returns the best standing among the next hops of the routes.
+func (h Hops) Best(routes []kernel.Route) (best Standing) {
+	for _, r := range routes {
+		best = max(best, h.Of(r.Via).Standing())
+	}
+	return best
 }
 
 // AnyAlive reports whether a packet can leave by one of the routes.

@@ -19,9 +19,10 @@ func (l Leases) DNS() (dns model.DNS) {
 			continue
 		}
 		dns.Servers = list.Add(dns.Servers, lease.DNS...)
-		if dns.Search = list.Add(dns.Search, lease.Search...); len(lease.Search) == 0 && lease.Domain != "" {
+		if lease.Domain != "" {
 			dns.Search = list.Add(dns.Search, lease.Domain)
 		}
+		dns.Search = list.Add(dns.Search, lease.Search...)
 	}
 	return dns
 }

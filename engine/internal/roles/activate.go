@@ -39,6 +39,22 @@ func (t *Table) Activate(holds Holds) {
 	}
 }
 
+// LeaseMTU notes the MTU of a link's lease, or zero, which the links below must then offer too.
+func (t *Table) LeaseMTU(id part.ID, mtu int, holds Holds) {
+	const ethernet = 1500
+	r := t.roles[id]
+	was := r.leasedMTU
+	if mtu == was {
+		return
+	}
+	r.leasedMTU = mtu
+	// Activate visits every link, so it is spared where nothing can come of it.
+	affected := func(l *role) bool { return (mtu > ethernet && mtu > l.MinMTU) || (was > ethernet && mtu < was) }
+	if slices.ContainsFunc(t.each(r.Lower()), affected) {
+		t.Activate(holds)
+	}
+}
+
 // Leave takes every link down that does not carry the root file system.
 func (t *Table) Leave(holds Holds) {
 	t.leaving = true
@@ -64,7 +80,7 @@ func (t *Table) start(r *role, mtu int, heldDown func(part.ID) bool) {
 		return
 	}
 	r.Active, r.MinMTU = true, max(r.MinMTU, mtu)
-	mtu = cmp.Or(r.planned.MTU, mtu)
+	mtu = cmp.Or(r.planned.MTU, max(r.leasedMTU, mtu))
 	for _, l := range t.each(r.Lower()) {
 		if l.ID == r.Parent && mtu != 0 {
 			t.start(l, mtu+r.Traits.Overhead, heldDown)
@@ -82,7 +98,7 @@ func (t *Table) activateUndeclared(r *role, holds Holds) {
 		r.Active = false
 	case r.Origin == part.PatternMember:
 		if r.Active = master != nil && master.Active; r.Active {
-			r.MinMTU = max(master.planned.MTU, master.MinMTU)
+			r.MinMTU = max(cmp.Or(master.planned.MTU, master.leasedMTU), master.MinMTU)
 		}
 	default:
 		r.Active = r.planned.Start != model.OnRequest || holds[r.label] == world.HoldUp

@@ -153,3 +153,18 @@ func (t *Table) Shadowed(seen *observed.State, id part.ID) bool {
 	}
 	return false
 }
+
+// Move gives a role that is chosen by its MAC to another NIC with that MAC. It returns the index of the one that it had.
+func (t *Table) Move(id part.ID, l *observed.Link, holds Holds) (displaced int) {
+	return t.Bind(l, t.roles[id].fit(), holds)
+}
+
+// ChosenByMAC returns the roles whose MAC the link has.
+func (t *Table) ChosenByMAC(l *observed.Link) (ids []part.ID) {
+	for _, r := range t.byMAC {
+		if l.Matches(r.planned.Match) {
+			ids = append(ids, r.ID)
+		}
+	}
+	return ids
+}

@@ -94,8 +94,9 @@ type role struct {
 	// planned is the configuration as the plan has it.
 	planned *model.Link
 	// label is the device's name where people know the link by that, and otherwise Name.
-	label    string
-	reported bool
+	label     string
+	leasedMTU int
+	reported  bool
 }
 
 // New returns a table with no plan.

@@ -1,6 +1,6 @@
 // Package slaac removes what the kernel has learnt from routers, once that no longer holds. The
-// kernel keeps it across a loss of carrier, for as long as a day, also when the cable now leads
-// to another network.
+// kernel keeps it for as long as its lifetime says: when the cable is moved to another network,
+// when the link becomes a bridge port, and when advertisements are turned off.
 package slaac
 
 import (
@@ -19,29 +19,37 @@ import (
 	"github.com/netup/netup/internal/core/wire"
 )
 
-const (
-	// advertPatience is how long a router that answers has to advertise the link's prefixes again.
-	advertPatience = 4 * time.Second
-	// routerPatience is how many solicitations a router may miss before another replaces it.
-	routerPatience = 3
-)
+// advertPatience is how long a router that answers has to advertise the link's prefixes again.
+const advertPatience = 4 * time.Second
 
 // State belongs to one kernel link.
 type State struct {
 	// doubted are the addresses from before the last loss of carrier, until a router has spoken.
 	doubted      []kernel.Addr
 	doubtedUntil clock.Instant
+	// routers are those from before that loss, until they have answered.
+	routers []netip.Addr
+	// asked is set once a configuration has asked for SLAAC.
+	asked bool
 }
 
-// CarrierLost casts doubt on the addresses that the kernel made. owned are netup's own.
-func (s *State) CarrierLost(l *observed.Link, owned []netip.Prefix) {
-	s.doubtedUntil = 0
-	s.doubted = slices.DeleteFunc(slices.Clone(l.Addrs), func(a kernel.Addr) bool {
-		return slices.Contains(owned, a.Prefix) || !a.Prefix.Addr().Is6() || a.Prefix.Bits() != 64 || a.Valid == kernel.Forever
-	})
+func learntAddrs(l *observed.Link) []kernel.Addr {
+	return slices.DeleteFunc(slices.Clone(l.Addrs), func(a kernel.Addr) bool { return !a.Autoconfigured || a.Prefix.Addr().IsLinkLocalUnicast() })
 }
 
-// Doubt gives a Wait while a router that has answered still has time to advertise. Its answer
+func advertised(r kernel.Route) bool { return r.Protocol == kernel.ProtocolRA }
+
+// CarrierLost casts doubt on all that routers have said.
+func (s *State) CarrierLost(l *observed.Link) {
+	s.doubted, s.doubtedUntil, s.routers = learntAddrs(l), 0, nil
+	for _, r := range l.Defaults(model.IPv6) {
+		if advertised(r) {
+			s.routers = append(s.routers, r.Via)
+		}
+	}
+}
+
+// Doubt gives a Wait while a gateway that has answered still has time to advertise. Its answer
 // alone proves little, since many networks call their router fe80::1.
 func (s *State) Doubt(now clock.Instant, l *observed.Link, hops part.Hops) (r part.Result) {
 	if len(s.doubted) == 0 || !hops.AnyAlive(l.Defaults(model.IPv6)) {
@@ -53,34 +61,86 @@ func (s *State) Doubt(now clock.Instant, l *observed.Link, hops part.Hops) (r pa
 	return r
 }
 
+// Listen returns what the link must hear to settle its doubts.
+func (s *State) Listen(now clock.Instant) wire.Listen {
+	if len(s.doubted) > 0 && (s.doubtedUntil == 0 || now < s.doubtedUntil) {
+		return wire.ListenRouters
+	}
+	return 0
+}
+
 // Advertised removes the doubted addresses, if the first prefixes that are advertised fit none of them.
 func (s *State) Advertised(l *observed.Link, ad wire.RouterAdvert) (r part.Result) {
 	if len(ad.Prefixes) == 0 {
 		return r
 	}
-	old := s.doubted
+	if !slices.ContainsFunc(s.doubted, func(a kernel.Addr) bool { return slices.Contains(ad.Prefixes, a.Prefix.Masked()) }) {
+		r = remove(l, s.doubted, "belongs to another network")
+	}
 	s.doubted = nil
-	if slices.ContainsFunc(old, func(a kernel.Addr) bool { return slices.Contains(ad.Prefixes, a.Prefix.Masked()) }) {
+	return r
+}
+
+// DropSilentRouters removes the routes through routers from before a loss of carrier that are dead
+// while another gateway on the link answers. If none of them is left, the doubted addresses go too.
+// A router's next advertisement brings all that back.
+func (s *State) DropSilentRouters(l *observed.Link, hops part.Hops) (r part.Result) {
+	gateways := l.Defaults(model.IPv6)
+	if slices.ContainsFunc(s.routers, hops.Alive) {
+		s.routers = nil
+	}
+	if len(s.routers) == 0 || !hops.AnyAlive(gateways) {
 		return r
 	}
-	for _, a := range old {
-		if have, present := l.Addr(a); present {
-			r.Do(part.Optional, kernel.DelAddr{Addr: have})
-			r.Say(status.LevelWarning, "removed "+a.Prefix.String()+", which belongs to another network")
-		}
+	left := slices.DeleteFunc(slices.Clone(gateways), func(g kernel.Route) bool { return !advertised(g) || !slices.Contains(s.routers, g.Via) })
+	if len(left) == 0 || slices.ContainsFunc(left, func(g kernel.Route) bool { return !hops.Of(g.Via).Dead }) {
+		return r
+	}
+	r, s.doubted = remove(l, s.doubted, "belongs to another network"), nil
+	for _, route := range left {
+		r.Do(part.Optional, kernel.DelRoute{Route: route})
 	}
 	return r
 }
 
-// DropSilentRouters removes the route through a router that is silent while another gateway on
-// the link answers. The router's next advertisement brings the route back.
-func DropSilentRouters(l *observed.Link, hops part.Hops) (r part.Result) {
-	routes := l.Defaults(model.IPv6)
-	if !hops.AnyAlive(routes) {
-		return r
+// Unlearn removes what a link has from routers but must not have: all on a member, and what a
+// configuration turns off after one that asked for it.
+func (s *State) Unlearn(l *observed.Link, cfg *model.Link, member bool) (r part.Result) {
+	s.Adopt(cfg)
+	off := func(key string) bool {
+		return member || (s.asked && slices.Contains(cfg.Sysctls, model.Sysctl{Family: model.IPv6, Key: key, Value: "0"}))
 	}
-	for _, route := range routes {
-		if route.Protocol == kernel.ProtocolRA && !hops.Alive(route.Via) && hops.Of(route.Via).Asked >= routerPatience {
+	if off("accept_ra") || off("autoconf") {
+		r = remove(l, learntAddrs(l), "")
+	}
+	if off("accept_ra") {
+		for _, route := range l.Routes() {
+			if advertised(route) {
+				r.DoInterrupting(!member, part.Optional, kernel.DelRoute{Route: route})
+			}
+		}
+	}
+	s.asked = s.asked && (cfg.Autoconfigures() || len(r.Steps) > 0)
+	return r
+}
+
+// Adopt notes a configuration that the link has had.
+func (s *State) Adopt(cfg *model.Link) { s.asked = s.asked || cfg.Autoconfigures() }
+
+// remove takes addresses away with the routes of their prefixes, which outlive them. why, unless empty, is logged.
+func remove(l *observed.Link, addrs []kernel.Addr, why string) (r part.Result) {
+	var prefixes []netip.Prefix
+	for _, a := range addrs {
+		if have, present := l.Addr(a); present {
+			r.DoInterrupting(true, part.Optional, kernel.DelAddr{Addr: have})
+			if prefixes = append(prefixes, a.Prefix.Masked()); why != "" {
+				r.Say(status.LevelWarning, "removed "+a.Prefix.String()+", which "+why)
+			}
+		}
+	}
+	for _, route := range l.Subnets {
+		static := func(a kernel.Addr) bool { return !a.Autoconfigured && observed.Subnet(a) == route.To }
+		if slices.Contains(prefixes, route.To) && !slices.ContainsFunc(l.Addrs, static) {
 			r.Do(part.Optional, kernel.DelRoute{Route: route})
 		}
 	}

@@ -18,6 +18,23 @@ var optimistic = []model.Sysctl{
 	{Family: model.IPv6, Key: "use_optimistic", Value: "1"},
 }
 
+// forRouters lets a link that asks routers hear them also on a machine that forwards, and take their specific routes (RFC 4191).
+var forRouters = []model.Sysctl{
+	{Family: model.IPv6, Key: "accept_ra", Value: "2"},
+	{Family: model.IPv6, Key: "accept_ra_rt_info_max_plen", Value: "128"},
+}
+
+// Wanted returns the settings of a configuration, with those that its methods imply.
+func Wanted(cfg *model.Link) []model.Sysctl {
+	want := slices.Clip(cfg.Sysctls)
+	for _, implied := range forRouters {
+		if cfg.Autoconfigures() && !slices.ContainsFunc(want, func(s model.Sysctl) bool { return sameKey(s, implied) }) {
+			want = append(want, implied)
+		}
+	}
+	return want
+}
+
 // State belongs to one kernel link. Its lists are never changed in place, so a copy is independent.
 type State struct {
 	// written are the settings that this daemon has written, and claimed also those of the daemons before it.
@@ -54,15 +71,16 @@ func (s *State) Claim(settings []model.Sysctl) {
 
 // Set returns the steps that give the link the settings of its configuration, and no others of netup's.
 func (s *State) Set(l *kernel.Link, cfg *model.Link) part.Result {
-	want := cfg.Sysctls
+	own := Wanted(cfg)
+	want := own
 	if l.IPv6 && !l.Loopback && cfg.Asks(model.IPv6) {
 		want = slices.Concat(optimistic, want)
 	}
 	now := epoch{l.Carrier, l.CarrierChanges, l.MTU}
 	s.written = without(s.written, func(w model.Sysctl) bool { return !slices.Contains(want, w) || (w.Key == "mtu" && s.epoch != now) })
 	s.epoch = now
-	r := s.reset(l, cfg.Sysctls)
-	s.Claim(cfg.Sysctls)
+	r := s.reset(l, own)
+	s.Claim(own)
 	for _, setting := range want {
 		if slices.Contains(s.written, setting) {
 			continue
@@ -72,8 +90,8 @@ func (s *State) Set(l *kernel.Link, cfg *model.Link) part.Result {
 		if slices.Contains(optimistic, setting) {
 			step.Need = part.BestEffort // without it, addresses only take a second longer
 		}
-		if !l.IPv6 {
-			step.Needless = fs.ErrNotExist // a kernel without IPv6 has none of its settings
+		if !l.IPv6 || !slices.Contains(cfg.Sysctls, setting) {
+			step.Needless = fs.ErrNotExist // a kernel may lack IPv6, or RFC 4191
 		}
 		r.Steps = append(r.Steps, step)
 	}

@@ -101,6 +101,7 @@ func (d *daemon) startEngine() {
 	plans := d.chooseConfig()
 	d.loadHistory()
 	start := world.Start{
+		HooksRunning: d.Leftovers(),
 		// The runtime's seed comes from the kernel with the process, so this never waits for entropy.
 		Rand:    rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Records: d.store.Records(), DUID: d.store.DUID, History: d.history.History,

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/netup/netup/config"
-	"github.com/netup/netup/internal/app/control/rpc"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/linux/rpc"
 )
 
 const (

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -128,7 +129,7 @@ func (d *daemon) openMachine() (*machine, error) {
 		scripts = ""
 	}
 	m := &machine{
-		daemon: d, Conn: conn, Sockets: packet.Open(), Monitor: monitor, Runner: hooks.New(scripts),
+		daemon: d, Conn: conn, Sockets: packet.Open(), Monitor: monitor, Runner: hooks.New(scripts, filepath.Join(store.RunDir, "hooks")),
 		store: store.Open(store.RunDir, store.LibDir), dns: dns.New(d.options.Config.Initramfs),
 		publications: make(chan world.Publication, 1),
 	}

@@ -58,7 +58,7 @@ func (d *daemon) tellEngine(changed *waiter) {
 			conditions = append(conditions, *w.condition)
 		}
 	}
-	d.engine.Await(conditions)
+	d.engine.Await(clock.Now(), conditions)
 }
 
 func (d *daemon) await(ctx context.Context, w *waiter, waiting func([]client.Reason) error) error {
@@ -86,13 +86,10 @@ func (d *daemon) await(ctx context.Context, w *waiter, waiting func([]client.Rea
 
 // Wait implements control.Backend.
 func (d *daemon) Wait(ctx context.Context, c world.Condition, waiting func([]client.Reason) error) error {
-	w := &waiter{check: func() (bool, []client.Reason, error) {
-		holds, why := d.engine.Met(c)
-		return holds, why, nil
+	w := &waiter{condition: &c, check: func() (bool, []client.Reason, error) {
+		met, why := d.engine.Met(c)
+		return met, why, nil
 	}}
-	if len(c.Links) > 0 || len(c.RouteTo) > 0 {
-		w.condition = &c
-	}
 	return d.await(ctx, w, waiting)
 }
 

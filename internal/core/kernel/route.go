@@ -58,6 +58,8 @@ type Route struct {
 	Type     RouteType
 	Protocol Protocol
 	OnLink   bool
+	// Preference is an IPv6 router's: 1 for high and -1 for low. A change ignores it.
+	Preference int8
 }
 
 // Reported reports whether the route has events of its own. The rest only give RoutingChanged,

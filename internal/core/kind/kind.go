@@ -58,6 +58,13 @@ type Master interface {
 	Passes(member *kernel.Link) bool
 }
 
+// Aggregate is a Master that is meant to use all of its members at once.
+type Aggregate interface {
+	Master
+	// Idle returns the indexes of the members that have carrier, and that it leaves out all the same.
+	Idle(View) []int
+}
+
 // Tagged is the Spec of a link whose frames cross its parent with a VLAN tag.
 type Tagged interface {
 	Spec

@@ -15,7 +15,7 @@ func SameAddr(a, b kernel.Addr) bool { return a.Prefix == b.Prefix && a.Peer == 
 
 // SameRoute reports whether the two send the same packets the same way. A route without a source matches any.
 func SameRoute(a, b kernel.Route) bool {
-	return a.To == b.To && a.Via == b.Via && a.Metric == b.Metric &&
+	return a.Table == b.Table && a.To == b.To && a.Via == b.Via && a.Metric == b.Metric &&
 		(a.Source == b.Source || !a.Source.IsValid() || !b.Source.IsValid())
 }
 
@@ -64,20 +64,24 @@ func (l *Link) Addressed(f model.Family, static []model.Address) bool {
 	})
 }
 
-// Routes returns all the link's routes, in order of destination.
+// Routes returns the link's routes, but for Subnets and Detours, in order of table and destination.
 func (l *Link) Routes() (all []kernel.Route) {
-	for _, to := range slices.SortedFunc(maps.Keys(l.routes), netip.Prefix.Compare) {
-		all = append(all, l.routes[to]...)
+	order := func(a, b destination) int { return cmp.Or(cmp.Compare(a.table, b.table), a.to.Compare(b.to)) }
+	for _, d := range slices.SortedFunc(maps.Keys(l.routes), order) {
+		all = append(all, l.routes[d]...)
 	}
 	return all
 }
 
-// RoutesTo returns the link's routes with that destination, best first. Later events leave the list as it is.
-func (l *Link) RoutesTo(to netip.Prefix) []kernel.Route { return l.routes[to] }
+func destinationOf(r kernel.Route) destination { return destination{r.Table, r.To} }
+
+// Alike returns the link's routes with the table and the destination of that one, best first.
+// Later events leave the list as it is.
+func (l *Link) Alike(r kernel.Route) []kernel.Route { return l.routes[destinationOf(r)] }
 
 // Route returns the link's copy of a route.
 func (l *Link) Route(want kernel.Route) (kernel.Route, bool) {
-	for _, r := range l.routes[want.To] {
+	for _, r := range l.Alike(want) {
 		if SameRoute(r, want) {
 			return r, true
 		}
@@ -96,8 +100,8 @@ func (l *Link) HasDefault() bool {
 	return len(l.Defaults(model.IPv4)) > 0 || len(l.Defaults(model.IPv6)) > 0
 }
 
-// Defaults returns the link's default routes of one family, best first.
-func (l *Link) Defaults(f model.Family) []kernel.Route { return l.routes[f.Default()] }
+// Defaults returns the link's default routes of one family in the main table, best first.
+func (l *Link) Defaults(f model.Family) []kernel.Route { return l.Alike(kernel.Route{To: f.Default()}) }
 
 // Preferred returns the family's default routes that share the lowest metric, in order of link.
 func (s *State) Preferred(f model.Family) []kernel.Route {
@@ -141,17 +145,29 @@ func (l *Link) addrGone(gone kernel.Addr) {
 		return
 	}
 	last := !slices.ContainsFunc(l.Addrs, func(a kernel.Addr) bool { return a.Prefix.Addr().Is4() })
-	for to := range l.routes {
-		l.dropRoutes(to, func(r kernel.Route) bool { return to.Addr().Is4() && (last || r.Source == ip) })
+	if last {
+		l.Flushes++
+	}
+	goes := func(r kernel.Route) bool { return r.To.Addr().Is4() && (last || r.Source == ip) }
+	l.Subnets, l.Detours = without(l.Subnets, goes), without(l.Detours, goes)
+	for d := range l.routes {
+		l.dropRoutes(d, goes)
 	}
 }
 
-func (l *Link) dropRoutes(to netip.Prefix, gone func(kernel.Route) bool) {
-	if !slices.ContainsFunc(l.routes[to], gone) {
-		return
+// without leaves the list as it is, since a reader may still have it.
+func without(routes []kernel.Route, gone func(kernel.Route) bool) []kernel.Route {
+	if !slices.ContainsFunc(routes, gone) {
+		return routes
 	}
-	if l.routes[to] = slices.DeleteFunc(slices.Clone(l.routes[to]), gone); len(l.routes[to]) == 0 {
-		delete(l.routes, to)
+	return slices.DeleteFunc(slices.Clone(routes), gone)
+}
+
+func (l *Link) dropRoutes(d destination, gone func(kernel.Route) bool) {
+	if rest := without(l.routes[d], gone); len(rest) > 0 {
+		l.routes[d] = rest
+	} else {
+		delete(l.routes, d)
 	}
 }
 
@@ -160,11 +176,19 @@ func identical(a, b kernel.Route) bool {
 }
 
 func (l *Link) routeSeen(r kernel.Route) {
-	if l.routes == nil {
-		l.routes = map[netip.Prefix][]kernel.Route{}
+	switch {
+	case r.Protocol == kernel.ProtocolDetour:
+		l.Detours = put(slices.Clone(l.Detours), r, identical)
+	case r.Protocol != kernel.ProtocolKernel || r.To.Bits() == 0:
+		if l.routes == nil {
+			l.routes = map[destination][]kernel.Route{}
+		}
+		routes := put(slices.Clone(l.Alike(r)), r, identical)
+		slices.SortStableFunc(routes, func(a, b kernel.Route) int { return cmp.Compare(a.Metric, b.Metric) })
+		l.routes[destinationOf(r)] = routes
+	case r.Table == kernel.TableMain && r.To.Addr().IsGlobalUnicast():
+		l.Subnets = put(slices.Clone(l.Subnets), r, identical)
 	}
-	l.routes[r.To] = put(slices.Clone(l.routes[r.To]), r, identical)
-	slices.SortStableFunc(l.routes[r.To], func(a, b kernel.Route) int { return cmp.Compare(a.Metric, b.Metric) })
 }
 
 func (l *Link) routeGone(gone kernel.Route) {
@@ -173,15 +197,17 @@ func (l *Link) routeGone(gone kernel.Route) {
 		l.lostRoutes++
 		l.LostSubnets = put(l.LostSubnets, LostRoute{gone, l.lostRoutes}, func(a, b LostRoute) bool { return identical(a.Route, b.Route) })
 	}
-	l.dropRoutes(gone.To, func(r kernel.Route) bool { return identical(r, gone) })
+	same := func(r kernel.Route) bool { return identical(r, gone) }
+	l.Subnets, l.Detours = without(l.Subnets, same), without(l.Detours, same)
+	l.dropRoutes(destinationOf(gone), same)
 }
 
 // replaced drops the route that by has replaced, which may be on any link.
 func (s *State) replaced(by kernel.Route) {
 	old := func(r kernel.Route) bool { return r.Metric == by.Metric }
 	for index, l := range s.byIndex {
-		if slices.ContainsFunc(l.routes[by.To], old) {
-			s.update(index, func(l *Link) { l.dropRoutes(by.To, old) })
+		if slices.ContainsFunc(l.Alike(by), old) {
+			s.update(index, func(l *Link) { l.dropRoutes(destinationOf(by), old) })
 		}
 	}
 }

@@ -18,14 +18,24 @@ type Link struct {
 	VLANs []kernel.VLANRange
 	Addrs []kernel.Addr
 	// routes are by destination, so that a link with a great many stays quick.
-	routes map[netip.Prefix][]kernel.Route
+	routes map[destination][]kernel.Route
+	// Subnets are the routes that the kernel has made for the link's addresses and prefixes, but for
+	// link-local ones. Detours are netup's temporary routes. Later events leave both lists as they are.
+	Subnets, Detours []kernel.Route
 	// LostSubnets are the routes that the kernel made for addresses, and that have been removed since.
 	LostSubnets []LostRoute
 	lostRoutes  int
 	// Downs counts the times that it was set down, and Losses those that it lost carrier.
 	Downs, Losses int
+	// Flushes counts the times that it lost its last IPv4 address, and with that all its IPv4 routes.
+	Flushes int
 	// Gone is set once the link has been removed.
 	Gone bool
+}
+
+type destination struct {
+	table uint32
+	to    netip.Prefix
 }
 
 // LostRoute is one removal of a route. Serial tells it from an earlier removal of the same route.
@@ -41,6 +51,9 @@ type State struct {
 	members map[int][]*kernel.Link
 	// routed holds the links that have a default route.
 	routed map[int]*Link
+	// subnets holds the links on each subnet, and shared the subnets that have several.
+	subnets map[netip.Prefix][]int
+	shared  map[netip.Prefix]bool
 	// macs and children count the links that have an address or a parent.
 	macs     map[model.MAC]int
 	children map[int]int
@@ -54,6 +67,8 @@ func New(touched func(index int)) *State {
 		byName:   map[string]*Link{},
 		members:  map[int][]*kernel.Link{},
 		routed:   map[int]*Link{},
+		subnets:  map[netip.Prefix][]int{},
+		shared:   map[netip.Prefix]bool{},
 		macs:     map[model.MAC]int{},
 		children: map[int]int{},
 		touched:  touched,
@@ -126,7 +141,7 @@ func (s *State) Dump() kernel.Dump {
 		for _, a := range l.Addrs {
 			rest = append(rest, kernel.AddrSeen{Addr: a})
 		}
-		for _, r := range l.Routes() {
+		for _, r := range slices.Concat(l.Routes(), l.Subnets, l.Detours) {
 			rest = append(rest, kernel.RouteSeen{Route: r})
 		}
 	}
@@ -156,6 +171,8 @@ func (s *State) Apply(event kernel.Event) {
 		if r.Table == kernel.TableMain && (r.To.Bits() == 0 || r.Protocol != kernel.ProtocolKernel && r.Protocol != kernel.ProtocolRA) {
 			s.update(r.Index, func(l *Link) { l.routeSeen(r) })
 		}
+	case kernel.NeighbourChanged:
+		s.touched(ev.Index)
 	case kernel.RouteGone:
 		if ev.Route.Table == kernel.TableMain {
 			s.update(ev.Route.Index, func(l *Link) { l.routeGone(ev.Route) })
@@ -168,7 +185,9 @@ func (s *State) update(index int, change func(*Link)) {
 	if l == nil {
 		return
 	}
+	before := l.Subnets
 	change(l)
+	s.indexSubnets(index, before, l.Subnets)
 	if !l.Gone && l.HasDefault() {
 		s.routed[index] = l
 	} else {
@@ -186,7 +205,7 @@ func (s *State) dump(events []kernel.Event) {
 	}
 	for _, index := range s.Indexes() {
 		if alive[index] {
-			s.update(index, func(l *Link) { l.VLANs, l.Addrs, l.routes = nil, nil, nil })
+			s.update(index, func(l *Link) { l.VLANs, l.Addrs, l.routes, l.Subnets, l.Detours = nil, nil, nil, nil, nil })
 		} else {
 			s.update(index, s.remove)
 		}
@@ -220,6 +239,7 @@ func (s *State) linkSeen(now kernel.Link) {
 		if was.Up && !now.Up {
 			l.Downs++
 			l.routes, l.LostSubnets = nil, nil
+			l.Subnets, l.Detours = nil, nil
 		}
 		if now.Master != 0 {
 			s.touched(now.Master)
@@ -234,7 +254,7 @@ func (s *State) remove(l *Link) {
 	}
 	delete(s.byIndex, l.Index)
 	s.count(&l.Link, -1)
-	l.Gone = true
+	l.Gone, l.Subnets = true, nil
 }
 
 func (s *State) leave(l *Link) {

@@ -21,6 +21,9 @@ type Start struct {
 	WallClock func() time.Time
 	History   History
 
+	// HooksRunning holds the phase of each hook that an earlier daemon has left running, by the name of its link.
+	HooksRunning map[string]model.Phase
+
 	Initramfs bool
 	NoHooks   bool
 	// Resumed says that the last daemon was online with this very configuration.
@@ -31,7 +34,9 @@ type Start struct {
 
 // History is what earlier daemons saw in this boot. Its JSON form is part of the state format.
 type History struct {
-	OnlineAt  clock.Instant              `json:"online_ns,omitempty"`
-	DecidedBy string                     `json:"decided_by,omitempty"`
-	Links     map[string]status.Timeline `json:"links,omitempty"`
+	OnlineAt  clock.Instant `json:"online_ns,omitempty"`
+	DecidedBy string        `json:"decided_by,omitempty"`
+	// RoutedBy is the link by which packets last left, so that the loss of its route stays an outage.
+	RoutedBy string                     `json:"routed_by,omitempty"`
+	Links    map[string]status.Timeline `json:"links,omitempty"`
 }

@@ -20,8 +20,6 @@ type World interface {
 	Apply(kernel.Change) error
 	// Poll returns the events since the last call, in order. The first call returns a Dump.
 	Poll() []kernel.Event
-	// RouteTo asks the kernel which way a packet would leave. Index is the loopback's for a local address.
-	RouteTo(netip.Addr) (kernel.Route, error)
 	// Paths asks the kernel for every way that a new connection to the address may take. It sends no packet.
 	Paths(netip.Addr) (kernel.Paths, error)
 	// Neighbour reads the kernel's entry for a neighbour, and watches it: from now on each change gives
@@ -57,6 +55,7 @@ type Device struct {
 }
 
 // HookJob is a list of hooks for one link. They run in order, and a failure does not stop the rest.
+// A job with none waits for the hook that an earlier daemon left running for the link.
 type HookJob struct {
 	ID int
 	// Link is the kernel's name for the link.

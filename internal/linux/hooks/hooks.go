@@ -25,7 +25,9 @@ const (
 
 // Runner is safe for concurrent use.
 type Runner struct {
-	dir     string
+	dir string
+	// marks is the folder in which each running command leaves its mark.
+	marks   string
 	scripts atomic.Pointer[[len(folders)]listing]
 	// turn is full while a job has its turn. Hooks written for ifupdown expect to run alone:
 	// two iptables commands at once fail.
@@ -34,8 +36,9 @@ type Runner struct {
 }
 
 // New returns a Runner for the script folders in dir. With an empty dir it runs no scripts.
-func New(dir string) *Runner {
-	r := &Runner{dir: dir, turn: make(chan struct{}, 1), limit: world.HookLimit, turnLimit: longestTurn}
+// In the folder marks, it notes the commands that run.
+func New(dir, marks string) *Runner {
+	r := &Runner{dir: dir, marks: marks, turn: make(chan struct{}, 1), limit: world.HookLimit, turnLimit: longestTurn}
 	r.Rescan()
 	return r
 }
@@ -44,14 +47,19 @@ func New(dir string) *Runner {
 // command and as it prints: the command and the end of its output. It may be nil, is called from
 // several goroutines in turn, and is not called after Run has returned.
 func (r *Runner) Run(ctx context.Context, job world.HookJob, progress func(string)) (failures []world.HookFailure) {
+	if len(job.Hooks) == 0 {
+		r.awaitLeftover(ctx, job.Link)
+		return nil
+	}
 	defer r.takeTurn(ctx)()
+	defer r.unmark(job.Link)
 	for _, h := range job.Hooks {
 		for _, c := range r.commands(h) {
 			if ctx.Err() != nil {
 				return failures
 			}
-			out := newOutput(c.text, progress)
-			if err := r.execute(ctx, c.argv, environment(job.Link, h), out); err != nil {
+			out, started := newOutput(c.text, progress), func(pid int) { r.mark(job.Link, h.Phase, pid) }
+			if err := r.execute(ctx, c.argv, environment(job.Link, h), out, started); err != nil {
 				failures = append(failures, world.HookFailure{
 					Phase: h.Phase.String(), Command: c.text, Error: model.Printable(err.Error()), Output: out.String(),
 				})
@@ -98,7 +106,7 @@ func (r *Runner) commands(h world.Hook) (list []command) {
 }
 
 // execute returns when the command itself ends. What it leaves running lives on, unless it had to be stopped.
-func (r *Runner) execute(ctx context.Context, argv, env []string, out *output) error {
+func (r *Runner) execute(ctx context.Context, argv, env []string, out *output, started func(pid int)) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, r.limit, fmt.Errorf("stopped at its time limit of %v", r.limit))
 	defer cancel()
 	p, err := openPipe(out)
@@ -117,7 +125,11 @@ func (r *Runner) execute(ctx context.Context, argv, env []string, out *output) e
 		stopped = true
 		return signalGroup(cmd.Process, syscall.SIGTERM)
 	}
-	if err = cmd.Run(); stopped {
+	if err = cmd.Start(); err != nil {
+		return err
+	}
+	started(cmd.Process.Pid)
+	if err = cmd.Wait(); stopped {
 		_ = signalGroup(cmd.Process, syscall.SIGKILL) // for those that ignored SIGTERM, if any
 		return context.Cause(ctx)
 	}

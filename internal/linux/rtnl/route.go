@@ -102,6 +102,8 @@ func parseRoute(body []byte) (route kernel.Route, hops []kernel.Route) {
 			index = int(native.Uint32(value))
 		case unix.RTA_TABLE:
 			route.Table = parseTable(native.Uint32(value))
+		case unix.RTA_PREF:
+			route.Preference = int8(value[0]<<6) >> 6 // two bits with a sign
 		case unix.RTA_METRICS:
 			route.MTU = int(uint32Of(attribute(value, unix.RTAX_MTU)))
 		case unix.RTA_MULTIPATH:

@@ -1,0 +1,66 @@
+package alert
+
+import (
+	"fmt"
+	"net/netip"
+
+	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/reason"
+)
+
+// Facts describe one link that should be up.
+type Facts struct {
+	// Bond is the name of the bond that it should be a member of, if any.
+	Bond string
+	// Serves is set while it is in that bond and both carry traffic. Idle is set when the bond leaves it out all the same.
+	Serves, Idle bool
+	// Present is set when it has a device, and Carrying when that carries traffic.
+	Present, Carrying bool
+	// HookFailure describes the first hook that has failed.
+	HookFailure string
+	// Overdue is a lease that is past its rebinding time.
+	Overdue *proto.Lease
+	// Conflict describes a static address that another host has.
+	Conflict string
+	// DeadGateways count only while the machine is online.
+	DeadGateways []netip.Addr
+}
+
+// Link remembers what the alerts of one role need of its past.
+type Link struct {
+	// served is the bond in which it has worked.
+	served string
+}
+
+// Adopt says that the link has worked in that bond under an earlier daemon.
+func (l *Link) Adopt(bond string) { l.served = bond }
+
+// Causes returns the link's alerts.
+func (l *Link) Causes(f Facts) (causes []Cause) {
+	add := func(stands bool, code reason.Alert, text string) {
+		if stands {
+			causes = append(causes, Cause{code, text})
+		}
+	}
+	if f.Serves {
+		l.served = f.Bond
+	} else if l.served != f.Bond {
+		l.served = ""
+	}
+	if l.served != "" {
+		add(!f.Present, reason.MemberLost, "was working in "+f.Bond+", and is gone")
+		add(f.Present && !f.Carrying, reason.MemberLost, "was working in "+f.Bond+", and has no carrier")
+	}
+	if f.Idle && f.Carrying {
+		add(true, reason.MemberInactive, "has carrier, but is outside the active aggregator of "+f.Bond+"; see the switch's LACP group")
+	}
+	add(f.HookFailure != "", reason.HookFailed, f.HookFailure)
+	add(f.Conflict != "", reason.AddressConflict, f.Conflict)
+	if f.Overdue != nil {
+		add(true, reason.LeaseOverdue, fmt.Sprintf("no server has renewed the lease of %s, which will run out", f.Overdue.Address()))
+	}
+	if len(f.DeadGateways) > 0 {
+		add(true, reason.GatewayDown, fmt.Sprintf("gateway %s does not answer", f.DeadGateways[0]))
+	}
+	return causes
+}

@@ -1,0 +1,123 @@
+// Package conflict finds out whether another host has one of a link's static IPv4 addresses. It
+// asks once the machine is online (RFC 5227), and takes no address away.
+package conflict
+
+import (
+	"fmt"
+	"maps"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/wire"
+)
+
+const (
+	requests = 2
+	pause    = 400 * time.Millisecond
+	// turn is the time that each address of the machine gets, so that thousands stay far below the packet rate.
+	turn = time.Second
+	// recheckPause is how soon an address that is another host's is asked for again.
+	recheckPause = 15 * time.Second
+)
+
+// Turns spreads the checks of all links over time. Its zero value is ready for use.
+type Turns struct{ last clock.Instant }
+
+// next returns the first free turn, which is a while after now.
+func (t *Turns) next(now clock.Instant) clock.Instant {
+	t.last = max(t.last, now).Add(turn)
+	return t.last
+}
+
+// Facts describe one link.
+type Facts struct {
+	Now clock.Instant
+	MAC model.MAC
+	// Addrs are its static IPv4 addresses.
+	Addrs []netip.Addr
+	// Ready is set while the machine is online, and the link usable.
+	Ready bool
+}
+
+// State belongs to one kernel link.
+type State struct {
+	results map[netip.Addr]result
+	// current is the address that is being checked. Its next request, or its end, is due at dueAt.
+	current netip.Addr
+	sent    int
+	dueAt   clock.Instant
+}
+
+type result struct {
+	// holder is the other host, if there is one.
+	holder    model.MAC
+	recheckAt clock.Instant
+}
+
+// CarrierLost has every address checked again, since the link may lead to another network.
+func (s *State) CarrierLost() { *s = State{} }
+
+// Check returns the request that is due.
+func (s *State) Check(f Facts, turns *Turns) (r part.Result) {
+	maps.DeleteFunc(s.results, func(addr netip.Addr, _ result) bool { return !slices.Contains(f.Addrs, addr) })
+	if !f.Ready || !slices.Contains(f.Addrs, s.current) {
+		s.current = netip.Addr{}
+	}
+	if s.current.IsValid() && f.Now >= s.dueAt && s.sent == requests {
+		s.finish(result{recheckAt: clock.Never})
+	}
+	for _, addr := range f.Addrs {
+		if at := s.results[addr].recheckAt; at > f.Now {
+			r.WakeAt(at)
+		} else if f.Ready && !s.current.IsValid() {
+			s.current, s.sent, s.dueAt = addr, 0, turns.next(f.Now)
+		}
+	}
+	if !s.current.IsValid() {
+		return r
+	}
+	if f.Now >= s.dueAt {
+		r.Send = []wire.Packet{wire.ARP{SenderMAC: f.MAC, SenderIP: netip.IPv4Unspecified(), TargetIP: s.current}}
+		s.sent, s.dueAt = s.sent+1, f.Now.Add(pause)
+	}
+	r.WakeAt(s.dueAt)
+	return r
+}
+
+func (s *State) finish(r result) {
+	if s.results == nil {
+		s.results = map[netip.Addr]result{}
+	}
+	s.results[s.current], s.current = r, netip.Addr{}
+}
+
+// Listen returns what the link must hear.
+func (s *State) Listen() wire.Listen {
+	if s.current.IsValid() && s.sent > 0 {
+		return wire.ListenARP
+	}
+	return 0
+}
+
+// Hear takes in a packet of another host. It reports whether that showed a conflict.
+func (s *State) Hear(now clock.Instant, p wire.ARP) bool {
+	if !s.current.IsValid() || p.SenderIP != s.current {
+		return false
+	}
+	s.finish(result{p.SenderMAC, now.Add(recheckPause)})
+	return true
+}
+
+// Found describes a conflict, or returns "".
+func (s *State) Found() string {
+	for _, addr := range slices.SortedFunc(maps.Keys(s.results), netip.Addr.Compare) {
+		if holder := s.results[addr].holder; !holder.IsZero() {
+			return fmt.Sprintf("another host, %s, has %s too", holder, addr)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,97 @@
+// Package detour steers traffic around routes that netup cannot rank, because the kernel makes
+// them: those of router advertisements, and those of a subnet that several links are on.
+//
+// A detour is a temporary route that outranks them. The kernel's own stay, and take over again when it goes.
+package detour
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
+)
+
+// Way is an IPv6 default route in the main table.
+type Way struct {
+	kernel.Route
+	Hop part.Hop
+	// Order is its link's place in the plan.
+	Order int
+	// Own is set for a route of netup's, and Available when its link is netup's and has an address.
+	Own, Available bool
+}
+
+type wayKey struct {
+	index int
+	via   netip.Addr
+}
+
+func keyOf(r kernel.Route) wayKey { return wayKey{r.Index, r.Via} }
+
+func (w Way) advertised() bool { return w.Protocol == kernel.ProtocolRA }
+
+// Routers chooses among advertised routers. Its zero value is ready for use.
+type Routers struct {
+	// seniority orders the routers that the kernel ranks alike. One that comes after the machine
+	// is online goes last, so that it takes no connection from one that works.
+	seniority []wayKey
+}
+
+// Plan returns the detour that the ways need, if any. existing is the one in the kernel, or zero.
+func (s *Routers) Plan(ways []Way, existing kernel.Route, wasOnline bool) (kernel.Route, bool) {
+	s.follow(ways, existing, wasOnline)
+	if len(ways) < 2 {
+		return kernel.Route{}, false
+	}
+	ways = slices.Clone(ways)
+	slices.SortStableFunc(ways, s.compare)
+	top := slices.DeleteFunc(slices.Clone(ways), func(w Way) bool { return w.Metric != ways[0].Metric })
+	// A hook's route, or another program's, is not netup's to outrank.
+	others := func(w Way) bool { return !w.advertised() && !w.Own }
+	if top[0].Metric <= 1 || slices.ContainsFunc(top, others) || !slices.ContainsFunc(top, Way.advertised) {
+		return kernel.Route{}, false
+	}
+	inUse := keyOf(existing)
+	if existing.Index == 0 && len(top) == 1 {
+		inUse = keyOf(top[0].Route)
+	}
+	i := slices.IndexFunc(ways, func(w Way) bool {
+		return (w.Available && w.Hop.Steady) || (keyOf(w.Route) == inUse && !w.Hop.Dead && (w.Available || existing.Index == 0))
+	})
+	if i < 0 {
+		i = slices.IndexFunc(ways, func(w Way) bool { return w.Available && w.Hop.Alive })
+	}
+	if i < 0 || (i == 0 && len(top) == 1) {
+		return kernel.Route{}, false
+	}
+	w := ways[i]
+	return kernel.Route{Index: w.Index, To: w.To, Via: w.Via, OnLink: w.OnLink, Metric: top[0].Metric - 1, Protocol: kernel.ProtocolDetour}, true
+}
+
+func (s *Routers) follow(ways []Way, existing kernel.Route, wasOnline bool) {
+	s.seniority = slices.DeleteFunc(s.seniority, func(k wayKey) bool {
+		return !wasOnline || !slices.ContainsFunc(ways, func(w Way) bool { return keyOf(w.Route) == k })
+	})
+	if existing.Index != 0 && wasOnline {
+		s.seniority = list.Add(s.seniority, keyOf(existing))
+	}
+	byPlan := func(a, b Way) int { return cmp.Or(cmp.Compare(a.Order, b.Order), a.Via.Compare(b.Via)) }
+	for _, w := range slices.SortedFunc(slices.Values(ways), byPlan) {
+		if w.Hop.Alive {
+			s.seniority = list.Add(s.seniority, keyOf(w.Route))
+		}
+	}
+}
+
+func (s *Routers) compare(a, b Way) int {
+	place := func(w Way) int {
+		if i := slices.Index(s.seniority, keyOf(w.Route)); i >= 0 {
+			return i
+		}
+		return len(s.seniority)
+	}
+	return cmp.Or(cmp.Compare(a.Metric, b.Metric), cmp.Compare(b.Preference, a.Preference), cmp.Compare(place(a), place(b)))
+}

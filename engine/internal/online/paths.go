@@ -1,0 +1,109 @@
+package online
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/status"
+)
+
+// Samples returns addresses that stand for the world at large, in both halves of the address
+// space. They are only looked up: nothing is ever sent to them.
+func Samples(f model.Family) []netip.Addr {
+	if f == model.IPv4 {
+		return []netip.Addr{netip.AddrFrom4([4]byte{44, 255, 0, 1}), netip.AddrFrom4([4]byte{200, 255, 0, 1})}
+	}
+	return []netip.Addr{netip.AddrFrom16([16]byte{0x24, 0xff, 15: 1}), netip.AddrFrom16([16]byte{0x2a, 0xff, 15: 1})}
+}
+
+// broadPrefix is the longest prefix that still stands for the world, such as a VPN's halves or 2000::/3.
+const broadPrefix = 4
+
+// WayOut returns every next hop that the kernel may choose toward the world, from the paths to the
+// Samples. A sample that a narrow route catches does not count, unless all are routed that way, as by a full table.
+func WayOut(samples []kernel.Paths) kernel.Paths {
+	var broad, all []kernel.Route
+	outcome := kernel.Forwarded
+	for _, p := range samples {
+		if p.Outcome != kernel.Forwarded {
+			outcome = p.Outcome
+		}
+		for _, hop := range p.Hops {
+			if all = list.Add(all, hop); hop.To.Bits() <= broadPrefix {
+				broad = list.Add(broad, hop)
+			}
+		}
+	}
+	switch {
+	case len(broad) > 0:
+		return kernel.Paths{Outcome: kernel.Forwarded, Hops: broad}
+	case outcome == kernel.Forwarded:
+		return kernel.Paths{Outcome: outcome, Hops: all}
+	}
+	return kernel.Paths{Outcome: outcome}
+}
+
+// leaves reports whether a packet can leave by a next hop toward the world.
+func (r *Rule) leaves(hop kernel.Route) bool {
+	l := r.byDevice[hop.Index]
+	return l != nil && l.State == status.StateUsable && l.works[model.FamilyOf(hop.To.Addr())] && l.Hops.Alive(hop.Via)
+}
+
+// proven reports whether a next hop has shown itself alive since the moment that counts.
+func (r *Rule) proven(hop kernel.Route) bool {
+	return r.leaves(hop) && r.byDevice[hop.Index].Hops.Of(hop.Via).ProvenAt >= r.proofFrom
+}
+
+// wayOut returns a link by which packets leave, if in some family every next hop that the kernel may choose passes the test.
+func (r *Rule) wayOut(m Machine, passes func(kernel.Route) bool) *judged {
+	for _, paths := range m.Paths {
+		if len(paths.Hops) > 0 && !slices.ContainsFunc(paths.Hops, func(hop kernel.Route) bool { return !passes(hop) }) {
+			return r.byDevice[paths.Hops[0].Index]
+		}
+	}
+	return nil
+}
+
+// Routed reports whether packets can leave toward the world, in either family.
+func (r *Rule) Routed(m Machine) bool { return r.wayOut(m, r.leaves) != nil }
+
+// An answer ages. These say how old it may be when the signal is given, and when a caller starts to wait.
+const (
+	signalProofAge = time.Second
+	waitProofAge   = 50 * time.Millisecond
+)
+
+// StartWait says that a caller has begun to wait, and so needs a new proof.
+func (r *Rule) StartWait(now clock.Instant) { r.proofFrom = max(r.proofFrom, now.Add(-waitProofAge)) }
+
+// ProofFrom returns how new a proof must be, for the next hops that the verdict or a caller depends on.
+func (r *Rule) ProofFrom() clock.Instant { return r.proofFrom }
+
+// lastRoute remembers by which link packets last left.
+type lastRoute struct {
+	label string
+	// unchanged is set while nobody has asked for a change since. After one, the route is missed
+	// only if the link could still bring it.
+	unchanged bool
+}
+
+// outage reports whether a way out that was there has gone, though nobody asked for that.
+func (r *Rule) outage() bool {
+	if r.lastRoute.label == "" || r.lastRoute.unchanged {
+		return r.lastRoute.unchanged
+	}
+	for l := range r.groups[mayRoute] {
+		if l.Label == r.lastRoute.label && l.Active {
+			return true
+		}
+	}
+	return false
+}
+
+// Changed says that an admin has changed what is wanted, which may rightly take the way out away.
+func (r *Rule) Changed() { r.lastRoute.unchanged, r.signalled = false, false }

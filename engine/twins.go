@@ -1,0 +1,45 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/netup/netup/engine/internal/mtu"
+	"github.com/netup/netup/engine/internal/twin"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/status"
+)
+
+// tryTwins moves a role that is chosen by its MAC to another NIC with that MAC, while it does not work.
+func (e *Engine) tryTwins(n *node) {
+	if n.Config.Select != model.ByMAC || n.dev == nil || !n.Active || n.Pinned {
+		return
+	}
+	state := e.rule.Of(n.ID).State
+	f := twin.Facts{Now: e.now, Link: n.dev.Link, Usable: state == status.StateUsable || state == status.StateUp}
+	for _, index := range slices.Sorted(maps.Keys(e.unclaimed)) {
+		if l := e.seen.Link(index); l != nil && l.Matches(n.Config.Match) && (e.devices[index] == nil || !e.devices[index].claim.Managed()) {
+			f.Twins = append(f.Twins, l)
+		}
+	}
+	r, next := n.twins.Try(f)
+	if e.apply(n, r, nil); next == 0 || e.seen.Link(next) == nil {
+		return
+	}
+	l := e.seen.Link(next)
+	e.say(status.LevelInfo, n.label(), "does not work; trying "+l.Name+", which has the same MAC")
+	if e.devices[next] == nil {
+		e.devices[next] = &device{Link: l, mtu: mtu.New(l.MTU, n.Config.MTU)}
+	}
+	e.touched.push(e.roles.Move(n.ID, l, e.records.Holds()))
+	e.touched.push(next)
+	e.followRoles()
+}
+
+// dirtyTwins has the roles visited that an unclaimed NIC could fill.
+func (e *Engine) dirtyTwins(l *observed.Link) {
+	for _, id := range e.roles.ChosenByMAC(l) {
+		e.dirty.push(e.nodes[id])
+	}
+}

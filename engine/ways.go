@@ -1,0 +1,189 @@
+package engine
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"github.com/netup/netup/engine/internal/detour"
+	"github.com/netup/netup/engine/internal/online"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/model"
+)
+
+// ways is what the kernel's routes and the gateways' health add up to, across all links.
+type ways struct {
+	// stale is set when an event, a visit or a caller may have changed any of the rest.
+	stale bool
+	// out holds, for each family, the kernel's paths toward the world, and hosts those toward what callers wait for.
+	out   [2]kernel.Paths
+	hosts map[netip.Addr]kernel.Paths
+	// demands are the next hops of all those paths, by link.
+	demands map[int][]netip.Addr
+	// count is, for each family, how many gateways there are on links that carry traffic.
+	count [2]int
+	// detours are those that should be there, by link.
+	detours map[int][]kernel.Route
+}
+
+// lookUp takes a lookup that fails for one that finds no route. The next event repeats it.
+func (e *Engine) lookUp(addr netip.Addr) kernel.Paths {
+	paths, _ := e.world.Paths(addr)
+	return paths
+}
+
+// updateWays runs when no link has anything left to do. It reports whether it has given some more.
+func (e *Engine) updateWays() bool {
+	if !e.ways.stale {
+		return false
+	}
+	before := e.ways
+	e.ways = ways{hosts: map[netip.Addr]kernel.Paths{}, demands: map[int][]netip.Addr{}, count: e.countWays(), detours: e.planDetours()}
+	for _, f := range model.Families {
+		var samples []kernel.Paths
+		for _, addr := range online.Samples(f) {
+			samples = append(samples, e.lookUp(addr))
+		}
+		e.ways.out[f] = online.WayOut(samples)
+		for _, hop := range e.ways.out[f].Hops {
+			e.ways.demands[hop.Index] = list.Add(e.ways.demands[hop.Index], hop.Via)
+		}
+		if !slices.Equal(before.out[f].Hops, e.ways.out[f].Hops) {
+			for _, hop := range slices.Concat(before.out[f].Hops, e.ways.out[f].Hops) {
+				e.touched.push(hop.Index)
+			}
+		}
+	}
+	for _, c := range e.waits {
+		for _, host := range c.RouteTo {
+			e.ways.hosts[host] = e.lookUp(host)
+			for _, hop := range e.ways.hosts[host].Hops {
+				e.ways.demands[hop.Index] = list.Add(e.ways.demands[hop.Index], cmp.Or(hop.Via, host))
+			}
+		}
+	}
+	for _, index := range slices.Concat(differing(before.demands, e.ways.demands), differing(before.detours, e.ways.detours)) {
+		e.touched.push(index)
+	}
+	if before.count != e.ways.count && (min(before.count[0], e.ways.count[0]) < 2 || min(before.count[1], e.ways.count[1]) < 2) {
+		e.dirtyRouted()
+	}
+	return !e.touched.empty() || !e.dirty.empty()
+}
+
+// differing returns, in order, the links whose lists differ.
+func differing[T comparable](a, b map[int][]T) (indexes []int) {
+	for _, m := range []map[int][]T{a, b} {
+		for index := range m {
+			if !slices.Equal(a[index], b[index]) {
+				indexes = append(indexes, index)
+			}
+		}
+	}
+	slices.Sort(indexes)
+	return indexes
+}
+
+// routed returns the nodes of the links that have a default route.
+func (e *Engine) routed() (nodes []*node) {
+	for _, index := range e.seen.Routed() {
+		if d := e.devices[index]; d != nil && d.node != nil {
+			nodes = append(nodes, d.node)
+		}
+	}
+	return nodes
+}
+
+func (e *Engine) dirtyRouted() {
+	for _, n := range e.routed() {
+		e.dirty.push(n)
+	}
+}
+
+func (e *Engine) countWays() (count [2]int) {
+	for _, n := range e.routed() {
+		for _, gateway := range n.gateways() {
+			if n.carrying() {
+				count[gateway.family]++
+			}
+		}
+	}
+	return count
+}
+
+func (e *Engine) planDetours() map[int][]kernel.Route {
+	var ways []detour.Way
+	var existing kernel.Route
+	for _, n := range e.routed() {
+		d := n.dev
+		for _, r := range d.Defaults(model.IPv6) {
+			available := n.steerable() && d.Addressed(model.IPv6, n.Config.Addresses)
+			ways = append(ways, detour.Way{Route: r, Hop: n.hops().Of(r.Via), Order: n.Order, Own: d.ip.Owns(r), Available: available})
+		}
+		if i := slices.IndexFunc(d.Detours, func(r kernel.Route) bool { return r.To.Bits() == 0 }); i >= 0 {
+			existing = d.Detours[i]
+		}
+	}
+	detours := map[int][]kernel.Route{}
+	if r, needed := e.routers.Plan(ways, existing, e.rule.Past().OnlineAt != 0); needed {
+		detours[r.Index] = []kernel.Route{r}
+	}
+	for _, subnet := range e.seen.SharedSubnets() {
+		for _, r := range detour.Subnet(e.subnetMembers(subnet)) {
+			detours[r.Index] = append(detours[r.Index], r)
+		}
+	}
+	return detours
+}
+
+// steerable reports whether netup may send traffic to the link.
+func (n *node) steerable() bool {
+	return n.managed() && !n.leaving() && n.builder.Ready() && !n.Config.Broken
+}
+
+func (e *Engine) subnetMembers(subnet netip.Prefix) (members []detour.Member) {
+	var nodes []*node
+	for _, index := range e.seen.OnSubnet(subnet) {
+		if d := e.devices[index]; d != nil && d.node.managed() {
+			nodes = append(nodes, d.node)
+		}
+	}
+	if len(nodes) < 2 {
+		return nil
+	}
+	slices.SortFunc(nodes, byOrder)
+	host := subnet.Addr().Next()
+	for slices.ContainsFunc(nodes, func(n *node) bool { return n.dev.HasIP(host) }) {
+		host = host.Next()
+	}
+	chosen := e.lookUp(host).Hops
+	for _, n := range nodes {
+		d := n.dev
+		members = append(members, detour.Member{
+			Route: d.Subnets[slices.IndexFunc(d.Subnets, func(r kernel.Route) bool { return r.To == subnet })],
+			Hops:  n.hops(), Gateways: d.Defaults(model.FamilyOf(host)), Available: n.steerable(),
+			Chosen:   len(chosen) > 0 && chosen[0].Index == d.Index && chosen[0].Protocol == kernel.ProtocolKernel,
+			Detoured: slices.ContainsFunc(d.Detours, detour.Covers(subnet)),
+		})
+	}
+	return members
+}
+
+// waysBy returns the next hops toward the world that leave by a link, and the loopback address that they send from, if any.
+func (e *Engine) waysBy(n *node, f model.Family) (hops []kernel.Route, anchor netip.Addr) {
+	for _, hop := range e.ways.out[f].Hops {
+		if hop.Index == n.dev.Index {
+			hops = append(hops, hop)
+		}
+	}
+	if len(hops) == 0 || !hops[0].Source.IsGlobalUnicast() || n.dev.Addressed(f, n.Config.Addresses) {
+		return hops, anchor
+	}
+	for _, index := range e.seen.Indexes() {
+		if l := e.seen.Link(index); (l.Loopback || l.NoARP) && l.HasIP(hops[0].Source) {
+			return hops, hops[0].Source
+		}
+	}
+	return hops, anchor
+}
