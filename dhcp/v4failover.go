@@ -78,7 +78,7 @@ func (m *v4) planFailover() {
 	if f.silentSince != 0 {
 		f.lastSilent = now
 	}
-	if !m.in.GatewaysSilent || m.out.Lease == nil || m.link.doubt != settled {
+	if !m.in.GatewaysSilent || len(routersOf(m.out.Lease)) == 0 || m.link.doubt != settled {
 		if f.silentSince = 0; search.forOtherRouter {
 			m.stopFailover()
 		}

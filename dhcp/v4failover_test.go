@@ -90,3 +90,11 @@ func TestV4GoesRoundDeadRoutersEverSlower(t *testing.T) {
 	l.run(70 * time.Second)
 	l.wantAddresses("192.0.2.100")
 }
+
+func TestV4LeaseWithoutRoutersHasNoneToBeSilent(t *testing.T) {
+	l := newLink(t, 1, proto.Config{}, NewV4, otherServer4(), rivalServer4())
+	l.settle()
+	l.in.GatewaysSilent = true
+	l.run(time.Minute)
+	l.wantStory("")
+}
