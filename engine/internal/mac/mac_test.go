@@ -1,0 +1,74 @@
+package mac_test
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/netup/netup/engine/internal/mac"
+	"github.com/netup/netup/engine/internal/parttest"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/world"
+)
+
+func bond(members ...mac.Member) mac.Facts {
+	return mac.Facts{
+		Config: &model.Link{Name: "bond0", Kind: "bond", Members: []string{"eth0", "eth1"}}, Source: kind.Addressing{FromMember: true},
+		Link: &kernel.Link{Index: 5, MAC: parttest.MAC(9)}, Members: members,
+	}
+}
+
+func member(name string, last byte) mac.Member {
+	return mac.Member{Name: name, MAC: parttest.MAC(last), Active: true}
+}
+
+func TestChoose(t *testing.T) {
+	eth0, eth1, absent := member("eth0", 1), member("eth1", 2), mac.Member{Name: "eth0", Active: true}
+	for name, c := range map[string]struct {
+		members    []mac.Member
+		configured model.MAC
+		stored     world.Record
+		want       model.MAC
+	}{
+		"the configured one":        {members: []mac.Member{eth0}, configured: parttest.MAC(7), want: parttest.MAC(7)},
+		"the first member's":        {members: []mac.Member{eth0, eth1}, want: eth0.MAC},
+		"the first that is present": {members: []mac.Member{absent, eth1}, want: eth1.MAC},
+		"none is present":           {members: []mac.Member{absent}},
+		"the same as last time":     {members: []mac.Member{eth0, eth1}, stored: world.Record{MAC: eth1.MAC, MACFrom: "eth1"}, want: eth1.MAC},
+		"last time's is late":       {members: []mac.Member{absent, eth1}, stored: world.Record{MAC: eth0.MAC, MACFrom: "eth0"}, want: eth0.MAC},
+		"a cloned disk":             {members: []mac.Member{eth0, eth1}, stored: world.Record{MAC: parttest.MAC(8), MACFrom: "eth1"}, want: eth0.MAC},
+		"in use, it keeps its own":  {members: []mac.Member{eth0, {Name: "eth1", Joined: true}}, want: parttest.MAC(9)},
+	} {
+		var choice mac.Choice
+		f := bond(c.members...)
+		f.Config.MAC, f.Stored = c.configured, c.stored
+		parttest.Equal(t, name, choice.Choose(f), c.want)
+		parttest.Equal(t, name+": pending", choice.Pending(), c.want.IsZero())
+	}
+}
+
+func TestARandomAddressOutlastsARestart(t *testing.T) {
+	f := mac.Facts{Config: &model.Link{RandomMAC: true}, Rand: rand.New(rand.NewPCG(1, 2))}
+	var first, second mac.Choice
+	addr := first.Choose(f)
+	parttest.Equal(t, "the local and multicast bits", addr[0]&3, 2)
+	first.Save(&f.Stored, 0)
+	parttest.Equal(t, "after the restart", second.Choose(f), addr)
+}
+
+func TestSet(t *testing.T) {
+	for name, c := range map[string]struct{ hooksRan, pinned, changes, maySetDown bool }{
+		"a lost address comes back":    {changes: true, maySetDown: true},
+		"a hook's address stays":       {hooksRan: true},
+		"carries the root file system": {pinned: true, changes: true},
+	} {
+		var choice mac.Choice
+		f := bond(member("eth0", 1))
+		choice.Choose(f)
+		f.Members[0].Joined, f.HooksRan, f.Pinned = true, c.hooksRan, c.pinned
+		r := choice.Set(f)
+		parttest.Equal(t, name, parttest.Steps(r) == "set hwaddress "+parttest.MAC(1).String(), c.changes)
+		parttest.Equal(t, name+": may set it down", len(r.Steps) > 0 && r.Steps[0].IfBusy != nil, c.maySetDown)
+	}
+}
