@@ -228,7 +228,7 @@ func (c checked) writeScripts(s planSheet) {
 	if !slices.ContainsFunc(c.Links, func(l *model.Link) bool { return len(l.Ifupdown.Stanzas) > 0 }) {
 		return
 	}
-	runner := hooks.New(c.scripts)
+	runner := hooks.New(c.scripts, "")
 	inFolder := func(path string) string { return filepath.Join(filepath.Base(filepath.Dir(path)), filepath.Base(path)) }
 	var run, skipped []string
 	for _, phase := range []model.Phase{model.PreUp, model.PostUp, model.PreDown, model.PostDown} {

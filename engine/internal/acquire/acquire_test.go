@@ -85,7 +85,7 @@ func TestALeaseExpiresWithoutCarrierAndStaysInTheRecord(t *testing.T) {
 	var record world.Record
 	f := restarted()
 	s.Run(f)
-	s.Save(&record, &f.Link.Link, true)
+	s.Save(&record, f, true)
 	f.Now, f.Hops.Carrying = f.Stored.DHCP4.Expires, false
 	parttest.Equal(t, "lost", s.Run(f).Lost, [2]bool{model.IPv4: true})
 	s.Save(&record, &f.Link.Link, false)

@@ -29,6 +29,8 @@ type Rule struct {
 
 	online, degraded, routed bool
 	lastRoute                lastRoute
+	// signalled is set once the machine has been online with what is wanted now. The graces are then over.
+	signalled bool
 	// proofFrom is how new a gateway's answer must be. proving is set while the signal waits for nothing else.
 	proofFrom clock.Instant
 	proving   bool

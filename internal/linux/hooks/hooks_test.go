@@ -58,7 +58,7 @@ func TestEnvironment(t *testing.T) {
 		{Name: "address", Value: "192.0.2.5/25"}, {Name: "address", Value: "192.0.2.6/25"},
 		{Name: "my-own.option", Value: "$(id) 'a'"}, {Name: "dns-search", Value: "a"}, {Name: "dns-search", Value: "b"},
 	}}
-	New("").Run(t.Context(), world.HookJob{Link: "eth0", Hooks: []world.Hook{
+	New("", t.TempDir()).Run(t.Context(), world.HookJob{Link: "eth0", Hooks: []world.Hook{
 		{Stanza: stanza, Phase: model.PreDown, Command: "cat /proc/$$/environ >" + out + "; true"},
 	}}, nil)
 	want := []string{
@@ -71,7 +71,7 @@ func TestEnvironment(t *testing.T) {
 }
 
 func TestFailuresAreReportedAndTheRestRuns(t *testing.T) {
-	got := New("").Run(t.Context(), job(`printf 'no\033[2J\nway' >&2; exit 3`, "true", "seq 100000; false"), nil)
+	got := New("", t.TempDir()).Run(t.Context(), job(`printf 'no\033[2J\nway' >&2; exit 3`, "true", "seq 100000; false"), nil)
 	if len(got) != 2 || got[0].Error != "exit status 3" || got[0].Output != "no?[2J way" || got[0].Phase != "post-up" {
 		t.Fatalf("got %+v", got)
 	}
@@ -90,7 +90,7 @@ func TestTimeLimitEndsTheWholeGroup(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer alive.Close()
-	r := New("")
+	r := New("", t.TempDir())
 	r.limit = 300 * time.Millisecond
 	got := r.Run(t.Context(), job("(trap '' TERM; exec sleep 600) >"+fifo+" & yes"), nil)
 	if len(got) != 1 || !strings.Contains(got[0].Error, "time limit") {
@@ -104,7 +104,7 @@ func TestTimeLimitEndsTheWholeGroup(t *testing.T) {
 
 func TestProgressShowsAHangingCommand(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	got := New("").Run(ctx, job("echo waiting; sleep 600", "false"), func(line string) {
+	got := New("", t.TempDir()).Run(ctx, job("echo waiting; sleep 600", "false"), func(line string) {
 		if line == "echo waiting; sleep 600: waiting" {
 			cancel()
 		}
@@ -117,7 +117,7 @@ func TestProgressShowsAHangingCommand(t *testing.T) {
 // TestDaemonOutlivesNetup runs hooks in a copy of the test binary, which stands for netup.
 func TestDaemonOutlivesNetup(t *testing.T) {
 	if command := os.Getenv("HOOK"); command != "" {
-		New("").Run(t.Context(), job(command), nil)
+		New("", t.TempDir()).Run(t.Context(), job(command), nil)
 		return
 	}
 	for name, hook := range map[string]string{
@@ -134,7 +134,7 @@ func TestDaemonOutlivesNetup(t *testing.T) {
 }
 
 func TestJobsTakeTurns(t *testing.T) {
-	r, lock := New(""), filepath.Join(t.TempDir(), "lock")
+	r, lock := New("", t.TempDir()), filepath.Join(t.TempDir(), "lock")
 	r.turnLimit = time.Hour
 	var jobs sync.WaitGroup
 	for range 8 {
@@ -148,7 +148,7 @@ func TestJobsTakeTurns(t *testing.T) {
 }
 
 func TestHangingJobPassesItsTurnOn(t *testing.T) {
-	r, flag := New(""), filepath.Join(t.TempDir(), "flag")
+	r, flag := New("", t.TempDir()), filepath.Join(t.TempDir(), "flag")
 	r.turnLimit = 10 * time.Millisecond
 	var second sync.WaitGroup
 	start := sync.OnceFunc(func() { second.Go(func() { r.Run(t.Context(), job("touch "+flag), nil) }) })
@@ -160,7 +160,7 @@ func TestHangingJobPassesItsTurnOn(t *testing.T) {
 
 func TestScripts(t *testing.T) {
 	dir := t.TempDir()
-	r, log, folder := New(dir), filepath.Join(dir, "log"), filepath.Join(dir, "if-up.d")
+	r, log, folder := New(dir, t.TempDir()), filepath.Join(dir, "log"), filepath.Join(dir, "if-up.d")
 	if err := os.MkdirAll(folder+"/folder", 0o755); err != nil {
 		t.Fatal(err)
 	}
