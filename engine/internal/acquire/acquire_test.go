@@ -88,7 +88,7 @@ func TestALeaseExpiresWithoutCarrierAndStaysInTheRecord(t *testing.T) {
 	s.Save(&record, f, true)
 	f.Now, f.Hops.Carrying = f.Stored.DHCP4.Expires, false
 	parttest.Equal(t, "lost", s.Run(f).Lost, [2]bool{model.IPv4: true})
-	s.Save(&record, &f.Link.Link, false)
+	s.Save(&record, f, true)
 	parttest.Equal(t, "stored address", record.DHCP4.Address().String(), leased)
 }
 
