@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/world"
 )
 
@@ -16,6 +18,8 @@ import (
 type audit struct {
 	*run
 	listed []world.Difference
+	// readded is an address that was removed before its duplicate detection had ended, to start that afresh.
+	readded netip.Prefix
 }
 
 // checkDryRun lets the machine come to rest, and reloads it with another of its configurations.
@@ -42,7 +46,7 @@ func (s *run) auditReload() {
 		s.fail(Foretold, "cannot load the configuration: %v", err)
 		return
 	}
-	s.audit = &audit{s, s.daemon.engine.DryRun(s.now, plan)}
+	s.audit = &audit{run: s, listed: s.daemon.engine.DryRun(s.now, plan)}
 	s.log("the new configuration is:\n%s%s", edit.File, edit.Cmdline)
 	for _, d := range s.audit.listed {
 		s.log("the dry run lists %+v", d)
@@ -108,9 +112,12 @@ func (a *audit) fromNetwork(l *link, change kernel.Change) bool {
 	case kernel.AddNeighbour:
 		return true
 	case kernel.AddAddr:
-		return c.Addr.Valid != kernel.Forever
+		return c.Addr.Valid != kernel.Forever || c.Addr.Prefix == a.readded
 	case kernel.DelAddr:
-		return c.Addr.Valid != kernel.Forever
+		if c.Addr.Tentative {
+			a.readded = c.Addr.Prefix
+		}
+		return c.Addr.Valid != kernel.Forever || c.Addr.Tentative
 	case kernel.AddRoute:
 		return reranked(c.Route)
 	case kernel.DelRoute:
@@ -141,12 +148,12 @@ func (a *audit) inService() (services []string) {
 			continue
 		}
 		for _, addr := range l.addrs {
-			if addr.maker == byNetup {
+			if addr.maker == byNetup && !addr.Tentative {
 				services = append(services, fmt.Sprint(addr.Prefix, " on ", l.Name, " at ", l.MAC))
 			}
 		}
 		for _, r := range a.kernel.routes {
-			if r.Index == l.Index && r.maker == byNetup {
+			if r.Index == l.Index && r.maker == byNetup && r.Protocol != kernel.ProtocolDetour && l.source(model.FamilyOf(r.To.Addr())).IsValid() {
 				services = append(services, fmt.Sprint(r.To, " via ", r.Via, " on ", l.Name))
 			}
 		}

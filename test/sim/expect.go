@@ -47,6 +47,11 @@ func (s *run) unmet() string {
 			return l.Name + " has not heard its router"
 		}
 	}
+	for _, r := range s.kernel.routes {
+		if r.maker == byNetup && r.Protocol != kernel.ProtocolDetour && r.Metric >= silentPenalty && s.kernel.wouldDeliver(r.Route) {
+			return fmt.Sprintf("%s works, but is still demoted", r.Route)
+		}
+	}
 	for _, to := range s.destinations() {
 		if unused := s.unusedWay(to, func(*link, netip.Addr) bool { return true }); unused != "" {
 			return unused

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // checkChange runs before each change that netup asks of the kernel.
@@ -36,6 +37,11 @@ func (k *linux) elsewhere(l *link, ip netip.Addr) bool {
 	return ip.IsGlobalUnicast() && (seg == nil || !seg.Host6(0).Contains(ip))
 }
 
+// unlearns reports whether a link would not get from routers now what that setting governs.
+func (l *link) unlearns(setting string) bool {
+	return l.Master != 0 || !l.acceptsRA() || l.sysctl(model.IPv6, setting, "1") == "0"
+}
+
 // owned reports whether a change is to something of netup's. A NIC is not until udev has finished.
 // The link is nil for a change that has none, or whose link has gone.
 func (k *linux) owned(l *link, change kernel.Change) bool {
@@ -45,7 +51,8 @@ func (k *linux) owned(l *link, change kernel.Change) bool {
 		return i < 0 || k.rules[i].maker == byNetup
 	case kernel.DelRoute:
 		i := k.findRoute(c.Route)
-		return i < 0 || k.routes[i].maker == byNetup || c.Route.Protocol == kernel.ProtocolRA && k.superseded(l, c.Route)
+		return i < 0 || k.routes[i].maker == byNetup || c.Route.Protocol == kernel.ProtocolRA && (k.superseded(l, c.Route) || l.unlearns("accept_ra")) ||
+			c.Route.Protocol == kernel.ProtocolKernel && c.Route.To.Addr().Is6() && !slices.ContainsFunc(l.addrs, func(a *addr) bool { return a.subnet() == c.Route.To })
 	case kernel.Delete:
 		return l == nil || !l.foreign && l.nic == nil
 	case kernel.DelAddr:
@@ -53,7 +60,7 @@ func (k *linux) owned(l *link, change kernel.Change) bool {
 			return true
 		}
 		a := l.findAddr(c.Addr.Prefix)
-		return a == nil || a.maker == byNetup || a.maker == byKernel && k.elsewhere(l, a.ip())
+		return a == nil || a.maker == byNetup || a.maker == byKernel && (k.elsewhere(l, a.ip()) || l.unlearns("autoconf"))
 	}
 	return l == nil || !l.foreign && l.named
 }

@@ -47,7 +47,8 @@ const (
 	// setupLimit is the time for each link to become right: what the online rule grants one that has carrier.
 	setupLimit = otherGrace
 	// stillness is how long nothing may have changed before a right state counts as converged.
-	stillness = 5 * time.Second
+	// It covers the 10 s for which a gateway must stay alive before traffic returns to it.
+	stillness = 12 * time.Second
 	// maxSteps is how often the engine may step without time passing.
 	maxSteps = 2000
 )
@@ -171,7 +172,7 @@ func (d *daemon) step() {
 // converge runs until the faults are over and all is as the configuration says.
 func (s *run) converge() {
 	s.advance(s.calmFrom.Sub(s.now), nil)
-	for pause := stillness; s.violation == nil; pause = min(pause*3/2, 3*stillness) {
+	for pause := stillness; s.violation == nil; pause = min(pause*3/2, 2*stillness) {
 		s.advertise()
 		s.advance(pause, nil)
 		unmet, limit := s.unmet(), setupLimit

@@ -164,19 +164,14 @@ func (s *State) Apply(event kernel.Event) {
 	case kernel.AddrGone:
 		s.update(ev.Addr.Index, func(l *Link) { l.addrGone(ev.Addr) })
 	case kernel.RouteSeen:
-		r := ev.Route
-		if ev.Replaces && r.Table == kernel.TableMain {
-			s.replaced(r)
+		if ev.Replaces {
+			s.replaced(ev.Route)
 		}
-		if r.Table == kernel.TableMain && (r.To.Bits() == 0 || r.Protocol != kernel.ProtocolKernel && r.Protocol != kernel.ProtocolRA) {
-			s.update(r.Index, func(l *Link) { l.routeSeen(r) })
-		}
+		s.update(ev.Route.Index, func(l *Link) { l.routeSeen(ev.Route) })
+	case kernel.RouteGone:
+		s.update(ev.Route.Index, func(l *Link) { l.routeGone(ev.Route) })
 	case kernel.NeighbourChanged:
 		s.touched(ev.Index)
-	case kernel.RouteGone:
-		if ev.Route.Table == kernel.TableMain {
-			s.update(ev.Route.Index, func(l *Link) { l.routeGone(ev.Route) })
-		}
 	}
 }
 
