@@ -37,7 +37,9 @@ func (e *Engine) adopt(n *node, r world.Record) bool {
 	if !d.claim.Adopt(e.linkFacts(n), n.inMaster()) {
 		return false
 	}
-	d.sysctls.Claim(sysctl.Wanted(n.Config))
+	if d.sysctls.Claim(n.Config.Sysctls); d.Up {
+		d.sysctls.Claim(sysctl.Wanted(n.Config))
+	}
 	d.slaac.Adopt(n.Config)
 	if past := e.start.History.Links[n.label()]; n.bond() != nil && past.Joined != 0 && past.Carrier != 0 && n.inMaster() {
 		n.alerts.Adopt(n.master.Name)

@@ -118,8 +118,10 @@ func (e *Engine) planDetours() map[int][]kernel.Route {
 	for _, n := range e.routed() {
 		d := n.dev
 		for _, r := range d.Defaults(model.IPv6) {
-			available := n.steerable() && d.Addressed(model.IPv6, n.Config.Addresses)
-			ways = append(ways, detour.Way{Route: r, Hop: n.hops().Of(r.Via), Order: n.Order, Own: d.ip.Owns(r), Available: available})
+			ways = append(ways, detour.Way{
+				Route: r, Hop: n.hops().Of(r.Via), Order: n.Order, Own: d.ip.Owns(r),
+				Steerable: n.steerable(), Addressed: d.Addressed(model.IPv6, n.Config.Addresses),
+			})
 		}
 		if i := slices.IndexFunc(d.Detours, func(r kernel.Route) bool { return r.To.Bits() == 0 }); i >= 0 {
 			existing = d.Detours[i]

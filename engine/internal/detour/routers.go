@@ -20,8 +20,10 @@ type Way struct {
 	Hop part.Hop
 	// Order is its link's place in the plan.
 	Order int
-	// Own is set for a route of netup's, and Available when its link is netup's and has an address.
-	Own, Available bool
+	// Own is set for a route of netup's, and Steerable when its link is netup's.
+	Own, Steerable bool
+	// Addressed is set when its link has an address. Otherwise packets would leave with another link's.
+	Addressed bool
 }
 
 type wayKey struct {
@@ -30,6 +32,8 @@ type wayKey struct {
 }
 
 func keyOf(r kernel.Route) wayKey { return wayKey{r.Index, r.Via} }
+
+func (w Way) available() bool { return w.Steerable && w.Addressed }
 
 func (w Way) advertised() bool { return w.Protocol == kernel.ProtocolRA }
 
@@ -59,10 +63,10 @@ func (s *Routers) Plan(ways []Way, existing kernel.Route, wasOnline bool) (kerne
 		inUse = keyOf(top[0].Route)
 	}
 	i := slices.IndexFunc(ways, func(w Way) bool {
-		return (w.Available && w.Hop.Steady) || (keyOf(w.Route) == inUse && !w.Hop.Dead && (w.Available || existing.Index == 0))
+		return (w.available() && w.Hop.Steady) || (keyOf(w.Route) == inUse && !w.Hop.Dead && w.Addressed && (w.Steerable || existing.Index == 0))
 	})
 	if i < 0 {
-		i = slices.IndexFunc(ways, func(w Way) bool { return w.Available && w.Hop.Alive })
+		i = slices.IndexFunc(ways, func(w Way) bool { return w.available() && w.Hop.Alive })
 	}
 	if i < 0 || (i == 0 && len(top) == 1) {
 		return kernel.Route{}, false

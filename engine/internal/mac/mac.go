@@ -94,6 +94,9 @@ func (c *Choice) Choose(f Facts) model.MAC {
 	if c.addr.IsZero() || slices.ContainsFunc(f.Members, c.Outdated) {
 		*c = fromMember(f)
 	}
+	if next := firstLender(f.Members); c.lenderLeft(f.Config) && !f.Pinned && !next.addr.IsZero() {
+		*c = next
+	}
 	if i := slices.IndexFunc(f.Members, func(m Member) bool { return m.MAC == f.Boot }); i >= 0 && !f.Boot.IsZero() {
 		c.addr, c.from = f.Boot, f.Members[i].Name // a DHCP reservation names that NIC
 	}
@@ -134,7 +137,17 @@ func fromMember(f Facts) Choice {
 			return stored
 		}
 	}
-	for _, m := range f.Members {
+	return firstLender(f.Members)
+}
+
+// lenderLeft reports whether the member that gave the address is no longer configured as one. It
+// needs its address for itself, and the next boot would not choose it either.
+func (c *Choice) lenderLeft(cfg *model.Link) bool {
+	return c.from != cfg.Name && len(cfg.MemberPatterns) == 0 && !slices.Contains(cfg.Members, c.from)
+}
+
+func firstLender(members []Member) Choice {
+	for _, m := range members {
 		if m.Active && !m.MAC.IsZero() {
 			return Choice{addr: m.MAC, from: m.Name}
 		}
@@ -163,7 +176,7 @@ func (c *Choice) Set(f Facts) (r part.Result) {
 
 // Save writes the choice into the record. With one member there is no choice to remember.
 func (c *Choice) Save(r *world.Record, members int) {
-	if !c.addr.IsZero() && (members > 1 || c.from == "") {
+	if !c.addr.IsZero() && (members > 1 || c.from == "" || !r.MAC.IsZero()) {
 		r.MAC, r.MACFrom = c.addr, c.from
 	}
 }

@@ -97,6 +97,8 @@ func (r *Rule) Reasons(m Machine) []status.Reason {
 		return r.Chain(m, r.first(inGrace).ID)
 	case !r.routed && (r.online || m.Now < r.isolatedAt()):
 		return r.whyNoRoute(m)
+	case r.any(rechecking) && !r.signalled:
+		return r.first(rechecking).askingAgain()
 	case r.proving:
 		return r.wayOut(m, r.leaves).askingAgain()
 	case !r.routed && r.any(hookMayRoute):

@@ -160,7 +160,10 @@ func noAddress(f model.Family) part.Wait {
 }
 
 func (l *judged) family(f model.Family) family {
-	routes := l.gateways(f)
+	// A router that nobody asked for does not keep a link with static addresses waiting, once it is known to be dead.
+	routes := slices.DeleteFunc(slices.Clone(l.gateways(f)), func(r kernel.Route) bool {
+		return r.Protocol == kernel.ProtocolRA && !l.Config.Autoconfigures() && l.Hops.Of(r.Via).Dead
+	})
 	state := family{asked: l.Active && l.Config.Asks(f), routed: len(routes) > 0, lacks: l.Families[f].Lacks}
 	state.works = l.addressed(f) && !l.Families[f].Confirming && (!state.routed || l.Hops.AnyAlive(routes))
 	switch {

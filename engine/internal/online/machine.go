@@ -49,6 +49,8 @@ const (
 	indispensable
 	// lacking are the required links that miss anything.
 	lacking
+	// rechecking are the required links whose gateways have not answered since their traffic moved to another member.
+	rechecking
 	// hookMayRoute run an up command, which may add a default route.
 	hookMayRoute
 	usable
@@ -117,6 +119,7 @@ func (r *Rule) sort(now clock.Instant, l *judged) {
 		inGrace:        holds,
 		indispensable:  awaited && l.Config.Need == model.NeedForever,
 		lacking:        awaited || (required && !l.Wait.None()),
+		rechecking:     required && slices.ContainsFunc(l.Hops.List, func(h part.Hop) bool { return h.Alive && h.ProvenAt == 0 }),
 		hookMayRoute:   l.Hooks.UpDue && l.Hooks.Running != "",
 		usable:         isUsable,
 		usableNamed:    isUsable && named && l.Uplink != part.NoUplink,
@@ -163,7 +166,7 @@ func (r *Rule) Decide(m Machine) (wake clock.Instant) {
 	}
 	isolated := m.Now >= r.isolatedAt()
 	// These delay the signal. They do not take it back when a second link fails later.
-	delayed := !r.online && ((r.any(inGrace) && !r.signalled) || !m.Published || (isolated && r.any(hookMayRoute)))
+	delayed := !r.online && (((r.any(inGrace) || r.any(rechecking)) && !r.signalled) || !m.Published || (isolated && r.any(hookMayRoute)))
 	ready := (r.routed || isolated) && !r.any(indispensable) && !delayed
 	if ready && !r.online && !r.proving {
 		r.proofFrom = max(r.proofFrom, m.Now.Add(-signalProofAge), 1)
