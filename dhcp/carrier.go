@@ -1,6 +1,7 @@
 package dhcp
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -88,7 +89,7 @@ func (c *client) checkNetwork() {
 	case returned:
 		if !answered {
 			c.out.Confirming = !c.unprovenAt(l.since.Add(confirmLimit))
-		} else if end := l.since.Add(confirmBriefly); now < end {
+		} else if end := l.since.Add(cmp.Or(c.confirmAtLeast, confirmBriefly)); now < end {
 			c.out.Confirming = true
 			c.wakeAt(end)
 		} else {

@@ -51,6 +51,8 @@ type client struct {
 	ceiling time.Duration
 	// confirmFor is how long an unanswered confirmation is repeated. It may outlast the wait for it.
 	confirmFor time.Duration
+	// confirmAtLeast, unless zero, replaces confirmBriefly.
+	confirmAtLeast time.Duration
 	// failures and conflicts count the attempts in a row that ended so. failed is when the last one did.
 	failures, conflicts int
 	failed              clock.Instant

@@ -1,6 +1,7 @@
 package dhcp
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -204,6 +205,9 @@ func TestCarrierReturns(t *testing.T) {
 		} {
 			l := newLink(t, 1, proto.Config{}, f.build, f.server(time.Hour))
 			address := addressesOf(l.settle())[0].String()
+			if c.gateway && strings.Contains(address, ":") {
+				c.confirming = 2 * time.Second // an IPv6 router's address does not tell its network
+			}
 			l.flap()
 			if l.in.GatewayAnswered = c.gateway; !c.server {
 				l.servers = nil

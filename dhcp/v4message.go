@@ -67,7 +67,9 @@ func (m *v4) decline(address, server netip.Addr) wire.Packet {
 	d := m.message(dhcpv4.MessageTypeDecline, m.rand.Uint32())
 	set4(d.Options, dhcpv4.OptionRequestedIPAddress, address.AsSlice())
 	set4(d.Options, dhcpv4.OptionServerIdentifier, server.AsSlice())
-	return datagram4(netip.IPv4Unspecified(), broadcast4(), d)
+	p := datagram4(netip.IPv4Unspecified(), broadcast4(), d)
+	p.Once = true
+	return p
 }
 
 // message avoids the library's constructors, which block until the kernel has entropy.
@@ -96,6 +98,6 @@ func set4(o dhcpv4.Options, code dhcpv4.OptionCode, data []byte) {
 	}
 }
 
-func datagram4(src, dst netip.Addr, d *dhcpv4.DHCPv4) wire.Packet {
+func datagram4(src, dst netip.Addr, d *dhcpv4.DHCPv4) wire.UDP {
 	return wire.UDP{Src: netip.AddrPortFrom(src, dhcpv4.ClientPort), Dst: netip.AddrPortFrom(dst, dhcpv4.ServerPort), Payload: d.ToBytes()}
 }

@@ -57,7 +57,8 @@ type offer6 struct {
 func NewV6(c proto.Config, stateful bool) proto.Machine {
 	m := &v6{client: newClient(c), stateful: stateful, duid: c.DUID, iaid: binary.BigEndian.Uint32(c.MAC[2:])}
 	// Routers on different networks often share an address, so only a server can tell that the cable has moved.
-	m.confirmFor = cnfMaxRD
+	// Many networks call their router fe80::1, so its answer says little about the lease.
+	m.confirmFor, m.confirmAtLeast = cnfMaxRD, confirmLimit
 	if len(m.duid) == 0 {
 		m.duid = (&dhcpv6.DUIDLL{HWType: iana.HWTypeEthernet, LinkLayerAddr: c.MAC[:]}).ToBytes()
 	}

@@ -13,7 +13,7 @@ import (
 func (e *Engine) acquireFacts(n *node) acquire.Facts {
 	f := acquire.Facts{
 		Now: e.now, Link: n.dev.Link, Config: n.Config, Hops: n.hops(), Pace: e.pace(n), Stored: e.leaseRecord(n), Start: &e.start,
-		Pinned: n.Pinned, Outvoted: n.Config.FirstLeaseOnly && n.Election == roles.Lost, Duplicate: n.dev.ip.Duplicate(n.dev.Link),
+		Pinned: n.Pinned, LeaseElsewhere: n.Config.FirstLeaseOnly && n.Election == roles.Lost, Duplicate: n.dev.ip.Duplicate(n.dev.Link),
 	}
 	if r := e.records.Get(n.label()); r.Index == n.dev.Index {
 		f.Advertised = r.Routers
@@ -51,11 +51,18 @@ func (e *Engine) ipFacts(n *node) ip.Facts {
 		Detours:   e.ways.detours[d.Index],
 		Elsewhere: [2]part.Standing{e.gateways.Elsewhere(n.ID, model.IPv4), e.gateways.Elsewhere(n.ID, model.IPv6)},
 	}
-	if e.rule.Past().OnlineAt != 0 && f.Leases.DHCP4 != nil && d.ip.Unranked() && d.HasDefault() {
-		for _, r := range e.seen.Preferred(model.IPv4) {
-			if other := e.devices[r.Index]; other != nil && other != d && other.node.hops().Alive(r.Via) {
-				f.InUse = append(f.InUse, r.Metric)
-			}
+	if e.rule.Past().OnlineAt == 0 || f.Leases.DHCP4 == nil || !d.ip.MayRerank() || !d.HasDefault() {
+		return f
+	}
+	for _, r := range e.seen.Preferred(model.IPv4) {
+		other := e.devices[r.Index]
+		if other == nil || other == d {
+			continue
+		}
+		if hop := other.node.hops().Of(r.Via); hop.Alive {
+			f.InUse = append(f.InUse, r.Metric)
+		} else if hop.Dead && !other.ip.Owns(r) {
+			f.Stranded = true
 		}
 	}
 	return f

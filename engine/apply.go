@@ -40,7 +40,7 @@ func (e *Engine) apply(n *node, r part.Result, done func(kernel.Change, error)) 
 		default:
 			n.notes = append(n.notes, err.Error())
 		}
-		ok, retrying = false, retrying || !retry.Lasting(err)
+		ok, retrying = false, retrying || !retry.Recurs(err)
 	}
 	for _, line := range r.Log {
 		e.say(line.Level, n.label(), line.Text)

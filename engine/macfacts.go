@@ -38,7 +38,7 @@ func (e *Engine) inService(n *node) bool {
 }
 
 func (n *node) asMember() mac.Member {
-	return mac.Member{Name: n.Name, MAC: n.lentMAC(), Active: n.Active, Joined: n.inMaster()}
+	return mac.Member{Name: n.Name, MAC: n.lentMAC(), Active: n.Active, Joined: n.inMaster(), Chosen: n.Spec != nil || !n.Config.MAC.IsZero()}
 }
 
 // macFinal reports whether the link has the address that it will keep.

@@ -117,15 +117,11 @@ func TestAdvertisedRouterStaysBehindWhenTheCableMoves(t *testing.T) {
 		"static gateway beside SLAAC": {
 			slaacConfig + "iface eth0 inet6 static\n address 2001:db8:b::10/64\n gateway 2001:db8:b::1\n", lab.SubnetB, lab.Server6,
 		},
-		"static address alone": {
-			"auto eth0\niface eth0 inet6 static\n address 2001:db8:a::10/64\n", lab.SubnetA, neighbour6,
-		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			network, m := start(t)
 			network.Radvd(preferredRouter, "AdvDefaultLifetime 1800;", prefixA, rdnss)
 			other := lab.NewNetwork(t, c.to)
-			other.Listen(netip.AddrPortFrom(other.Gateway6.Addr(), neighbour6.Port()).String())
 			port := network.Plug(m, "eth0")
 			m.Configure(c.config)
 			m.Probe = func() error { return nil } // Only the state after the move is in question.

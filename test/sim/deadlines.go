@@ -123,7 +123,13 @@ func (s *run) watchTraffic() {
 		if o.unused = s.unusedWay(o.to, s.steady); o.unused == "" {
 			o.since = 0
 		} else {
+			// Each gateway that dies has its own time to be noticed.
 			o.since = cmp.Or(o.since, s.now)
+			for _, hop := range k.paths(o.to).Hops {
+				if g := k.deadGateway(hop); g != nil {
+					o.since = max(o.since, g.since)
+				}
+			}
 		}
 	}
 }
@@ -181,6 +187,8 @@ func (s *run) longestGrace() (longest time.Duration) {
 			return noLimit
 		case s.required(config, w):
 			longest = max(longest, s.grace(config, w))
+		case l != nil && s.kernel.carries(l):
+			longest = max(longest, otherGrace) // It may get through by a family that nobody asked for.
 		}
 	}
 	return longest

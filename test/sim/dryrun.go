@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/netup/netup/internal/core/kernel"
-	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/world"
 )
 
@@ -153,7 +152,9 @@ func (a *audit) inService() (services []string) {
 			}
 		}
 		for _, r := range a.kernel.routes {
-			if r.Index == l.Index && r.maker == byNetup && r.Protocol != kernel.ProtocolDetour && l.source(model.FamilyOf(r.To.Addr())).IsValid() {
+			if r.Index == l.Index && r.maker == byNetup && r.Protocol != kernel.ProtocolDetour && slices.ContainsFunc(l.addrs, func(own *addr) bool {
+				return own.ip().Is4() == r.To.Addr().Is4() && own.ip().IsGlobalUnicast() && !own.Tentative
+			}) {
 				services = append(services, fmt.Sprint(r.To, " via ", r.Via, " on ", l.Name))
 			}
 		}

@@ -52,7 +52,7 @@ func (l *link) noteAnswer(now clock.Instant, packet wire.Packet) {
 // proven reports whether the host has had a sign since carrier came that a next hop hears it, or needs none.
 func (l *link) proven(hop netip.Addr) bool {
 	n := l.neighbours[hop]
-	return l.NoARP || l.answered[hop] != 0 || slices.Contains(l.fetchedBy, hop) || n != nil && n.permanent
+	return l.NoARP || l.answered[hop] != 0 || slices.Contains(l.fetchedBy, hop) || n != nil && (n.permanent || n.confirmed != 0)
 }
 
 // carries reports whether a link and all that it stands on carry traffic, and will go on doing so.

@@ -32,8 +32,8 @@ type Facts struct {
 	Advertised *proto.Lease
 	// Pinned is set when the link carries the root file system, so that its lease must be kept up.
 	Pinned bool
-	// Outvoted is set when the only lease is meant for one of all NICs, and another has it.
-	Outvoted bool
+	// LeaseElsewhere is set when the only lease is meant for one of all NICs, and another has it.
+	LeaseElsewhere bool
 	// Duplicate is a leased IPv6 address that failed duplicate detection.
 	Duplicate netip.Addr
 	Start     *world.Start
@@ -116,7 +116,7 @@ func (s *Sessions) Dropped() int {
 // Run starts and stops the sessions that the link needs, and steps them.
 func (s *Sessions) Run(f Facts) (o Outcome) {
 	want4 := f.Config.DHCP4 || (f.Pinned && Live(f, model.IPv4) != nil)
-	s.keep(f, &o, &s.dhcp4, model.IPv4, f.Link.Ethernet && want4 && !f.Outvoted, dhcp.NewV4)
+	s.keep(f, &o, &s.dhcp4, model.IPv4, f.Link.Ethernet && want4 && !f.LeaseElsewhere, dhcp.NewV4)
 
 	if !f.Link.Addressed(model.IPv6, f.Config.Addresses) {
 		s.addressed6 = 0

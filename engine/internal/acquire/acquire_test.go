@@ -45,7 +45,7 @@ func TestWhenDHCP4Asks(t *testing.T) {
 	}{
 		"as soon as there is carrier": {func(*acquire.Facts) {}, 1, "1 DHCP request, no offer"},
 		"not configured":              {func(f *acquire.Facts) { f.Config.DHCP4 = false }, 0, ""},
-		"another NIC has won":         {func(f *acquire.Facts) { f.Outvoted = true }, 0, "another NIC has the lease"},
+		"another NIC has won":         {func(f *acquire.Facts) { f.LeaseElsewhere = true }, 0, "another NIC has the lease"},
 		"not Ethernet":                {func(f *acquire.Facts) { f.Link.Ethernet = false }, 0, "netup runs DHCP only on Ethernet links"},
 	} {
 		var s acquire.Sessions

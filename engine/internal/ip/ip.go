@@ -35,8 +35,10 @@ type Facts struct {
 	// Detours are the temporary routes that should leave by this link.
 	Detours []kernel.Route
 	// InUse are the metrics of the IPv4 default routes on other links that carry the machine's
-	// traffic. They are needed only while Unranked.
+	// traffic. They and Stranded are needed only while MayRerank.
 	InUse []uint32
+	// Stranded is set when the kernel prefers an IPv4 default route that is dead, and not netup's to demote.
+	Stranded bool
 }
 
 // State belongs to one kernel link.

@@ -117,8 +117,8 @@ type ranking struct {
 // ForgetRank lets the link be ranked afresh, as after a rename or once it has been down.
 func (s *State) ForgetRank() { s.ranking = ranking{} }
 
-// Unranked reports whether the metric of the lease's routes may still change.
-func (s *State) Unranked() bool { return !s.final }
+// MayRerank reports whether the metric of the lease's routes still depends on the other links.
+func (s *State) MayRerank() bool { return !s.final || s.metric >= latePenalty }
 
 // Preference orders links by their leases, with those that have no default route last.
 func (s *State) Preference(l *observed.Link) uint32 {
@@ -132,7 +132,9 @@ func (s *State) leaseMetric(f Facts) uint32 {
 	if m := f.Config.DHCP.Metric; m != nil {
 		return *m
 	}
-	s.metric = cmp.Or(s.metric, f.Rank.lease)
+	if s.metric = cmp.Or(s.metric, f.Rank.lease); f.Stranded && f.Hops.AnyAlive(f.Link.Defaults(model.IPv4)) {
+		s.metric %= latePenalty // the route that it gave way to no longer works
+	}
 	if !s.final && f.Hops.AnyAlive(f.Link.Defaults(model.IPv4)) {
 		s.final = true
 		for _, inUse := range f.InUse {

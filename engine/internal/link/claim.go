@@ -9,7 +9,7 @@ import (
 	"github.com/netup/netup/internal/core/observed"
 )
 
-// Claim is netup's hold on one kernel link. It stays when the link gets another role.
+// Claim says how far one kernel link is netup's. It stays when the link gets another role.
 type Claim struct {
 	// managed is set while netup configures the link, and deletable if it is also netup's to delete.
 	managed, deletable bool

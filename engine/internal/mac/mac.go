@@ -42,6 +42,8 @@ type Member struct {
 	// MAC is the address that it can lend. It is zero while it has no final one.
 	MAC            model.MAC
 	Active, Joined bool
+	// Chosen is set when that address is netup's choice or the configuration's, and not the hardware's.
+	Chosen bool
 }
 
 func joined(m Member) bool { return m.Joined }
@@ -57,6 +59,8 @@ type Choice struct {
 	inForce bool
 	// final is set once a member has joined, after which the address stays.
 	final bool
+	// replaced is the choice before this one.
+	replaced model.MAC
 }
 
 // NewDevice notes that the role has another kernel link, whose address may be the kernel's random one.
@@ -94,14 +98,27 @@ func (c *Choice) Choose(f Facts) model.MAC {
 	if c.addr.IsZero() || slices.ContainsFunc(f.Members, c.Outdated) {
 		*c = fromMember(f)
 	}
+	// A reload that takes the lender away, or gives it another address, ends as the next boot would.
 	if next := firstLender(f.Members); c.lenderLeft(f.Config) && !f.Pinned && !next.addr.IsZero() {
-		*c = next
+		c.replace(next.addr, next.from)
+	}
+	for _, m := range f.Members {
+		if m.Name == c.from && m.Chosen && !m.MAC.IsZero() && !f.Pinned {
+			c.replace(m.MAC, m.Name)
+		}
 	}
 	if i := slices.IndexFunc(f.Members, func(m Member) bool { return m.MAC == f.Boot }); i >= 0 && !f.Boot.IsZero() {
-		c.addr, c.from = f.Boot, f.Members[i].Name // a DHCP reservation names that NIC
+		c.replace(f.Boot, f.Members[i].Name) // a DHCP reservation names that NIC
 	}
 	c.final, c.pending = c.final || slices.ContainsFunc(f.Members, joined), c.addr.IsZero()
 	return c.addr
+}
+
+func (c *Choice) replace(addr model.MAC, from string) {
+	if addr != c.addr {
+		c.replaced = c.addr
+	}
+	c.addr, c.from = addr, from
 }
 
 func (c *Choice) random(f Facts) model.MAC {
@@ -163,7 +180,7 @@ func (c *Choice) Set(f Facts) (r part.Result) {
 	case want.IsZero() || want == l.MAC:
 	case f.Master != nil && f.Config.Kind == "" && f.Master.MAC == l.MAC && l.MAC != l.OwnMAC():
 		// Its master has given it that address.
-	case c.inForce && f.HooksRan && slices.ContainsFunc(f.Members, joined):
+	case c.inForce && f.HooksRan && l.MAC != c.replaced && slices.ContainsFunc(f.Members, joined):
 		// A hook may have set it, and netup's choice is only a default.
 	default:
 		r.DoInterrupting(l.Carrier, part.Optional, kernel.SetMAC{Index: l.Index, MAC: want})

@@ -151,8 +151,11 @@ func (l *judged) addressed(f model.Family) bool {
 }
 
 // gateways returns the link's default routes, and those of the kernel's choice in other tables.
+// It leaves out a dead router that nobody asked for, which must not keep a link with static addresses waiting.
 func (l *judged) gateways(f model.Family) []kernel.Route {
-	return append(slices.Clip(l.Device.Defaults(f)), l.Families[f].Ways...)
+	return slices.DeleteFunc(slices.Concat(l.Device.Defaults(f), l.Families[f].Ways), func(r kernel.Route) bool {
+		return r.Protocol == kernel.ProtocolRA && !l.Config.Autoconfigures() && l.Hops.Of(r.Via).Dead
+	})
 }
 
 func noAddress(f model.Family) part.Wait {
@@ -160,10 +163,7 @@ func noAddress(f model.Family) part.Wait {
 }
 
 func (l *judged) family(f model.Family) family {
-	// A router that nobody asked for does not keep a link with static addresses waiting, once it is known to be dead.
-	routes := slices.DeleteFunc(slices.Clone(l.gateways(f)), func(r kernel.Route) bool {
-		return r.Protocol == kernel.ProtocolRA && !l.Config.Autoconfigures() && l.Hops.Of(r.Via).Dead
-	})
+	routes := l.gateways(f)
 	state := family{asked: l.Active && l.Config.Asks(f), routed: len(routes) > 0, lacks: l.Families[f].Lacks}
 	state.works = l.addressed(f) && !l.Families[f].Confirming && (!state.routed || l.Hops.AnyAlive(routes))
 	switch {

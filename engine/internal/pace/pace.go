@@ -60,16 +60,17 @@ type entry struct {
 type subject struct {
 	class  class
 	target netip.Addr
+	once   bool
 }
 
 func subjectOf(packet wire.Packet) subject {
 	switch p := packet.(type) {
 	case wire.UDP:
-		return subject{classDHCP, p.Dst.Addr()}
+		return subject{classDHCP, p.Dst.Addr(), p.Once}
 	case wire.ARP:
-		return subject{classARP, p.TargetIP}
+		return subject{class: classARP, target: p.TargetIP}
 	case wire.NeighbourSolicit:
-		return subject{classNDP, p.Target}
+		return subject{class: classNDP, target: p.Target}
 	}
 	return subject{class: classNDP}
 }

@@ -107,11 +107,11 @@ func (w *World) create(c kernel.Create) error {
 	if w.state.Named(c.Name) != nil {
 		return fs.ErrExist
 	}
-	w.next++
+	w.last++
 	traits := w.traits(c.Name)
 	l := kernel.Link{
-		Index: w.next, Name: c.Name, Kind: c.Kind, Parent: c.Parent, Ethernet: true, IPv6: true, MTU: 1500,
-		MAC: madeUpMAC(w.next), Data: merged(traits.Defaults, c.Data),
+		Index: w.last, Name: c.Name, Kind: c.Kind, Parent: c.Parent, Ethernet: true, IPv6: true, MTU: 1500,
+		MAC: madeUpMAC(w.last), Data: merged(traits.Defaults, c.Data),
 	}
 	if parent := w.state.Link(c.Parent); parent != nil {
 		if l.MTU = parent.MTU - traits.Overhead; traits.MAC.FromParent {

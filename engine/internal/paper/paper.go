@@ -36,14 +36,14 @@ type World struct {
 	ownMTUs map[int]int
 	// onParent holds the links that have ever stood on each.
 	onParent map[int][]int
-	// next is the index of the next link that is made.
-	next int
+	// last is the index of the last link that was made.
+	last int
 	jobs []world.HookJob
 }
 
 // New returns a world that starts as the dump says.
 func New(real Machine, dump kernel.Dump, ownMTUs map[int]int, traits func(name string) kind.Traits) *World {
-	w := &World{Machine: real, state: observed.New(func(int) {}), traits: traits, ownMTUs: ownMTUs, onParent: map[int][]int{}, next: firstIndex}
+	w := &World{Machine: real, state: observed.New(func(int) {}), traits: traits, ownMTUs: ownMTUs, onParent: map[int][]int{}, last: firstIndex}
 	w.tell(dump)
 	for _, index := range w.state.Indexes() {
 		parent := w.state.Link(index).Parent

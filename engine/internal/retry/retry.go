@@ -82,7 +82,7 @@ func (h *History) Record(now clock.Instant, s part.Step, made int, err error) Ou
 	}
 	first := a.err == nil
 	a.err, a.retryAt = err, now
-	a.refused = made > 0 && made == len(s.Changes)-1 && !a.removes && Lasting(err)
+	a.refused = made > 0 && made == len(s.Changes)-1 && !a.removes && Recurs(err)
 	if err != nil {
 		a.failures++
 		a.retryAt = now.Add(part.BackOff(a.failures))
@@ -124,8 +124,8 @@ func (h *History) DeviceGone() {
 // passing holds the errors of a kernel that is short of something, or whose links changed under a step.
 var passing = []error{syscall.ENOMEM, syscall.ENOBUFS, syscall.EAGAIN, syscall.EBUSY, syscall.ENODEV, syscall.ENOTEMPTY}
 
-// Lasting reports whether the same step would fail in the same way again.
-func Lasting(err error) bool {
+// Recurs reports whether the same step would fail in the same way again.
+func Recurs(err error) bool {
 	return err != nil && !slices.ContainsFunc(passing, func(p error) bool { return errors.Is(err, p) })
 }
 

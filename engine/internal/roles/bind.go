@@ -56,7 +56,7 @@ func (t *Table) Fit(seen *observed.State, l *observed.Link, d Device) Fit {
 
 func (t *Table) fitByRule(seen *observed.State, l *observed.Link, d Device) Fit {
 	free := l.Master == 0 || l.Master == d.Joined
-	if master := t.collector(l.Name); master != nil && l.Ethernet && len(seen.Members(l.Index)) == 0 && l.Kind != master.planned.Kind {
+	if master := t.masterByPattern(l.Name); master != nil && l.Ethernet && len(seen.Members(l.Index)) == 0 && l.Kind != master.planned.Kind {
 		if m := seen.Link(l.Master); free || (m != nil && m.Name == master.Name) {
 			return Fit{Origin: part.PatternMember, cfg: unconfigured, master: master.ID}
 		}

@@ -10,7 +10,7 @@ import (
 
 // Configure lays out a new plan. A declared role keeps its ID for as long as plans have its name.
 func (t *Table) Configure(plan *kind.Plan, holds Holds) {
-	t.plan, t.byMAC, t.collectors, t.templates = plan, nil, nil, nil
+	t.plan, t.byMAC, t.patternMasters, t.templates = plan, nil, nil, nil
 	for _, r := range t.declared {
 		r.Retired = true
 	}
@@ -50,7 +50,7 @@ func (t *Table) declare(cfg *model.Link, order int) *role {
 		t.byMAC = append(t.byMAC, r)
 	}
 	if len(cfg.MemberPatterns) > 0 && !cfg.Broken {
-		t.collectors = append(t.collectors, r)
+		t.patternMasters = append(t.patternMasters, r)
 	}
 	return r
 }
@@ -71,16 +71,16 @@ func (t *Table) connect(r *role) {
 
 // collect puts a declared link under the first master whose pattern takes it.
 func (t *Table) collect(r *role) {
-	if len(t.collectors) == 0 || r.Master != 0 || r.Config.Addressed() || r.Name == model.Loopback || len(r.Members) > 0 {
+	if len(t.patternMasters) == 0 || r.Master != 0 || r.Config.Addressed() || r.Name == model.Loopback || len(r.Members) > 0 {
 		return
 	}
-	if master := t.collector(r.Name); master != nil && !t.standsOn(r.ID, master.ID) && !t.standsOn(master.ID, r.ID) {
+	if master := t.masterByPattern(r.Name); master != nil && !t.standsOn(r.ID, master.ID) && !t.standsOn(master.ID, r.ID) {
 		r.Master, master.Members = master.ID, append(master.Members, r.ID)
 	}
 }
 
-func (t *Table) collector(name string) *role {
-	for _, master := range t.collectors {
+func (t *Table) masterByPattern(name string) *role {
+	for _, master := range t.patternMasters {
 		for _, pattern := range master.Config.MemberPatterns {
 			if name != master.Name && pattern.MatchString(name) {
 				return master

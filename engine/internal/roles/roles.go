@@ -76,8 +76,8 @@ type Table struct {
 	// declared holds the declared roles by name, retired ones too.
 	declared map[string]*role
 	byDevice map[int]*role
-	// byMAC pick their NIC by its address, and collectors have patterns for members.
-	byMAC, collectors []*role
+	// byMAC pick their NIC by its address, and patternMasters have patterns for members.
+	byMAC, patternMasters []*role
 	// templates make a role for each NIC that they match. The one for every NIC is last.
 	templates []*model.Link
 
@@ -139,7 +139,7 @@ func (t *Table) Planned(name string) part.ID {
 	return 0
 }
 
-// Declared is Planned, but also finds a role that is still being cleared away.
+// Declared returns the role of that name, also one that only an earlier plan had and that is still being cleared away.
 func (t *Table) Declared(name string) part.ID {
 	if r := t.declared[name]; r != nil {
 		return r.ID

@@ -141,7 +141,7 @@ func remove(l *observed.Link, addrs []kernel.Addr, why string) (r part.Result) {
 	for _, route := range l.Subnets {
 		static := func(a kernel.Addr) bool { return !a.Autoconfigured && observed.Subnet(a) == route.To }
 		if slices.Contains(prefixes, route.To) && !slices.ContainsFunc(l.Addrs, static) {
-			r.Do(part.Optional, kernel.DelRoute{Route: route})
+			r.DoInterrupting(true, part.Optional, kernel.DelRoute{Route: route})
 		}
 	}
 	return r

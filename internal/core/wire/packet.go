@@ -50,6 +50,8 @@ type (
 		// SrcMAC is set on receipt.
 		SrcMAC  model.MAC
 		Payload []byte
+		// Once is set for a message that is not repeated, so that no later one may take its place in a queue.
+		Once bool
 	}
 	// RouterSolicit is only sent. It has no link-layer option, so Src may be optimistic.
 	RouterSolicit struct{ Src netip.Addr }
