@@ -18,22 +18,26 @@ func TestBugsAreCaught(t *testing.T) {
 		name, file, right, wrong string
 		breaks                   Invariant
 	}{
-		{"a gateway's answer outlives carrier", "engine/carry.go", "d.probes = health.Probes{}", "_ = health.Probes{}", Truthful},
+		{"a gateway's answer outlives carrier", "engine/carry.go", "d.probes.CarrierLost()", "", Truthful},
 		{"a bond's carrier is trusted during LACP", "engine/internal/carrier/carrier.go", "case f.Spec != nil:", "case false:", Truthful},
 		{"the signal comes before DNS", "engine/internal/online/machine.go", " || !m.Published", "", Truthful},
-		{"required links are not awaited", "engine/internal/online/machine.go", "r.any(inGrace) || ", "", Truthful},
+		{"required links are not awaited", "engine/internal/online/machine.go", "(r.any(inGrace) || ", "(", Truthful},
 		{"routes are believed to survive a link's down", "internal/core/observed/observed.go", "l.routes, l.LostSubnets = nil, nil", "l.LostSubnets = nil", Converges},
 		{"a failed change is not retried", "engine/apply.go", "e.wakeAt(n, outcome.RetryAt)", "", Converges},
 		{"a metric depends on the order of arrival", "engine/internal/ip/rank.go", "s.metric, f.Rank.lease)", "s.metric, f.Rank.lease+uint32(f.Link.Index))", OrderFree},
-		{"a restart ranks the routes afresh", "engine/internal/ip/rank.go", "f.Now < s.trustUntil || (", "false && (", Rests},
+		{"a restart ranks the routes afresh", "engine/internal/ip/rank.go", "if adopted && high && !hop.Dead {", "if adopted && false {", Rests},
 		{"a NIC is taken before udev has finished", "engine/assign.go", "info.Ready || l.Up || l.Loopback", "true", Owns},
 		{"the rate limit is gone", "engine/internal/pace/pace.go", "burst = 5", "burst = 500", Polite},
+		{"a gateway is asked only once", "engine/internal/health/interval.go", "ways < 2", "ways < 200", FailsOver},
+		{"a single gateway is asked for ever", "engine/internal/health/interval.go", "ways < 2", "ways < 1", Silent},
+		{"one live next hop is taken for all", "engine/internal/online/paths.go", "!slices.ContainsFunc(paths.Hops, func(hop kernel.Route) bool { return !passes(hop) })", "slices.ContainsFunc(paths.Hops, passes)", Truthful},
+		{"a wait trusts an old answer", "engine/await.go", "e.rule.StartWait(now)", "", Truthful},
 		{"a dry run leaves out the last step", "engine/dryrun.go", "	return found\n}\n\n// twin", "	return found[:max(len(found)-1, 0)]\n}\n\n// twin", Foretold},
 		{"a new MAC is not marked as an interruption", "engine/internal/mac/mac.go", "r.DoInterrupting(l.Carrier,", "r.DoInterrupting(false,", Foretold},
 	} {
 		t.Run(bug.name, func(t *testing.T) {
 			overlay := layOver(t, bug.file, bug.right, bug.wrong)
-			out, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "-run", "^TestSeeds$", ".", "-failures=20").CombinedOutput()
+			out, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "-run", "^Test(Uplink)?Seeds$", ".", "-failures=20").CombinedOutput()
 			caught := regexp.MustCompile(`seed \d+ violated "` + string(bug.breaks) + `".*`).Find(out)
 			if caught == nil {
 				t.Fatalf("no seed violates %q:\n%s", bug.breaks, out[max(len(out)-4000, 0):])

@@ -22,7 +22,7 @@ func config(key, value string) *model.Link {
 }
 
 func TestSet(t *testing.T) {
-	ra, none, slaac := config("accept_ra", "2"), &model.Link{}, &model.Link{IPv6: model.IPv6Auto}
+	ra, none, ipv6 := config("accept_ra", "2"), &model.Link{}, &model.Link{IPv6: model.IPv6LinkLocal}
 	for name, c := range map[string]struct {
 		first, then *model.Link
 		err         error
@@ -37,8 +37,11 @@ func TestSet(t *testing.T) {
 		"carrier resets the MTU":     {first: config("mtu", "1400"), then: config("mtu", "1400"), flaps: 2, want: "set IPv6 mtu to 1400"},
 		"the MTU goes to the link's": {first: config("mtu", "1400"), then: none, want: "set IPv6 mtu to 1500"},
 		"IPv6 is turned off":         {first: none, then: config("disable_ipv6", "1"), want: "set IPv6 disable_ipv6 to 1 (interrupts)"},
-		"optimistic DAD":             {first: none, then: slaac, want: "set IPv6 optimistic_dad to 1; set IPv6 use_optimistic to 1"},
-		"optimistic DAD is refused":  {first: slaac, then: slaac, err: syscall.ENOENT},
+		"optimistic DAD":             {first: none, then: ipv6, want: "set IPv6 optimistic_dad to 1; set IPv6 use_optimistic to 1"},
+		"SLAAC on a machine that forwards": {
+			first: ipv6, then: &model.Link{IPv6: model.IPv6Auto}, want: "set IPv6 accept_ra to 2; set IPv6 accept_ra_rt_info_max_plen to 128",
+		},
+		"optimistic DAD is refused": {first: ipv6, then: ipv6, err: syscall.ENOENT},
 	} {
 		var s sysctl.State
 		l := &kernel.Link{Name: "eth0", IPv6: true, Carrier: true, MTU: 1500}
