@@ -1,6 +1,7 @@
 package bond
 
 import (
+	"slices"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -54,5 +55,27 @@ func TestUnmonitoredBondOnADeadMember(t *testing.T) {
 	got := specOf("bond-mode 1").Carries(bondWith("bond-mode 1", dead, member(1, unix.IFLA_BOND_SLAVE_STATE, 1)))
 	if want := (kind.Verdict{Code: "no-active-member", Text: "no active member", Note: "no failover without bond-miimon"}); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestIdleMembers(t *testing.T) {
+	unplugged := lacpMember(2, 0, 0)
+	unplugged.Carrier = false
+	for name, c := range map[string]struct {
+		options string
+		member  *kernel.Link
+		want    []int
+	}{
+		"in the active aggregator": {"bond-mode 4", lacpMember(1, 61, 61), nil},
+		"in another":               {"bond-mode 4", lacpMember(2, 61, 61), []int{10}},
+		"without carrier":          {"bond-mode 4", unplugged, nil},
+		"a backup":                 {"bond-mode 1", member(0, unix.IFLA_BOND_SLAVE_STATE, 1), nil},
+	} {
+		v := bondWith(c.options, c.member)
+		info := kernel.Attrs("").With(unix.IFLA_BOND_AD_INFO_AGGREGATOR, kernel.Number(uint16(1)))
+		v.Self.Data = v.Self.Data.With(unix.IFLA_BOND_AD_INFO, string(info))
+		if got := specOf(c.options).(kind.Aggregate).Idle(v); !slices.Equal(got, c.want) {
+			t.Errorf("%s: idle members are %v, want %v", name, got, c.want)
+		}
 	}
 }

@@ -74,3 +74,34 @@ func TestFollow(t *testing.T) {
 		parttest.Equal(t, name, s.Follow(c.carrying, c.losses, c.legs), c.want)
 	}
 }
+
+// aggregate is a kind that leaves these members out.
+type aggregate struct {
+	parttest.Spec
+	idle []int
+}
+
+func (a aggregate) Idle(kind.View) []int { return a.idle }
+
+func TestAMemberIsIdleOnceItHasHadTimeToNegotiate(t *testing.T) {
+	var s carrier.State
+	for _, c := range []struct {
+		name          string
+		at            time.Duration
+		leftOut, want []int
+	}{
+		{"one is left out", 0, []int{3}, nil},
+		{"a second follows", 4 * time.Second, []int{3, 4}, nil},
+		{"the first has had its time", 5 * time.Second, []int{3, 4}, []int{3}},
+		{"it is let in", 9 * time.Second, []int{4}, []int{4}},
+		{"its time starts again", 10 * time.Second, []int{3}, nil},
+		{"all are in", 20 * time.Second, nil, nil},
+	} {
+		now := parttest.Now.Add(c.at)
+		s.Poll(now, view(true))
+		r := s.Check(carrier.Facts{Now: now, View: view(true), Spec: aggregate{idle: c.leftOut}})
+		parttest.Equal(t, c.name, s.Idle(), c.want)
+		parttest.Equal(t, c.name+": wait", r.Wait, part.Wait{})
+		parttest.Equal(t, c.name+": is read again", r.Wake > now, c.leftOut != nil)
+	}
+}

@@ -144,3 +144,51 @@ func TestARouteThatAHookRemovesIsLeftOut(t *testing.T) {
 		parttest.Equal(t, name, l.LeftOut(), c.want)
 	}
 }
+
+func TestUpCommandsRunAgainAfterTheLastIPv4AddressWent(t *testing.T) {
+	for name, c := range map[string]struct{ family, method, want string }{
+		"an IPv4 stanza":  {"inet", "dhcp", "remove add"},
+		"an IPv6 stanza":  {"inet6", "static", ""},
+		"a manual stanza": {"inet", "manual", ""},
+	} {
+		s, f := stanza("add", "remove"), wanted()
+		s.Family, s.Method = c.family, c.method
+		s.Commands = append(s.Commands, model.Command{Phase: model.PreUp, Text: "prepare"}, model.Command{Phase: model.PostDown, Text: "clean"})
+		l := listed(s, ledger.Scripts{true, true, true, true})
+		run(l, f)
+		f.Link.Flushes++
+		parttest.Equal(t, name, run(l, f), c.want)
+		parttest.Equal(t, name+": once more", run(l, f), "")
+		f.Wanted = false
+		parttest.Equal(t, name+": going down", run(l, f), "pre-down.d remove post-down.d clean")
+	}
+}
+
+func TestADownCommandMayFailWhenItsRoutesHaveGoneAlready(t *testing.T) {
+	l, f := listed(stanza("add", "remove"), ledger.Scripts{}), wanted()
+	run(l, f)
+	f.Link.Flushes++
+	l.Due(model.PreDown, f)
+	parttest.Equal(t, "its failure counts", l.Counts(), false)
+}
+
+func TestUpCommandsRunAgainIfTheAddressExpiredWhileNoDaemonRan(t *testing.T) {
+	s, f, record := stanza("add", "remove"), wanted(), world.Record{Index: 2}
+	before, after := listed(s, ledger.Scripts{}), listed(s, ledger.Scripts{})
+	run(before, f)
+	before.Save(&record)
+	after.Adopt(record, parttest.Link(f.Link.Link), false, nil)
+	parttest.Equal(t, "with the next address", run(after, f), "remove add")
+}
+
+func TestTheNextHookWaitsForOneThatAnEarlierDaemonLeftRunning(t *testing.T) {
+	s, f, scripts, record := stanza("add", "remove"), wanted(), ledger.Scripts{model.PostUp: true}, world.Record{Index: 2}
+	before, after := listed(s, scripts), listed(s, scripts)
+	before.Due(model.PostUp, f)
+	before.Save(&record)
+	after.Adopt(record, f.Link, false, nil)
+	after.Resume(model.PostUp)
+	parttest.Equal(t, "while it runs", after.Due(model.PostUp, f), ledger.Outcome{Blocked: true})
+	parttest.Equal(t, "it may have removed routes", after.JobDone(nil, f.Link, &model.Link{}, nil), true)
+	parttest.Equal(t, "the rest", run(after, f), "post-up.d")
+}

@@ -72,3 +72,48 @@ func TestSet(t *testing.T) {
 		parttest.Equal(t, name+": may set it down", len(r.Steps) > 0 && r.Steps[0].IfBusy != nil, c.maySetDown)
 	}
 }
+
+func TestTheBootDeviceLendsItsAddress(t *testing.T) {
+	eth0, eth1 := member("eth0", 1), member("eth1", 2)
+	for name, c := range map[string]struct {
+		boot, configured, want model.MAC
+		stored                 world.Record
+	}{
+		"before the first member":   {boot: eth1.MAC, want: eth1.MAC},
+		"before last time's":        {boot: eth1.MAC, stored: world.Record{MAC: eth0.MAC, MACFrom: "eth0"}, want: eth1.MAC},
+		"after the configured one":  {boot: eth1.MAC, configured: parttest.MAC(7), want: parttest.MAC(7)},
+		"not unless it is a member": {boot: parttest.MAC(3), want: eth0.MAC},
+	} {
+		var choice mac.Choice
+		f := bond(eth0, eth1)
+		f.Boot, f.Config.MAC, f.Stored = c.boot, c.configured, c.stored
+		parttest.Equal(t, name, choice.Choose(f), c.want)
+		f.Boot = model.MAC{}
+		parttest.Equal(t, name+": in service", choice.Choose(f), c.want)
+	}
+}
+
+func TestALenderThatLeavesOrChanges(t *testing.T) {
+	leaves := func(f *mac.Facts) { f.Config.Members, f.Members = f.Config.Members[1:], f.Members[1:] }
+	changes := func(f *mac.Facts) { f.Members[0].MAC, f.Members[0].Chosen = parttest.MAC(7), true }
+	for name, c := range map[string]struct {
+		change func(*mac.Facts)
+		pinned bool
+		want   string
+	}{
+		"a reload takes it away":       {leaves, false, "set hwaddress " + parttest.MAC(2).String()},
+		"a reload gives it an address": {changes, false, "set hwaddress " + parttest.MAC(7).String()},
+		"it is unplugged":              {func(f *mac.Facts) { f.Members[0] = mac.Member{Name: "eth0", Active: true} }, false, ""},
+		"its hardware is swapped":      {func(f *mac.Facts) { f.Members[0].MAC = parttest.MAC(7) }, false, ""},
+		"taken away, but pinned":       {leaves, true, ""},
+		"given an address, but pinned": {changes, true, ""},
+	} {
+		var choice mac.Choice
+		f := bond(member("eth0", 1), member("eth1", 2))
+		f.Link.MAC = choice.Choose(f)
+		f.Members[0].Joined, f.Members[1].Joined, f.HooksRan, f.Pinned = true, true, true, c.pinned
+		choice.Set(f)
+		c.change(&f)
+		parttest.Equal(t, name, parttest.Steps(choice.Set(f)), c.want)
+	}
+}

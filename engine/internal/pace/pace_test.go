@@ -83,3 +83,22 @@ func TestOrderOfWaitingPackets(t *testing.T) {
 	parttest.Equal(t, "the urgent one first, and the newer in place of the older", due, []pace.Packet{arp(2, 3), newer, arp(2, 2)})
 	parttest.Equal(t, "still waiting", q.Waiting(2), false)
 }
+
+func TestAMessageThatIsSentOnceIsNotReplaced(t *testing.T) {
+	message := func(text string, once bool) pace.Packet {
+		return pace.Packet{Index: 2, Packet: wire.UDP{Dst: netip.MustParseAddrPort("192.0.2.1:67"), Payload: []byte(text), Once: once}}
+	}
+	decline, discover, request := message("decline", true), message("discover", false), message("request", false)
+	for name, c := range map[string]struct{ added, want []pace.Packet }{
+		"by a later message":      {[]pace.Packet{decline, discover, request}, []pace.Packet{decline, request}},
+		"nor does it replace one": {[]pace.Packet{request, decline}, []pace.Packet{request, decline}},
+	} {
+		q := full()
+		q.Add(parttest.Now, arp(2, 1), false) // all that follows waits behind it
+		for _, p := range c.added {
+			q.Add(parttest.Now, p, false)
+		}
+		due, _ := q.Due(parttest.Now)
+		parttest.Equal(t, name, due, c.want)
+	}
+}

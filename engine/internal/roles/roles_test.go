@@ -148,3 +148,37 @@ func TestOneOfEveryNICIsElected(t *testing.T) {
 	table.Release(3)
 	parttest.Equal(t, "after the winner has gone", changes(table)["eth0"].Election, roles.Open)
 }
+
+func TestLowerLinksOfferTheMTUOfALease(t *testing.T) {
+	for name, c := range map[string]struct {
+		configured int
+		leases     []int
+		want       int
+	}{
+		"jumbo frames":              {0, []int{9000}, 9004},
+		"a larger one follows":      {0, []int{4000, 9000}, 9004},
+		"a smaller one follows":     {0, []int{9000, 4000}, 4004},
+		"the lease ends":            {0, []int{9000, 0}, 0},
+		"the configured one counts": {2000, []int{9000}, 2004},
+	} {
+		table, p := roles.New(), plan(
+			&model.Link{Name: "eth0"},
+			&model.Link{Name: "bond0", Kind: "bond", Members: []string{"eth0"}},
+			&model.Link{Name: "vlan5", Kind: "vlan", Parent: "bond0", Start: model.Auto, DHCP4: true, MTU: c.configured},
+		)
+		p.Specs = map[string]kind.Spec{"bond0": parttest.Spec{}, "vlan5": parttest.Spec{Is: kind.Traits{Overhead: 4}}}
+		table.Configure(p, nil)
+		for _, mtu := range c.leases {
+			table.LeaseMTU(table.Planned("vlan5"), mtu, nil)
+		}
+		parttest.Equal(t, name, changes(table)["eth0"].MinMTU, c.want)
+	}
+}
+
+func TestAMemberByPatternOffersTheMTUOfALease(t *testing.T) {
+	table, seen := roles.New(), parttest.Seen(parttest.NIC(2, "swp1"))
+	table.Configure(plan(&model.Link{Name: "br0", Kind: "bridge", Start: model.Auto, DHCP4: true, MemberPatterns: []*regexp.Regexp{regexp.MustCompile("^swp.*$")}}), nil)
+	table.Bind(seen.Link(2), table.Fit(seen, seen.Link(2), roles.Device{}), nil)
+	table.LeaseMTU(table.Planned("br0"), 9000, nil)
+	parttest.Equal(t, "swp1", changes(table)["swp1"].MinMTU, 9000)
+}

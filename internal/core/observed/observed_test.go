@@ -81,3 +81,74 @@ func TestDumpAfterLostEvents(t *testing.T) {
 		t.Errorf("addresses %v and %d losses of carrier, want none and 1", kept.Addrs, kept.Losses)
 	}
 }
+
+func TestARouteInAnotherTableIsKeptApart(t *testing.T) {
+	main, other := gateway(2, "192.0.2.1", 0), gateway(2, "192.0.2.1", 0)
+	other.Table = 100
+	for name, c := range map[string]struct {
+		event             kernel.Event
+		routes, preferred []kernel.Route
+	}{
+		"it replaces none in main": {kernel.RouteSeen{Route: other, Replaces: true}, []kernel.Route{main, other}, []kernel.Route{main}},
+		"it goes alone":            {kernel.RouteGone{Route: other}, []kernel.Route{main}, []kernel.Route{main}},
+		"it is not preferred":      {kernel.RouteGone{Route: main}, []kernel.Route{other}, nil},
+	} {
+		s := after(link(2, "eth0"), kernel.RouteSeen{Route: other}, kernel.RouteSeen{Route: main}, c.event)
+		if routes, preferred := s.Link(2).Routes(), s.Preferred(model.IPv4); !slices.Equal(routes, c.routes) || !slices.Equal(preferred, c.preferred) {
+			t.Errorf("%s: routes are %v and preferred %v, want %v and %v", name, routes, preferred, c.routes, c.preferred)
+		}
+	}
+}
+
+func route(index int, to string, protocol kernel.Protocol) kernel.Route {
+	return kernel.Route{Index: index, To: netip.MustParsePrefix(to), Protocol: protocol}
+}
+
+func TestSharedSubnets(t *testing.T) {
+	subnet, own := route(3, "192.0.2.0/24", kernel.ProtocolKernel), addr(3, "192.0.2.6/24")
+	both := func() *State {
+		return after(link(2, "eth0"), link(3, "eth1"), kernel.AddrSeen{Addr: own},
+			kernel.RouteSeen{Route: route(2, "192.0.2.0/24", kernel.ProtocolKernel)}, kernel.RouteSeen{Route: subnet},
+			kernel.RouteSeen{Route: route(2, "fe80::/64", kernel.ProtocolKernel)}, kernel.RouteSeen{Route: route(3, "fe80::/64", kernel.ProtocolKernel)})
+	}
+	for name, c := range map[string]struct {
+		event  kernel.Event
+		links  []int
+		shared []netip.Prefix
+	}{
+		"a dump":            {both().Dump(), []int{2, 3}, []netip.Prefix{subnet.To}},
+		"the route goes":    {kernel.RouteGone{Route: subnet}, []int{2}, nil},
+		"the address goes":  {kernel.AddrGone{Addr: own}, []int{2}, nil},
+		"the link is down":  {kernel.LinkSeen{Link: kernel.Link{Index: 3, Name: "eth1"}}, []int{2}, nil},
+		"the link has gone": {kernel.LinkGone{Index: 3}, []int{2}, nil},
+	} {
+		s := both()
+		s.Apply(c.event)
+		if links, shared := s.OnSubnet(subnet.To), s.SharedSubnets(); !slices.Equal(links, c.links) || !slices.Equal(shared, c.shared) {
+			t.Errorf("%s: links are %v and shared subnets %v, want %v and %v", name, links, shared, c.links, c.shared)
+		}
+	}
+}
+
+func TestDetoursAreKeptApart(t *testing.T) {
+	own, half, v6 := addr(2, "192.0.2.5/24"), route(2, "192.0.2.0/25", kernel.ProtocolDetour), route(2, "::/0", kernel.ProtocolDetour)
+	detoured := func() *State {
+		return after(link(2, "eth0"), kernel.AddrSeen{Addr: own}, kernel.RouteSeen{Route: half}, kernel.RouteSeen{Route: v6})
+	}
+	for name, c := range map[string]struct {
+		event kernel.Event
+		want  []kernel.Route
+	}{
+		"a dump":                     {detoured().Dump(), []kernel.Route{half, v6}},
+		"a renewal":                  {kernel.RouteSeen{Route: v6}, []kernel.Route{half, v6}},
+		"one expires":                {kernel.RouteGone{Route: v6}, []kernel.Route{half}},
+		"the last IPv4 address goes": {kernel.AddrGone{Addr: own}, []kernel.Route{v6}},
+		"the link is down":           {kernel.LinkSeen{Link: kernel.Link{Index: 2, Name: "eth0"}}, nil},
+	} {
+		s := detoured()
+		s.Apply(c.event)
+		if l := s.Link(2); !slices.Equal(l.Detours, c.want) || len(l.Routes()) > 0 {
+			t.Errorf("%s: detours are %v and routes %v, want %v and none", name, l.Detours, l.Routes(), c.want)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package hooks
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -180,5 +181,42 @@ func TestScripts(t *testing.T) {
 	j.Hooks[1].Stanza.NoScripts = true
 	if got := r.Run(t.Context(), j, nil); got != nil || read(log) != "Z-1 eth0\nb_2 eth0\n" {
 		t.Errorf("ran %q, %+v", read(log), got)
+	}
+}
+
+func TestTheNextDaemonWaitsForALeftover(t *testing.T) {
+	marks, dir := t.TempDir(), t.TempDir()
+	earlier, next := New("", marks), New("", marks)
+	var hook sync.WaitGroup
+	hook.Go(func() { earlier.Run(t.Context(), job(until(dir+"/go")+"; touch "+dir+"/ended"), nil) })
+	t.Cleanup(hook.Wait)
+	// Leftovers would remove a mark that is still being written.
+	eventually(t, "the hook leaves its mark", func() bool { return read(marks+"/eth0") != "" })
+	if got, want := next.Leftovers(), map[string]model.Phase{"eth0": model.PostUp}; !maps.Equal(got, want) {
+		t.Errorf("leftovers are %v, want %v", got, want)
+	}
+	touch(t, dir+"/go")
+	next.Run(t.Context(), job(), nil)
+	if _, err := os.Stat(dir + "/ended"); err != nil || len(next.Leftovers()) > 0 {
+		t.Errorf("an empty job returned before the hook ended: %v, leftovers %v", err, next.Leftovers())
+	}
+}
+
+func TestStaleMarksAreNoLeftovers(t *testing.T) {
+	ended := exec.Command("true")
+	if err := ended.Run(); err != nil {
+		t.Fatal(err)
+	}
+	for name, leave := range map[string]func(*Runner){
+		"the hook has ended":     func(r *Runner) { r.mark("eth0", model.PostUp, ended.Process.Pid) },
+		"its time limit is over": func(r *Runner) { r.limit = 0; r.mark("eth0", model.PostUp, os.Getpid()) },
+		"the mark is empty":      func(r *Runner) { touch(t, r.markPath("eth0")) },
+	} {
+		marks := t.TempDir()
+		leave(New("", marks))
+		got := New("", marks).Leftovers()
+		if files, _ := os.ReadDir(marks); len(got)+len(files) > 0 {
+			t.Errorf("%s: leftovers are %v and marks %v, want none", name, got, files)
+		}
 	}
 }
