@@ -91,7 +91,7 @@ func (q *Queue) SetLegs(index int, legs []int) { q.link(index).legs = legs }
 // Add reports whether the packet may be sent at once. Otherwise Due returns it later.
 func (q *Queue) Add(now clock.Instant, p Packet, urgent bool) bool {
 	e, l := entry{p, subjectOf(p.Packet), now}, q.link(p.Index)
-	if l.waiting > 0 {
+	if l.waiting > 0 && !e.subject.once {
 		if i := slices.IndexFunc(q.waiting, func(w entry) bool { return w.Index == p.Index && w.subject == e.subject }); i >= 0 {
 			q.waiting[i].Packet = p
 			return false

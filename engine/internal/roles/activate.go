@@ -49,7 +49,8 @@ func (t *Table) LeaseMTU(id part.ID, mtu int, holds Holds) {
 	}
 	r.leasedMTU = mtu
 	// Activate visits every link, so it is spared where nothing can come of it.
-	affected := func(l *role) bool { return (mtu > ethernet && mtu > l.MinMTU) || (was > ethernet && mtu < was) }
+	headers := r.Traits.Overhead
+	affected := func(l *role) bool { return mtu+headers > max(ethernet, l.MinMTU) || (was+headers > ethernet && mtu < was) }
 	if slices.ContainsFunc(t.each(r.Lower()), affected) {
 		t.Activate(holds)
 	}
