@@ -48,7 +48,7 @@ func (e *Engine) ipFacts(n *node) ip.Facts {
 		Now: e.now, Link: d.Link, Config: n.Config, Static: n.HasStatic(), Leases: n.leases(), Hops: n.hops(),
 		Rank: e.ranks.Of(n.Name, n.Origin, e.isBootDevice(n), d.info.USB), Pinned: n.Pinned,
 		HookRunning: n.hooks.Running(), LeftOut: n.hooks.LeftOut(),
-		Detours:   e.ways.detours[d.Index],
+		Detours: e.ways.detours[d.Index], Rivals: e.ways.rivals[d.Index],
 		Elsewhere: [2]part.Standing{e.gateways.Elsewhere(n.ID, model.IPv4), e.gateways.Elsewhere(n.ID, model.IPv6)},
 	}
 	if e.rule.Past().OnlineAt == 0 || f.Leases.DHCP4 == nil || !d.ip.MayRerank() || !d.HasDefault() {

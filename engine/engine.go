@@ -72,6 +72,8 @@ type Engine struct {
 	dirty, visited queue[*node]
 	timers         timers
 	jobs           jobs
+	// narrow holds the nodes that have routes other than default ones.
+	narrow map[*node]bool
 	// seeking holds the nodes that ask for a lease or a gateway, and so follow the pace.
 	seeking map[*node]bool
 
@@ -101,6 +103,7 @@ func New(w world.World, start world.Start) *Engine {
 		unnamed:   map[int]bool{},
 		unclaimed: map[int]bool{},
 		jobs:      jobs{running: map[int]*node{}},
+		narrow:    map[*node]bool{},
 		seeking:   map[*node]bool{},
 		followAt:  clock.Never,
 	}

@@ -54,6 +54,11 @@ func (e *Engine) healthFacts(n *node) health.Facts {
 		t.Kernel, _ = e.world.Neighbour(d.Index, addr) // without its entry, a next hop only has to answer
 		f.Targets = append(f.Targets, t)
 	}
+	for _, rival := range e.ways.rivals[d.Index] {
+		for _, r := range d.Alike(kernel.Route{To: rival.To}) {
+			add(r.Via, max(e.ways.count[model.FamilyOf(r.To.Addr())], 2))
+		}
+	}
 	for _, g := range n.gateways() {
 		add(g.addr, e.ways.count[g.family])
 	}
@@ -101,7 +106,11 @@ func (e *Engine) watchNeighbours(d *device, targets []health.Target) {
 // noteGateways has the default routes ranked again when the best gateway elsewhere may be another.
 func (e *Engine) noteGateways(n *node) {
 	d := n.dev
-	e.ways.stale = e.ways.stale || d == nil || d.HasDefault() || len(d.Subnets) > 0
+	e.ways.stale = e.ways.stale || e.narrow[n]
+	if e.narrow[n] = true; len(n.narrowRoutes()) == 0 {
+		delete(e.narrow, n)
+	}
+	e.ways.stale = e.ways.stale || e.narrow[n] || d == nil || d.HasDefault() || len(d.Subnets) > 0
 	for _, f := range model.Families {
 		best := part.Silent
 		if d != nil && d.Addressed(f, n.Config.Addresses) {

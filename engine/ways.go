@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"github.com/netup/netup/engine/internal/detour"
+	"github.com/netup/netup/engine/internal/ip"
 	"github.com/netup/netup/engine/internal/online"
+	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
@@ -23,6 +25,8 @@ type ways struct {
 	demands map[int][]netip.Addr
 	// count is, for each family, how many gateways there are on links that carry traffic.
 	count [2]int
+	// rivals are, by link, the destinations to which another link has a route of netup's too.
+	rivals map[int][]ip.Rival
 	// detours are those that should be there, by link.
 	detours map[int][]kernel.Route
 }
@@ -40,6 +44,7 @@ func (e *Engine) updateWays() bool {
 	}
 	before := e.ways
 	e.ways = ways{hosts: map[netip.Addr]kernel.Paths{}, demands: map[int][]netip.Addr{}, count: e.countWays(), detours: e.planDetours()}
+	e.ways.rivals = e.findRivals()
 	for _, f := range model.Families {
 		var samples []kernel.Paths
 		for _, addr := range online.Samples(f) {
@@ -48,6 +53,9 @@ func (e *Engine) updateWays() bool {
 		e.ways.out[f] = online.WayOut(samples)
 		for _, hop := range e.ways.out[f].Hops {
 			e.ways.demands[hop.Index] = list.Add(e.ways.demands[hop.Index], hop.Via)
+			if l := e.seen.Link(hop.Index); l != nil && l.IsTunnel() {
+				e.demandUnderlay()
+			}
 		}
 		if !slices.Equal(before.out[f].Hops, e.ways.out[f].Hops) {
 			for _, hop := range slices.Concat(before.out[f].Hops, e.ways.out[f].Hops) {
@@ -63,13 +71,63 @@ func (e *Engine) updateWays() bool {
 			}
 		}
 	}
-	for _, index := range slices.Concat(differing(before.demands, e.ways.demands), differing(before.detours, e.ways.detours)) {
+	for _, index := range slices.Concat(differing(before.demands, e.ways.demands), differing(before.detours, e.ways.detours), differing(before.rivals, e.ways.rivals)) {
 		e.touched.push(index)
 	}
 	if before.count != e.ways.count && (min(before.count[0], e.ways.count[0]) < 2 || min(before.count[1], e.ways.count[1]) < 2) {
 		e.dirtyRouted()
 	}
 	return !e.touched.empty() || !e.dirty.empty()
+}
+
+// demandUnderlay makes every gateway count as in use, since any may be the one that carries a tunnel.
+func (e *Engine) demandUnderlay() {
+	for _, n := range e.routed() {
+		for _, g := range n.gateways() {
+			e.ways.demands[n.Device] = list.Add(e.ways.demands[n.Device], g.addr)
+		}
+	}
+}
+
+// findRivals pairs each of netup's narrower routes with the best that another link has to the same destination.
+func (e *Engine) findRivals() map[int][]ip.Rival {
+	if len(e.narrow) < 2 {
+		return nil
+	}
+	type way struct {
+		index    int
+		standing part.Standing
+	}
+	byDestination := map[netip.Prefix][]way{}
+	for n := range e.narrow {
+		hops := n.hops()
+		for _, r := range n.narrowRoutes() {
+			byDestination[r.To] = append(byDestination[r.To], way{n.Device, hops.Of(r.Via).Standing()})
+		}
+	}
+	rivals := map[int][]ip.Rival{}
+	for n := range e.narrow {
+		for _, r := range n.narrowRoutes() {
+			rival, found := ip.Rival{To: r.To}, false
+			for _, w := range byDestination[r.To] {
+				if w.index != n.Device {
+					rival.Standing, found = max(rival.Standing, w.standing), true
+				}
+			}
+			if found {
+				rivals[n.Device] = list.Add(rivals[n.Device], rival)
+			}
+		}
+	}
+	return rivals
+}
+
+// narrowRoutes returns netup's routes on the link in the main table, but for the default ones.
+func (n *node) narrowRoutes() []kernel.Route {
+	if n.dev == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(n.dev.ip.Routes()), func(r kernel.Route) bool { return r.To.Bits() == 0 || r.Table != kernel.TableMain })
 }
 
 // differing returns, in order, the links whose lists differ.

@@ -109,7 +109,7 @@ func showMetrics() error {
 	s, err := fetchStatus()
 	if err != nil {
 		if s = nil; !errors.Is(err, client.ErrNoDaemon) {
-			report("netup status", err)
+			_ = report("netup status", err) // the metrics say that the daemon did not answer
 		}
 	}
 	return show(render.Prometheus(s, time.Now()))

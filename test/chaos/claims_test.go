@@ -36,7 +36,7 @@ func (r *run) checkClaims() *failure {
 	for _, c := range r.claims {
 		around := span{c.from - c.slack, c.to + c.slack}
 		if !c.works() && !slices.ContainsFunc(r.faults, around.overlaps) {
-			return &failure{falseOnline, fmt.Sprintf("%s, after %q", c.signal, r.lastFault), c.attempt.String(), c.from}
+			return &failure{falseOnline, fmt.Sprintf("%s, after %q", c.signal, r.lastFault), c.String(), c.from}
 		}
 	}
 	return nil

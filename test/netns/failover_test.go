@@ -46,6 +46,12 @@ var twoWayLayouts = map[string]func(t testing.TB) twoWays{
 		b.Dnsmasq()
 		return w
 	},
+	"narrower routes of leases": func(t testing.TB) twoWays {
+		w, a, b := twoUplinks(t, dhcpConfig+"auto eth1\niface eth1 inet dhcp\n", lab.Server4)
+		a.Dnsmasq("--dhcp-option=121,0.0.0.0/0,192.0.2.1,203.0.113.0/24,192.0.2.1")
+		b.Dnsmasq("--dhcp-option=121,0.0.0.0/0,198.51.100.1,203.0.113.0/24,198.51.100.1")
+		return w
+	},
 	"advertised routers": func(t testing.TB) twoWays {
 		w, a, b := twoUplinks(t, slaacConfig+"auto eth1\niface eth1 inet6 auto\n", lab.Server6)
 		a.Radvd(preferredRouter, prefixA, "RDNSS 2001:db8:ffff::53 {};")

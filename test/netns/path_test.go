@@ -143,6 +143,24 @@ func TestPathThatGoesIsAnOutage(t *testing.T) {
 	check(t, m.Connect(lab.Server4))
 }
 
+func TestPathThroughATunnelNeedsALinkBeneathIt(t *testing.T) {
+	network, m := start(t)
+	port := network.Plug(m, "eth0")
+	m.Configure(staticConfig)
+	m.StartNetup().WaitOnline()
+	m.Sh(`ip link add vpn0 type vxlan id 7 remote 192.0.2.1 dstport 4789
+		ip link set vpn0 up arp off
+		ip address add 198.51.100.2/32 dev vpn0
+		ip route add 0.0.0.0/1 dev vpn0
+		ip route add 128.0.0.0/1 dev vpn0`)
+	wantCode(t, m.Netup("wait"), 0)
+
+	port.SetCarrier(false)
+	waitOnline(m, false)
+	port.SetCarrier(true)
+	wantCode(t, m.Netup("wait"), 0)
+}
+
 func TestPathToASharedSubnetFollowsCarrier(t *testing.T) {
 	network, m := start(t)
 	network.Sh("ip address add 192.0.2.53/24 dev br0")

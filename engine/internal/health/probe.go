@@ -85,7 +85,8 @@ func (p *probe) follow(now clock.Instant, t Target) {
 	case p.ProvenAt == clock.Never:
 		p.ProvenAt = 0
 		p.doubt()
-	case t.Kernel.Confirmed && confirmed > max(p.since, p.ProvenAt):
+	case t.Kernel.Confirmed && confirmed > max(p.since, p.ProvenAt, p.firstMissed):
+		// Traffic from before a request that was missed says nothing of now.
 		p.prove(now, confirmed)
 	}
 	if (t.Kernel.Failed && !p.kernelFailed && !t.Kernel.Permanent) || p.ProvenAt < t.ProofFrom || now >= p.nextCheck() {

@@ -25,7 +25,7 @@ const (
 	usbPenalty     = 5000
 	// latePenalty is added to a lease that would take the default route from a link that works.
 	latePenalty = 10_000
-	// silentPenalty is added to any default route whose gateway is silent while another answers.
+	// silentPenalty is added to a route whose gateway is silent while another to its destination answers.
 	silentPenalty = 1_000_000
 	// ipv6Metric is what the kernel makes of an IPv6 route with none.
 	ipv6Metric = 1024
@@ -189,11 +189,11 @@ func (s *State) chooseRouter(f Facts, r kernel.Route) kernel.Route {
 	return r
 }
 
-// demotes reports whether a default route should rank below the others: while its gateway is silent
+// demotes reports whether a route should rank below the others to its destination: while its gateway is silent
 // and another answers, and after that until it is steady.
 func (s *State) demotes(f Facts, r kernel.Route, result *part.Result) bool {
 	hop := f.Hops.Of(r.Via)
-	if r.To.Bits() != 0 || r.Table != kernel.TableMain || r.Metric >= kernel.Forever-silentPenalty || hop.Steady {
+	if r.Table != kernel.TableMain || r.Metric >= kernel.Forever-silentPenalty || hop.Steady {
 		return false
 	}
 	have, high := f.Link.Route(r)
@@ -203,6 +203,12 @@ func (s *State) demotes(f Facts, r kernel.Route, result *part.Result) bool {
 	r.Metric += silentPenalty
 	low, family := !f.Link.Lacks(r), model.FamilyOf(r.To.Addr())
 	best := max(f.Elsewhere[family], f.Hops.Best(f.Link.Defaults(family)))
+	if r.To.Bits() != 0 {
+		best = part.Silent
+		if i := slices.IndexFunc(f.Rivals, func(rival Rival) bool { return rival.To == r.To }); i >= 0 {
+			best = f.Rivals[i].Standing
+		}
+	}
 	if hop.Alive {
 		return !high && best == part.Steady
 	}

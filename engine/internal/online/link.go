@@ -220,6 +220,9 @@ func (r *Rule) askedState(now clock.Instant, l *judged, v4, v6 family) status.St
 	default:
 		grace = cmp.Or(r.plan.SecondFamily, secondFamilyGrace)
 	}
+	if r.signalled && (l.wasUsable || !r.online) {
+		grace = min(grace, resumeGrace) // the way back from an outage is not a first bring-up
+	}
 	l.partialSince = cmp.Or(l.partialSince, now)
 	// A link that is in use stays so while one family works.
 	if until := l.partialSince.Add(r.shorten(grace)); now < until && l.State != status.StateUsable {

@@ -29,6 +29,8 @@ type Rule struct {
 
 	online, degraded, routed bool
 	lastRoute                lastRoute
+	// hadUnderlay is set once a link that is no tunnel could bring a default route.
+	hadUnderlay bool
 	// signalled is set once the machine has been online with what is wanted now. The graces are then over.
 	signalled bool
 	// proofFrom is how new a gateway's answer must be. proving is set while the signal waits for nothing else.
@@ -57,6 +59,8 @@ const (
 	// usableNamed are named by the configuration. So are usableInternal, but a guest that runs says nothing about the uplink.
 	usableNamed
 	usableInternal
+	// underlay are the usable links that could carry a tunnel.
+	underlay
 	// mayRoute have a default route, or could still bring one.
 	mayRoute
 	awaitingUdev
@@ -105,6 +109,8 @@ func (r *Rule) sort(now clock.Instant, l *judged) {
 	isUsable, required := l.State == status.StateUsable, Required(l.Role)
 	awaited := required && !isUsable && (l.State != status.StateUp || l.Config.Addressed())
 	named := l.Active && (l.Origin == part.Declared || l.Origin == part.Matched || l.Elected)
+	carrier := !l.Loopback && l.Uplink != part.NoUplink && (l.Device == nil || !l.Device.IsTunnel())
+	r.hadUnderlay = r.hadUnderlay || (carrier && l.Device != nil && l.mayRoute())
 	if awaited {
 		l.progress.follow(now, l.Wait.Stage)
 	}
@@ -124,6 +130,7 @@ func (r *Rule) sort(now clock.Instant, l *judged) {
 		usable:         isUsable,
 		usableNamed:    isUsable && named && l.Uplink != part.NoUplink,
 		usableInternal: isUsable && named && l.Uplink == part.NoUplink,
+		underlay:       isUsable && carrier && (l.mayRoute() || len(l.Config.Routes) > 0),
 		mayRoute:       l.mayRoute(),
 		awaitingUdev:   l.Wait.Code == reason.UdevBusy,
 	} {

@@ -1,6 +1,7 @@
 package online
 
 import (
+	"maps"
 	"net/netip"
 	"slices"
 	"time"
@@ -51,12 +52,22 @@ func WayOut(samples []kernel.Paths) kernel.Paths {
 // leaves reports whether a packet can leave by a next hop toward the world.
 func (r *Rule) leaves(hop kernel.Route) bool {
 	l := r.byDevice[hop.Index]
-	return l != nil && l.State == status.StateUsable && l.works[model.FamilyOf(hop.To.Addr())] && l.Hops.Alive(hop.Via)
+	return l != nil && l.State == status.StateUsable && l.works[model.FamilyOf(hop.To.Addr())] && l.Hops.Alive(hop.Via) &&
+		(!r.needsUnderlay(l) || r.any(underlay))
 }
+
+// needsUnderlay reports whether the link is a tunnel, and so is only as good as some link that can
+// carry it. A namespace that has never had such a link has got its tunnel from another.
+func (r *Rule) needsUnderlay(l *judged) bool { return r.hadUnderlay && l.Device.IsTunnel() }
 
 // proven reports whether a next hop has shown itself alive since the moment that counts.
 func (r *Rule) proven(hop kernel.Route) bool {
-	return r.leaves(hop) && r.byDevice[hop.Index].Hops.Of(hop.Via).ProvenAt >= r.proofFrom
+	if !r.leaves(hop) {
+		return false
+	}
+	l := r.byDevice[hop.Index]
+	return l.Hops.Of(hop.Via).ProvenAt >= r.proofFrom &&
+		(!r.needsUnderlay(l) || slices.ContainsFunc(slices.Collect(maps.Keys(r.groups[underlay])), r.freshlyUsable))
 }
 
 // wayOut returns a link by which packets leave, if in some family every next hop that the kernel may choose passes the test.
@@ -106,4 +117,4 @@ func (r *Rule) outage() bool {
 }
 
 // Changed says that an admin has changed what is wanted, which may rightly take the way out away.
-func (r *Rule) Changed() { r.lastRoute.unchanged, r.signalled = false, false }
+func (r *Rule) Changed() { r.lastRoute.unchanged, r.signalled, r.hadUnderlay = false, false, false }

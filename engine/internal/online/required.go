@@ -9,7 +9,7 @@ import (
 	"github.com/netup/netup/internal/core/model"
 )
 
-// resumeGrace replaces the graces that a machine already sat out before the daemon restarted.
+// resumeGrace replaces the graces that a machine already sat out before the daemon restarted, or before an outage.
 const resumeGrace = 2 * time.Second
 
 // Required reports whether "online" waits for the link.

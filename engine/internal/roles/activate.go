@@ -50,7 +50,9 @@ func (t *Table) LeaseMTU(id part.ID, mtu int, holds Holds) {
 	r.leasedMTU = mtu
 	// Activate visits every link, so it is spared where nothing can come of it.
 	headers := r.Traits.Overhead
-	affected := func(l *role) bool { return mtu+headers > max(ethernet, l.MinMTU) || (was+headers > ethernet && mtu < was) }
+	affected := func(l *role) bool {
+		return mtu+headers > max(ethernet, l.MinMTU) || (was+headers > ethernet && mtu < was)
+	}
 	if slices.ContainsFunc(t.each(r.Lower()), affected) {
 		t.Activate(holds)
 	}

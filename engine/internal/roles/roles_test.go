@@ -158,6 +158,7 @@ func TestLowerLinksOfferTheMTUOfALease(t *testing.T) {
 		"jumbo frames":              {0, []int{9000}, 9004},
 		"a larger one follows":      {0, []int{4000, 9000}, 9004},
 		"a smaller one follows":     {0, []int{9000, 4000}, 4004},
+		"the headers count":         {0, []int{1500}, 1504},
 		"the lease ends":            {0, []int{9000, 0}, 0},
 		"the configured one counts": {2000, []int{9000}, 2004},
 	} {

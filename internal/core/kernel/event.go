@@ -55,6 +55,11 @@ func (l *Link) IsNIC() bool {
 	return l.IsPort() && (l.Kind == "" || l.Kind == "dsa" || strings.HasPrefix(l.Name, "eth") || strings.HasPrefix(l.Name, "en"))
 }
 
+// IsTunnel reports whether the link's packets leave inside others, by another link, and no neighbour answers on it.
+func (l *Link) IsTunnel() bool {
+	return l.Kind != "" && l.Kind != "ppp" && !l.IsPort() && (!l.Ethernet || l.NoARP)
+}
+
 // OwnMAC returns the link's address from before a master or an option changed it, where the kernel knows that.
 func (l *Link) OwnMAC() model.MAC { return cmp.Or(l.PermanentMAC, l.MAC) }
 
