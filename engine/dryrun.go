@@ -46,7 +46,9 @@ func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
 		}
 		for _, change := range s.Changes {
 			subject, text := twin.describe(link, change)
-			add(subject, text, s.Interrupts)
+			// The links above may still be in use then, where their down hooks take longer than on paper.
+			down, sets := change.(kernel.SetUp)
+			add(subject, text, s.Interrupts || (sets && !down.Up && e.seen.HasChild(down.Index)))
 		}
 	}
 	twin.Configure(now, plan)

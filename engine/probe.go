@@ -84,6 +84,9 @@ func (e *Engine) probe(n *node) {
 	if !n.managed() {
 		return
 	}
+	if !n.Config.Autoconfigures() && !n.inMaster() {
+		e.apply(n, d.slaac.Solicit(e.now, d.Link), nil)
+	}
 	e.apply(n, d.slaac.DropSilentRouters(d.Link, n.hops()), nil)
 	ready := e.rule.Online() && e.rule.Of(n.ID).State == status.StateUsable && health.Resolves(d.Link)
 	e.apply(n, d.conflicts.Check(conflict.Facts{Now: e.now, MAC: d.MAC, Addrs: d.ip.StaticIPv4(), Ready: ready}, &e.conflictTurns), nil)

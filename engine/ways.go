@@ -224,6 +224,7 @@ func (e *Engine) subnetMembers(subnet netip.Prefix) (members []detour.Member) {
 			Route: d.Subnets[slices.IndexFunc(d.Subnets, func(r kernel.Route) bool { return r.To == subnet })],
 			Hops:  n.hops(), Gateways: d.Defaults(model.FamilyOf(host)), Available: n.steerable(),
 			Chosen:   len(chosen) > 0 && chosen[0].Index == d.Index && chosen[0].Protocol == kernel.ProtocolKernel,
+			Stray:    !slices.ContainsFunc(d.Addrs, func(a kernel.Addr) bool { return subnet.Contains(cmp.Or(a.Peer, a.Prefix.Addr())) }),
 			Detoured: slices.ContainsFunc(d.Detours, detour.Covers(subnet)),
 		})
 	}

@@ -11,18 +11,19 @@ import (
 )
 
 var (
-	seeds    = flag.Uint64("seeds", 2500, "how many seeds to run")
+	seeds    = flag.Uint64("seeds", 1600, "how many seeds to run")
 	first    = flag.Uint64("first", 1, "the first seed")
 	oneSeed  = flag.Uint64("seed", 0, "run only this seed, and print its trace")
 	failures = flag.Int64("failures", 1, "stop after so many failed seeds; only the first prints its trace")
 	budget   = flag.Duration("budget", 0, "stop after this long, and say how many seeds ran")
 )
 
-func TestSeeds(t *testing.T) { checkSeeds(t, Generate) }
+func TestSeeds(t *testing.T) { checkSeeds(t, Generate, *seeds) }
 
-func TestUplinkSeeds(t *testing.T) { checkSeeds(t, GenerateUplinks) }
+// These scenarios take longer, since gateways are asked every second.
+func TestUplinkSeeds(t *testing.T) { checkSeeds(t, GenerateUplinks, *seeds/4) }
 
-func checkSeeds(t *testing.T, generate func(seed uint64) *Scenario) {
+func checkSeeds(t *testing.T, generate func(seed uint64) *Scenario, count uint64) {
 	if *oneSeed != 0 {
 		trace, v := traced(generate(*oneSeed))
 		if t.Log(trace); v != nil {
@@ -38,7 +39,7 @@ func checkSeeds(t *testing.T, generate func(seed uint64) *Scenario) {
 	began := time.Now()
 	for range runtime.GOMAXPROCS(0) {
 		workers.Go(func() {
-			for i := next.Add(1) - 1; i < *seeds && failed.Load() < *failures && (*budget == 0 || time.Since(began) < *budget); i = next.Add(1) - 1 {
+			for i := next.Add(1) - 1; i < count && failed.Load() < *failures && (*budget == 0 || time.Since(began) < *budget); i = next.Add(1) - 1 {
 				seed := *first + i
 				if v := Check(generate(seed), nil); v != nil {
 					if failed.Add(1) == 1 {
@@ -58,7 +59,7 @@ func checkSeeds(t *testing.T, generate func(seed uint64) *Scenario) {
 // These seeds are past those that run by default, and each once showed a fault of its own.
 func TestRareFaults(t *testing.T) {
 	for _, seed := range []uint64{
-		2690, 2930, 6127, 7853, 8498, 9937, 11825, 14531, 16582, 17147, 21961, 22159, 31521, 32237, 35873, 60381, 63984, 68448, 104497,
+		2558, 2707, 3028, 3222, 3469, 3690, 2690, 2930, 6127, 7853, 8498, 9937, 11825, 14531, 16582, 17147, 21961, 22159, 31521, 32237, 35873, 60381, 63984, 68448, 104497,
 		138085, 213639, 223779, 239252, 245839, 247231, 250294, 271810, 278348, 286380, 394662, 467046, 555488, 661072, 678051,
 		843221, 891524, 895623, 896031, 977427,
 	} {

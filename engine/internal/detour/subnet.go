@@ -19,6 +19,8 @@ type Member struct {
 	Available, Chosen bool
 	// Detoured is set when the subnet's detour leaves by it.
 	Detoured bool
+	// Stray is set when the link has no address in the subnet, whose route a router has left behind.
+	Stray bool
 }
 
 // fitness is what a link's carrier and its gateways say of whether it reaches the subnet.
@@ -34,7 +36,7 @@ const (
 
 func (m Member) fitness() fitness {
 	switch best := m.Hops.Best(m.Gateways); {
-	case !m.Hops.Carrying:
+	case !m.Hops.Carrying || m.Stray:
 		return noCarrier
 	case best == part.Steady:
 		return working

@@ -70,7 +70,13 @@ func (w *World) change(index int, change func(*kernel.Link)) {
 	if l := w.state.Link(index); l != nil {
 		changed := l.Link
 		change(&changed)
+		was := l.MAC
 		w.tell(kernel.LinkSeen{Link: changed})
+		for _, child := range w.children(index) {
+			if was != changed.MAC && child.MAC == was && w.traits(child.Name).MAC.FromParent {
+				w.change(child.Index, func(l *kernel.Link) { l.MAC = changed.MAC })
+			}
+		}
 	}
 }
 

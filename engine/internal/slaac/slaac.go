@@ -27,6 +27,9 @@ type State struct {
 	// doubted are the addresses from before the last loss of carrier, until a router has spoken.
 	doubted      []kernel.Addr
 	doubtedUntil clock.Instant
+	// solicited counts the solicitations since then, of which the next is due at solicitAt.
+	solicited int
+	solicitAt clock.Instant
 	// routers are those from before that loss, until they have answered.
 	routers []netip.Addr
 	// asked is set once a configuration has asked for SLAAC.
@@ -41,7 +44,7 @@ func advertised(r kernel.Route) bool { return r.Protocol == kernel.ProtocolRA }
 
 // CarrierLost casts doubt on all that routers have said.
 func (s *State) CarrierLost(l *observed.Link) {
-	s.doubted, s.doubtedUntil, s.routers = learntAddrs(l), 0, nil
+	*s = State{doubted: learntAddrs(l), asked: s.asked}
 	for _, r := range l.Defaults(model.IPv6) {
 		if advertised(r) {
 			s.routers = append(s.routers, r.Via)
@@ -58,6 +61,21 @@ func (s *State) Doubt(now clock.Instant, l *observed.Link, hops part.Hops) (r pa
 	if s.doubtedUntil = cmp.Or(s.doubtedUntil, now.Add(advertPatience)); now < s.doubtedUntil {
 		r.Wait, r.Wake = part.ForAddress(reason.ConfirmingLease, "confirms its IPv6 prefix after a loss of carrier"), s.doubtedUntil
 	}
+	return r
+}
+
+// Solicit asks the routers of a link that has doubts, and no session of its own that asks them.
+// The kernel does not, where a bond or bridge has other members but has kept its carrier.
+func (s *State) Solicit(now clock.Instant, l *observed.Link) (r part.Result) {
+	const most, pause = 3, time.Second
+	if len(s.doubted) == 0 || s.solicited >= most || !l.LinkLocal().IsValid() {
+		return r
+	}
+	if now >= s.solicitAt {
+		r.Send = []wire.Packet{wire.RouterSolicit{Src: l.LinkLocal()}}
+		s.solicited, s.solicitAt = s.solicited+1, now.Add(pause)
+	}
+	r.WakeAt(s.solicitAt)
 	return r
 }
 
