@@ -44,7 +44,7 @@ func TestProblems(t *testing.T) {
 	for _, c := range []struct{ own, eth0, want string }{
 		{"bridge-fd 0|bridge-hello 1.5|bridge-maxwait 0|bridge-pathcost eth0 7|bridge-hw eth0", "bridge-learning off", ""},
 		{"bridge-stp on|bridge-fd 0", "", "the kernel uses 2"},
-		{"bridge-hello 11", "", `error: bridge-hello: "11"`},
+		{"bridge-hello 11", "", `warning: bridge-hello: "11"`},
 		{"bridge-portprio eth0 128", "", `"128" is not a whole number from 0 to 63`},
 		{"bridge-pathcosts eth1=4", "", `"eth1" is not a member`},
 		{"bridge-hw 02:00:00", "", "not a MAC"},

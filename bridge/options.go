@@ -30,8 +30,8 @@ var (
 		Same: func(have, want setting.Value) bool { return have.Uint() != 0 && want.Uint() != 0 },
 	}, "off")
 	forwardDelay = row("forward_delay", "bridge-fd", unix.IFLA_BR_FORWARD_DELAY, setting.Seconds[uint32](0, day), "15")
-	hello        = row("hello_time", "bridge-hello", unix.IFLA_BR_HELLO_TIME, setting.Seconds[uint32](time.Second, 10*time.Second), "2")
-	maxAge       = row("max_age", "bridge-maxage", unix.IFLA_BR_MAX_AGE, setting.Seconds[uint32](6*time.Second, 40*time.Second), "20")
+	hello        = setting.Tolerated(row("hello_time", "bridge-hello", unix.IFLA_BR_HELLO_TIME, setting.Seconds[uint32](time.Second, 10*time.Second), "2"))
+	maxAge       = setting.Tolerated(row("max_age", "bridge-maxage", unix.IFLA_BR_MAX_AGE, setting.Seconds[uint32](6*time.Second, 40*time.Second), "20"))
 	ageing       = row("ageing_time", "bridge-ageing", unix.IFLA_BR_AGEING_TIME, setting.Seconds[uint32](0, 365*day), "300")
 	vlanAware    = row("vlan_filtering", "bridge-vlan-aware", unix.IFLA_BR_VLAN_FILTERING, flag, "no")
 	vlanProtocol = row("vlan_protocol", "bridge-vlan-protocol", unix.IFLA_BR_VLAN_PROTOCOL, setting.VLANProtocol(), "802.1q")
@@ -64,8 +64,8 @@ var options = []*setting.Option{
 
 var portOptions = []*setting.Option{
 	// The default cost depends on the port's speed.
-	portRow("cost", "bridge-pathcost bridge-pathcosts", unix.IFLA_BRPORT_COST, setting.Int[uint32](1, 65535), ""),
-	portRow("port_priority", "bridge-portprio bridge-portprios", unix.IFLA_BRPORT_PRIORITY, setting.Int[uint16](0, 63), "32"),
+	setting.Tolerated(portRow("cost", "bridge-pathcost bridge-pathcosts", unix.IFLA_BRPORT_COST, setting.Int[uint32](1, 65535), "")),
+	setting.Tolerated(portRow("port_priority", "bridge-portprio bridge-portprios", unix.IFLA_BRPORT_PRIORITY, setting.Int[uint16](0, 63), "32")),
 	portRow("learning", "bridge-learning", unix.IFLA_BRPORT_LEARNING, flag, "yes"),
 	portRow("unicast_flood", "bridge-unicast-flood", unix.IFLA_BRPORT_UNICAST_FLOOD, flag, "yes"),
 	portRow("mcast_flood", "bridge-multicast-flood", unix.IFLA_BRPORT_MCAST_FLOOD, flag, "yes"),

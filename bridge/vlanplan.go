@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -67,8 +68,40 @@ func readVLANs(r *setting.Reader, around kind.Neighbours, aware bool) vlanPlan {
 	}
 	if aware {
 		plan.self = selfVLANs(r, around.Children)
+		plan.warnIfCutOff(r, shared)
 	}
 	return plan
+}
+
+// warnIfCutOff warns of a bridge whose own address is in VLAN 1, while its ports put their untagged frames in another.
+func (p vlanPlan) warnIfCutOff(r *setting.Reader, shared setting.Values) {
+	link := r.Link
+	var others []uint16
+	note := func(list []kernel.VLANRange) {
+		if i := slices.IndexFunc(list, func(v kernel.VLANRange) bool { return v.PVID }); i >= 0 {
+			others = append(others, list[i].First)
+		} else if list == nil {
+			others = append(others, defaultVLAN)
+		}
+	}
+	for _, name := range link.Members {
+		note(p.of(&kernel.Link{Name: name}))
+	}
+	if len(link.MemberPatterns) > 0 {
+		note(p.anyPort)
+	}
+	if !link.Addressed() || len(others) == 0 || slices.Contains(others, defaultVLAN) || movedByCommand(link) {
+		return
+	}
+	from := cmp.Or(shared[pvid].From, model.Option{Name: vlanAware.Spellings[0]})
+	r.Warnf(from, "%s itself stays in VLAN 1, so its address gets none of the ports' untagged frames; move the address to %[1]s.%d", link.Name, others[0])
+}
+
+// movedByCommand reports whether a command may set the bridge's own VLAN, as "bridge vlan add ... self" does.
+func movedByCommand(link *model.Link) bool {
+	return slices.ContainsFunc(link.Ifupdown.Stanzas, func(s *model.Stanza) bool {
+		return slices.ContainsFunc(s.Commands, func(c model.Command) bool { return slices.Contains(strings.Fields(c.Text), "self") })
+	})
 }
 
 // portVLANs returns a list in which a later range overrides an earlier one.

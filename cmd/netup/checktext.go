@@ -129,6 +129,9 @@ func (c checked) describeStart(l *model.Link) string {
 		"needed":  "starts for a link above it",
 		"request": `starts on "netup up"`,
 	}[c.start(l)]
+	if l.Start == model.Needed {
+		text = "starts for a link that requires it"
+	}
 	switch {
 	case !c.required[l.Name]:
 		return text

@@ -70,7 +70,7 @@ func (p *parser) placeUnnamed(list []*ip) {
 func (p *parser) apply(in *ip, rank int) {
 	l := p.link(in.link, in.arg)
 	l.rank = cmp.Or(l.rank, rank)
-	if in.methods == methodOff && !in.address.IsValid() {
+	if in.clears() {
 		l.methods, l.Addresses, l.Gateways = 0, nil, nil
 	}
 	l.methods |= in.methods

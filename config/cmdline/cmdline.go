@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -100,10 +101,17 @@ func (p *parser) only(read func(*argument) error, keys ...string) {
 
 // fail reports an error, if there is one.
 func (p *parser) fail(a *argument, err error) {
-	if err != nil {
+	switch {
+	case err == nil:
+	case infiniBandAddress().MatchString(a.value):
+		p.report(a, model.Error, "netup does not support InfiniBand hardware addresses; give the NIC's name, and a static address")
+	default:
 		p.report(a, model.Error, err.Error())
 	}
 }
+
+// infiniBandAddress matches 20 bytes. Taken apart like a MAC, they would give an error that hides the cause.
+var infiniBandAddress = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([[:xdigit:]]{2}[-:]){19}[[:xdigit:]]{2}`) })
 
 func (p *parser) warn(a *argument, format string, args ...any) {
 	p.report(a, model.Warning, fmt.Sprintf(format, args...))

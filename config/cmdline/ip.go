@@ -103,6 +103,9 @@ func (p *parser) checkIP(a *argument, f ipFields) (in *ip, err error) {
 	if in.methods.has(methodBOOTP) {
 		p.warn(a, "netup has no BOOTP or RARP, and uses DHCP for %s", value.Quote(f.method))
 	}
+	if in.methods.has(methodLink4) {
+		p.warn(a, "netup makes no IPv4 link-local address, only the IPv6 one; write link6")
+	}
 	if methodNamed(f.iface) != 0 || addressLike(f.iface) {
 		p.warn(a, "%s is taken for the name of a NIC; is a colon missing? The fields are %s", value.Quote(f.iface), longForm)
 	}
@@ -122,6 +125,12 @@ func (in *ip) settleMethods() {
 	case in.address.Addr().Is4():
 		in.methods &^= methodOn4
 	}
+}
+
+// clears reports whether the argument only says "off". One with any other field is there for that field.
+func (in *ip) clears() bool {
+	return in.methods == methodOff && !in.address.IsValid() && !in.gateway.IsValid() && !in.server.IsValid() &&
+		in.host == "" && in.mtu == 0 && in.mac.IsZero() && in.dns == nil && in.ntp == nil
 }
 
 func (in *ip) readHost(host string) error {

@@ -117,6 +117,9 @@ func (p *parser) vlan(a *argument) error {
 	if f.at(1) == "" {
 		return fmt.Errorf("%s has no parent; write vlan=NAME:PARENT, as in vlan=eth0.5:eth0", value.Quote(name))
 	}
+	if value.IsInfiniBand(f[1]) {
+		return errors.New("netup does not support InfiniBand partitions, and InfiniBand has no VLANs")
+	}
 	number := name[len(strings.TrimRight(name, digits)):]
 	if number == "" {
 		return fmt.Errorf("name: %s does not end in the VLAN id, as eth0.5 and vlan5 do", value.Quote(name))

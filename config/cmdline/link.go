@@ -99,14 +99,14 @@ func (p *parser) rename(a *argument) error {
 	return nil
 }
 
-// readBootIF reads BOOTIF=[01-]MAC, in which 01 is the hardware type.
+// readBootIF reads BOOTIF=[TYPE-]MAC. The hardware type says nothing that the address does not.
 func (p *parser) readBootIF(a *argument) error {
 	if !p.args.boolean("rd.bootif", true) {
 		return nil
 	}
 	text := strings.ReplaceAll(a.value, "-", ":")
 	if strings.Count(text, ":") == macFields {
-		text = strings.TrimPrefix(text, "01:")
+		_, text, _ = strings.Cut(text, ":")
 	}
 	mac, ok := parseMAC(text)
 	if !ok {

@@ -28,6 +28,8 @@ const (
 	methodIBFT
 	// methodBOOTP is only a mark, for the warning.
 	methodBOOTP
+	// methodLink4 is another such mark.
+	methodLink4
 
 	methodOn = methodOn4 | methodOn6
 	// ipv6Asked are the methods that want an IPv6 address in its own right.
@@ -59,6 +61,8 @@ func methodNamed(word string) method {
 		return methodEither6
 	case "link6":
 		return methodLink6
+	case "link-local":
+		return methodLink6 | methodLink4
 	case "ibft", "fw":
 		return methodIBFT
 	}
@@ -66,7 +70,7 @@ func methodNamed(word string) method {
 }
 
 func methodHint(word string) string {
-	return value.Hint(word, "dhcp", "dhcp6", "single-dhcp", "auto", "auto6", "either6", "link6", "none", "off", "static", "any", "ibft")
+	return value.Hint(word, "dhcp", "dhcp6", "single-dhcp", "auto", "auto6", "either6", "link6", "link-local", "none", "off", "static", "any", "ibft")
 }
 
 // meantAsMethod takes in what only the methods' error can explain.

@@ -18,7 +18,8 @@ type addressing struct {
 	gateways  []gateway
 	// broadcast is nil for the prefix's last address.
 	broadcast *netip.Addr
-	peer      netip.Addr
+	// peers go with the IPv4 addresses, in order.
+	peers     []netip.Addr
 	scope     model.Scope
 	preferred *time.Duration
 	noDAD     bool
@@ -137,7 +138,7 @@ func (s *section) setPeer(o model.Option) error {
 	case addr.Is6() || addr.IsUnspecified():
 		s.warn(o.Pos, "%s %s has no effect: netup takes only an IPv4 host as a peer", o.Name, addr)
 	default:
-		s.peer = addr
+		s.peers = append(s.peers, addr)
 	}
 	return nil
 }

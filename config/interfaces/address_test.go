@@ -51,3 +51,20 @@ func TestABadValueCostsLittle(t *testing.T) {
 		expect(t, parse("iface a\naddress 10.0.0.1/24\n"+line), "a 10.0.0.1/24", "3: error: ")
 	}
 }
+
+func TestWhichAddressAnOptionIsFor(t *testing.T) {
+	const two = "iface a; address 2001:db8::2/64; address 192.0.2.2/32; address 198.51.100.2/28; "
+	run(t, []example{
+		{"one peer", two + "pointopoint 192.0.2.1", "a 2001:db8::2/64 192.0.2.2/32 peer:192.0.2.1 198.51.100.2/28", nil},
+		{"two peers", two + "pointopoint 192.0.2.1; pointopoint 192.0.2.9", "a 2001:db8::2/64 192.0.2.2/32 peer:192.0.2.1 198.51.100.2/32 peer:192.0.2.9", nil},
+		{"a peer too many", "iface a; address 2001:db8::2/64; pointopoint 192.0.2.1", "a 2001:db8::2/64", []string{"1: warning: the peer 192.0.2.1"}},
+		{"a broadcast address", two + "broadcast 198.51.100.7", "a 2001:db8::2/64 192.0.2.2/32 198.51.100.2/28 brd:198.51.100.7", nil},
+	})
+}
+
+func TestPaddingWithOneMeaning(t *testing.T) {
+	run(t, []example{
+		{"zeros", "iface a; address 192.000.002.007; netmask 255.255.255.000", "a 192.0.2.7/24", nil},
+		{"octal to some", "iface a; address 192.0.2.010/24", "a BROKEN", []string{"2: error: address"}},
+	})
+}

@@ -20,8 +20,6 @@ type setup struct {
 	ipv6MTU int
 	// lost is set for a family when a fault has cost it an address or a whole stanza.
 	lost [2]bool
-	// lower is the set of links that this one stands on, once it is needed.
-	lower map[string]bool
 }
 
 // section applies one stanza.
@@ -36,6 +34,8 @@ type section struct {
 	own []setting
 	addressing
 	stateless bool
+	// leftover is set when the stanza's addresses are ignored, because the link has become a member.
+	leftover bool
 }
 
 func (r *reader) configureLink(d *draft) {
@@ -54,6 +54,7 @@ func (r *reader) configureLink(d *draft) {
 	d.Ifupdown.IdleAliases = slices.Compact(d.Ifupdown.IdleAliases)
 	d.DNS = model.DNS{Servers: list.Unique(d.DNS.Servers), Search: list.Unique(d.DNS.Search)}
 	d.MadeByHook = madeByHook(d.Link)
+	r.refusePartition(d)
 	allRefused := len(d.uses) > 0 && len(d.Ifupdown.Stanzas) == 0
 	d.Broken = d.Name != model.Loopback && (d.Broken || allRefused || s.leftWithNothing())
 }
@@ -78,11 +79,14 @@ func (s *setup) applyStanza(u use) {
 	}
 	sec.hooks = sec.newHooks()
 	sec.checkLabel()
+	sec.checkMember()
 	for _, o := range u.options {
 		sec.applyOption(o)
 	}
-	sec.applyAddresses()
-	sec.applyMethod()
+	if !sec.leftover {
+		sec.applyAddresses()
+		sec.applyMethod()
+	}
 	s.lost[sec.ipFamily()] = s.lost[sec.ipFamily()] || u.garbled
 	d.Ifupdown.Stanzas = append(d.Ifupdown.Stanzas, sec.hooks)
 }
@@ -133,6 +137,9 @@ func (s *section) applyOption(o model.Option) {
 	known, ok := lookUp(o.Name)
 	if !ok {
 		s.warn(o.Pos, "unknown option %s: netup only passes it to hooks%s", value.Quote(o.Name), s.hint(model.Warning, o.Name, s.grammar.names))
+		return
+	}
+	if s.leftover && slices.Contains(addressOptions, known.name) {
 		return
 	}
 	if err := known.apply(s, o); err != nil {

@@ -99,6 +99,7 @@ func brief(l *model.Link) string {
 	w.add(len(l.Members) > 0, "%v", l.Members)
 	w.add(len(l.MemberPatterns) > 0, "%v", l.MemberPatterns)
 	w.add(l.Start == model.Auto, "auto")
+	w.add(l.Start == model.Needed, "needed")
 	w.add(l.Start == model.Hotplug, "hotplug")
 	w.add(l.Need != model.NeedByRule, "need:%s", []string{"", "no", "yes", "forever"}[l.Need])
 	w.add(l.Broken, "BROKEN")

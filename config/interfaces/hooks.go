@@ -36,7 +36,8 @@ func madeByHook(link *model.Link) bool {
 	software := slices.ContainsFunc(softwareNames, func(prefix string) bool { return strings.HasPrefix(link.Name, prefix) })
 	for _, s := range link.Ifupdown.Stanzas {
 		for _, c := range s.Commands {
-			if c.Phase == model.PreUp && (software || creates(c.Text, link.Name)) {
+			partition := isPartition(link.Name) && strings.Contains(c.Text, "create_child")
+			if c.Phase == model.PreUp && (software || partition || creates(c.Text, link.Name)) {
 				return true
 			}
 		}

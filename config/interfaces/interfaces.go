@@ -75,6 +75,8 @@ type reader struct {
 	servers  []server
 	// openKinds are the kinds of the links that take members by pattern.
 	openKinds []string
+	// collectors are the started links among those.
+	collectors []*draft
 	// onLoopback has the defaults that lo gives each kind.
 	onLoopback map[string][]model.Setting
 	scratch    model.Options

@@ -79,6 +79,9 @@ func (r *reader) shape(d *draft) {
 	}
 	for _, k := range r.grammar.kinds {
 		if shape, ok := k.Recognise(d.Name, all); ok {
+			if isPartition(d.Name) && value.IsInfiniBand(shape.Parent.Value) {
+				return
+			}
 			d.Kind, d.Settings = k.Name, slices.Concat(r.defaultsOnLoopback(k), shape.Implied, d.Settings)
 			r.standOn(d, shape.Parent)
 			r.readMembers(d, k.MemberLists, all)

@@ -19,6 +19,12 @@ func TestWhichLinksExist(t *testing.T) {
 		{"alias of a VLAN", "iface e.5:web", "e.5 vlan on:e idle[e.5:web] | e", nil},
 		{"requires is the list", "iface b; use bridge; requires x y", "b bridge [x y] | x | y", nil},
 		{"requires beside a list", "iface b; bridge-ports x; requires x y", "b bridge [x] | x", []string{`3: warning: requires "y" has no effect`}},
+		{"requires starts, and so on down", "auto a; iface a; requires b; iface b; requires e.5 a; iface e.5", "a auto | b needed | e.5 vlan on:e needed | e", nil},
+		{"requires of a link that nothing starts", "iface a; requires b; iface b", "a | b", []string{`2: warning: requires "b" holds only`}},
+		{"an InfiniBand partition", "auto ib0.0007 ibp3s0.ffff; iface ib0.0007; iface ibp3s0.ffff", "ib0.0007 auto BROKEN | ibp3s0.ffff auto BROKEN",
+			[]string{`2: error: "ib0.0007": netup does not support InfiniBand`, "3: error: "}},
+		{"one that a command makes", "iface ib0.8001; pre-up echo 0x8001 >/sys/class/net/ib0/create_child", "ib0.8001 hooked", nil},
+		{"a name that only begins like one", "iface ibft0.5", "ibft0.5 vlan on:ibft0 | ibft0", nil},
 		{"an option of another kind", "iface a; bridge-stp on", "a", []string{`2: warning: bridge-stp has no effect, since "a" is not a bridge`}},
 		{"a VXLAN, whatever its name", "iface v.5; vxlan-id 7; vxlan-physdev e", "v.5 vxlan on:e | e", nil},
 		{"a default on lo", "iface lo; vxlan-local-tunnelip 192.0.2.1; vxlan-ttl 5", "lo", []string{"3: warning: vxlan-ttl has no effect"}},
@@ -35,6 +41,21 @@ func TestMemberLists(t *testing.T) {
 		{"bad regex", "iface b; bridge-ports x regex a)|(b", "b bridge [x] | x", []string{`2: error: bridge-ports: "a)|(b" is not a regular expression`}},
 		{"lists add up", "iface b; bridge-ports x,y; bridge-ports y z", "b bridge [x y z] | x | y | z", nil},
 		{"a bad name costs only itself", "iface b; bridge-ports x:1 lo y", "b bridge [y] | y", []string{`2: error: bridge-ports: "x:1"`, `2: error: bridge-ports: "lo"`}},
+	})
+}
+
+func TestAMembersOldStanza(t *testing.T) {
+	const (
+		old     = "iface e inet static; address 192.0.2.2/24; gateway 192.0.2.1; dns-nameservers 192.0.2.53; mtu 9000; "
+		ignored = "1: warning: e is a member of b, and no auto line"
+	)
+	run(t, []example{
+		{"static", old + "auto b; iface b; bridge-ports e", "e mtu:9000 | b bridge [e] auto", []string{ignored}},
+		{"leases", "iface e inet dhcp; iface e inet6 auto; auto b; iface b; bond-slaves e", "e | b bond [e] auto", []string{ignored, "2: warning: "}},
+		{"taken by a pattern", "iface e inet dhcp; auto b; iface b; bridge-ports regex e.*", "e | b bridge [^(?:e.*)$] auto", []string{ignored}},
+		{"its master is not started", "iface e inet dhcp; iface b; bridge-ports e", "e dhcp4 | b bridge [e]", nil},
+		{"a parent is no member", "iface e inet dhcp; auto e.5; iface e.5", "e dhcp4 | e.5 vlan on:e auto", nil},
+		{"it is asked for", "auto e b; iface e inet dhcp; iface b; bridge-ports e", "e auto dhcp4 | b bridge [e] auto", []string{"2: warning: e is a member of b, which takes"}},
 	})
 }
 

@@ -24,6 +24,10 @@ type draft struct {
 	carries  bool
 	started  bool
 	refused  map[string]bool
+	// takenBy is the started link that lists this one as a member.
+	takenBy *draft
+	// lower is the set of links that this one stands on, once it is needed.
+	lower map[string]bool
 }
 
 // part is a name that can be started: a link or one of its aliases.
@@ -150,6 +154,7 @@ func (r *reader) tooManyLinks(pos model.Pos) {
 func (r *reader) configure() {
 	r.applyMarks()
 	r.spreadStart()
+	r.findMasters()
 	slices.SortStableFunc(r.order, func(a, b *draft) int { return cmp.Compare(a.rank(), b.rank()) })
 	r.config.Links = make([]*model.Link, len(r.order))
 	for i, d := range r.order {

@@ -44,7 +44,7 @@ var options = sync.OnceValue(func() map[string]option {
 	add(addsUp, (*section).address, "address")
 	add(perAddress, (*section).netmask, "netmask")
 	add(perStanza, (*section).setBroadcast, "broadcast")
-	add(perStanza, (*section).setPeer, "pointopoint", "point-to-point")
+	add(perAddress, (*section).setPeer, "pointopoint", "point-to-point")
 	add(perStanza, (*section).setScope, "scope")
 	add(perStanza, (*section).setPreferred, "preferred-lifetime")
 	add(perStanza, (*section).setDADAttempts, "dad-attempts")
@@ -206,22 +206,6 @@ func (s *section) executor(o model.Option) error {
 			known = append(known, k.Name)
 		}
 		s.warn(o.Pos, "use %s has no effect: netup has no such executor%s", value.Quote(o.Value), s.hint(model.Warning, o.Value, known))
-	}
-	return nil
-}
-
-// requires warns of an order between links that netup does not keep.
-func (s *section) requires(o model.Option) error {
-	if s.lower == nil {
-		s.lower = map[string]bool{s.link.Parent: true}
-		for _, name := range s.link.Members {
-			s.lower[name] = true
-		}
-	}
-	for name := range items(o.Value) {
-		if !s.lower[name] {
-			s.warn(o.Pos, "requires %s has no effect: a link waits only for those that it stands on", value.Quote(name))
-		}
 	}
 	return nil
 }

@@ -18,8 +18,15 @@ func (s *section) applyAddresses() {
 	if s.dropsLeftovers() {
 		return
 	}
+	all := make([]model.Address, len(s.addresses))
 	for i, w := range s.addresses {
-		a := s.complete(w, lengths[i])
+		all[i] = s.complete(w, lengths[i])
+	}
+	if len(s.peers) > 0 && len(all) > 0 && !s.lost[model.IPv4] {
+		s.warn(s.pos, "the peer %s has no effect, since no IPv4 address is left for it", s.peers[0])
+	}
+	s.placeBroadcast(all)
+	for _, a := range all {
 		if s.link.Name != model.Loopback || !isKernelLoopback(a) {
 			s.link.Addresses = append(s.link.Addresses, a)
 		}
@@ -117,16 +124,29 @@ func (s *section) maskFamily(m mask, present [2]bool) model.Family {
 
 func (s *section) complete(w written, mask length) model.Address {
 	a := model.Address{Label: s.label, Scope: s.scope, Preferred: s.preferred, NoDAD: s.noDAD && w.addr.Is6(), Pos: w.pos}
-	if w.addr.Is4() && s.peer.IsValid() {
-		a.Prefix, a.Peer = netip.PrefixFrom(w.addr, w.addr.BitLen()), s.peer
+	if w.addr.Is4() && len(s.peers) > 0 {
+		a.Prefix, a.Peer, s.peers = netip.PrefixFrom(w.addr, w.addr.BitLen()), s.peers[0], s.peers[1:]
 	} else {
 		a.Prefix = netip.PrefixFrom(w.addr, s.prefixLength(w, mask))
 	}
 	a.Broadcast = model.DefaultBroadcast(a.Prefix)
-	if s.broadcast != nil && w.addr.Is4() {
-		a.Broadcast = *s.broadcast
-	}
 	return a
+}
+
+// placeBroadcast gives a stated broadcast address to the addresses of its subnet, or else to the first. "None" goes to all.
+func (s *section) placeBroadcast(all []model.Address) {
+	if s.broadcast == nil {
+		return
+	}
+	placed := false
+	for i, a := range all {
+		if !s.broadcast.IsValid() || a.Prefix.Contains(*s.broadcast) {
+			all[i].Broadcast, placed = *s.broadcast, true
+		}
+	}
+	if i := slices.IndexFunc(all, func(a model.Address) bool { return a.Prefix.Addr().Is4() }); i >= 0 && !placed {
+		all[i].Broadcast = *s.broadcast
+	}
 }
 
 func (s *section) prefixLength(w written, mask length) int {

@@ -71,6 +71,20 @@ func refusedType(words []string) string {
 	return ""
 }
 
+// isPartition reports whether a name is that of an InfiniBand partition, such as ib0.8001. Its number is not a VLAN id.
+func isPartition(name string) bool {
+	port, key, _ := strings.Cut(name, ".")
+	return value.IsInfiniBand(port) && key != "" && strings.Trim(key, "0123456789abcdef") == ""
+}
+
+// refusePartition refuses an InfiniBand partition that its own commands do not make.
+func (r *reader) refusePartition(d *draft) {
+	if isPartition(d.Name) && d.Kind == "" && !d.MadeByHook {
+		r.refuse(d, d.started, d.Pos, d.Name, "InfiniBand partitions, unless a pre-up command makes them")
+		d.Broken = true
+	}
+}
+
 // refuse reports a feature once for each link. It is an error only where something would have started it.
 func (r *reader) refuse(d *draft, started bool, pos model.Pos, text, what string) {
 	if d.refused[what] {

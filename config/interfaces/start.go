@@ -147,7 +147,7 @@ func (d *draft) apply(m mark, p *part) {
 	}
 }
 
-// spreadStart starts the masters that started members name, and then finds all that a started link stands on.
+// spreadStart starts the masters that started members name, and then finds all that a started link stands on or requires.
 func (r *reader) spreadStart() {
 	for _, d := range r.order {
 		for m := d; m.master != nil && m.master.Start == model.OnRequest && m.Start != model.OnRequest; m = m.master {
@@ -170,4 +170,5 @@ func (r *reader) markStarted(d *draft) {
 	for _, name := range d.Members {
 		r.markStarted(r.drafts[name])
 	}
+	r.startRequired(d)
 }

@@ -141,6 +141,8 @@ type Start uint8
 // The ways to start. A link from the kernel arguments is Auto.
 const (
 	OnRequest Start = iota
+	// Needed starts a link because a started one requires it, without standing on it.
+	Needed
 	Hotplug
 	Auto
 )

@@ -1,6 +1,7 @@
 package setting
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -71,7 +72,7 @@ func (r *Reader) Require(values Values, o *Option) bool {
 
 // Take puts one setting into values, or else reports its faults and returns false.
 func (r *Reader) Take(values Values, o *Option, s model.Setting) bool {
-	if r.reportFaults(s); len(s.Faults) > 0 {
+	if r.reportFaults(o, s); len(s.Faults) > 0 {
 		return false
 	}
 	if before, repeated := values[o]; repeated && s.Value != before.Wire && r.inOneStanza(before.From, s.From) {
@@ -81,9 +82,13 @@ func (r *Reader) Take(values Values, o *Option, s model.Setting) bool {
 	return true
 }
 
-func (r *Reader) reportFaults(s model.Setting) {
+func (r *Reader) reportFaults(o *Option, s model.Setting) {
 	for _, err := range s.Faults {
-		r.Errorf(s.From, "%v", err)
+		if o.Tolerant && errors.As(err, new(value.RangeError)) {
+			r.Warnf(s.From, "%v, and is not applied", err)
+		} else {
+			r.Errorf(s.From, "%v", err)
+		}
 	}
 }
 
@@ -93,7 +98,7 @@ func (r *Reader) readList(values Values, o *Option, link *model.Link) {
 	var last model.Option
 	seen := map[string]bool{}
 	for _, s := range r.Given(o, link) {
-		r.reportFaults(s)
+		r.reportFaults(o, s)
 		for _, word := range value.Words(s.Value) {
 			switch {
 			case seen[word]:

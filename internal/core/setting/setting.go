@@ -24,6 +24,8 @@ type Option struct {
 	// the kernel works the value out, so that there is no way back to it.
 	Default string
 	PerPort bool
+	// Tolerant is set where a number out of range is only a warning.
+	Tolerant bool
 }
 
 // Row returns an Option. Several keys or spellings are separated by blanks.
@@ -34,6 +36,13 @@ func Row(keys, spellings string, attr uint16, t Type, fallback string) *Option {
 // ForPorts marks a row as one that each member has for itself.
 func ForPorts(o *Option) *Option {
 	o.PerPort = true
+	return o
+}
+
+// Tolerated marks a row whose numbers out of range are found in files that work: the tool that
+// ifupdown calls complains, and the link comes up with the default.
+func Tolerated(o *Option) *Option {
+	o.Tolerant = true
 	return o
 }
 

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"regexp"
 	"strings"
+	"sync"
 )
 
 // MaxLinkName is the most bytes that the kernel takes in a link's name or an address label.
@@ -12,11 +14,26 @@ const MaxLinkName = 15
 
 // Addr reads an IP address of either family, with no zone and no prefix length.
 func Addr(s string) (netip.Addr, error) {
-	a, err := netip.ParseAddr(s)
+	a, err := netip.ParseAddr(unpadded(s))
 	if err != nil || a.Zone() != "" {
 		return netip.Addr{}, fmt.Errorf("%s is not an IP address: %s", Quote(s), addrFault(s))
 	}
 	return a.Unmap(), nil
+}
+
+// unpadded drops the leading zeros of an IPv4 address where they leave it one meaning. Some programs
+// take 010 for eight and some for ten, so such a number stays, and is an error.
+func unpadded(s string) string {
+	if strings.Count(s, ".") != 3 || !strings.HasPrefix(s, "0") && !strings.Contains(s, ".0") {
+		return s
+	}
+	numbers := strings.Split(s, ".")
+	for i, n := range numbers {
+		if last := len(n) - 1; last > 0 && strings.Trim(n[:last], "0") == "" && n[last] < '8' {
+			numbers[i] = n[last:]
+		}
+	}
+	return strings.Join(numbers, ".")
 }
 
 func addrFault(s string) string {
@@ -33,7 +50,7 @@ func addrFault(s string) string {
 
 // Netmask reads a prefix length, or a mask written like an address, for an address of that many bits.
 func Netmask(s string, bits int) (int, error) {
-	mask, err := netip.ParseAddr(s)
+	mask, err := netip.ParseAddr(unpadded(s))
 	if err != nil {
 		n, err := Int(strings.TrimPrefix(s, "/"), 0, bits)
 		if err != nil {
@@ -60,6 +77,13 @@ func ClassBits(a netip.Addr) int {
 		return 16
 	}
 	return 24
+}
+
+var infiniBandName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^ib[oPps]?[0-9][0-9a-zP]*$`) })
+
+// IsInfiniBand reports whether a name is one that the kernel or udev gives to an InfiniBand port, such as ib0 or ibp3s0.
+func IsInfiniBand(name string) bool {
+	return strings.HasPrefix(name, "ib") && infiniBandName().MatchString(name)
 }
 
 // LinkName checks that the kernel would take a name for a link.

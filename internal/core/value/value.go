@@ -32,11 +32,21 @@ func Bool(s string) (bool, error) {
 	return false, fmt.Errorf("%s is neither yes nor no%s", Quote(s), Hint(s, "yes", "no", "on", "off", "true", "false"))
 }
 
+// RangeError is about a number that is well written, but too small or too large.
+type RangeError struct{ error }
+
+func numberFault(wellWritten bool, err error) error {
+	if wellWritten {
+		return RangeError{err}
+	}
+	return err
+}
+
 // Int reads a decimal number from least to most. Leading zeros do not make it octal.
 func Int[T ~int | ~int64 | ~uint8 | ~uint16 | ~uint32](s string, least, most T) (T, error) {
 	n, err := strconv.ParseInt(s, 10, 64)
 	if err != nil || n < int64(least) || n > int64(most) {
-		return 0, fmt.Errorf("%s is not a whole number from %d to %d", Quote(s), least, most)
+		return 0, numberFault(err == nil, fmt.Errorf("%s is not a whole number from %d to %d", Quote(s), least, most))
 	}
 	return T(n), nil
 }
@@ -44,8 +54,8 @@ func Int[T ~int | ~int64 | ~uint8 | ~uint16 | ~uint32](s string, least, most T) 
 // Seconds reads a number of seconds, which may have a fraction.
 func Seconds(s string, least, most time.Duration) (time.Duration, error) {
 	d, err := time.ParseDuration(s + "s")
-	if err != nil || strings.Trim(s, "0123456789.") != "" || d < least || d > most {
-		return 0, fmt.Errorf("%s is not a number of seconds from %s to %s", Quote(s), seconds(least), seconds(most))
+	if number := err == nil && strings.Trim(s, "0123456789.") == ""; !number || d < least || d > most {
+		return 0, numberFault(number, fmt.Errorf("%s is not a number of seconds from %s to %s", Quote(s), seconds(least), seconds(most)))
 	}
 	return d, nil
 }
