@@ -71,6 +71,7 @@ func (s *Sources) plan(files interfaces.Files, ibft func() cmdline.IBFT) *kind.P
 		}
 	}
 	g.warnOfSharedAddresses()
+	g.settleRefusals()
 	addDefaults(g.Config)
 	for _, link := range g.Links {
 		link.CheckInterval = cmp.Or(link.CheckInterval, g.CheckInterval)
@@ -134,5 +135,9 @@ func inReadingOrder(problems []model.Problem, files []string) []model.Problem {
 	slices.SortStableFunc(problems, func(a, b model.Problem) int {
 		return cmp.Or(cmp.Compare(rank[a.Pos.File], rank[b.Pos.File]), cmp.Compare(a.Pos.Line, b.Pos.Line))
 	})
-	return list.Unique(problems)
+	type key struct {
+		pos        model.Pos
+		link, text string
+	}
+	return list.UniqueBy(problems, func(p model.Problem) key { return key{p.Pos, p.Link, p.Text} })
 }

@@ -75,6 +75,10 @@ func (g *graph) cut(component []*model.Link) {
 		edges = append(edges, fmt.Sprintf("and %d more", more))
 	}
 	g.report(model.Error, first, component[0].Name, "a cycle: %s; remove one of these", strings.Join(edges, ", "))
+	reported := &g.Problems[len(g.Problems)-1]
+	for _, l := range component[1:] {
+		reported.OtherLinks = append(reported.OtherLinks, l.Name)
+	}
 	for _, l := range component {
 		l.Broken, l.Members = true, slices.DeleteFunc(l.Members, isInside)
 		if inside[l.Parent] {

@@ -97,6 +97,21 @@ func (g *graph) keepOneMaster() {
 	}
 }
 
+// settleRefusals decides which errors only concern a link that is left to another tool. None does
+// where netup has no link of its own to bring the machine up with.
+func (g *graph) settleRefusals() {
+	refused := map[string]bool{}
+	for _, p := range g.Problems {
+		if l := g.links[p.Link]; p.LeftAlone && l != nil && l.Broken {
+			refused[p.Link] = true
+		}
+	}
+	hasOwn := len(g.Problems) > 0 && couldComeUp(g.Config)
+	for i, p := range g.Problems {
+		g.Problems[i].LeftAlone = hasOwn && (p.LeftAlone || refused[p.Link] && len(p.OtherLinks) == 0)
+	}
+}
+
 func (g *graph) warnOfSharedAddresses() {
 	type holder struct {
 		link *model.Link

@@ -12,6 +12,8 @@ import (
 
 	"github.com/netup/netup/config"
 	"github.com/netup/netup/internal/app/daemon"
+	"github.com/netup/netup/internal/app/nics"
+	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
@@ -49,7 +51,9 @@ exit code is 1, and the plan shows what netup would still bring up.`,
 				case *asDot:
 					format = checked.writeDot
 				}
-				return checkConfig(*options, hooks.Dir, format, os.Stdout, os.Stderr)
+				// A sandbox that hides the links only costs the warnings about them.
+				links, _ := nics.Read()
+				return checkConfig(*options, machine{hooks.Dir, links}, format, os.Stdout, os.Stderr)
 			}
 		},
 	})
@@ -64,12 +68,23 @@ type checked struct {
 	scripts string
 }
 
-func checkConfig(options config.Options, scripts string, format func(checked, io.Writer) error, stdout, stderr io.Writer) error {
+// machine is what check looks at beside the configuration.
+type machine struct {
+	// scripts is the folder that holds if-*.d.
+	scripts string
+	// links is nil if they are not known.
+	links []kernel.Link
+}
+
+func checkConfig(options config.Options, here machine, format func(checked, io.Writer) error, stdout, stderr io.Writer) error {
 	plan, sources := config.Load(options)
+	if here.links != nil {
+		plan.Problems = append(plan.Problems, nics.Warnings(plan.Config, here.links)...)
+	}
 	c := checked{Plan: plan, files: sources.Files()}
 	c.started, c.required = daemon.Forecast(plan)
 	if !options.Initramfs {
-		c.scripts = scripts
+		c.scripts = here.scripts
 	}
 	out := bufio.NewWriter(stdout)
 	if err := cmp.Or(format(c, out), out.Flush()); err != nil {

@@ -27,7 +27,7 @@ func checkText(t *testing.T, text, args, scripts string, format func(checked, io
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	err := checkConfig(config.Options{File: "interfaces", Cmdline: &args}, scripts, format, &out, &out)
+	err := checkConfig(config.Options{File: "interfaces", Cmdline: &args}, machine{scripts: scripts}, format, &out, &out)
 	return out.String(), err
 }
 
@@ -188,7 +188,7 @@ func BenchmarkCheck(b *testing.B) {
 			}
 			b.Run(fmt.Sprint(shape.name, "/", stanzas), func(b *testing.B) {
 				for b.Loop() {
-					if err := checkConfig(config.Options{File: path, Cmdline: new("")}, "", checked.writeText, io.Discard, io.Discard); err != nil {
+					if err := checkConfig(config.Options{File: path, Cmdline: new("")}, machine{}, checked.writeText, io.Discard, io.Discard); err != nil {
 						b.Fatal(err)
 					}
 				}

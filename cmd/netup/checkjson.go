@@ -22,12 +22,13 @@ type planJSON struct {
 }
 
 type problemJSON struct {
-	Severity string `json:"severity"`
-	File     string `json:"file,omitempty"`
-	Line     int    `json:"line,omitempty"`
-	Argument string `json:"argument,omitempty"`
-	Link     string `json:"link,omitempty"`
-	Text     string `json:"text"`
+	Severity   string   `json:"severity"`
+	File       string   `json:"file,omitempty"`
+	Line       int      `json:"line,omitempty"`
+	Argument   string   `json:"argument,omitempty"`
+	Link       string   `json:"link,omitempty"`
+	OtherLinks []string `json:"other_links,omitempty"`
+	Text       string   `json:"text"`
 }
 
 func (c checked) writeJSON(w io.Writer) error {
@@ -38,7 +39,7 @@ func (c checked) writeJSON(w io.Writer) error {
 		plan.Links[l.Name] = c.linkJSON(l)
 	}
 	for _, p := range c.Problems {
-		plan.Problems = append(plan.Problems, problemJSON{p.Severity.String(), p.Pos.File, p.Pos.Line, p.Pos.Arg, p.Link, p.Text})
+		plan.Problems = append(plan.Problems, problemJSON{p.Severity.String(), p.Pos.File, p.Pos.Line, p.Pos.Arg, p.Link, p.OtherLinks, p.Text})
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")

@@ -60,7 +60,7 @@ func setupIfquery(flags *flag.FlagSet) func([]string) error {
 				s.describe(&text, i)
 			}
 		}
-		return cmp.Or(show(text.String()), succeedIf(ok && len(s.faults) == 0))
+		return cmp.Or(show(text.String()), succeedIf(ok && !s.faulty))
 	}
 }
 

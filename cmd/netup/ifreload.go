@@ -67,5 +67,5 @@ func checkSyntax(file string) error {
 	for _, p := range plan.Problems {
 		fmt.Fprintln(os.Stderr, p)
 	}
-	return succeedIf(len(plan.Errors()) == 0)
+	return succeedIf(len(plan.Blockers(nil)) == 0)
 }

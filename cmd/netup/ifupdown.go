@@ -23,6 +23,8 @@ type selection struct {
 	allow, exclude                            []string
 	// faults are the errors that load found in the file.
 	faults []string
+	// faulty is set unless each only says that a link is left to another tool.
+	faulty bool
 }
 
 func selectionFlags(flags *flag.FlagSet, all string) *selection {
@@ -96,7 +98,7 @@ func (s *selection) load(status *client.Status) (all []iface) {
 		options.File = status.ConfigFile
 	}
 	plan, _ := config.Load(options)
-	s.faults = plan.Errors()
+	s.faults, s.faulty = plan.Errors(), len(plan.Blockers(nil)) > 0
 	for _, fault := range s.faults {
 		s.complain("%s", fault)
 	}

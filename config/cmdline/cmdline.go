@@ -119,7 +119,7 @@ func (p *parser) warn(a *argument, format string, args ...any) {
 
 func (p *parser) report(a *argument, severity model.Severity, text string) {
 	if a.faults++; a.faults <= maxFaults {
-		p.faults = append(p.faults, fault{a.order, model.Problem{Severity: severity, Pos: a.pos(), Text: text}})
+		p.faults = append(p.faults, fault{a.order, model.Problem{Severity: severity, Pos: a.pos(), Link: a.link, Text: text}})
 	}
 }
 
@@ -133,6 +133,7 @@ func (p *parser) reportUnsupported() {
 		for _, a := range p.args[key] {
 			switch {
 			case key == "team":
+				a.link = split(a.value)[0]
 				p.report(a, model.Error, "netup does not support team=; use bond=NAME:MEMBERS:OPTIONS")
 			case key == "ib.pkey":
 				p.report(a, model.Error, "netup does not support ib.pkey= (InfiniBand partitions)")

@@ -39,7 +39,7 @@ func (p *parser) vendorClass(a *argument) error {
 func (p *parser) clientID(a *argument) error {
 	f := split(a.value).withMAC(0)
 	name, err := p.linkName("interface", f[0])
-	if err != nil {
+	if a.link = name; err != nil {
 		return err
 	}
 	text := f.from(1).String()

@@ -39,6 +39,9 @@ type ip struct {
 // another field is reported, and costs only that field.
 func (p *parser) parseIP(a *argument) (*ip, error) {
 	f := p.recognise(a)
+	if a.link = cmp.Or(p.bootIF, model.EveryNICName); f.iface != "" {
+		a.link = p.nameIfAny(f.iface)
+	}
 	in, err := p.checkIP(a, f)
 	if first, _, _ := strings.Cut(a.value, ":"); err != nil && len(first) == 4 && madeOf(first, hexDigits) {
 		err = fmt.Errorf("%w; an IPv6 address goes in brackets, as in ip=[2001:db8::5]::[2001:db8::1]:64::eth0:none", err)

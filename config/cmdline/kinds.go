@@ -45,6 +45,7 @@ func (p *parser) declare(a *argument, kindName, name string, lower []string) (*l
 // bond reads bond=NAME[:MEMBERS[:OPTIONS[:MTU]]].
 func (p *parser) bond(a *argument) error {
 	f := split(a.value)
+	a.link = cmp.Or(f[0], "bond0")
 	// One option holds a MAC, whose colons do not end the field.
 	if i := strings.LastIndex(f.at(2), "system="); i >= 0 && len(f[2][i:]) == len("system=00") && len(f) >= 2+macFields {
 		f = slices.Concat(f[:2], fields{f[2 : 2+macFields].String()}, f[2+macFields:])
@@ -52,7 +53,7 @@ func (p *parser) bond(a *argument) error {
 	if err := f.endAt(4, "bond=NAME:MEMBERS:OPTIONS:MTU, with commas between members and between options"); err != nil {
 		return err
 	}
-	l, members, err := p.declare(a, "bond", cmp.Or(f[0], "bond0"), commaList(cmp.Or(f.at(1), "eth0,eth1")))
+	l, members, err := p.declare(a, "bond", a.link, commaList(cmp.Or(f.at(1), "eth0,eth1")))
 	if err != nil {
 		return err
 	}
@@ -100,10 +101,11 @@ func keyNames(schema kind.Schema) (names []string) {
 // bridge reads bridge=NAME:PORTS.
 func (p *parser) bridge(a *argument) error {
 	f := split(a.value)
+	a.link = cmp.Or(f[0], "br0")
 	if err := f.endAt(2, "bridge=NAME:PORTS, with commas between ports"); err != nil {
 		return err
 	}
-	l, ports, err := p.declare(a, "bridge", cmp.Or(f[0], "br0"), commaList(cmp.Or(f.at(1), "eth0")))
+	l, ports, err := p.declare(a, "bridge", a.link, commaList(cmp.Or(f.at(1), "eth0")))
 	if err == nil {
 		l.Members = append(l.Members, ports...)
 	}
@@ -114,7 +116,7 @@ func (p *parser) bridge(a *argument) error {
 func (p *parser) vlan(a *argument) error {
 	f := split(a.value).withMAC(1)
 	name := f[0]
-	if f.at(1) == "" {
+	if a.link = name; f.at(1) == "" {
 		return fmt.Errorf("%s has no parent; write vlan=NAME:PARENT, as in vlan=eth0.5:eth0", value.Quote(name))
 	}
 	if value.IsInfiniBand(f[1]) {

@@ -57,6 +57,12 @@ func (p *parser) linkName(what, field string) (string, error) {
 	return field, nil
 }
 
+// nameIfAny is linkName for a message, which needs no error of its own.
+func (p *parser) nameIfAny(field string) string {
+	name, _ := p.linkName("", field)
+	return name
+}
+
 func (p *parser) nameOf(mac model.MAC) string {
 	if name, ok := p.renamed[mac.String()]; ok {
 		return name
@@ -78,7 +84,7 @@ func newName(name string) error {
 // rename reads ifname=NAME:MAC.
 func (p *parser) rename(a *argument) error {
 	name, address, _ := strings.Cut(a.value, ":")
-	if address == "" {
+	if a.link = name; address == "" {
 		return errors.New("the MAC is missing; write ifname=NAME:MAC")
 	}
 	if err := newName(name); err != nil {

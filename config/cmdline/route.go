@@ -12,6 +12,7 @@ import (
 func (p *parser) readRoutes() {
 	subnets, fallback := p.subnets(), p.routeFallback()
 	p.each("rd.route", func(a *argument) error {
+		a.link = p.nameIfAny(split(a.value).withMAC(2).at(2))
 		route, name, err := p.parseRoute(a.value)
 		if err != nil {
 			return err

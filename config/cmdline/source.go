@@ -88,6 +88,8 @@ type argument struct {
 	word, value string
 	// order is its place on the line, and faults how many problems it has had.
 	order, faults int
+	// link is the one that it is for, as soon as that is known.
+	link string
 }
 
 func (a *argument) pos() model.Pos { return model.Pos{Arg: a.word} }

@@ -20,6 +20,8 @@ type setup struct {
 	ipv6MTU int
 	// lost is set for a family when a fault has cost it an address or a whole stanza.
 	lost [2]bool
+	// variables is the set of IF_ variables that the link's commands name, once it is needed.
+	variables map[string]bool
 }
 
 // section applies one stanza.
@@ -136,7 +138,7 @@ func (s *section) applyOption(o model.Option) {
 	}
 	known, ok := lookUp(o.Name)
 	if !ok {
-		s.warn(o.Pos, "unknown option %s: netup only passes it to hooks%s", value.Quote(o.Name), s.hint(model.Warning, o.Name, s.grammar.names))
+		s.unknownOption(o)
 		return
 	}
 	if s.leftover && slices.Contains(addressOptions, known.name) {
@@ -200,7 +202,7 @@ func (s *section) noteRepeat(known option, o model.Option) {
 func (s *section) newHooks() *model.Stanza {
 	hooks := &model.Stanza{
 		Iface: s.part.name, Logical: s.name, Family: cmp.Or(s.family, inet), Method: s.method,
-		Class: s.part.class, NoScripts: s.part.noScripts, Options: slices.Grow(model.Options(nil), len(s.options)),
+		Class: s.part.class, NoScripts: s.part.noScripts,
 	}
 	if s.link.Select == model.ByPattern {
 		hooks.Iface = ""

@@ -20,15 +20,19 @@ type file struct {
 	// inStanza is set while options are allowed. They go to open, which is one stanza for each name of a range.
 	inStanza bool
 	open     []*stanza
-	mako     mako
+	// head is the name on the line that opened them, which may hold a range.
+	head string
+	// stanzaWords counts the words since the last stanza began.
+	stanzaWords int
+	mako        mako
 }
 
 func (f *file) take(l line) {
 	if strings.Contains(l.keyword, "\x00") || strings.Contains(l.value, "\x00") {
-		f.errorf(l.pos, "", "%s: the line holds a NUL byte; save the file as plain UTF-8 text", value.Quote(l.keyword))
 		if statementFor(l.keyword) != nil {
 			f.skipStanza()
 		}
+		f.errorf(l.pos, f.head, "%s: the line holds a NUL byte; save the file as plain UTF-8 text", value.Quote(l.keyword))
 		return
 	}
 	if f.skipsMako(l) {
@@ -43,8 +47,32 @@ func (f *file) take(l line) {
 	}
 }
 
+// affordWords charges for a line's words, each of which takes far more memory than its text.
+func (f *file) affordWords(l line) bool {
+	if statementFor(l.keyword) != nil {
+		f.stanzaWords = 0
+	}
+	if f.stanzaWords > maxInStanza {
+		return false
+	}
+	n := l.words()
+	f.words, f.stanzaWords = f.words+n, f.stanzaWords+n
+	switch {
+	case f.words > maxWords:
+		f.errorf(l.pos, "", "the files have more than %d words; nothing is read from here on", maxWords)
+	case f.stanzaWords > maxInStanza:
+		if statementFor(l.keyword) != nil {
+			f.skipStanza()
+		}
+		f.errorf(l.pos, f.head, "the stanza has more than %d words; the rest of it is not read", maxInStanza)
+	default:
+		return true
+	}
+	return false
+}
+
 // skipStanza drops the options that follow, up to the next stanza.
-func (f *file) skipStanza() { f.inStanza, f.open = true, nil }
+func (f *file) skipStanza() { f.inStanza, f.open, f.head = true, nil, "" }
 
 func statementFor(keyword string) func(*file, line) {
 	switch keyword {
@@ -68,7 +96,7 @@ func statementFor(keyword string) func(*file, line) {
 }
 
 func (f *file) begin(l line, statement func(*file, line)) {
-	f.inStanza, f.open = false, nil
+	f.inStanza, f.open, f.head = false, nil, ""
 	l.value = uncommented(l.value)
 	statement(f, l)
 }
@@ -80,7 +108,7 @@ func (f *file) takesAsIface(l line) bool {
 	isFamily := func(word string) bool { return word == inet || word == inet6 }
 	switch {
 	case isFamily(second) && value.Nearest(l.keyword, "iface", "interface") != "":
-		f.errorf(l.pos, "", `unknown keyword %s; did you mean "iface"? It is read as that`, value.Quote(l.keyword))
+		f.errorf(l.pos, baseOf(first), `unknown keyword %s; did you mean "iface"? It is read as that`, value.Quote(l.keyword))
 		f.begin(line{"iface", l.value, l.pos}, (*file).iface)
 	case (isFamily(first) || isFamily(second)) && strings.Contains(l.keyword, "iface"):
 		f.errorf(l.pos, "", "unknown keyword %s; write iface NAME inet METHOD. This stanza is skipped", value.Quote(l.keyword))
@@ -100,7 +128,11 @@ func takesFreeText(option string) bool {
 func (f *file) option(l line) {
 	o := model.Option{Name: strings.ReplaceAll(l.keyword, "_", "-"), Value: l.value, Pos: l.pos}
 	if !f.inStanza {
-		f.errorf(l.pos, "", "%s is outside any stanza: options must follow their iface line%s",
+		var harmed []string
+		if !f.silenced(model.Error) && startsLinks(value.NearMiss(l.keyword, keywords...)) {
+			harmed = namesIn(uncommented(l.value))
+		}
+		f.errorOnAll(l.pos, harmed, "%s is outside any stanza: options must follow their iface line%s",
 			value.Quote(strings.TrimSpace(l.keyword+" "+l.value)), f.hint(model.Error, l.keyword, keywords))
 		return
 	}
@@ -111,7 +143,7 @@ func (f *file) option(l line) {
 		o.Value = uncommented(o.Value)
 	}
 	if o.Value == "" {
-		f.errorf(l.pos, baseOf(f.open[0].name), "%s has no value; give it one or remove the line", value.Quote(l.keyword))
+		f.errorf(l.pos, f.head, "%s has no value; give it one or remove the line", value.Quote(l.keyword))
 		if !f.grammar.listsMembers(o.Name) {
 			return
 		}
@@ -148,7 +180,7 @@ func (f *file) rename(l line) {
 			err = value.LinkName(name)
 		}
 		if err != nil {
-			f.errorf(l.pos, "", "rename: %v", err)
+			f.errorf(l.pos, name, "rename: %v", err)
 			continue
 		}
 		f.config.Renames = append(f.config.Renames, model.Rename{From: from, To: name, Pos: l.pos})

@@ -29,7 +29,12 @@ func (r *reader) include(path string, from model.Pos, depth int) {
 	r.reading[identity] = true
 	f := file{reader: r, depth: depth}
 	for l := range lines(path, text) {
-		f.take(l)
+		if r.words > maxWords {
+			break
+		}
+		if f.affordWords(l) {
+			f.take(l)
+		}
 	}
 	r.reading[identity] = false
 }

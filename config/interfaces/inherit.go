@@ -32,12 +32,14 @@ func (r *reader) inherit(s *stanza) {
 	if len(s.defaults) > 0 && r.afford(s.pos, len(s.defaults)*itemCost) {
 		for _, d := range s.defaults {
 			r.inherit(d)
+			r.serve(d.name, s.name)
 			handed = r.overlay(s, handed, d.options)
 		}
 	}
 	for _, parent := range s.parents {
 		for _, t := range r.ancestors(s, parent) {
 			s.takeType(t)
+			r.serve(t.name, s.name)
 			handed = r.overlay(s, handed, t.options)
 		}
 	}
@@ -111,15 +113,22 @@ func withoutOverridden(handed, own model.Options) model.Options {
 	})
 }
 
-// nameHint suggests a stanza's name. Large files get no hint, which would cost a pass over them for each fault.
-func (r *reader) nameHint(name string) string {
+// nameHint suggests a stanza's name.
+func (r *reader) nameHint(name string) string { return value.Hint(name, r.nearestStanza(name)) }
+
+// nearestStanza prefers one that nothing starts. Large files get none, which would cost a pass over them for each fault.
+func (r *reader) nearestStanza(name string) string {
 	const mostStanzas = 200
 	if len(r.written) > mostStanzas || r.silenced(model.Warning) || r.silenced(model.Error) {
 		return ""
 	}
-	names := make([]string, len(r.written))
-	for i, s := range r.written {
-		names[i] = s.name
+	var idle, started []string
+	for _, s := range r.written {
+		if d := r.drafts[baseOf(s.name)]; d != nil && d.marked(s.name) {
+			started = append(started, s.name)
+		} else {
+			idle = append(idle, s.name)
+		}
 	}
-	return value.Hint(name, names...)
+	return value.Nearest(name, append(idle, started...)...)
 }

@@ -2,7 +2,6 @@
 package interfaces
 
 import (
-	"fmt"
 	"regexp"
 
 	"github.com/netup/netup/internal/core/kind"
@@ -12,6 +11,8 @@ import (
 // The limits. Each bounds the time or the memory that a file can cost.
 const (
 	maxText     = 32 << 20 // bytes in all files together
+	maxWords    = 1 << 20  // in all files together; a command counts as one
+	maxInStanza = 1 << 17  // words
 	maxDepth    = 32       // files that include one another
 	maxIncludes = 1 << 16  // paths that source lines match
 	maxWild     = 3        // parts of one path that have wildcards
@@ -45,13 +46,16 @@ func Parse(path string, files Files, kinds []kind.Kind) *model.Config {
 		drafts:     map[string]*draft{},
 		patterns:   map[string]*regexp.Regexp{},
 		onLoopback: map[string][]model.Setting{},
-		said:       map[remark]bool{},
+		nearMisses: map[string]string{},
+		said:       map[remark]int{},
+		serves:     map[string][]string{},
 	}
 	r.include(path, model.Pos{File: path}, 0)
 	r.inheritAll()
 	r.declare()
 	r.connect()
 	r.configure()
+	r.spreadErrors()
 	return r.config
 }
 
@@ -68,6 +72,8 @@ type reader struct {
 	defaults []*stanza
 	marks    []mark
 	mappings []mapping
+	// serves maps the name of a stanza to the other names that take their options from it.
+	serves map[string][]string
 
 	order    []*draft
 	drafts   map[string]*draft
@@ -79,45 +85,15 @@ type reader struct {
 	collectors []*draft
 	// onLoopback has the defaults that lo gives each kind.
 	onLoopback map[string][]model.Setting
+	// nearMisses has the known option that each unknown one resembles, or "".
+	nearMisses map[string]string
 	scratch    model.Options
 
-	full                   bool
-	text, includes, copied int
-	said                   map[remark]bool
-	counts                 [2]int
+	full                          bool
+	text, words, includes, copied int
+	said                          map[remark]int
+	counts                        [2]int
 }
-
-// remark identifies a problem, so that a line which many links share is reported once.
-type remark struct {
-	pos  model.Pos
-	text string
-}
-
-func (r *reader) errorf(pos model.Pos, link, format string, args ...any) {
-	r.report(model.Error, pos, link, format, args...)
-}
-
-func (r *reader) warnf(pos model.Pos, link, format string, args ...any) {
-	r.report(model.Warning, pos, link, format, args...)
-}
-
-func (r *reader) report(severity model.Severity, pos model.Pos, link, format string, args ...any) {
-	if r.silenced(severity) {
-		return
-	}
-	text := fmt.Sprintf(format, args...)
-	if r.said[remark{pos, text}] {
-		return
-	}
-	r.said[remark{pos, text}] = true
-	r.counts[severity]++
-	if r.silenced(severity) {
-		text += fmt.Sprintf(" (this is %s number %d; no more are listed)", severity, maxProblems)
-	}
-	r.config.Problems = append(r.config.Problems, model.Problem{Severity: severity, Pos: pos, Link: link, Text: text})
-}
-
-func (r *reader) silenced(severity model.Severity) bool { return r.counts[severity] >= maxProblems }
 
 // afford charges for text that the file stands for but does not hold, and reports whether it is within the limit.
 func (r *reader) afford(pos model.Pos, cost int) bool {

@@ -137,7 +137,7 @@ func (d *draft) place(lower string, pos model.Pos) {
 func (r *reader) join(c claim) {
 	switch {
 	case c.master.Kind != c.kind:
-		r.errorf(c.option.Pos, c.member.Name, "%s %s: that link, at %s, is not a %s", c.option.Name, value.Quote(c.master.Name), c.master.Pos, c.kind)
+		r.errorOnAll(c.option.Pos, []string{c.member.Name, c.master.Name}, "%s %s: that link, at %s, is not a %s", c.option.Name, value.Quote(c.master.Name), c.master.Pos, c.kind)
 		return
 	case c.member.Select == model.ByName:
 		c.master.Members = append(c.master.Members, c.member.Name)

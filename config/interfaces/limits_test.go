@@ -28,6 +28,8 @@ func TestLimits(t *testing.T) {
 		"implied links":      {"iface b\nbridge-ports glob a1-40000.5", "more than 65536 links are named"},
 		"patterns":           {"iface b\nbridge-ports regex " + repeat(maxPatterns+1, "a%d+%d "), "past the limit of 1024 patterns"},
 		"includes":           {strings.Repeat("source x\n", maxIncludes+1), "more than 65536 paths"},
+		"short lines":        {"iface a\n" + strings.Repeat("up true\n", maxInStanza), "more than 131072 words"},
+		"short words":        {strings.Repeat("no-scripts"+strings.Repeat(" x*", 1023)+"\n", 1025), "more than 1048576 words"},
 		"errors":             {strings.Repeat("x\n", 2*maxProblems), "no more are listed"},
 	} {
 		t.Run(name, func(t *testing.T) {

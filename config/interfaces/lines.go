@@ -17,6 +17,17 @@ type line struct {
 	pos            model.Pos
 }
 
+// words counts the keyword and the items of the value. A command is not taken apart, and counts as one.
+func (l line) words() int {
+	n := 1
+	if _, isCommand := phaseOf(strings.ReplaceAll(l.keyword, "_", "-")); !isCommand {
+		for range strings.FieldsFuncSeq(l.value, func(c rune) bool { return c == ',' || c == ';' || unicode.IsSpace(c) }) {
+			n++
+		}
+	}
+	return n
+}
+
 // decode drops a byte order mark and obeys it. Other text stays as it is, byte for byte, since commands are in it.
 func decode(text string) (string, error) {
 	text, _, err := transform.String(textunicode.BOMOverride(transform.Nop), text)

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/netup/netup/internal/core/model"
-	"github.com/netup/netup/internal/core/value"
 )
 
 // draft is a link while it is being read.
@@ -76,9 +75,9 @@ func (r *reader) declare() {
 func (r *reader) declareLogical(m mark) {
 	stanzas := r.stanzas[m.logical]
 	if len(stanzas) == 0 {
-		r.warnf(m.pos, "", "%s: %s has no iface stanza%s", m.keyword, value.Quote(m.logical), r.nameHint(m.logical))
 		return
 	}
+	r.serve(m.logical, m.name)
 	var match model.Match
 	if isPattern(m.name) {
 		var err error

@@ -39,7 +39,7 @@ func (r *reader) readList(d *draft, o model.Option) {
 	for word := range strings.FieldsSeq(o.Value) {
 		switch {
 		case afterGlob:
-			r.addMembers(d, o, r.expandGlob(word, o.Pos))
+			r.addMembers(d, o, r.expandGlob(word, o.Pos, d.Name))
 			afterGlob = false
 		case word == "glob":
 			afterGlob = true
@@ -52,7 +52,7 @@ func (r *reader) readList(d *draft, o model.Option) {
 			r.addPattern(d, o, unquoted(word))
 		default:
 			for name := range items(word) {
-				r.addMembers(d, o, r.expand(name, o.Pos))
+				r.addMembers(d, o, r.expand(name, o.Pos, d.Name))
 			}
 		}
 	}

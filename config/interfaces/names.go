@@ -38,32 +38,33 @@ func bareSpan(word string) (span, bool) {
 func isNumber(s string) bool { return s != "" && strings.TrimFunc(s, isDigit) == "" }
 
 // expand returns the names that a word stands for: those of its bracketed ranges, or else itself.
-func (r *reader) expand(word string, pos model.Pos) []string {
+// link is the one whose line it is on, if any.
+func (r *reader) expand(word string, pos model.Pos, link string) []string {
 	if s, ok := bracketSpan(word); ok && len(word) <= maxRangeWord {
-		return r.expandSpan(word, s, pos)
+		return r.expandSpan(word, s, pos, link)
 	}
 	return []string{word}
 }
 
 // expandGlob is expand for the word after "glob", where a range needs no brackets.
-func (r *reader) expandGlob(word string, pos model.Pos) []string {
+func (r *reader) expandGlob(word string, pos model.Pos, link string) []string {
 	if s, ok := bareSpan(word); ok && len(word) <= maxRangeWord && !strings.Contains(word, "[") {
-		return r.expandSpan(word, s, pos)
+		return r.expandSpan(word, s, pos, link)
 	}
-	return r.expand(word, pos)
+	return r.expand(word, pos, link)
 }
 
-func (r *reader) expandSpan(word string, s span, pos model.Pos) []string {
+func (r *reader) expandSpan(word string, s span, pos model.Pos, link string) []string {
 	first, badFirst := strconv.ParseUint(s.first, 10, 31)
 	last, badLast := strconv.ParseUint(s.last, 10, 31)
 	if badFirst != nil || badLast != nil || first > last {
-		r.errorf(pos, "", "%s is not a range of names; put the lower number first, as in swp[1-4]", value.Quote(word))
+		r.errorf(pos, link, "%s is not a range of names; put the lower number first, as in swp[1-4]", value.Quote(word))
 		return nil
 	}
-	tails := r.expand(s.after, pos)
+	tails := r.expand(s.after, pos, link)
 	count := (last - first + 1) * uint64(len(tails))
 	if count > maxLinks {
-		r.errorf(pos, "", "%s stands for more than %d links", value.Quote(word), maxLinks)
+		r.errorf(pos, link, "%s stands for more than %d links", value.Quote(word), maxLinks)
 		return nil
 	}
 	if count == 0 || !r.afford(pos, int(count)*(len(word)+4*itemCost)) {

@@ -94,7 +94,13 @@ func (r *reader) refuse(d *draft, started bool, pos model.Pos, text, what string
 		d.refused = map[string]bool{}
 	}
 	d.refused[what] = true
-	r.report(severityFor(started), pos, d.Name, "%s: netup does not support %s; leave %s to another tool", value.Quote(text), what, value.Quote(d.Name))
+	leaveAlone(r.report(severityFor(started), pos, d.Name, "%s: netup does not support %s; leave %s to another tool", value.Quote(text), what, value.Quote(d.Name)))
+}
+
+func leaveAlone(p *model.Problem) {
+	if p != nil {
+		p.LeftAlone = true
+	}
 }
 
 func severityFor(started bool) model.Severity {
@@ -134,7 +140,7 @@ func (r *reader) refuseMappings() {
 			}
 			if d := r.draft(baseOf(mark.name), m.pos); d != nil {
 				d.Broken, used = true, true
-				r.errorf(m.pos, d.Name, "mapping %s: %s", value.Quote(m.pattern), advice)
+				leaveAlone(r.report(model.Error, m.pos, d.Name, "mapping %s: %s", value.Quote(m.pattern), advice))
 			}
 		}
 		if !used {

@@ -63,11 +63,11 @@ func (s *stanza) uses(executor string) bool {
 
 func (f *file) beginDefaults(l line) {
 	if l.value != "" {
-		f.errorf(l.pos, "", "defaults takes no value, but has %s", value.Quote(l.value))
+		f.errorf(l.pos, "defaults", "defaults takes no value, but has %s", value.Quote(l.value))
 	}
 	s := &stanza{name: "defaults", pos: l.pos}
 	f.defaults = append(f.defaults, s)
-	f.inStanza, f.open = true, []*stanza{s}
+	f.inStanza, f.open, f.head = true, []*stanza{s}, s.name
 }
 
 // iface reads "iface NAME [FAMILY [METHOD]] [inherits T] [no-defaults]" and its relatives.
@@ -86,6 +86,7 @@ func (f *file) iface(l line) {
 		f.refuseMako(model.Warning, l.pos, name)
 		return
 	}
+	f.head = baseOf(name)
 	head := stanza{name: name, pos: l.pos, template: l.keyword == "template"}
 	if !head.template {
 		head.defaults = f.defaults
@@ -94,7 +95,10 @@ func (f *file) iface(l line) {
 	if l.keyword == "vlan" {
 		head.refused = `ifupdown2's "vlan" stanzas`
 	}
-	names := f.expand(name, l.pos)
+	names := f.expand(name, l.pos, "")
+	if len(names) > 1 {
+		f.serves[baseOf(name)] = mapBase(names)
+	}
 	if len(names) > 1 && !f.afford(l.pos, len(names)*len(head.parents)*itemCost) {
 		return
 	}
@@ -170,6 +174,14 @@ func (f *file) choose(s *stanza, what, word string, choices []string) string {
 		f.errorf(s.pos, baseOf(s.name), "unknown %s %s; did you mean %q? It is read as that", what, value.Quote(word), near)
 	}
 	return near
+}
+
+func mapBase(names []string) []string {
+	bases := make([]string, len(names))
+	for i, name := range names {
+		bases[i] = baseOf(name)
+	}
+	return bases
 }
 
 // baseOf returns the link that an alias such as eth0:1 belongs to. Any other name is its own base.

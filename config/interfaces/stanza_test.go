@@ -13,9 +13,9 @@ func TestStarting(t *testing.T) {
 	run(t, []example{
 		{"auto wins", "allow-hotplug a b; iface a; interface b; iface c; allow-auto a; allow-vm c", "a auto | b hotplug | c", nil},
 		{"auto all", "auto all; iface a; iface a:1; template t", "a auto", nil},
-		{"no stanza", "auto lo eth0; iface eht0", "eht0", []string{`1: warning: auto: "eth0" has no iface stanza; did you mean "eht0"?`}},
+		{"no stanza", "auto lo eth0; iface eht0", "eht0", []string{`1: error: auto: "eth0" has no iface stanza; did you mean "eht0"?`}},
 		{"no stanza, but implied", "auto a; iface a.5", "a.5 vlan on:a | a auto", []string{"1: warning: auto"}},
-		{"misspelt class", "allow-hotplg a; iface a", "a", []string{`1: warning: the class "hotplg" starts nothing; did you mean "hotplug"?`}},
+		{"misspelt class", "allow-hotplg a; iface a", "a", []string{`1: error: the class "hotplg" starts nothing; did you mean "hotplug"?`}},
 		{"ranges", "auto p[09-10]; iface p[09-11]; mtu 9000", "p09 auto mtu:9000 | p10 auto mtu:9000 | p11 mtu:9000", nil},
 		{"two ranges", "iface p[1-2]s[0-1]", "p1s0 | p1s1 | p2s0 | p2s1", nil},
 		{"backward range", "iface p[4-1]; mtu 9000", "", []string{`1: error: "p[4-1]" is not a range`}},

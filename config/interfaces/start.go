@@ -1,6 +1,7 @@
 package interfaces
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -35,7 +36,7 @@ func (f *file) mark(l line) {
 		m.class = strings.TrimPrefix(l.keyword, "allow-")
 	}
 	if hint := value.Hint(m.class, auto, "hotplug"); hint != "" && m.start() == model.OnRequest {
-		f.warnf(l.pos, "", "the class %s starts nothing%s", value.Quote(m.class), hint)
+		f.errorOnAll(l.pos, namesIn(l.value), "the class %s starts nothing%s", value.Quote(m.class), hint)
 	}
 	if l.value == "" {
 		f.warnf(l.pos, "", "%s names no link", value.Quote(l.keyword))
@@ -52,7 +53,7 @@ func (f *file) mark(l line) {
 		}
 		names := []string{word}
 		if !isPattern(word) {
-			names = f.expand(word, l.pos)
+			names = f.expand(word, l.pos, "")
 		}
 		for _, m.name = range names {
 			f.marks = append(f.marks, m)
@@ -111,6 +112,7 @@ func (r *reader) appendMatches(marks []mark, m mark, pattern string) []mark {
 
 // applyMarks runs once every link is known, since a mark may name one that is only implied.
 func (r *reader) applyMarks() {
+	var lost []mark
 	for _, m := range r.marks {
 		d := r.drafts[keyOf(m.name)]
 		if m.class == "ovs" && d != nil {
@@ -121,12 +123,15 @@ func (r *reader) applyMarks() {
 		if d != nil {
 			p = d.parts[m.name]
 		}
-		if p == nil && m.logical == "" && m.name != model.Loopback && (d == nil || !d.Broken) {
-			r.warnf(m.pos, "", "%s: %s has no iface stanza%s", m.keyword, value.Quote(m.name), r.nameHint(m.name))
+		if m.logical != "" && r.stanzas[m.logical] == nil || p == nil && m.logical == "" && m.name != model.Loopback && (d == nil || !d.Broken) {
+			lost = append(lost, m)
 		}
 		if d != nil && (p != nil || m.name == d.Name) {
 			d.apply(m, p)
 		}
+	}
+	for _, m := range lost {
+		r.noStanza(m, cmp.Or(m.logical, m.name))
 	}
 }
 

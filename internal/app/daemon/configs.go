@@ -64,11 +64,15 @@ type configView struct {
 
 func (c *configs) view() *configView { return c.shown.Load() }
 
-// fileErrors leaves out those of the kernel arguments, which only a reboot can mend.
-func fileErrors(plan *kind.Plan) []string {
-	var lines []string
-	for _, p := range plan.Problems {
-		if p.Severity == model.Error && p.Pos.Arg == "" {
+// fileErrors returns the errors that keep a plan from replacing inForce, which may be nil. It leaves
+// out those of the kernel arguments, which only a reboot can mend.
+func fileErrors(plan *kind.Plan, inForce *config.Sources) (lines []string) {
+	var before *model.Config
+	if inForce != nil && len(plan.Errors()) > 0 {
+		before = inForce.Plan().Config
+	}
+	for _, p := range plan.Blockers(before) {
+		if p.Pos.Arg == "" {
 			lines = append(lines, p.String())
 		}
 	}
@@ -96,7 +100,7 @@ func (d *daemon) chooseConfig() []*kind.Plan {
 	case found:
 		d.store.Delete(fallbackDocument) // the file has been edited since
 	}
-	if errs := fileErrors(plan); len(errs) > 0 && c.fallback == nil && sameFile && len(fileErrors(last.Sources.Plan())) == 0 {
+	if errs := fileErrors(plan, last.Sources); len(errs) > 0 && c.fallback == nil && sameFile && len(fileErrors(last.Sources.Plan(), nil)) == 0 {
 		c.running, c.refused = last.Sources, errs
 	}
 	if c.running != sources {

@@ -31,7 +31,7 @@ func (d *daemon) reload(ctx context.Context, dryRun bool, revertAfter time.Durat
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	plan, sources := config.Load(d.options.Config)
-	if errs := fileErrors(plan); len(errs) > 0 {
+	if errs := fileErrors(plan, c.running); len(errs) > 0 {
 		if !dryRun && sources.Digest() != c.running.Digest() {
 			c.refused = errs
 			d.showConfig()
@@ -144,7 +144,7 @@ func (d *daemon) rereadFor(ctx context.Context, links []string) error {
 	if err != nil || allUp {
 		return err
 	}
-	if errs := fileErrors(plan); len(errs) > 0 {
+	if errs := fileErrors(plan, c.running); len(errs) > 0 {
 		// The links still come up as they were: an "ifdown; ifup" over SSH must not end halfway.
 		c.refused = errs
 		d.showConfig()

@@ -18,8 +18,8 @@ func Files() ([]string, error) {
 		return nil, err
 	}
 	plan, sources := config.Load(config.Options{Cmdline: new("")})
-	if faults := plan.Errors(); len(faults) > 0 {
-		return nil, errors.New(strings.Join(faults, "\n"))
+	if len(plan.Blockers(nil)) > 0 {
+		return nil, errors.New(strings.Join(plan.Errors(), "\n"))
 	}
 	files := sources.Files()
 	err := filepath.WalkDir(store.LibDir, func(path string, entry fs.DirEntry, err error) error {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/netup/netup/internal/app/nics"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
@@ -26,7 +27,7 @@ func (n *network) end(l *model.Link) int {
 	}
 	switch spec, rehearsed := n.plan.Specs[l.Name].(kind.Rehearsed); {
 	case l.Broken:
-	case isDevice(l):
+	case nics.IsDevice(l):
 		end = n.plug(l)
 	case rehearsed:
 		end = n.answer(l, spec)
@@ -68,7 +69,7 @@ func (n *network) answer(l *model.Link, spec kind.Rehearsed) (end int) {
 
 // plug gives the machine a stand-in for a device.
 func (n *network) plug(l *model.Link) int {
-	match := matchOf(n.plan.Config, l)
+	match := nics.MatchOf(n.plan.Config, l)
 	name := n.nameFor(l, match)
 	n.nics[name] = true
 	nic := kernel.Attrs("").With(unix.IFLA_IFNAME, name+"\x00").With(unix.IFLA_NET_NS_FD, kernel.Number(uint32(n.machine.Fd())))

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/netup/netup/internal/app/nics"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
@@ -150,7 +151,7 @@ func (n *network) create(c kernel.Create) int {
 	if n.apply(c); n.err != nil {
 		return 0
 	}
-	for _, l := range linksIn(n.conn.Poll()) {
+	for _, l := range nics.In(n.conn.Poll()) {
 		if l.Name == c.Name {
 			n.macs[l.Index] = l.MAC
 			return l.Index

@@ -18,6 +18,7 @@ import (
 
 	"github.com/netup/netup/config"
 	"github.com/netup/netup/internal/app/daemon"
+	"github.com/netup/netup/internal/app/nics"
 	"github.com/netup/netup/internal/app/render"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
@@ -74,14 +75,14 @@ func (s *script) load(options config.Options) error {
 	for _, p := range plan.Problems {
 		fmt.Fprintln(os.Stderr, p)
 	}
-	if len(plan.Errors()) > 0 {
+	if len(plan.Blockers(nil)) > 0 {
 		return errors.New("the configuration has errors, so there is nothing to rehearse")
 	}
-	links, err := readLinks()
+	links, err := nics.Read()
 	if err != nil {
 		return err
 	}
-	s.Sources, s.Names, s.Warnings = sources, nicNames(links), missingNICs(plan.Config, links)
+	s.Sources, s.Names, s.Warnings = sources, nics.Names(links), missingNICs(plan.Config, links)
 	for _, warning := range s.Warnings {
 		fmt.Fprint(os.Stderr, render.Paragraph(warning))
 	}

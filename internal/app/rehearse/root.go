@@ -7,13 +7,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/netup/netup/internal/app/nics"
 	"github.com/netup/netup/internal/core/kernel"
 )
 
 // confine makes sure that this is a stage that Run has started, and gives it an empty root.
 // With no program there, the daemon can call no resolvconf, and all that it writes is in memory.
 func confine() error {
-	links, err := readLinks()
+	links, err := nics.Read()
 	if err != nil {
 		return err
 	}

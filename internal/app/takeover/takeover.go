@@ -88,8 +88,14 @@ func Do(ctx context.Context, out io.Writer, nextBoot bool) error {
 }
 
 func (s *session) check(plan *kind.Plan) error {
-	if faults := plan.Errors(); len(faults) > 0 {
-		return errors.New("the configuration has errors:\n" + strings.Join(faults, "\n"))
+	if len(plan.Blockers(nil)) > 0 {
+		return errors.New("the configuration has errors:\n" + strings.Join(plan.Errors(), "\n"))
+	}
+	for _, refusal := range plan.Errors() {
+		s.say("%s", refusal)
+	}
+	if len(plan.Errors()) > 0 {
+		s.say("After the switch, neither ifupdown nor netup brings those links up at boot.")
 	}
 	if _, err := os.Stat(netupPath); err != nil {
 		return fmt.Errorf("netup is not installed: %w", err)

@@ -3,6 +3,7 @@ package model
 
 import (
 	"net/netip"
+	"slices"
 	"time"
 )
 
@@ -42,6 +43,25 @@ func (c *Config) Errors() (lines []string) {
 		}
 	}
 	return lines
+}
+
+// Blockers returns the errors that forbid putting the configuration in force. A link that is left to
+// another tool forbids nothing, unless netup gives it addresses under inForce, which may be nil.
+func (c *Config) Blockers(inForce *Config) (blockers []Problem) {
+	for _, p := range c.Problems {
+		if p.Severity == Error && (!p.LeftAlone || inForce != nil && inForce.addresses(p.Link) && !inForce.leavesAlone(p.Link)) {
+			blockers = append(blockers, p)
+		}
+	}
+	return blockers
+}
+
+func (c *Config) addresses(link string) bool {
+	return slices.ContainsFunc(c.Links, func(l *Link) bool { return l.Name == link && l.Start != OnRequest && l.Addressed() })
+}
+
+func (c *Config) leavesAlone(link string) bool {
+	return slices.ContainsFunc(c.Problems, func(p Problem) bool { return p.LeftAlone && p.Link == link })
 }
 
 // Boot is what the kernel arguments say about waiting in the initramfs.

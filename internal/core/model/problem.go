@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -39,10 +40,19 @@ func (s Severity) String() string { return [...]string{"error", "warning"}[s] }
 type Problem struct {
 	Severity Severity
 	Pos      Pos
-	// Link is the link that it touches, if any.
-	Link string
+	// Link is the link that it touches, and OtherLinks are any more that an error harms. An error
+	// with no Link, such as a file that cannot be read, may harm any.
+	Link       string
+	OtherLinks []string
+	// LeftAlone marks an error that only says why netup leaves its link to another tool.
+	LeftAlone bool
 	// Text quotes the offending text, and gives the cause and the fix.
 	Text string
+}
+
+// Harms reports whether the problem is an error that may have cost the link some of its configuration.
+func (p Problem) Harms(link string) bool {
+	return p.Severity == Error && (p.Link == "" || p.Link == link || slices.Contains(p.OtherLinks, link))
 }
 
 // String returns one line that is safe for a terminal.

@@ -17,12 +17,18 @@ func Hint(word string, candidates ...string) string {
 }
 
 // Nearest returns the first of the candidates that are fewest slips away from a word, or "" if none is near.
-func Nearest(word string, candidates ...string) string {
+func Nearest(word string, candidates ...string) string { return nearest(word, 3, candidates) }
+
+// NearMiss is Nearest for a word that may be right as it is. Three slips can make another real name,
+// as from forward-ipv4 to forward-ipv4-mc.
+func NearMiss(word string, candidates ...string) string { return nearest(word, 2, candidates) }
+
+func nearest(word string, mostSlips int, candidates []string) string {
 	if len(word) > maxHinted {
 		return ""
 	}
 	word = strings.ToLower(word)
-	best, limit := "", min(1+len(word)/6, 3)
+	best, limit := "", min(1+len(word)/6, mostSlips)
 	for _, c := range candidates {
 		if len(c) > maxHinted || max(len(c)-len(word), len(word)-len(c)) > limit {
 			continue
