@@ -71,6 +71,7 @@ func (s *Sources) plan(files interfaces.Files, ibft func() cmdline.IBFT) *kind.P
 		}
 	}
 	g.warnOfSharedAddresses()
+	g.warnOfUnusedLeaseOptions()
 	g.settleRefusals()
 	addDefaults(g.Config)
 	for _, link := range g.Links {

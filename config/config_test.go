@@ -143,3 +143,28 @@ func TestABridgeThatIsNotInItsPortsVLAN(t *testing.T) {
 	expect(t, planOf(bridge+"bridge-pvid 200; up bridge vlan add dev b vid 200 self pvid untagged", "", false), links)
 	expect(t, planOf("iface b; bridge-vlan-aware yes; bridge-ports x; bridge-pvid 200", "", false), "b(x) x")
 }
+
+func TestAStanzaRoutesALinkThatTheArgumentsAddress(t *testing.T) {
+	const file = "iface x inet manual; route 10.0.0.0/8 via 192.0.2.1; rule table 7; lease-ignore dns"
+	plan := planOf(file, "ip=x:dhcp ip=::192.0.2.9:::x:dhcp", false)
+	expect(t, plan, "x=dhcp")
+	x := plan.Links[1]
+	const want = "[0.0.0.0/0 via 192.0.2.9] [10.0.0.0/8 via 192.0.2.1] [priority 32765 from 0.0.0.0/0 table 7] [dns]"
+	if got := fmt.Sprint(x.Gateways, x.Routes, x.Rules, x.Leases[model.IPv4].Ignored()); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	expect(t, planOf(file, "", false), "x", "f:1: warning: the lease options of x have no effect on IPv4")
+}
+
+func TestTableNamesAreStoredWithTheSources(t *testing.T) {
+	const names = "/etc/iproute2/rt_tables"
+	s := &Sources{
+		path:     "f",
+		files:    []file{{Path: "f", Text: "iface x\nrule table isp"}, {Path: names, Text: "7 isp"}},
+		listings: []listing{{names, []raw{names}}},
+	}
+	plan := s.Plan()
+	if expect(t, plan, "x"); plan.Links[1].Rules[0].Table != 7 {
+		t.Errorf("got %v", plan.Links[1].Rules)
+	}
+}

@@ -108,14 +108,14 @@ func (m merger) choose(earlier, later *model.Link, layer *model.Layer) *model.Li
 		}
 		takeTuning(later, earlier)
 	default:
-		earlier.Routes = append(earlier.Routes, later.Routes...)
+		takeRouting(earlier, later)
 		earlier.MTU = cmp.Or(earlier.MTU, later.MTU)
 	}
 	winner.Start, m.from[winner.Name] = max(earlier.Start, later.Start), won
 	return winner
 }
 
-// takeTuning keeps the hooks and the tuning of a source that only mentions a link.
+// takeTuning keeps the hooks, the routes and the tuning of a source that only mentions a link.
 func takeTuning(to, from *model.Link) {
 	to.Settings, to.Sysctls = slices.Concat(from.Settings, to.Settings), slices.Concat(from.Sysctls, to.Sysctls)
 	to.Ifupdown.Stanzas = slices.Concat(from.Ifupdown.Stanzas, to.Ifupdown.Stanzas)
@@ -124,8 +124,16 @@ func takeTuning(to, from *model.Link) {
 	to.Need, to.Description = cmp.Or(from.Need, to.Need), cmp.Or(to.Description, from.Description)
 	to.DNS = joinDNS(to.DNS, from.DNS)
 	to.CheckInterval = cmp.Or(from.CheckInterval, to.CheckInterval)
+	takeRouting(to, from)
 	to.MTU, to.MAC = cmp.Or(to.MTU, from.MTU), cmp.Or(to.MAC, from.MAC)
 	to.MadeByHook = (to.MadeByHook || from.MadeByHook) && to.Kind == ""
+}
+
+func takeRouting(to, from *model.Link) {
+	to.Gateways, to.Routes, to.Rules = append(to.Gateways, from.Gateways...), append(to.Routes, from.Routes...), append(to.Rules, from.Rules...)
+	for family, use := range from.Leases {
+		to.Leases[family] = cmp.Or(to.Leases[family], use)
+	}
 }
 
 func takeStructure(to, from *model.Link) {

@@ -19,7 +19,8 @@ func (m merger) settleMembers() {
 		from := m.from[l.Name]
 		if u := uses[l.Name]; u.master != nil && l.Addressed() && u.layer.Rank > from.addresses.Rank {
 			m.note(l, "%s gets no address from here, since %s makes it a member of %s; %s", l.Name, u.master.Pos, u.master.Name, u.layer.Wins)
-			l.Addresses, l.Gateways, l.Routes, l.DHCP4, l.IPv6 = nil, nil, nil, false, model.IPv6Unasked
+			l.Addresses, l.Gateways, l.Routes, l.Rules = nil, nil, nil, nil
+			l.DHCP4, l.IPv6, l.Leases = false, model.IPv6Unasked, [2]model.LeaseUse{}
 			if from.commands == from.addresses {
 				// The commands were written for those addresses.
 				l.Ifupdown.Stanzas, l.Ifupdown.IdleAliases = nil, nil

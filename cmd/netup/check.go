@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/netup/netup/config"
+	"github.com/netup/netup/config/iproute"
 	"github.com/netup/netup/internal/app/daemon"
 	"github.com/netup/netup/internal/app/nics"
 	"github.com/netup/netup/internal/core/kernel"
@@ -137,6 +138,19 @@ func (c checked) dns() (servers []netip.Addr, search []string) {
 	}
 	inFileOrder := slices.DeleteFunc(slices.Clone(c.FileServers), func(a netip.Addr) bool { return !inUse[a] })
 	return list.Unique(slices.Concat(c.DNS.Servers, inFileOrder, ofLinks)), list.Unique(search)
+}
+
+// asOption returns the option that can take the place of an up command, or "". netup can check,
+// repair and take back an option, but not a command.
+func asOption(l *model.Link, s *model.Stanza, c model.Command) string {
+	family := model.IPv4
+	if s.Family == "inet6" {
+		family = model.IPv6
+	}
+	if c.Phase != model.PostUp {
+		return ""
+	}
+	return iproute.AsOption(c.Text, l, family)
 }
 
 func kindOfLink(l *model.Link) string { return cmp.Or(l.Kind, "device") }

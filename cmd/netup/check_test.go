@@ -57,6 +57,25 @@ func TestExamplesOfTheInterfacesPage(t *testing.T) {
 	}
 }
 
+func TestRoutesInJSON(t *testing.T) {
+	out, err := checkText(t, `iface a inet dhcp
+		route default via 192.0.2.1
+		route 10.0.0.0/8 via 192.0.2.2 onlink metric 0 src 192.0.2.3 mtu 1400
+		route prohibit default table 7
+		up ip rule add fwmark 1 table 7
+		down ip rule add fwmark 2 table 7`, "", "", checked.writeJSON)
+	for _, want := range []string{
+		`"gateways":["192.0.2.1"]`,
+		`"routes":[{"to":"10.0.0.0/8","via":"192.0.2.2","src":"192.0.2.3","metric":0,"mtu":1400,"onlink":true}]`,
+		`"other_routes":[{"to":"0.0.0.0/0","type":"prohibit","table":7}]`,
+		`"suggestions":[{"file":"interfaces","line":5,"option":"rulefwmark1table7"}]`,
+	} {
+		if err != nil || !strings.Contains(strings.Join(strings.Fields(out), ""), want) {
+			t.Errorf("want %s in %s, which ended with %v", want, out, err)
+		}
+	}
+}
+
 // replayChecks runs the commands of a console session again.
 func replayChecks(t *testing.T, file, session string) string {
 	var fresh strings.Builder

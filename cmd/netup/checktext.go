@@ -42,7 +42,7 @@ func (c checked) writeText(w io.Writer) error {
 	top := planSheet{w: w}
 	var required []string
 	for _, l := range c.Links {
-		if l.Name != model.Loopback || len(l.Addresses) > 0 || l.HasCommands() {
+		if l.Name != model.Loopback || len(l.Addresses)+len(l.Routes)+len(l.Rules) > 0 || l.HasCommands() {
 			top.line(fmt.Sprintf("%s: %s; %s", l.Name, c.describeKind(l), c.describeStart(l)))
 			c.writeLink(planSheet{w, "  "}, l)
 			top.line("")
@@ -169,6 +169,9 @@ func (c checked) writeLink(s planSheet, l *model.Link) {
 	for _, stanza := range l.Ifupdown.Stanzas {
 		for _, command := range stanza.Commands {
 			s.row(command.Phase.String(), command.Text)
+			if option := asOption(l, stanza, command); option != "" {
+				s.row("", "better as the option: "+option)
+			}
 		}
 	}
 	if slices.ContainsFunc(l.Ifupdown.Stanzas, func(stanza *model.Stanza) bool { return stanza.NoScripts }) {
@@ -208,22 +211,22 @@ func writeAddresses(s planSheet, l *model.Link) {
 		row("address", text, a.Label)
 	}
 	for _, r := range l.Gateways {
-		row("gateway", r.Via.String()+describeMetric(r), r.Label)
+		row("gateway", strings.Join(append([]string{r.Via.String()}, r.Details()...), " "), r.Label)
 	}
 	for _, r := range l.Routes {
-		text := r.To.String()
-		if r.Via.IsValid() {
-			text += " via " + r.Via.String()
+		row("route", r.String(), r.Label)
+	}
+	for _, r := range l.Rules {
+		row("rule", r.String(), r.Label)
+	}
+	for family, use := range l.Leases {
+		if ignored := use.Ignored(); ignored != nil {
+			s.row("lease", fmt.Sprintf("%s: ignores %s", model.Family(family), strings.Join(ignored, " ")))
 		}
-		row("route", text+describeMetric(r), r.Label)
+		if use.Table != model.TableMain {
+			s.row("lease", fmt.Sprintf("%s: routes go in table %d", model.Family(family), use.Table))
+		}
 	}
-}
-
-func describeMetric(r model.Route) string {
-	if r.Metric == nil {
-		return ""
-	}
-	return fmt.Sprint(" metric ", *r.Metric)
 }
 
 // writeScripts lists the if-*.d scripts, which run for each stanza.

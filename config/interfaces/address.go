@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,7 +16,8 @@ import (
 type addressing struct {
 	addresses []written
 	masks     []mask
-	gateways  []gateway
+	// gateways come from gateway lines, and ownRoutes from route lines.
+	gateways, ownRoutes []placedRoute
 	// broadcast is nil for the prefix's last address.
 	broadcast *netip.Addr
 	// peers go with the IPv4 addresses, in order.
@@ -39,11 +41,6 @@ type mask struct {
 	model.Option
 	// after is the index of the address above it, or -1.
 	after int
-}
-
-type gateway struct {
-	addr netip.Addr
-	pos  model.Pos
 }
 
 func (s *section) address(o model.Option) error {
@@ -92,7 +89,19 @@ func (s *section) netmask(o model.Option) error {
 }
 
 func (s *section) gateway(o model.Option) error {
-	for word := range items(o.Value) {
+	words := slices.Collect(items(o.Value))
+	if hasRouteWords(words) {
+		r, err := s.context().Route(append([]string{"default", "via"}, words...))
+		if r.OnLink = true; err == nil {
+			s.gateways = append(s.gateways, placedRoute{r, o.Pos})
+			return nil
+		}
+		if _, badHost := hostAddr(words[0]); badHost == nil {
+			s.fail(o, err)
+		}
+		words = words[:1] // The machine can still be reached by the plain gateway.
+	}
+	for _, word := range words {
 		addr, err := hostAddr(word)
 		switch {
 		case err != nil:
@@ -100,7 +109,7 @@ func (s *section) gateway(o model.Option) error {
 		case addr.IsUnspecified():
 			s.warn(o.Pos, "gateway %s is no gateway, and adds no route", addr)
 		default:
-			s.gateways = append(s.gateways, gateway{addr, o.Pos})
+			s.gateways = append(s.gateways, placedRoute{model.Route{To: model.FamilyOf(addr).Default(), Via: addr}, o.Pos})
 		}
 	}
 	return nil

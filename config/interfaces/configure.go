@@ -18,6 +18,8 @@ type setup struct {
 	// implied are the sysctls that methods ask for. Options override them.
 	implied []model.Sysctl
 	ipv6MTU int
+	// routes wait until all the link's addresses are known.
+	routes []placedRoute
 	// lost is set for a family when a fault has cost it an address or a whole stanza.
 	lost [2]bool
 	// variables is the set of IF_ variables that the link's commands name, once it is needed.
@@ -87,6 +89,7 @@ func (s *setup) applyStanza(u use) {
 	}
 	if !sec.leftover {
 		sec.applyAddresses()
+		sec.addRoutes(sec.ownRoutes)
 		sec.applyMethod()
 	}
 	s.lost[sec.ipFamily()] = s.lost[sec.ipFamily()] || u.garbled

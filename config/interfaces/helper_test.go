@@ -120,6 +120,17 @@ func brief(l *model.Link) string {
 		if g.Metric != nil {
 			w.add(true, "metric:%d", *g.Metric)
 		}
+		w.add(g.Source.IsValid(), "src:%s", g.Source)
+	}
+	for _, r := range l.Routes {
+		w.add(true, "route(%s)%s", r, strings.TrimSuffix("@"+r.Label, "@"))
+	}
+	for _, r := range l.Rules {
+		w.add(true, "rule(%s)%s", r, strings.TrimSuffix("@"+r.Label, "@"))
+	}
+	for family, use := range l.Leases {
+		w.add(use.Ignored() != nil, "%s.ignore%v", model.Family(family), use.Ignored())
+		w.add(use.Table != model.TableMain, "%s.table:%d", model.Family(family), use.Table)
 	}
 	for _, s := range l.Sysctls {
 		w.add(true, "%s.%s=%s", s.Family, s.Key, s.Value)

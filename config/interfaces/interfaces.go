@@ -4,22 +4,24 @@ package interfaces
 import (
 	"regexp"
 
+	"github.com/netup/netup/config/iproute"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 )
 
 // The limits. Each bounds the time or the memory that a file can cost.
 const (
-	maxText     = 32 << 20 // bytes in all files together
-	maxWords    = 1 << 20  // in all files together; a command counts as one
-	maxInStanza = 1 << 17  // words
-	maxDepth    = 32       // files that include one another
-	maxIncludes = 1 << 16  // paths that source lines match
-	maxWild     = 3        // parts of one path that have wildcards
-	maxLinks    = 1 << 16
-	maxPatterns = 1 << 10  // different regular expressions in member lists
-	maxCopied   = 64 << 20 // bytes that ranges and inheritance stand for
-	maxProblems = 10_000   // of each severity
+	maxText      = 32 << 20 // bytes in all files together
+	maxWords     = 1 << 20  // in all files together; a command counts as one
+	maxInStanza  = 1 << 17  // words
+	maxTableText = 1 << 20  // bytes in one file that names routing tables
+	maxDepth     = 32       // files that include one another
+	maxIncludes  = 1 << 16  // paths that source lines match
+	maxWild      = 3        // parts of one path that have wildcards
+	maxLinks     = 1 << 16
+	maxPatterns  = 1 << 10  // different regular expressions in member lists
+	maxCopied    = 64 << 20 // bytes that ranges and inheritance stand for
+	maxProblems  = 10_000   // of each severity
 
 	// itemCost is what a copied name or option counts for, beside its text.
 	itemCost = 64
@@ -79,6 +81,10 @@ type reader struct {
 	drafts   map[string]*draft
 	patterns map[string]*regexp.Regexp
 	servers  []server
+	rules    []placedRule
+	// tables is nil until a name needs it. tablesFault is about the last of its files that could not be read.
+	tables      iproute.TableNames
+	tablesFault error
 	// openKinds are the kinds of the links that take members by pattern.
 	openKinds []string
 	// collectors are the started links among those.

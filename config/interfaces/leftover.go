@@ -35,7 +35,7 @@ func (r *reader) collectorOf(d *draft) *draft {
 
 // addressOptions are the options that give a link a place in an IP network.
 var addressOptions = []string{
-	"address", "netmask", "gateway", "pointopoint", "dns-nameservers", "dns-search",
+	"address", "netmask", "gateway", "pointopoint", "dns-nameservers", "dns-search", "route", "rule", "lease-ignore", "lease-table",
 }
 
 // checkMember finds what is left of the time before a link became a member: a stanza with

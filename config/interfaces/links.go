@@ -161,6 +161,7 @@ func (r *reader) configure() {
 		r.config.Links[i] = d.Link
 	}
 	r.listServers()
+	r.numberRules()
 }
 
 // rank puts declared links in file order, and implied ones after them.

@@ -21,7 +21,7 @@ func (s *section) applyMethod() {
 		s.slaac()
 	case v6 && s.method == static && s.link.IPv6 == model.IPv6Unasked:
 		s.implyIPv6("autoconf", "0")
-		if len(s.gateways) > 0 {
+		if slices.ContainsFunc(slices.Concat(s.gateways, s.ownRoutes), placedRoute.IsGateway) {
 			s.implyIPv6("accept_ra", "0")
 		}
 	}

@@ -50,6 +50,8 @@ var options = sync.OnceValue(func() map[string]option {
 	add(perStanza, (*section).setDADAttempts, "dad-attempts")
 	add(addsUp, (*section).gateway, "gateway")
 	add(perStanza, (*section).setMetric, "metric")
+	add(addsUp, (*section).route, "route")
+	add(addsUp, (*section).rule, "rule")
 
 	add(perFamily, (*section).mtu, "mtu")
 	add(perLink, (*section).hwaddress, "hwaddress", "hw-mac-address")
@@ -74,6 +76,8 @@ var options = sync.OnceValue(func() map[string]option {
 	add(perLink, (*section).clientID, "client", "dhcp-client-id")
 	add(perLink, (*section).vendor, "vendor", "dhcp-vendor")
 	add(perLink, (*section).leaseTime, "leasetime", "dhcp-leasetime")
+	add(addsUp, (*section).leaseIgnore, "lease-ignore")
+	add(perFamily, (*section).leaseTable, "lease-table")
 	add(addsUp, (*section).nameservers, "dns-nameservers", "dns-nameserver")
 	add(addsUp, (*section).search, "dns-search", "dns-domain")
 

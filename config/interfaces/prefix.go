@@ -31,9 +31,7 @@ func (s *section) applyAddresses() {
 			s.link.Addresses = append(s.link.Addresses, a)
 		}
 	}
-	for _, g := range s.gateways {
-		s.link.Gateways = append(s.link.Gateways, model.Route{To: model.FamilyOf(g.addr).Default(), Via: g.addr, Metric: s.metric, Label: s.label})
-	}
+	s.addRoutes(s.gateways)
 }
 
 func isKernelLoopback(a model.Address) bool {
@@ -58,7 +56,7 @@ func (s *section) dropsLeftovers() bool {
 		s.warn(w.pos, "address %s under the %s method %s", w.addr, s.method, verdict)
 	}
 	for _, g := range s.gateways {
-		s.warn(g.pos, "gateway %s under the %s method %s", g.addr, s.method, verdict)
+		s.warn(g.pos, "gateway %s under the %s method %s", g.Via, s.method, verdict)
 	}
 	if drop {
 		s.gateways = nil
@@ -184,19 +182,11 @@ func (s *setup) settleAddresses() {
 		}
 		return addressKey{a.Prefix, a.Peer}
 	})
-	type gatewayKey struct {
-		via    netip.Addr
-		metric int64
-	}
-	d.Gateways = list.UniqueBy(d.Gateways, func(g model.Route) gatewayKey {
-		if g.Metric == nil {
-			return gatewayKey{g.Via, -1}
-		}
-		return gatewayKey{g.Via, int64(*g.Metric)}
-	})
+	d.Gateways = joinGateways(d.Gateways)
 	stranded := [2]bool{s.lost[model.IPv4] && !d.DHCP4, s.lost[model.IPv6] && d.IPv6 == model.IPv6Unasked}
 	for _, a := range d.Addresses {
 		stranded[model.FamilyOf(a.Prefix.Addr())] = false
 	}
 	d.Gateways = slices.DeleteFunc(d.Gateways, func(g model.Route) bool { return stranded[model.FamilyOf(g.Via)] })
+	s.settleRoutes(stranded)
 }

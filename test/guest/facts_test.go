@@ -196,6 +196,16 @@ var otherFacts = map[string]func(t *testing.T, m *lab.Machine, rest string) stri
 	"sysctl": func(_ *testing.T, m *lab.Machine, name string) string {
 		return strings.TrimSpace(m.ReadFile("/proc/sys/" + name))
 	},
+	// table lists a table's IPv4 routes, and rules the rules that look in it.
+	"table": func(_ *testing.T, m *lab.Machine, id string) string {
+		return oneLine(m.Sh("ip route show table " + id + " | sed 's/ proto .*//'"))
+	},
+	"rules": func(_ *testing.T, m *lab.Machine, id string) string {
+		return oneLine(m.Sh("ip rule show table " + id + " | sed 's/ lookup .*//'"))
+	},
+	"gateway": func(_ *testing.T, m *lab.Machine, table string) string {
+		return oneLine(m.Sh("ip route show default table " + table + " | cut -d' ' -f3"))
+	},
 	"remotes": func(_ *testing.T, m *lab.Machine, link string) string {
 		return words(m.Sh("bridge fdb show dev " + link + " | awk '/^00:00:00:00:00:00/ {print $3}' | sort"))
 	},
@@ -228,6 +238,10 @@ var otherFacts = map[string]func(t *testing.T, m *lab.Machine, rest string) stri
 		}
 		return "false"
 	},
+}
+
+func oneLine(text string) string {
+	return strings.Join(strings.Fields(strings.ReplaceAll(strings.TrimSpace(text), "\n", "; ")), " ")
 }
 
 // status is Machine.Status without the cost of starting a program.

@@ -51,9 +51,10 @@ type Link struct {
 	Sysctls     []Sysctl
 
 	Addresses []Address
-	// Gateways are default routes.
+	// Gateways are default routes of the main table, each with a next hop. Routes may hold such a route too, from rd.route=.
 	Gateways []Route
 	Routes   []Route
+	Rules    []Rule
 	DNS      DNS
 	// CheckInterval is the time between two checks of a gateway, where there is another way out.
 	// Zero is the default of one second.
@@ -66,6 +67,8 @@ type Link struct {
 	// FirstLeaseOnly ends the search on the other NICs of an EveryNIC link once one has a lease.
 	FirstLeaseOnly bool
 	DHCP           DHCPOptions
+	// Leases is indexed by the family.
+	Leases [2]LeaseUse
 
 	// Ifupdown is zero for a link that no interfaces file names.
 	Ifupdown Ifupdown
@@ -238,17 +241,6 @@ type Address struct {
 	// Preferred is the preferred lifetime. Nil is for ever.
 	Preferred *time.Duration
 	Pos       Pos
-}
-
-// Route leaves by the link that holds it.
-type Route struct {
-	To netip.Prefix `json:"to"`
-	// Via is the zero Addr for an on-link route.
-	Via netip.Addr `json:"via,omitzero"`
-	// Metric is nil where netup chooses it.
-	Metric *uint32 `json:"-"`
-	// Label is the alias that the route belongs to.
-	Label string `json:"-"`
 }
 
 // DHCPOptions are what a client sends, and how its routes rank.

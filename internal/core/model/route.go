@@ -1,0 +1,147 @@
+package model
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+)
+
+// The kernel's own routing tables. The main one is zero here, so that it is the default; its number 254 is never used.
+const (
+	TableMain    uint32 = 0
+	TableDefault uint32 = 253
+	TableLocal   uint32 = 255
+)
+
+// RouteType says what a route or a rule does with a packet.
+type RouteType uint8
+
+// The route types. A Unicast rule looks the packet up in its table.
+const (
+	Unicast RouteType = iota
+	Blackhole
+	Unreachable
+	Prohibit
+)
+
+func (t RouteType) String() string {
+	return [...]string{"unicast", "blackhole", "unreachable", "prohibit"}[t]
+}
+
+// Route is there while the link that holds it is up. A Unicast route leaves by that link, and
+// only such a route has a Via, a Source or an MTU.
+type Route struct {
+	To netip.Prefix `json:"to"`
+	// Via is the zero Addr for an on-link route.
+	Via netip.Addr `json:"via,omitzero"`
+
+	// A stored lease has none of the fields below.
+
+	// Metric is nil where netup chooses it.
+	Metric *uint32   `json:"-"`
+	Table  uint32    `json:"-"`
+	Type   RouteType `json:"-"`
+	// Source is the address that packets from this host get, unless it is zero.
+	Source netip.Addr `json:"-"`
+	// MTU is zero where the link's holds.
+	MTU int `json:"-"`
+	// OnLink says that Via is on the link even if it is in none of the link's subnets. Each of a link's Gateways is.
+	OnLink bool `json:"-"`
+	// Label is the alias that the route belongs to.
+	Label string `json:"-"`
+}
+
+// IsGateway reports whether it is a default route of the main table, with a next hop.
+func (r Route) IsGateway() bool { return r.To.Bits() == 0 && r.Table == TableMain && r.Via.IsValid() }
+
+// String returns the route in the words of "ip route".
+func (r Route) String() string {
+	var p phrase
+	p.add(r.Type != Unicast, r.Type)
+	p.add(true, r.To)
+	p.add(r.Via.IsValid(), "via ", r.Via)
+	return strings.Join(append(p, r.Details()...), " ")
+}
+
+// Details returns the parts of String that follow the next hop.
+func (r Route) Details() []string {
+	var p phrase
+	p.add(r.Table != TableMain, "table ", r.Table)
+	p.add(r.Source.IsValid(), "src ", r.Source)
+	if r.Metric != nil {
+		p.add(true, "metric ", *r.Metric)
+	}
+	p.add(r.MTU != 0, "mtu ", r.MTU)
+	p.add(r.OnLink, "onlink")
+	return p
+}
+
+// Rule is a routing policy rule. It is there while the link that holds it is up, but is not tied
+// to that link's packets. A selector with its zero value matches every packet.
+type Rule struct {
+	Family Family
+	// Priority is always set: the reader numbers the rules that state none.
+	Priority uint32
+	From, To netip.Prefix
+	// IIF and OIF are names of links, which need not exist.
+	IIF, OIF string
+	// Mask is zero where all the bits of a Mark count.
+	Mark, Mask uint32
+	// Invert makes the rule take the packets that the selectors do not.
+	Invert bool
+
+	Type RouteType
+	// Table is the one that a Unicast rule looks in.
+	Table uint32
+	// Label is the alias that the rule belongs to.
+	Label string
+}
+
+// String returns the rule in the words of "ip rule".
+func (r Rule) String() string {
+	var p phrase
+	p.add(true, "priority ", r.Priority)
+	p.add(r.Invert, "not")
+	p.add(r.From.IsValid(), "from ", r.From)
+	p.add(!r.From.IsValid() && !r.To.IsValid(), "from ", r.Family.Default())
+	p.add(r.To.IsValid(), "to ", r.To)
+	p.add(r.IIF != "", "iif ", r.IIF)
+	p.add(r.OIF != "", "oif ", r.OIF)
+	p.add(r.Mask == 0 && r.Mark != 0, fmt.Sprintf("fwmark %#x", r.Mark))
+	p.add(r.Mask != 0, fmt.Sprintf("fwmark %#x/%#x", r.Mark, r.Mask))
+	p.add(r.Type != Unicast, r.Type)
+	p.add(r.Type == Unicast && r.Table == TableMain, "table main")
+	p.add(r.Type == Unicast && r.Table != TableMain, "table ", r.Table)
+	return strings.Join(p, " ")
+}
+
+// phrase collects the parts of a line.
+type phrase []string
+
+func (p *phrase) add(present bool, part ...any) {
+	if present {
+		*p = append(*p, fmt.Sprint(part...))
+	}
+}
+
+// LeaseUse says what netup takes of one family's lease, beside its addresses. For IPv6 it covers
+// router advertisements too. The zero LeaseUse takes all.
+type LeaseUse struct {
+	// IgnoreGateway is for the default route, and IgnoreRoutes for the others that the lease lists.
+	IgnoreGateway, IgnoreRoutes bool
+	// IgnoreDNS is for the name servers and the search domains.
+	IgnoreDNS bool
+	IgnoreMTU bool
+	// Table gets the routes, the default one included.
+	Table uint32
+}
+
+// Ignored returns the words for what is ignored: gateway, routes, dns and mtu.
+func (u LeaseUse) Ignored() []string {
+	var p phrase
+	p.add(u.IgnoreGateway, "gateway")
+	p.add(u.IgnoreRoutes, "routes")
+	p.add(u.IgnoreDNS, "dns")
+	p.add(u.IgnoreMTU, "mtu")
+	return p
+}
