@@ -8,11 +8,11 @@ import (
 
 func TestEachErrorNamesTheLinksThatItHarms(t *testing.T) {
 	for _, c := range []struct{ file, args, want string }{
-		{"auto a; iface a inet static; adress 192.0.2.2/24", "", "a"},
+		{"auto a; iface a inet static; addrss 192.0.2.2/24", "", "a"},
 		{"auto eht0; iface eth0 inet dhcp", "", "eht0 eth0"},
 		{"auto eth0 eth1; iface eth0 inet dhcp", "", "eth1"},
 		{"allow-hotplug eht0; iface eth0 inet dhcp", "", "eht0 eth0"},
-		{"auto a=wrok; iface work inet dhcp", "", "a work"},
+		{"auto a=wprk; iface work inet dhcp", "", "a work"},
 		{"allow-hotplg a b; iface a; iface b", "", "a b"},
 		{"atuo a; iface a", "", "a"},
 		{"iface a; atuo b; iface b", "", "b"},

@@ -55,7 +55,7 @@ func TestLines(t *testing.T) {
 		{"a backslash at the very end", `iface a; mtu 1400 \`, "a mtu:1400", nil},
 		{"underscores", "iface a; dns_search x; ip6_forward on", "a IPv6.forwarding=1 dns{[] [x]}", nil},
 		{"case matters", "iface a; MTU 1400", "a", []string{`2: error: unknown option "MTU"; did you mean "mtu"?`}},
-		{"a near miss", "iface a; adress 192.0.2.2/24; gateway 192.0.2.1", "a BROKEN", []string{`2: error: unknown option "adress"; did you mean "address"?`}},
+		{"a near miss", "iface a; addrss 192.0.2.2/24; gateway 192.0.2.1", "a BROKEN", []string{`2: error: unknown option "addrss"; did you mean "address"?`}},
 		{"one that a command reads", "iface a; address6 x; up echo ${IF_ADDRESS6}", "a", []string{"2: warning: unknown option"}},
 		{"another tool's option", "iface a; forward-ipv4-mc yes; link-speed 1000", "a", []string{"2: warning: unknown option", "3: warning: unknown option"}},
 		{"no value", "iface a; mtu; gateway # none", "a", []string{`2: error: "mtu" has no value`, `3: error: "gateway" has no value`}},

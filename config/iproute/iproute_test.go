@@ -43,7 +43,7 @@ func TestRoutes(t *testing.T) {
 		"198.51.100.7/24":                     "!write 198.51.100.0/24 for the network",
 		"198.51.100.0/33":                     "!prefix length",
 		"198.51.100.0/24 192.0.2.1":           `!does not take "192.0.2.1"`,
-		"defualt via 192.0.2.1":               `!did you mean "default"`,
+		"defailt via 192.0.2.1":               `!did you mean "default"`,
 		"default vai 192.0.2.1":               `!did you mean "via"`,
 		"default via":                         "!needs a value",
 		"default via 192.0.2.1 via 192.0.2.2": "!keep one",

@@ -9,7 +9,7 @@ func TestASlipOfThePenIsNotApplied(t *testing.T) {
 	t.Parallel()
 	_, m, _ := online(t, "")
 	before := m.Run("ip", "-4", "address")
-	for slip, fix := range map[[2]string]string{{"address", "adress"}: `did you mean "address"?`, {"auto eth0", "auto eht0"}: `did you mean "eth0"?`} {
+	for slip, fix := range map[[2]string]string{{"address", "addrss"}: `did you mean "address"?`, {"auto eth0", "auto eht0"}: `did you mean "eth0"?`} {
 		m.Configure(strings.Replace(staticEth0, slip[0], slip[1], 1))
 		expect(t, m.Netup("reload"), 1, "nothing was changed", fix)
 	}
