@@ -78,13 +78,14 @@ func (s *Sources) plan(files interfaces.Files, ibft func() cmdline.IBFT) *kind.P
 		link.CheckInterval = cmp.Or(link.CheckInterval, g.CheckInterval)
 	}
 	g.Problems = inReadingOrder(g.Problems, s.Files())
+	s.markPrivate(g.Config)
 	return &kind.Plan{Config: g.Config, Specs: specs}
 }
 
 // layers reads each source, and ranks it.
 func (s *Sources) layers(files interfaces.Files, ibft func() cmdline.IBFT, all []kind.Kind) []*model.Layer {
 	const argsWhenBooted, fileRank, argsInInitramfs = 1, 2, 3
-	file := &model.Layer{Config: interfaces.Parse(cmp.Or(s.path, DefaultFile), files, all), Rank: fileRank, Wins: "the file wins on a booted system"}
+	file := &model.Layer{Config: s.parse(files), Rank: fileRank, Wins: "the file wins on a booted system"}
 	args := &model.Layer{Config: cmdline.Parse(s.cmdline, ibft, all), Rank: argsWhenBooted, Wins: "the kernel arguments win in the initramfs"}
 	args.Problems = slices.Concat(s.cmdlineProblems, args.Problems)
 	if s.initramfs {

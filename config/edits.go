@@ -13,7 +13,7 @@ import (
 // Reread returns the files as they are on disk now. If none has changed it returns s itself,
 // without the cost of parsing them.
 func (s *Sources) Reread() *Sources {
-	if s.unchanged() {
+	if len(s.loans) == 0 && s.unchanged() {
 		return s
 	}
 	fresh := &Sources{path: s.path}
@@ -32,10 +32,16 @@ func (s *Sources) FirstEdit(old *Sources) string {
 	if s == old {
 		return ""
 	}
-	now, before := s.essences(), old.essences()
-	for _, f := range slices.Concat(s.files, old.files) {
-		if now[f.Path] != before[f.Path] {
-			return string(f.Path)
+	if len(old.loans) > 0 && sameMeaning(s.parseStored(), old.parseStored()) {
+		return ""
+	}
+	now := s.essences()
+	for _, version := range old.withLenders() {
+		before := version.essences()
+		for _, f := range slices.Concat(s.files, version.files) {
+			if now[f.Path] != before[f.Path] {
+				return string(f.Path)
+			}
 		}
 	}
 	return ""

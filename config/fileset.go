@@ -6,6 +6,6 @@ func (s *Sources) FileDigest() string { return (&Sources{}).WithFiles(s).Digest(
 // WithFiles returns the kernel arguments of s with the files of other.
 func (s *Sources) WithFiles(other *Sources) *Sources {
 	mixed := *s
-	mixed.path, mixed.files, mixed.listings = other.path, other.files, other.listings
+	mixed.path, mixed.files, mixed.listings, mixed.loans = other.path, other.files, other.listings, other.loans
 	return &mixed
 }

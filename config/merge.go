@@ -120,6 +120,7 @@ func takeTuning(to, from *model.Link) {
 	to.Settings, to.Sysctls = slices.Concat(from.Settings, to.Settings), slices.Concat(from.Sysctls, to.Sysctls)
 	to.Ifupdown.Stanzas = slices.Concat(from.Ifupdown.Stanzas, to.Ifupdown.Stanzas)
 	to.Ifupdown.Classes = slices.Concat(from.Ifupdown.Classes, to.Ifupdown.Classes)
+	to.Ifupdown.Requires = slices.Concat(from.Ifupdown.Requires, to.Ifupdown.Requires)
 	to.Ifupdown.NoAutoDown = to.Ifupdown.NoAutoDown || from.Ifupdown.NoAutoDown
 	to.Need, to.Description = cmp.Or(from.Need, to.Need), cmp.Or(to.Description, from.Description)
 	to.DNS = joinDNS(to.DNS, from.DNS)

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"hash/fnv"
 	"io/fs"
+	"slices"
 
 	"github.com/netup/netup/config/cmdline"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/linux/access"
 )
 
 // Sources is all that one Load has read. It can be stored as JSON, whatever bytes the texts hold.
@@ -21,6 +23,7 @@ type Sources struct {
 	ibft            cmdline.IBFT
 	files           []file
 	listings        []listing
+	loans           []loan
 }
 
 // file is the outcome of reading one path.
@@ -31,6 +34,8 @@ type file struct {
 	// Fault says why there is no text. Absent is set for the default file, which need not exist.
 	Fault  raw  `json:"fault,omitempty"`
 	Absent bool `json:"absent,omitempty"`
+	// Public is set when every user could read the text.
+	Public bool `json:"public,omitempty"`
 }
 
 // listing is what one shell pattern matched.
@@ -60,11 +65,12 @@ type stored struct {
 	IBFT            cmdline.IBFT    `json:"ibft,omitempty"`
 	Files           []file          `json:"files"`
 	Listings        []listing       `json:"listings,omitempty"`
+	Loans           []loan          `json:"loans,omitempty"`
 }
 
 // MarshalJSON implements json.Marshaler.
 func (s Sources) MarshalJSON() ([]byte, error) {
-	return json.Marshal(stored{raw(s.path), s.initramfs, raw(s.cmdline), s.cmdlineProblems, s.ibft, s.files, s.listings})
+	return json.Marshal(stored{raw(s.path), s.initramfs, raw(s.cmdline), s.cmdlineProblems, s.ibft, s.files, s.listings, s.loans})
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -73,7 +79,10 @@ func (s *Sources) UnmarshalJSON(data []byte) error {
 	if err := json.Unmarshal(data, &v); err != nil {
 		return err
 	}
-	*s = Sources{string(v.Path), v.Initramfs, string(v.Cmdline), v.CmdlineProblems, v.IBFT, v.Files, v.Listings}
+	if slices.ContainsFunc(v.Loans, func(l loan) bool { return l.From == nil }) {
+		return errors.New("a loan has no files")
+	}
+	*s = Sources{string(v.Path), v.Initramfs, string(v.Cmdline), v.CmdlineProblems, v.IBFT, v.Files, v.Listings, v.Loans}
 	return nil
 }
 
@@ -84,8 +93,14 @@ func (s *Sources) Digest() string {
 	for _, f := range s.files {
 		fmt.Fprintf(sum, "%q %q %d %s\n", f.Path, f.Fault, len(f.Text), f.Text)
 	}
+	for _, l := range s.loans {
+		fmt.Fprintf(sum, "%q %t %s\n", l.Names, l.LastWorking, l.From.Digest())
+	}
 	return hex.EncodeToString(sum.Sum(nil))
 }
+
+// Path returns that of the interfaces file.
+func (s *Sources) Path() string { return s.path }
 
 // Files returns the paths of the interfaces file and of those that it includes, as far as they could be read.
 func (s *Sources) Files() []string {
@@ -160,7 +175,7 @@ func (r recorder) fetch(path string, limit int) file {
 	text, err := readFile(path, limit)
 	switch {
 	case err == nil:
-		f.Text, r.identities[identity] = raw(text), true
+		f.Text, f.Public, r.identities[identity] = raw(text), access.Public(path), true
 	case path == DefaultFile && errors.Is(err, fs.ErrNotExist):
 		f.Absent = true
 	default:

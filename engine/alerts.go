@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/netup/netup/engine/internal/alert"
-	"github.com/netup/netup/engine/internal/ledger"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/reason"
 )
@@ -38,13 +37,13 @@ func (n *node) bond() *node {
 
 func (e *Engine) alertFacts(n *node) alert.Facts {
 	d := n.dev
-	f := alert.Facts{Present: d != nil, Carrying: n.carrying()}
+	f := alert.Facts{Present: d != nil, Carrying: n.carrying(), LastWorking: n.Config.LastWorking}
 	if m := n.bond(); m != nil {
 		f.Bond, f.Serves = m.Name, n.inMaster() && n.carrying() && m.carrying()
 		f.Idle = f.Serves && slices.Contains(m.dev.carrier.Idle(), d.Index)
 	}
 	if failures := n.hooks.Failures(); len(failures) > 0 {
-		f.HookFailure = ledger.Describe(failures[0])
+		f.HookFailure = e.publicFailure(n, failures[0])
 	}
 	if d == nil {
 		return f

@@ -40,6 +40,7 @@ func (e *Engine) apply(n *node, r part.Result, done func(kernel.Change, error)) 
 		default:
 			n.notes = append(n.notes, err.Error())
 		}
+		n.refused = append(n.refused, err)
 		ok, retrying = false, retrying || !retry.Lasting(err)
 	}
 	for _, line := range r.Log {

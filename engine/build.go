@@ -91,7 +91,7 @@ func (e *Engine) create(n *node) bool {
 	l := e.seen.Named(n.Name)
 	if l == nil {
 		if err != nil {
-			n.wait = part.ForLink(reason.ChangeFailed, err.Error())
+			n.wait, n.refused = part.ForLink(reason.ChangeFailed, err.Error()), append(n.refused, err)
 		}
 		return false
 	}

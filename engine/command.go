@@ -31,12 +31,10 @@ func (e *Engine) Hold(now clock.Instant, names []string, hold world.Hold) error 
 	return nil
 }
 
-// Started reports whether all the links or aliases are meant to be up already.
-func (e *Engine) Started(names []string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool {
-		n := e.find(name)
-		return n == nil || !n.Active || n.Config.Broken || n.Config.Idle(name)
-	})
+// Started reports whether a link or an alias is meant to be up already, and has its device.
+func (e *Engine) Started(name string) bool {
+	n := e.find(name)
+	return n != nil && n.Active && n.dev != nil && !n.Config.Broken && !n.Config.Idle(name)
 }
 
 // Mark is taken before a request, for Settled.
@@ -69,6 +67,25 @@ func (e *Engine) Settled(mark int, names []string) (bool, error) {
 		errs = append(errs, e.trouble(n)...)
 	}
 	return true, errors.Join(errs...)
+}
+
+// Failures returns the hooks that have failed since the mark, and the changes that the kernel refuses now. It is for root.
+func (e *Engine) Failures(mark int) error {
+	var errs []error
+	for _, f := range e.jobs.failed {
+		if f.job > mark {
+			errs = append(errs, fmt.Errorf("%s: %s", f.link, ledger.Describe(f.HookFailure)))
+		}
+	}
+	for _, n := range e.all() {
+		for _, err := range n.refused {
+			errs = append(errs, fmt.Errorf("%s: %w", n.label(), err))
+		}
+		if n.wait.Code == reason.NameTaken || n.wait.Code == reason.EnslavedElsewhere {
+			errs = append(errs, fmt.Errorf("%s: %s", n.label(), n.wait.Text))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 func hookRuns(n *node, mark int, next func(*node) []*node) bool {

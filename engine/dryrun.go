@@ -59,7 +59,10 @@ func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
 		for _, job := range jobs {
 			n := twin.jobs.running[job.ID]
 			for _, h := range job.Hooks {
-				add(n.label(), ledger.DescribeRun(h), h.Phase >= model.PreDown && h.Command != "")
+				whole, public := ledger.DescribeRun(h)
+				if add(n.label(), whole, h.Phase >= model.PreDown && h.Command != ""); h.Stanza.Private || e.private(n) {
+					found[len(found)-1].PublicText = public
+				}
 			}
 			if n.Config.MadeByHook && job.Hooks[0].Phase == model.PreUp && n.dev == nil {
 				_ = w.Apply(kernel.Create{Name: n.Name}) // it fails only if the link is there

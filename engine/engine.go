@@ -79,6 +79,9 @@ type Engine struct {
 	waits []world.Condition
 	ways  ways
 
+	// concealed is set while a file is more private than when it was read.
+	concealed bool
+
 	// followAt is when the links are told that the machine has come online.
 	followAt clock.Instant
 	// dismantledAt is when netup itself last took something apart.

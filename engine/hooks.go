@@ -15,6 +15,19 @@ type jobs struct {
 	waiting []world.HookJob
 	// running holds the node of each job, the waiting ones too.
 	running map[int]*node
+	// failed are the latest failures. They outlast their link, whose down hooks may fail as a reload removes it.
+	failed []failedHook
+}
+
+type failedHook struct {
+	job  int
+	link string
+	world.HookFailure
+}
+
+func (j *jobs) noteFailure(job int, link string, f world.HookFailure) {
+	const kept = 100
+	j.failed = append(j.failed[max(0, len(j.failed)+1-kept):], failedHook{job, link, f})
 }
 
 // listHooks tells the ledger which hooks are wanted, unless it knows.
@@ -66,9 +79,9 @@ func (e *Engine) startJobs() {
 }
 
 // HookOutput says what a running job is doing, for the status.
-func (e *Engine) HookOutput(id int, text string) {
+func (e *Engine) HookOutput(id int, p world.HookProgress) {
 	if n := e.jobs.running[id]; n != nil {
-		n.hooks.Output(text)
+		n.hooks.Output(p)
 		e.dirty.push(n)
 	}
 }
@@ -86,7 +99,8 @@ func (e *Engine) HooksDone(now clock.Instant, id int, failures []world.HookFailu
 		failures = nil
 	}
 	for _, f := range failures {
-		e.say(status.LevelError, n.label(), ledger.Describe(f))
+		e.say(status.LevelError, n.label(), e.publicFailure(n, f))
+		e.jobs.noteFailure(id, n.label(), f)
 	}
 	var owned []kernel.Route
 	if n.dev != nil {

@@ -50,6 +50,8 @@ type node struct {
 	wait  part.Wait
 	notes []string
 	wake  clock.Instant
+	// refused are the changes that have failed during the visit.
+	refused []error
 	// timer is the node's place in the heap of timers, and job the ID of its hook job.
 	timer, job int
 	// shown is what its neighbours have last been told.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/netup/netup/engine/internal/ledger"
 	"github.com/netup/netup/engine/internal/online"
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/engine/internal/publish"
@@ -35,7 +34,7 @@ func (e *Engine) Status(now clock.Instant) *status.Status {
 		s.DNS, s.Search = list.Add(s.DNS, source.Servers...), list.Add(s.Search, source.Search...)
 	}
 	for _, p := range e.plan.Problems {
-		s.Problems = append(s.Problems, p.String())
+		s.Problems = append(s.Problems, e.publicProblem(p).String())
 	}
 	if s.Problems = append(s.Problems, e.renames.Problems()...); publishErr != nil {
 		s.Problems = append(s.Problems, model.Printable(publishErr.Error()))
@@ -72,9 +71,9 @@ func (e *Engine) linkStatus(n *node, machine online.Machine) status.Link {
 func (e *Engine) notes(n *node, j online.Judgement) []string {
 	notes := slices.Clone(n.notes)
 	for _, f := range n.hooks.Failures() {
-		notes = append(notes, ledger.Describe(f))
+		notes = append(notes, e.publicFailure(n, f))
 	}
-	if _, running := n.hooks.Job(); running != "" && j.Wait.Code != reason.HookRunning {
+	if _, running := n.hooks.Job(e.private(n)); running != "" && j.Wait.Code != reason.HookRunning {
 		notes = append(notes, running)
 	}
 	switch {

@@ -25,7 +25,7 @@ func (e *Engine) roleFacts(n *node) online.Role {
 // judge gives the online rule the facts of a link.
 func (e *Engine) judge(n *node) {
 	f := online.Link{Role: e.roleFacts(n), Device: n.link(), Built: n.builder.Ready(), Joined: n.inMaster(), Blocked: n.wait, Hops: n.hops(), Leases: n.leases()}
-	f.Hooks.Phase, f.Hooks.Running = n.hooks.Job()
+	f.Hooks.Phase, f.Hooks.Running = n.hooks.Job(e.private(n))
 	f.Hooks.WentUp = n.hooks.WentUp()
 	f.Hooks.UpDue = (!n.hooks.WentUp() || n.hooks.Running()) && !e.start.NoHooks && n.Config.HasCommand(model.PostUp)
 	if d := n.dev; d != nil {

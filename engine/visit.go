@@ -21,7 +21,7 @@ func (e *Engine) visit(n *node) {
 	}
 	// A neighbour may have seen what an event did to the link, also if this visit undoes it.
 	disturbed := n.outward() != n.shown
-	n.wake, n.wait, n.notes = clock.Never, part.Wait{}, nil
+	n.wake, n.wait, n.notes, n.refused = clock.Never, part.Wait{}, nil, nil
 	if n.leaving() {
 		e.takeDown(n)
 	} else {
@@ -63,7 +63,10 @@ func (e *Engine) dirtyAround(n *node) {
 // bringUp works through a link's stages, as far as they can go now.
 func (e *Engine) bringUp(n *node) {
 	if n.Config.Broken {
-		n.wait = part.ForLink(reason.BadConfiguration, e.firstError(n))
+		n.wait = part.ForLink(reason.BadConfiguration, `its configuration has an error; see "netup check"`)
+		if p, found := e.firstError(n); found {
+			n.wait.Text = errorText(e.publicProblem(p))
+		}
 		return
 	}
 	possible := e.possible(n)
@@ -98,14 +101,16 @@ func (e *Engine) bringUp(n *node) {
 	_ = e.runHooks(n, model.PostDown, true) || empty || e.runHooks(n, model.PostUp, true)
 }
 
-func (e *Engine) firstError(n *node) string {
+func (e *Engine) firstError(n *node) (first model.Problem, found bool) {
 	for _, p := range e.plan.Problems {
 		if p.Link == n.Name && p.Severity == model.Error {
-			return fmt.Sprintf("%s: %s", p.Pos, p.Text)
+			return p, true
 		}
 	}
-	return "its configuration has an error; see \"netup check\""
+	return first, false
 }
+
+func errorText(p model.Problem) string { return fmt.Sprintf("%s: %s", p.Pos, p.Text) }
 
 // takeDown removes all that netup has put on a link that should not be up, in the order of ifdown.
 func (e *Engine) takeDown(n *node) {

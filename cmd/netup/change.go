@@ -44,7 +44,8 @@ restarts, until 'netup up' or the next boot. Needs root.`,
 		summary: "apply what has changed in the configuration",
 		about: `Reads the configuration again, and applies the difference and nothing else.
 A file with errors is refused, and the running configuration stays. Changes
-that interrupt traffic are marked with "!". Needs root.`,
+that interrupt traffic are marked with "!". It fails if a change or a hook
+fails; the rest is applied all the same. Needs root.`,
 		examples: []example{
 			{"netup reload --dry-run", "see what would change"},
 			{"netup reload --revert-after 60s", "apply it, and go back unless 'netup confirm' follows within a minute"},
@@ -134,7 +135,7 @@ func setupReload(flags *flag.FlagSet) func([]string) error {
 
 func reload(dryRun bool, revertAfter time.Duration) error {
 	changes, err := admin.Reload(context.Background(), dryRun, revertAfter)
-	if err != nil {
+	if err != nil && len(changes) == 0 {
 		return err
 	}
 	text := differences(changes, dryRun)
@@ -143,7 +144,7 @@ func reload(dryRun bool, revertAfter time.Duration) error {
 			text += fmt.Sprintf("This is taken back in %s, unless you run 'netup confirm'.\n", render.Span(s.RevertAt-s.Now))
 		}
 	}
-	return show(text)
+	return errors.Join(show(text), err)
 }
 
 func differences(changes []world.Difference, dryRun bool) string {

@@ -148,6 +148,6 @@ func (r *reader) join(c claim) {
 	}
 	c.member.memberOf, c.member.carries = c.kind, true
 	if c.member.master == nil {
-		c.member.master = c.master
+		c.member.master, c.member.Ifupdown.Master = c.master, c.master.Name
 	}
 }

@@ -33,6 +33,7 @@ func (d *draft) standsOn(name string) bool {
 // requires warns of a link that the option does not start.
 func (s *section) requires(o model.Option) error {
 	for name := range items(o.Value) {
+		s.link.Ifupdown.Requires = append(s.link.Ifupdown.Requires, name)
 		switch other := s.drafts[name]; {
 		case other == nil:
 			s.warn(o.Pos, "requires %s has no effect, since it has no iface stanza%s", value.Quote(name), s.nameHint(name))

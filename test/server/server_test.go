@@ -60,6 +60,13 @@ func (s *server) crash() {
 	s.start()
 }
 
+// restart stops the daemon, as systemctl does, and starts another.
+func (s *server) restart() {
+	s.t.Helper()
+	s.daemon.Stop()
+	s.start()
+}
+
 func (s *server) reload(interfaces string, flags ...string) string {
 	s.t.Helper()
 	s.Configure(interfaces)

@@ -18,6 +18,8 @@ type Facts struct {
 	Present, Carrying bool
 	// HookFailure describes the first hook that has failed.
 	HookFailure string
+	// LastWorking is set when it has the configuration that last worked, and not that of the file.
+	LastWorking bool
 	// Overdue is a lease that is past its rebinding time.
 	Overdue *proto.Lease
 	// Conflict describes a static address that another host has.
@@ -55,6 +57,7 @@ func (l *Link) Causes(f Facts) (causes []Cause) {
 		add(true, reason.MemberInactive, "has carrier, but is outside the active aggregator of "+f.Bond+"; see the switch's LACP group")
 	}
 	add(f.HookFailure != "", reason.HookFailed, f.HookFailure)
+	add(f.LastWorking, reason.LastWorkingConfig, `is up as it last worked, since an error in the file would cut it off; see "netup check"`)
 	add(f.Conflict != "", reason.AddressConflict, f.Conflict)
 	if f.Overdue != nil {
 		add(true, reason.LeaseOverdue, fmt.Sprintf("no server has renewed the lease of %s, which will run out", f.Overdue.Address()))

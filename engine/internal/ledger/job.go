@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/netup/netup/engine/internal/part"
@@ -18,7 +17,7 @@ type job struct {
 	hasCommand bool
 	// mayFail is set for down commands whose work the kernel has done already.
 	mayFail bool
-	output  string
+	output  world.HookProgress
 	// routes are netup's that the link had when the job began, and downs its count of downs then.
 	routes []kernel.Route
 	downs  int
@@ -33,16 +32,28 @@ func (l *Ledger) Resume(phase model.Phase) { l.job = &job{phase: phase, hasComma
 // Counts reports whether the running job's failures are worth telling of.
 func (l *Ledger) Counts() bool { return !l.job.mayFail }
 
-// Job returns the phase of the running job, and a line on what it does. The line is empty if none runs.
-func (l *Ledger) Job() (model.Phase, string) {
-	if l.job == nil {
+// Job returns the phase of the running job, and a line on what it does that any user may see. The
+// line is empty if none runs. With private, it hides the command even if the job does not ask for that.
+func (l *Ledger) Job(private bool) (model.Phase, string) {
+	switch j := l.job; {
+	case j == nil:
 		return 0, ""
+	case j.output.Text != "" && (private || j.output.Private):
+		return j.phase, j.phase.String() + " hook is running" + onlyRoot
 	}
-	return l.job.phase, l.job.phase.String() + " hook is running" + part.After(": ", l.job.output)
+	return l.job.phase, l.WholeJob()
+}
+
+// WholeJob returns Job's line for root.
+func (l *Ledger) WholeJob() string {
+	if l.job == nil {
+		return ""
+	}
+	return l.job.phase.String() + " hook is running" + part.After(": ", l.job.output.Text)
 }
 
 // Output notes what the running job has last printed.
-func (l *Ledger) Output(text string) { l.job.output = text }
+func (l *Ledger) Output(p world.HookProgress) { l.job.output = p }
 
 // JobStarts notes which of netup's routes the link has as the job begins.
 func (l *Ledger) JobStarts(link *observed.Link, owned []kernel.Route) {
@@ -66,17 +77,4 @@ func (l *Ledger) JobDone(failures []world.HookFailure, link *observed.Link, cfg 
 		}
 	}
 	return j.hasCommand
-}
-
-// Describe returns a line on a failure.
-func Describe(f world.HookFailure) string {
-	return model.Printable(fmt.Sprintf("%s hook %q: %s", f.Phase, f.Command, f.Error) + part.After(": ", f.Output))
-}
-
-// DescribeRun says what running a hook means, for a dry run.
-func DescribeRun(h world.Hook) string {
-	if h.Command == "" {
-		return fmt.Sprintf("run the %s scripts", h.Phase)
-	}
-	return fmt.Sprintf("run %s command %q", h.Phase, h.Command)
 }

@@ -48,27 +48,27 @@ func (l *Ledger) Unlist() { l.listed = nil }
 func (l *Ledger) List(stanzas []*model.Stanza, scripts Scripts) {
 	var all []entry
 	repeats := map[string]int{}
-	add := func(s *model.Stanza, phase model.Phase, command string) {
+	add := func(s *model.Stanza, phase model.Phase, c model.Command) {
 		stanza := s.Iface + " " + s.Family + " " + s.Method
-		key := stanza + " " + phase.String() + " " + command
+		key := stanza + " " + phase.String() + " " + c.Text
 		repeats[key]++
 		h := fnv.New64a()
 		_, _ = h.Write([]byte(strconv.Itoa(repeats[key]) + " " + key))
-		all = append(all, entry{world.Hook{Stanza: s, Phase: phase, Command: command}, strconv.FormatUint(h.Sum64(), 16), stanza})
+		all = append(all, entry{world.Hook{Stanza: s, Phase: phase, Command: c.Text, Pos: c.Pos}, strconv.FormatUint(h.Sum64(), 16), stanza})
 	}
 	for _, s := range stanzas {
 		for phase := model.PreUp; phase <= model.PostDown; phase++ {
 			folder := !s.NoScripts && scripts[phase]
 			if folder && phase >= model.PreDown {
-				add(s, phase, "")
+				add(s, phase, model.Command{})
 			}
 			for _, c := range s.Commands {
 				if c.Phase == phase {
-					add(s, phase, c.Text)
+					add(s, phase, c)
 				}
 			}
 			if folder && phase < model.PreDown {
-				add(s, phase, "")
+				add(s, phase, model.Command{})
 			}
 		}
 	}

@@ -30,7 +30,7 @@ type backend struct {
 	release chan struct{}
 }
 
-func (b *backend) Status(context.Context) (*client.Status, error) {
+func (b *backend) Status(context.Context, bool) (*client.Status, error) {
 	return &client.Status{Online: true}, nil
 }
 

@@ -98,7 +98,7 @@ func decode(line []byte) (req rpc.Request, err error) {
 func (c *session) status(ctx context.Context) error {
 	var line []byte
 	encode := func() error {
-		status, err := c.server.backend.Status(ctx)
+		status, err := c.server.backend.Status(ctx, c.root)
 		if err == nil {
 			line, err = json.Marshal(rpc.Reply[client.Status]{Data: status})
 		}

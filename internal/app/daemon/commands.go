@@ -9,20 +9,25 @@ import (
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/config"
+	"github.com/netup/netup/engine"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/world"
 )
 
 // Status implements control.Backend.
-func (d *daemon) Status(ctx context.Context) (s *client.Status, err error) {
+func (d *daemon) Status(ctx context.Context, forRoot bool) (s *client.Status, err error) {
 	d.edits.refresh(ctx)
-	if err := d.do(ctx, func() { s = d.engine.Status(clock.Now()) }); err != nil {
+	take := (*engine.Engine).Status
+	if forRoot {
+		take = (*engine.Engine).RootStatus
+	}
+	if err := d.do(ctx, func() { s = take(d.engine, clock.Now()) }); err != nil {
 		return nil, err
 	}
 	view := d.configs.view()
 	s.Started, s.Restarted, s.InitramfsUntil = d.history.Started.Seconds(), d.history.restarted.Seconds(), d.history.InitramfsUntil.Seconds()
 	s.RevertAt = view.revertAt.Seconds()
-	s.Problems = slices.Concat(view.problems, s.Problems, d.store.Problems())
+	s.Problems = slices.Concat(d.configProblems(view, forRoot), s.Problems, d.store.Problems())
 	if note := d.dns.Note(); note != "" {
 		s.Problems = append(s.Problems, note)
 	}

@@ -48,8 +48,10 @@ type configs struct {
 	// generation counts the changes, so that a timer of an earlier one does nothing.
 	generation int
 	// refused are the errors of a file that is on disk but not in force.
-	refused       []string
+	refused       faults
 	fromInitramfs bool
+	// changed has a value when there is a view that keepWorking has not seen.
+	changed chan struct{}
 
 	shown atomic.Pointer[configView]
 }
@@ -58,26 +60,12 @@ type configs struct {
 type configView struct {
 	running  *config.Sources
 	digest   string
+	refused  faults
 	problems []string
 	revertAt clock.Instant
 }
 
 func (c *configs) view() *configView { return c.shown.Load() }
-
-// fileErrors returns the errors that keep a plan from replacing inForce, which may be nil. It leaves
-// out those of the kernel arguments, which only a reboot can mend.
-func fileErrors(plan *kind.Plan, inForce *config.Sources) (lines []string) {
-	var before *model.Config
-	if inForce != nil && len(plan.Errors()) > 0 {
-		before = inForce.Plan().Config
-	}
-	for _, p := range plan.Blockers(before) {
-		if p.Pos.Arg == "" {
-			lines = append(lines, p.String())
-		}
-	}
-	return lines
-}
 
 // chooseConfig decides what a starting daemon runs. It returns the plans that were in force before it, and then that one.
 func (d *daemon) chooseConfig() []*kind.Plan {
@@ -100,8 +88,17 @@ func (d *daemon) chooseConfig() []*kind.Plan {
 	case found:
 		d.store.Delete(fallbackDocument) // the file has been edited since
 	}
-	if errs := fileErrors(plan, last.Sources); len(errs) > 0 && c.fallback == nil && sameFile && len(fileErrors(last.Sources.Plan(), nil)) == 0 {
+	switch errs := fileErrors(plan, last.Sources); {
+	case c.fallback != nil:
+	case sameFile && d.crashed():
+		// Nobody asked for this start, and the file may be half written.
+		if c.running = sources.WithFiles(last.Sources); c.running.Digest() != sources.Digest() {
+			c.refused = errs
+		}
+	case len(errs) > 0 && sameFile && len(fileErrors(last.Sources.Plan(), nil)) == 0:
 		c.running, c.refused = last.Sources, errs
+	case len(plan.Errors()) > 0:
+		c.running = d.withLastWorking(sources)
 	}
 	if c.running != sources {
 		plan = c.running.Plan()
@@ -114,7 +111,8 @@ func (d *daemon) chooseConfig() []*kind.Plan {
 		}
 	}
 	d.saveRunning()
-	for _, problem := range c.view().problems {
+	d.markAlive()
+	for _, problem := range d.configProblems(c.view(), false) {
 		d.log.print(client.LevelWarning, problem)
 	}
 	return append(plans, plan)
@@ -137,10 +135,7 @@ func (d *daemon) saveFallback() {
 
 func (d *daemon) showConfig() {
 	c := &d.configs
-	v := &configView{running: c.running, digest: c.running.Digest()}
-	if len(c.refused) > 0 {
-		v.problems = slices.Concat([]string{d.configFile() + " has changed, but the earlier configuration stays in force:"}, c.refused)
-	}
+	v := &configView{running: c.running, digest: c.running.Digest(), refused: c.refused}
 	if c.fallback != nil {
 		if v.revertAt = c.fallback.Deadline; v.revertAt == 0 {
 			v.problems = append(v.problems, fmt.Sprintf("a reload was not confirmed and has been reverted, but its file is still on disk: "+
@@ -149,6 +144,17 @@ func (d *daemon) showConfig() {
 	}
 	c.shown.Store(v)
 	d.edits.configChanged()
+	select {
+	case c.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (d *daemon) configProblems(v *configView, forRoot bool) []string {
+	if len(v.refused) == 0 {
+		return v.problems
+	}
+	return slices.Concat([]string{d.configFile() + " has changed, but the earlier configuration stays in force:"}, v.refused.lines(forRoot), v.problems)
 }
 
 // applied starts what follows from a plan that the engine now has. The caller holds mu, or is alone.
@@ -169,7 +175,7 @@ func (d *daemon) applied(plan *kind.Plan) {
 		if p.Severity == model.Error {
 			level = client.LevelError
 		}
-		d.log.print(level, p.String())
+		d.log.print(level, p.Public().String())
 	}
 	if c.fallback != nil && c.fallback.Deadline != 0 {
 		time.AfterFunc(c.fallback.Deadline.Sub(clock.Now()), func() { unlessChanged(d.revert) })

@@ -68,7 +68,7 @@ func Run(ctx context.Context, o Options) error {
 	d := &daemon{options: o, calls: make(chan func()), waiters: map[*waiter]bool{}, watchers: map[chan client.Event]bool{}}
 	d.ctx, d.stop = context.WithCancel(ctx)
 	defer d.stop()
-	d.edits = newEditWatch()
+	d.edits, d.configs.changed = newEditWatch(), make(chan struct{}, 1)
 	d.log = newLogger(o.Log)
 	defer d.log.close()
 	if d.machine, err = d.openMachine(); err != nil {
@@ -90,7 +90,9 @@ func Run(ctx context.Context, o Options) error {
 	d.configs.mu.Unlock()
 	go d.reloadOnSignal()
 	go d.watchEdits()
+	d.writing.Go(d.keepWorking)
 	d.loop()
+	d.markStopped()
 	d.finishHooks()
 	d.writing.Wait()
 	d.saveHistory(d.historyNow())

@@ -108,10 +108,12 @@ func (d *daemon) compareFiles(c *comparison) {
 	if path := c.onDisk.FirstEdit(c.running); path != "" {
 		text = path + ` has edits that are not in force; see "netup reload --dry-run"`
 	}
+	morePrivate := c.onDisk.MorePrivate(c.running)
 	d.post(func() {
 		// After a reload in the meantime, another comparison follows.
 		if d.configs.view().running == c.running {
 			d.engine.SetAlert(clock.Now(), reason.ConfigNotApplied, text)
+			d.engine.Conceal(clock.Now(), morePrivate)
 		}
 	})
 }

@@ -51,8 +51,8 @@ func (m *machine) RunHooks(job world.HookJob) {
 		// The record comes first, so that no hook runs twice if the daemon dies.
 		m.store.Flush()
 		// A hook outlives the daemon: to kill it halfway could leave anything behind.
-		failures := m.Run(context.Background(), job, func(text string) {
-			d.post(func() { d.engine.HookOutput(job.ID, text) })
+		failures := m.Run(context.Background(), job, func(p world.HookProgress) {
+			d.post(func() { d.engine.HookOutput(job.ID, p) })
 		})
 		d.post(func() { d.engine.HooksDone(clock.Now(), job.ID, failures) })
 	})

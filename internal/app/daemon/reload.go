@@ -3,8 +3,6 @@ package daemon
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,7 +21,10 @@ func (d *daemon) Reload(ctx context.Context, dryRun bool, revertAfter time.Durat
 		return differences, err
 	}
 	// Not under the lock: a hook that hangs must not keep a revert or a confirmation waiting.
-	return differences, d.settle(ctx, mark, nil)
+	if err := d.settle(ctx, mark, nil); err != nil {
+		return differences, err
+	}
+	return differences, d.failuresSince(ctx, mark)
 }
 
 func (d *daemon) reload(ctx context.Context, dryRun bool, revertAfter time.Duration) (differences []world.Difference, err error) {
@@ -36,7 +37,7 @@ func (d *daemon) reload(ctx context.Context, dryRun bool, revertAfter time.Durat
 			c.refused = errs
 			d.showConfig()
 		}
-		return nil, errors.New("the configuration has errors, so nothing was changed:\n" + strings.Join(errs, "\n"))
+		return nil, refusal{errs}
 	}
 	if err := d.do(ctx, func() { differences = d.engine.DryRun(clock.Now(), plan) }); err != nil || dryRun {
 		return differences, err
@@ -58,7 +59,7 @@ func (d *daemon) reload(ctx context.Context, dryRun bool, revertAfter time.Durat
 	if c.fallback != nil || was != nil {
 		d.saveFallback()
 	}
-	d.log.print(client.LevelInfo, fmt.Sprintf("reloading: %d changes", len(differences)))
+	d.logChanges(differences)
 	return differences, d.apply(ctx, plan, sources)
 }
 
@@ -117,7 +118,11 @@ func (d *daemon) reloadOnSignal() {
 		select {
 		case <-d.options.Reloads:
 			if _, err := d.reload(d.ctx, false, 0); err != nil {
-				for line := range strings.SplitSeq(err.Error(), "\n") {
+				text := err.Error()
+				if refused, ok := errors.AsType[refusal](err); ok {
+					text = refused.text(false)
+				}
+				for line := range strings.SplitSeq(text, "\n") {
 					d.log.print(client.LevelError, line)
 				}
 			}
@@ -125,60 +130,4 @@ func (d *daemon) reloadOnSignal() {
 			return
 		}
 	}
-}
-
-// rereadFor gives "netup up" an edited file, as ifup would read it. The file is taken whole or
-// not at all, so an edit that would interrupt another link needs a reload.
-func (d *daemon) rereadFor(ctx context.Context, links []string) error {
-	c := &d.configs
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	d.Rescan()
-	plan, sources := config.Load(d.options.Config)
-	if sources.Digest() == c.running.Digest() || (c.fallback != nil && (c.fallback.Deadline != 0 || c.fallback.Suspect == sources.FileDigest())) {
-		return nil
-	}
-	var differences []world.Difference
-	var allUp bool
-	err := d.do(ctx, func() { differences, allUp = d.engine.DryRun(clock.Now(), plan), d.engine.Started(links) })
-	if err != nil || allUp {
-		return err
-	}
-	if errs := fileErrors(plan, c.running); len(errs) > 0 {
-		// The links still come up as they were: an "ifdown; ifup" over SSH must not end halfway.
-		c.refused = errs
-		d.showConfig()
-		d.log.print(client.LevelWarning, d.configFile()+" has errors, so the earlier configuration stays in force")
-		return nil
-	}
-	involved := below(plan, links)
-	for _, diff := range differences {
-		if diff.Interrupts && !slices.Contains(involved, diff.Link) {
-			c.refused = []string{fmt.Sprintf("its edits would also interrupt %s (%s); \"netup reload\" applies them", diff.Link, diff.Text)}
-			d.showConfig()
-			return nil
-		}
-	}
-	if c.fallback != nil {
-		c.fallback = nil
-		d.saveFallback()
-	}
-	return d.apply(ctx, plan, sources)
-}
-
-// below returns the links, and all that they stand on.
-func below(plan *kind.Plan, links []string) []string {
-	lower := map[string][]string{}
-	for _, l := range plan.Links {
-		lower[l.Name] = l.Lower()
-	}
-	var all []string
-	for _, name := range links {
-		base, _, _ := strings.Cut(name, ":")
-		all = append(all, name, base)
-	}
-	for i := 0; i < len(all); i++ {
-		all = append(all, lower[all[i]]...)
-	}
-	return all
 }

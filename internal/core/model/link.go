@@ -42,6 +42,8 @@ type Link struct {
 	KeepDown bool
 	// MadeByHook marks a device that its own pre-up commands create.
 	MadeByHook bool
+	// LastWorking marks a link that is as it last worked, since an error in the file would cut it off.
+	LastWorking bool
 
 	MTU int
 	MAC MAC
@@ -84,6 +86,9 @@ type Ifupdown struct {
 	IdleAliases []string
 	// NoAutoDown spares the link when all links are taken down.
 	NoAutoDown bool
+	// Requires are the links that its "requires" options name, and Master the one that it names as its master.
+	Requires []string
+	Master   string
 }
 
 // TakesMembers reports whether it has members, by name or by pattern.

@@ -48,6 +48,16 @@ type Problem struct {
 	LeftAlone bool
 	// Text quotes the offending text, and gives the cause and the fix.
 	Text string
+	// Private is set when some user may not read the file that Text quotes.
+	Private bool
+}
+
+// Public returns the problem as any user may see it.
+func (p Problem) Public() Problem {
+	if p.Private {
+		p.Text = `the file is private; run "netup check" as root`
+	}
+	return p
 }
 
 // Harms reports whether the problem is an error that may have cost the link some of its configuration.

@@ -13,6 +13,8 @@ type Stanza struct {
 	Commands []Command
 	// NoScripts skips the if-*.d folders.
 	NoScripts bool
+	// Private is set when some user may not read one of its lines. Only root learns what its hooks are and print.
+	Private bool
 }
 
 // Awaits names a lease.

@@ -5,12 +5,13 @@ type Alert string
 
 // The alerts about a link.
 const (
-	MemberLost      Alert = "member-lost"
-	MemberInactive  Alert = "member-inactive"
-	HookFailed      Alert = "hook-failed"
-	LeaseOverdue    Alert = "lease-overdue"
-	AddressConflict Alert = "address-conflict"
-	GatewayDown     Alert = "gateway-down"
+	MemberLost        Alert = "member-lost"
+	MemberInactive    Alert = "member-inactive"
+	HookFailed        Alert = "hook-failed"
+	LeaseOverdue      Alert = "lease-overdue"
+	AddressConflict   Alert = "address-conflict"
+	GatewayDown       Alert = "gateway-down"
+	LastWorkingConfig Alert = "last-working-config"
 )
 
 // The alerts about the whole machine.

@@ -20,6 +20,8 @@ type Difference struct {
 	Link       string `json:"link,omitempty"`
 	Text       string `json:"text"`
 	Interrupts bool   `json:"interrupts,omitempty"`
+	// PublicText stands in for a Text that quotes a private file.
+	PublicText string `json:"-"`
 }
 
 // Handover is what netup does with the network as it leaves for good.

@@ -68,6 +68,16 @@ type Hook struct {
 	Stanza  *model.Stanza
 	Phase   model.Phase
 	Command string
+	// Pos is where the Command was written.
+	Pos model.Pos
+}
+
+// HookProgress is what a running job is doing.
+type HookProgress struct {
+	// Text is the command, and the end of what it has printed.
+	Text string
+	// Private is set when only root may see that.
+	Private bool
 }
 
 // HookFailure is a command or a script that failed or ran out of time.
@@ -77,6 +87,9 @@ type HookFailure struct {
 	Error   string `json:"error"`
 	// Output is the end of what it printed, safe for a terminal.
 	Output string `json:"output,omitempty"`
+	// Private is set when only root may see the command and its output. Place tells the others which hook it is.
+	Private bool   `json:"private,omitempty"`
+	Place   string `json:"place,omitempty"`
 }
 
 // HookLimit is how long one command or script may run.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/world"
+	"github.com/netup/netup/internal/linux/access"
 )
 
 const (
@@ -43,10 +44,10 @@ func New(dir, marks string) *Runner {
 	return r
 }
 
-// Run runs a job to its end, or until ctx ends. progress gets one line at the start of each
-// command and as it prints: the command and the end of its output. It may be nil, is called from
+// Run runs a job to its end, or until ctx ends. progress is called at the start of each
+// command and as it prints. It may be nil, is called from
 // several goroutines in turn, and is not called after Run has returned.
-func (r *Runner) Run(ctx context.Context, job world.HookJob, progress func(string)) (failures []world.HookFailure) {
+func (r *Runner) Run(ctx context.Context, job world.HookJob, progress func(world.HookProgress)) (failures []world.HookFailure) {
 	if len(job.Hooks) == 0 {
 		r.awaitLeftover(ctx, job.Link)
 		return nil
@@ -58,10 +59,11 @@ func (r *Runner) Run(ctx context.Context, job world.HookJob, progress func(strin
 			if ctx.Err() != nil {
 				return failures
 			}
-			out, started := newOutput(c.text, progress), func(pid int) { r.mark(job.Link, h.Phase, pid) }
-			if err := r.execute(ctx, c.argv, environment(job.Link, h), out, started); err != nil {
+			out, started := newOutput(c, progress), func(pid int) { r.mark(job.Link, h.Phase, pid) }
+			if err := r.execute(ctx, c.argv, append(environment(job.Link, h), c.env...), out, started); err != nil {
 				failures = append(failures, world.HookFailure{
 					Phase: h.Phase.String(), Command: c.text, Error: model.Printable(err.Error()), Output: out.String(),
+					Private: c.private, Place: c.place,
 				})
 			}
 		}
@@ -85,12 +87,24 @@ func (r *Runner) takeTurn(ctx context.Context) (end func()) {
 
 type command struct {
 	text string
-	argv []string
+	// place is its line in a file, or the path of a script.
+	place     string
+	private   bool
+	argv, env []string
+}
+
+// shellCommand hands a private command over in the environment, since every user can read a process's arguments.
+func shellCommand(h world.Hook) command {
+	c := command{text: model.Printable(h.Command), place: model.Printable(h.Pos.String()), private: h.Stanza.Private, argv: []string{"/bin/sh", "-c", h.Command}}
+	if c.private {
+		c.argv[2], c.env = `eval "unset NETUP_HOOK; $NETUP_HOOK"`, []string{"NETUP_HOOK=" + h.Command}
+	}
+	return c
 }
 
 func (r *Runner) commands(h world.Hook) (list []command) {
 	if h.Command != "" {
-		return []command{{model.Printable(h.Command), []string{"/bin/sh", "-c", h.Command}}}
+		return []command{shellCommand(h)}
 	}
 	if h.Stanza.NoScripts {
 		return nil
@@ -99,7 +113,7 @@ func (r *Runner) commands(h world.Hook) (list []command) {
 	for _, path := range paths {
 		// A package that was removed since the last scan is no failure.
 		if executable(path) {
-			list = append(list, command{path, []string{path}})
+			list = append(list, command{text: path, place: path, private: h.Stanza.Private || !access.Public(path), argv: []string{path}})
 		}
 	}
 	return list

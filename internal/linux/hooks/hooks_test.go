@@ -104,8 +104,8 @@ func TestTimeLimitEndsTheWholeGroup(t *testing.T) {
 
 func TestProgressShowsAHangingCommand(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	got := New("", t.TempDir()).Run(ctx, job("echo waiting; sleep 600", "false"), func(line string) {
-		if line == "echo waiting; sleep 600: waiting" {
+	got := New("", t.TempDir()).Run(ctx, job("echo waiting; sleep 600", "false"), func(p world.HookProgress) {
+		if p.Text == "echo waiting; sleep 600: waiting" {
 			cancel()
 		}
 	})
@@ -152,7 +152,7 @@ func TestHangingJobPassesItsTurnOn(t *testing.T) {
 	r.turnLimit = 10 * time.Millisecond
 	var second sync.WaitGroup
 	start := sync.OnceFunc(func() { second.Go(func() { r.Run(t.Context(), job("touch "+flag), nil) }) })
-	if got := r.Run(t.Context(), job(until(flag)), func(string) { start() }); got != nil {
+	if got := r.Run(t.Context(), job(until(flag)), func(world.HookProgress) { start() }); got != nil {
 		t.Errorf("the second job never ran: %+v", got)
 	}
 	second.Wait()

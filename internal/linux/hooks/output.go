@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/world"
 )
 
 const (
@@ -24,15 +25,15 @@ const (
 
 // output keeps the end of what a command prints.
 type output struct {
-	command  string
-	progress func(string)
+	command  command
+	progress func(world.HookProgress)
 	tail     []byte
 }
 
-func newOutput(command string, progress func(string)) *output {
-	o := &output{command: command, progress: progress}
+func newOutput(c command, progress func(world.HookProgress)) *output {
+	o := &output{command: c, progress: progress}
 	if progress != nil {
-		progress(command)
+		progress(world.HookProgress{Text: c.text, Private: c.private})
 	}
 	return o
 }
@@ -41,7 +42,7 @@ func (o *output) add(p []byte) {
 	o.tail = append(o.tail, p[max(0, len(p)-tailSize):]...)
 	o.tail = o.tail[max(0, len(o.tail)-tailSize):]
 	if o.progress != nil && len(p) > 0 {
-		o.progress(o.command + ": " + o.String())
+		o.progress(world.HookProgress{Text: o.command.text + ": " + o.String(), Private: o.command.private})
 	}
 }
 

@@ -1,0 +1,61 @@
+package config
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/netup/netup/internal/core/model"
+)
+
+// WithEditsOf returns s with the edits that disk has for those links or aliases, and for what they
+// need. It returns the files of disk if no other edit is left, and s if there is nothing to take.
+// A link for which started is true keeps its configuration, unless it is to get another master.
+// Taken lists what was read from disk.
+func (s *Sources) WithEditsOf(disk *Sources, names []string, started func(name string) bool) (mixed *Sources, taken []string) {
+	running, edited := byName(s.parseStored()), disk.parseStored()
+	links, seen := byName(edited), map[string]bool{}
+	var take func(name string)
+	take = func(name string) {
+		l := links[name]
+		if l == nil || seen[name] {
+			return
+		}
+		seen[name], taken = true, append(taken, name)
+		for _, member := range l.Members {
+			if was := running[name]; was == nil || !slices.Contains(was.Members, member) || !started(member) {
+				take(member)
+			}
+		}
+		for _, needed := range append([]string{l.Parent, l.Ifupdown.Master}, l.Ifupdown.Requires...) {
+			if running[needed] == nil || !started(needed) {
+				take(needed)
+			}
+		}
+	}
+	for _, name := range names {
+		switch base, _, _ := strings.Cut(name, ":"); {
+		case started(name):
+		case base != name && running[base] != nil && started(base):
+			if hasStanza(links[base], name) {
+				taken = append(taken, name)
+			}
+		default:
+			take(base)
+		}
+	}
+	if len(taken) == 0 {
+		return s, nil
+	}
+	mixed = s.borrow(taken, disk, false)
+	switch result := mixed.parseStored(); {
+	case sameMeaning(result, edited):
+		return s.WithFiles(disk), taken
+	case sameMeaning(result, s.parseStored()):
+		return s, taken
+	}
+	return mixed, taken
+}
+
+func hasStanza(l *model.Link, name string) bool {
+	return l != nil && slices.ContainsFunc(l.Ifupdown.Stanzas, func(s *model.Stanza) bool { return s.Iface == name })
+}

@@ -1,0 +1,34 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/core/world"
+)
+
+// logChanges lists what a reload is about to do. More users than root may read the log.
+func (d *daemon) logChanges(differences []world.Difference) {
+	d.log.print(client.LevelInfo, fmt.Sprintf("reloading: %d changes", len(differences)))
+	for _, change := range differences {
+		text := cmp.Or(change.PublicText, change.Text)
+		if change.Link != "" {
+			text = change.Link + ": " + text
+		}
+		if change.Interrupts {
+			text += " (interrupts traffic)"
+		}
+		d.log.print(client.LevelInfo, "reload: "+text)
+	}
+}
+
+// failuresSince returns the error of a reload that is in force, but has not wholly worked.
+func (d *daemon) failuresSince(ctx context.Context, mark int) error {
+	var failed error
+	if err := d.do(ctx, func() { failed = d.engine.Failures(mark) }); err != nil || failed == nil {
+		return err
+	}
+	return fmt.Errorf("the new configuration is in force, but not all of it has worked:\n%w", failed)
+}

@@ -1,0 +1,56 @@
+package daemon
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/config"
+	"github.com/netup/netup/internal/core/model"
+)
+
+// rereadFor gives "netup up" the edits of those links, as ifup would read them, and of what they need.
+// All other edits stay on disk.
+func (d *daemon) rereadFor(ctx context.Context, links []string) error {
+	c := &d.configs
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	d.Rescan()
+	onDisk, disk := config.Load(d.options.Config)
+	if disk.Digest() == c.running.Digest() || (c.fallback != nil && (c.fallback.Deadline != 0 || c.fallback.Suspect == disk.FileDigest())) {
+		return nil
+	}
+	var stopped error
+	sources, taken := c.running.WithEditsOf(disk, links, func(name string) (started bool) {
+		if err := d.do(ctx, func() { started = d.engine.Started(name) }); err != nil {
+			stopped = err
+		}
+		return started
+	})
+	if stopped != nil {
+		return stopped
+	}
+	errs := fileErrors(onDisk, c.running)
+	if !errs.harm(slices.Concat(links, taken)) {
+		if sources == c.running {
+			return nil
+		}
+		// Each version may be sound, and their mix not: a port may still be in its old bridge.
+		plan, known := sources.Plan(), fileErrors(c.running.Plan(), nil).lines(true)
+		errs = slices.DeleteFunc(fileErrors(plan, c.running), func(p model.Problem) bool { return slices.Contains(known, p.String()) })
+		if len(errs) == 0 {
+			if c.fallback != nil {
+				c.fallback = nil
+				d.saveFallback()
+			}
+			d.log.print(client.LevelInfo, "applying the edits of "+strings.Join(taken, ", "))
+			return d.apply(ctx, plan, sources)
+		}
+	}
+	// The links still come up as they were: an "ifdown; ifup" over SSH must not end halfway.
+	c.refused = errs
+	d.showConfig()
+	d.log.print(client.LevelWarning, d.configFile()+" has errors, so the earlier configuration stays in force")
+	return nil
+}
