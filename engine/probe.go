@@ -24,7 +24,7 @@ func (n *node) gateways() (found []gateway) {
 	d := n.dev
 	// A route of netup's that is being put back or moved keeps its proof.
 	for _, r := range slices.Concat(d.Defaults(model.IPv4), d.Defaults(model.IPv6), d.ip.Routes()) {
-		if r.To.Bits() != 0 || r.Table != kernel.TableMain {
+		if r.To.Bits() != 0 || r.Table != model.TableMain {
 			continue
 		}
 		found = list.Add(found, gateway{model.FamilyOf(r.To.Addr()), r.Via})

@@ -64,7 +64,7 @@ func (s *run) unusedWay(to netip.Addr, known func(l *link, via netip.Addr) bool)
 		return ""
 	}
 	for _, r := range k.routes {
-		if r.maker == byOthers || !r.To.Contains(to) || r.Type != kernel.Unicast || r.Via.IsValid() != hops[0].Via.IsValid() {
+		if r.maker == byOthers || !r.To.Contains(to) || r.Type != model.Unicast || r.Via.IsValid() != hops[0].Via.IsValid() {
 			continue
 		}
 		ways := []kernel.Route{r.Route}

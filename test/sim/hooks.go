@@ -112,7 +112,7 @@ func (s *run) runCommand(l *link, command string) error {
 		return nil
 	}
 	r := kernel.Route{To: netip.MustParsePrefix(words[1]), Table: number(options["table"]...), Metric: number(options["metric"]...), Protocol: kernel.ProtocolBoot}
-	for _, typ := range []kernel.RouteType{kernel.Blackhole, kernel.Unreachable, kernel.Prohibit} {
+	for _, typ := range []model.RouteType{model.Blackhole, model.Unreachable, model.Prohibit} {
 		if slices.Contains(options["type"], typ.String()) {
 			r.Type = typ
 			return s.kernel.addRoute(nil, r, byOthers)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/wire"
 )
 
@@ -13,7 +14,7 @@ import (
 func (k *linux) oneWayOut() bool {
 	var ways []kernel.Route
 	for _, r := range k.routes {
-		if r.To.Bits() != 0 || r.Type != kernel.Unicast {
+		if r.To.Bits() != 0 || r.Type != model.Unicast {
 			continue
 		}
 		rival := func(o kernel.Route) bool { return o.Index != r.Index || o.To == r.To && o.Via != r.Via }

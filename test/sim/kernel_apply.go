@@ -70,7 +70,7 @@ func (k *linux) apply(change kernel.Change) error {
 		k.delRule(c.Rule)
 		return nil
 	case kernel.AddRoute:
-		if c.Route.Type != kernel.Unicast {
+		if c.Route.Type != model.Unicast {
 			return k.addRouteFor(nil, c.Route, makerOf(c.Route), c.Lifetime)
 		}
 	case kernel.DelRoute:

@@ -14,7 +14,7 @@ var (
 		kernel.RuleBlackhole: kernel.Blackholed, kernel.RuleUnreachable: kernel.NoRoute, kernel.RuleProhibit: kernel.Prohibited,
 	}
 	routeOutcomes = [...]kernel.Outcome{
-		kernel.Unicast: kernel.Forwarded, kernel.Blackhole: kernel.Blackholed, kernel.Unreachable: kernel.Rejected, kernel.Prohibit: kernel.Prohibited,
+		model.Unicast: kernel.Forwarded, model.Blackhole: kernel.Blackholed, model.Unreachable: kernel.Rejected, model.Prohibit: kernel.Prohibited,
 	}
 )
 
@@ -57,14 +57,14 @@ func (k *linux) paths(to netip.Addr) kernel.Paths {
 // lookup follows the rules to the first table that has a route.
 func (k *linux) lookup(to, from netip.Addr) (kernel.Outcome, []*route) {
 	for _, r := range k.rules {
-		if r.Table == kernel.TableLocal || !r.matches(to, from) {
+		if r.Table == model.TableLocal || !r.matches(to, from) {
 			continue
 		}
 		if r.Action != kernel.RuleLookup {
 			if outcome, ends := ruleOutcomes[r.Action]; ends {
 				return outcome, nil
 			}
-		} else if best := k.bestRoute(r.Table, to); best != nil && best.Type != kernel.Unicast {
+		} else if best := k.bestRoute(r.Table, to); best != nil && best.Type != model.Unicast {
 			return routeOutcomes[best.Type], nil
 		} else if best != nil {
 			return kernel.Forwarded, k.equals(best)

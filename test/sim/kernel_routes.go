@@ -136,7 +136,7 @@ func (k *linux) addRouteFor(l *link, given kernel.Route, by maker, lifetime time
 	switch {
 	case given.Source.IsValid() && !k.isLocal(given.Source), lifetime > 0 && !v6:
 		return unix.EINVAL
-	case given.Type != kernel.Unicast:
+	case given.Type != model.Unicast:
 	case v6 && !l.IPv6:
 		return unix.EACCES
 	case given.Via.IsValid() && !given.OnLink && !k.onLink(l, given.Via):

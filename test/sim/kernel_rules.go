@@ -17,8 +17,8 @@ type rule struct {
 
 func defaultRules() (rules []rule) {
 	for _, r := range []kernel.Rule{
-		{Table: kernel.TableLocal}, {Family: model.IPv6, Table: kernel.TableLocal},
-		{Priority: 32766}, {Family: model.IPv6, Priority: 32766}, {Priority: 32767, Table: kernel.TableDefault},
+		{Table: model.TableLocal}, {Family: model.IPv6, Table: model.TableLocal},
+		{Priority: 32766}, {Family: model.IPv6, Priority: 32766}, {Priority: 32767, Table: model.TableDefault},
 	} {
 		r.Protocol = kernel.ProtocolKernel
 		rules = append(rules, rule{r, byKernel})

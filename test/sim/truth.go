@@ -72,7 +72,7 @@ func (k *linux) carries(l *link) bool {
 func (k *linux) defaults(f model.Family, on *link) (best []kernel.Route) {
 	for _, r := range k.routes {
 		switch {
-		case r.To != f.Default() || r.Table != kernel.TableMain || r.Type != kernel.Unicast || on != nil && r.Index != on.Index:
+		case r.To != f.Default() || r.Table != model.TableMain || r.Type != model.Unicast || on != nil && r.Index != on.Index:
 		case len(best) == 0 || r.Metric < best[0].Metric:
 			best = []kernel.Route{r.Route}
 		case r.Metric == best[0].Metric:

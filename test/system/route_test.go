@@ -102,10 +102,10 @@ func TestRoutes(t *testing.T) {
 		{Index: index, To: prefix("198.51.100.128/25"), Via: ip("fe80::1"), Protocol: kernel.ProtocolStatic},
 		{Index: index, To: all, Via: ip("192.0.2.2"), Table: 70000, MTU: 1400, Protocol: kernel.ProtocolStatic},
 		{Index: index, To: prefix("2001:db8:7::/48"), Table: 7, Metric: 1, MTU: 1300, Protocol: kernel.ProtocolStatic},
-		{To: prefix("198.18.0.0/24"), Type: kernel.Blackhole, Protocol: kernel.ProtocolStatic},
-		{To: all, Type: kernel.Unreachable, Table: 7, Protocol: kernel.ProtocolBoot},
-		{To: prefix("2001:db8:8::/48"), Type: kernel.Prohibit, Metric: 5, Protocol: kernel.ProtocolStatic},
-		{To: prefix("2001:db8:9::/48"), Type: kernel.Blackhole, Metric: 5, Protocol: kernel.ProtocolStatic},
+		{To: prefix("198.18.0.0/24"), Type: model.Blackhole, Protocol: kernel.ProtocolStatic},
+		{To: all, Type: model.Unreachable, Table: 7, Protocol: kernel.ProtocolBoot},
+		{To: prefix("2001:db8:8::/48"), Type: model.Prohibit, Metric: 5, Protocol: kernel.ProtocolStatic},
+		{To: prefix("2001:db8:9::/48"), Type: model.Blackhole, Metric: 5, Protocol: kernel.ProtocolStatic},
 		{Index: index, To: model.IPv6.Default(), Via: ip("fe80::1"), Metric: 7, Protocol: kernel.ProtocolStatic},
 		{Index: index, To: model.IPv6.Default(), Via: ip("fe80::2"), Metric: 7, Protocol: kernel.ProtocolStatic},
 	}
@@ -139,7 +139,7 @@ func TestOtherPeoplesDefaultRoutes(t *testing.T) {
 	m.sh("ip route replace default nexthop via 192.0.2.1 nexthop via 192.0.2.2")
 	m.expectRoutes(via("192.0.2.1"), via("192.0.2.2"))
 	m.sh("ip route replace blackhole default")
-	m.expectRoutes(kernel.Route{To: model.IPv4.Default(), Type: kernel.Blackhole, Protocol: kernel.ProtocolBoot})
+	m.expectRoutes(kernel.Route{To: model.IPv4.Default(), Type: model.Blackhole, Protocol: kernel.ProtocolBoot})
 	m.sh("ip route del default")
 
 	for _, compatible := range []string{"1", "0"} {

@@ -191,7 +191,7 @@ func (s *State) chooseRouter(f Facts, r kernel.Route) kernel.Route {
 // and another answers, and after that until it is steady.
 func (s *State) demotes(f Facts, r kernel.Route, result *part.Result) bool {
 	hop := f.Hops.Of(r.Via)
-	if r.To.Bits() != 0 || r.Table != kernel.TableMain || r.Metric >= kernel.Forever-silentPenalty || hop.Steady {
+	if r.To.Bits() != 0 || r.Table != model.TableMain || r.Metric >= kernel.Forever-silentPenalty || hop.Steady {
 		return false
 	}
 	have, high := f.Link.Route(r)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+
+	"github.com/netup/netup/internal/core/model"
 )
 
 // Protocol says who made a route or a rule, numbered as in the kernel.
@@ -24,28 +26,6 @@ const (
 // ReportedProtocols are those whose every route has events: netup's own, and the kernel's.
 var ReportedProtocols = []Protocol{ProtocolKernel, ProtocolStatic, ProtocolRA, ProtocolDHCP, ProtocolDetour}
 
-// The kernel's own tables. The main one is zero here, so that it is the default; its number 254 is never used.
-const (
-	TableMain    uint32 = 0
-	TableDefault uint32 = 253
-	TableLocal   uint32 = 255
-)
-
-// RouteType says what a route does with a packet.
-type RouteType uint8
-
-// The route types.
-const (
-	Unicast RouteType = iota
-	Blackhole
-	Unreachable
-	Prohibit
-)
-
-func (t RouteType) String() string {
-	return [...]string{"unicast", "blackhole", "unreachable", "prohibit"}[t]
-}
-
 // Route is one next hop of a route. Only a Unicast one has an Index and a Via.
 type Route struct {
 	Index    int
@@ -55,7 +35,7 @@ type Route struct {
 	Metric   uint32
 	Table    uint32
 	MTU      int
-	Type     RouteType
+	Type     model.RouteType
 	Protocol Protocol
 	OnLink   bool
 	// Preference is an IPv6 router's: 1 for high and -1 for low. A change ignores it.
@@ -65,19 +45,22 @@ type Route struct {
 // Reported reports whether the route has events of its own. The rest only give RoutingChanged,
 // so that a full routing table costs no memory.
 func (r Route) Reported() bool {
-	return r.Table != TableLocal && (r.To.Bits() == 0 || slices.Contains(ReportedProtocols, r.Protocol))
+	return r.Table != model.TableLocal && (r.To.Bits() == 0 || slices.Contains(ReportedProtocols, r.Protocol))
 }
 
 func (r Route) String() string {
 	s := pick(r.To.Bits() == 0, "default", r.To.String())
-	if r.Type != Unicast {
+	if r.Type != model.Unicast {
 		s = r.Type.String() + " " + s
 	}
 	if r.Via.IsValid() {
 		s += " via " + r.Via.String()
 	}
-	if r.Table != TableMain {
+	if r.Table != model.TableMain {
 		s += fmt.Sprint(" table ", r.Table)
+	}
+	if r.Source.IsValid() && r.Protocol == ProtocolStatic { // any other's follows from its lease or address
+		s += " src " + r.Source.String()
 	}
 	if r.Metric != 0 {
 		s += fmt.Sprint(" metric ", r.Metric)

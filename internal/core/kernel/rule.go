@@ -61,7 +61,7 @@ func (r Rule) String() string {
 	}
 	s += " " + r.Action.String()
 	if r.Action == RuleLookup {
-		s += " " + pick(r.Table == TableMain, "main", fmt.Sprint(r.Table))
+		s += " " + pick(r.Table == model.TableMain, "main", fmt.Sprint(r.Table))
 	}
 	return s
 }

@@ -186,7 +186,7 @@ func (l *Link) routeSeen(r kernel.Route) {
 		routes := put(slices.Clone(l.Alike(r)), r, identical)
 		slices.SortStableFunc(routes, func(a, b kernel.Route) int { return cmp.Compare(a.Metric, b.Metric) })
 		l.routes[destinationOf(r)] = routes
-	case r.Table == kernel.TableMain && r.To.Addr().IsGlobalUnicast():
+	case r.Table == model.TableMain && r.To.Addr().IsGlobalUnicast():
 		l.Subnets = put(slices.Clone(l.Subnets), r, identical)
 	}
 }

@@ -165,16 +165,16 @@ func (s *State) Apply(event kernel.Event) {
 		s.update(ev.Addr.Index, func(l *Link) { l.addrGone(ev.Addr) })
 	case kernel.RouteSeen:
 		r := ev.Route
-		if ev.Replaces && r.Table == kernel.TableMain {
+		if ev.Replaces && r.Table == model.TableMain {
 			s.replaced(r)
 		}
-		if r.Table == kernel.TableMain && (r.To.Bits() == 0 || r.Protocol != kernel.ProtocolKernel && r.Protocol != kernel.ProtocolRA) {
+		if r.Table == model.TableMain && (r.To.Bits() == 0 || r.Protocol != kernel.ProtocolKernel && r.Protocol != kernel.ProtocolRA) {
 			s.update(r.Index, func(l *Link) { l.routeSeen(r) })
 		}
 	case kernel.NeighbourChanged:
 		s.touched(ev.Index)
 	case kernel.RouteGone:
-		if ev.Route.Table == kernel.TableMain {
+		if ev.Route.Table == model.TableMain {
 			s.update(ev.Route.Index, func(l *Link) { l.routeGone(ev.Route) })
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
 )
 
 const (
@@ -82,7 +83,7 @@ func onKnownLinks(events []kernel.Event, links int) []kernel.Event {
 		case kernel.AddrSeen:
 			return !known[e.Addr.Index]
 		case kernel.RouteSeen:
-			return e.Route.Type == kernel.Unicast && !known[e.Route.Index]
+			return e.Route.Type == model.Unicast && !known[e.Route.Index]
 		}
 		return false
 	})

@@ -12,14 +12,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
 )
 
 const routeNextHopID = 30 // RTA_NH_ID
 
-// routeTypes gives the kernel's number for each kernel.RouteType.
+// routeTypes gives the kernel's number for each model.RouteType.
 var routeTypes = []uint8{
-	kernel.Unicast: unix.RTN_UNICAST, kernel.Blackhole: unix.RTN_BLACKHOLE,
-	kernel.Unreachable: unix.RTN_UNREACHABLE, kernel.Prohibit: unix.RTN_PROHIBIT,
+	model.Unicast: unix.RTN_UNICAST, model.Blackhole: unix.RTN_BLACKHOLE,
+	model.Unreachable: unix.RTN_UNREACHABLE, model.Prohibit: unix.RTN_PROHIBIT,
 }
 
 func (c *Conn) handleRoute(m message) {
@@ -65,7 +66,7 @@ func isPlain(h *nl.RtMsg) bool {
 
 func parseTable(id uint32) uint32 {
 	if id == unix.RT_TABLE_MAIN {
-		return kernel.TableMain
+		return model.TableMain
 	}
 	return id
 }
@@ -87,7 +88,7 @@ func parseRoute(body []byte) (route kernel.Route, hops []kernel.Route) {
 		to = netip.IPv4Unspecified()
 	}
 	route.Protocol = kernel.Protocol(h.Protocol)
-	route.Type = kernel.RouteType(max(slices.Index(routeTypes, h.Type), 0))
+	route.Type = model.RouteType(max(slices.Index(routeTypes, h.Type), 0))
 	var multipath []byte
 	index := 0
 	for typ, value := range attributes(attrs) {
@@ -111,7 +112,7 @@ func parseRoute(body []byte) (route kernel.Route, hops []kernel.Route) {
 		}
 	}
 	route.To = netip.PrefixFrom(to, int(h.Dst_len))
-	if route.Type != kernel.Unicast { // IPv6 puts such a route on the loopback.
+	if route.Type != model.Unicast { // IPv6 puts such a route on the loopback.
 		return route, []kernel.Route{route}
 	}
 	if index != 0 {
@@ -142,7 +143,7 @@ func routeRequest(typ, flags int, route kernel.Route) *nl.NetlinkRequest {
 		Family: uint8(familyOf(to)), Dst_len: uint8(route.To.Bits()),
 		Type: routeTypes[route.Type], Protocol: uint8(route.Protocol),
 	}}
-	if route.Type != kernel.Unicast && to.Is6() {
+	if route.Type != model.Unicast && to.Is6() {
 		route.Index = loopbackIndex // A removal ignores the type, and without a link could hit a unicast route.
 	}
 	req := request(typ, flags, h, ipAttr(unix.RTA_DST, to), tableAttr(unix.RTA_TABLE, route.Table),
@@ -151,7 +152,7 @@ func routeRequest(typ, flags int, route kernel.Route) *nl.NetlinkRequest {
 		req.AddData(nest(unix.RTA_METRICS, number(unix.RTAX_MTU, route.MTU)))
 	}
 	switch via := route.Via; {
-	case route.Type != kernel.Unicast:
+	case route.Type != model.Unicast:
 	case !via.IsValid():
 		h.Scope = unix.RT_SCOPE_LINK
 	case via.Is4() == to.Is4():

@@ -82,7 +82,7 @@ func canonicalRule(rule kernel.Rule) kernel.Rule {
 		rule.To = netip.Prefix{}
 	}
 	if rule.Action != kernel.RuleLookup {
-		rule.Table = kernel.TableMain
+		rule.Table = model.TableMain
 	}
 	return rule
 }
