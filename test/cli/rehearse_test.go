@@ -59,6 +59,7 @@ func TestRehearseFileBesideARunningDaemon(t *testing.T) {
 	m.WriteScript("/usr/sbin/resolvconf", "touch /tmp/resolvconf-ran")
 	m.WriteFile("/root/new/interfaces", staticEth0+" dns-nameservers 192.0.2.53\n up touch /tmp/hook-ran\nsource parts/*\n")
 	m.WriteFile("/root/new/parts/storage", "auto enp9s0\niface enp9s0 inet dhcp\niface enp9s0 inet6 static\n address 2001:db8:7::5/64\n gateway fe80::1\n")
+	lab.Eventually(t, "the daemon's last write", func() bool { return m.Exists("/var/lib/netup/working.json") })
 	before := outside(m)
 	r := m.Try("sh", "-c", "cd /root/new && netup rehearse --config interfaces --cmdline ip=::::rehearsed:eth5:dhcp")
 	expect(t, r, 0, connected, "this machine has no enp9s0", "This machine's NICs: eth0", "enp9s0 device usable", "gateway fe80::1, answered",

@@ -33,7 +33,7 @@ func TestOnlyRootLearnsOfPrivateHooks(t *testing.T) {
 			s.Sh(hide)
 			s.daemon = s.StartNetup()
 			s.Status()
-			watch := s.Start("sh", "-c", "exec "+asNobody+"netup watch --json")
+			watch := s.Start("sh", "-c", "exec "+asNobody+"netup status --watch --json")
 			watch.WaitOutput("offline")
 			s.WriteFile("/run/watched", "")
 			status := s.WaitStatus("the output, for root", func(status client.Status) bool {

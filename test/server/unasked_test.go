@@ -151,13 +151,13 @@ func TestReloadListsItsChangesAndFailsWithThem(t *testing.T) {
 	t.Parallel()
 	const route = " up ip route add 203.0.113.128/25 via 192.0.2."
 	s := online(t, static+route+"77\n"+spare+" post-down exit 7\n")
+	s.Sh("for tap in br8 tap8; do ip tuntap add $tap mode tap; done")
 	for _, c := range []struct{ file, command, want string }{
 		{static + route + "78\n" + spare + " post-down exit 7\n", "ifreload -a", "File exists"},
 		{static + route + "78\n", "reload", "exit status 7"},
-		{static + route + "78\n mtu 1400\nauto br8\niface br8 inet manual\n bridge-ports none\n", "reload", "a link that is not a bridge"},
-		{static + route + "78\n hwaddress 02:00:5e:00:53:01\nauto tap8\niface tap8 inet manual\n mtu 65535\n", "ifreload -a", "mtu 65535"},
+		{static + route + "78\nauto br8\niface br8 inet manual\n bridge-ports none\n", "reload", "a link that is not a bridge"},
+		{static + route + "78\nauto tap8\niface tap8 inet manual\n mtu 65535\n", "ifreload -a", "mtu 65535"},
 	} {
-		s.Sh("for tap in br8 tap8; do ip tuntap add $tap mode tap; done")
 		s.Configure(c.file)
 		if result := s.Netup(strings.Fields(c.command)...); result.Code != 1 || !strings.Contains(strings.ToLower(result.Stderr), strings.ToLower(c.want)) {
 			t.Errorf("want a failure with %q, got %v", c.want, result)
