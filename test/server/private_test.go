@@ -14,7 +14,7 @@ const (
 	// Each secret has this word: in a command, in its output, and in an option.
 	secret      = "s3cret"
 	secretHooks = " my-key s3cret-option\n up echo s3cret-$((6*7)); exit 3\n" +
-		" up echo $IF_MY_KEY; until [ -e /run/go ]; do sleep 0.05; done; : s3cret-command\n up ip route add 203.0.113.128/25 via 192.0.2.77\n"
+		" up echo $IF_MY_KEY; until [ -e /run/go ]; do sleep 0.05; done; : s3cret-command\n"
 )
 
 // seenByAnyUser returns what netup answers a user without privilege, and has left for one to read.
@@ -41,7 +41,7 @@ func TestOnlyRootLearnsOfPrivateHooks(t *testing.T) {
 			})
 			wantText(t, strings.Join(status.Links["eth0"].Notes, "\n"), "s3cret-42")
 			wantText(t, status.Alerts[0].Text, "s3cret-42")
-			wantText(t, strings.Join(status.Problems, "\n"), "203.0.113.128/25")
+			wantText(t, strings.Join(status.Problems, "\n"), "my-key")
 			seen := s.seenByAnyUser() + s.Sh("for p in $(pgrep -P "+strconv.Itoa(s.daemon.Pid())+"); do cat /proc/$p/cmdline; done; netup status --prometheus")
 			wantText(t, seen, "hook at /etc/network/d/eth0:7: exit status 3", "hook is running", "hook-failed")
 
@@ -56,7 +56,7 @@ func TestOnlyRootLearnsOfPrivateHooks(t *testing.T) {
 			s.crash()
 			seen += s.seenByAnyUser() + watch.Output() + first.Output() + s.daemon.Output() + strings.Join(first.Notifications(), "\n")
 			for line := range strings.Lines(seen) {
-				if strings.Contains(line, secret) || strings.Contains(line, "203.0.113.128") {
+				if strings.Contains(line, secret) || strings.Contains(line, "my-key") {
 					t.Errorf("any user may read: %s", line)
 				}
 			}
