@@ -47,6 +47,9 @@ func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
 		for _, change := range s.Changes {
 			subject, text := twin.describe(link, change)
 			add(subject, text, s.Interrupts)
+			if deletion, ok := change.(kernel.Delete); ok {
+				found = append(found, twin.strays(deletion.Index)...)
+			}
 		}
 	}
 	twin.Configure(now, plan)
@@ -60,6 +63,7 @@ func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
 			n := twin.jobs.running[job.ID]
 			for _, h := range job.Hooks {
 				add(n.label(), ledger.DescribeRun(h), h.Phase >= model.PreDown && h.Command != "")
+				found[len(found)-1].Hook = &h
 			}
 			if n.Config.MadeByHook && job.Hooks[0].Phase == model.PreUp && n.dev == nil {
 				_ = w.Apply(kernel.Create{Name: n.Name}) // it fails only if the link is there

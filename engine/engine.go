@@ -75,6 +75,9 @@ type Engine struct {
 	// seeking holds the nodes that ask for a lease or a gateway, and so follow the pace.
 	seeking map[*node]bool
 
+	// recalled are the records from before a reload that is being reverted.
+	recalled map[string]world.Record
+
 	// waits are the conditions of callers.
 	waits []world.Condition
 	ways  ways

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -133,6 +134,13 @@ func setupReload(flags *flag.FlagSet) func([]string) error {
 }
 
 func reload(dryRun bool, revertAfter time.Duration) error {
+	if revertAfter > 0 {
+		// The warnings must be out before the change, which may cut the connection that they travel by.
+		foreseen, err := admin.Reload(context.Background(), true, 0)
+		if err == nil { // The reload itself gives the error.
+			fmt.Fprint(os.Stderr, warnings(foreseen))
+		}
+	}
 	changes, err := admin.Reload(context.Background(), dryRun, revertAfter)
 	if err != nil {
 		return err
@@ -146,9 +154,19 @@ func reload(dryRun bool, revertAfter time.Duration) error {
 	return show(text)
 }
 
-func differences(changes []world.Difference, dryRun bool) string {
+func warnings(lines []world.Difference) (text string) {
+	for _, d := range lines {
+		if d.Warning {
+			text += render.Hanging("warning: ", render.Chain([]client.Reason{{Link: d.Link, Text: d.Text}}))
+		}
+	}
+	return text
+}
+
+func differences(lines []world.Difference, dryRun bool) string {
+	changes := slices.DeleteFunc(slices.Clone(lines), func(d world.Difference) bool { return d.Warning })
 	if len(changes) == 0 {
-		return "Nothing to change.\n"
+		return warnings(lines) + "Nothing to change.\n"
 	}
 	var b strings.Builder
 	for _, d := range changes {
@@ -158,6 +176,7 @@ func differences(changes []world.Difference, dryRun bool) string {
 		}
 		b.WriteString(render.Hanging(mark, render.Chain([]client.Reason{{Link: d.Link, Text: d.Text}})))
 	}
+	b.WriteString(warnings(lines))
 	if dryRun {
 		b.WriteString("This was a dry run: nothing has changed.\n")
 	}

@@ -28,6 +28,8 @@ type Facts struct {
 	Pace   proto.Pace
 	// Stored is the record that holds the link's last leases.
 	Stored world.Record
+	// Recalled holds the leases from before a reload that is being reverted.
+	Recalled world.Record
 	// Advertised is what the last daemon had learnt from routers on this very device.
 	Advertised *proto.Lease
 	// Pinned is set when the link carries the root file system, so that its lease must be kept up.
@@ -56,6 +58,8 @@ type Sessions struct {
 	moved bool
 	// addressed6 is since when the link has had an IPv6 address.
 	addressed6 clock.Instant
+	// recalled are the leases of Facts.Recalled that have been taken up.
+	recalled [2]*proto.Lease
 	// malformed counts the frames that could not be decoded.
 	malformed int
 }
@@ -144,9 +148,12 @@ func (s *Sessions) keep(f Facts, o *Outcome, one *session, family model.Family, 
 		return
 	}
 	mac, options := f.Link.MAC, f.Config.DHCP
-	if one.machine == nil || one.mac != mac || !SameOptions(one.options, options) {
+	recalled := s.recall(f, one, family)
+	if one.machine == nil || recalled != nil || one.mac != mac || !SameOptions(one.options, options) {
 		stored, leasedTo := one.out.Lease, one.mac
-		if one == &s.routers && one.machine == nil {
+		if recalled != nil {
+			stored, leasedTo = recalled, model.MAC{} // The server is asked whether it still holds.
+		} else if one == &s.routers && one.machine == nil {
 			stored, leasedTo = f.Advertised, mac
 		} else if one.machine == nil {
 			stored, leasedTo = resumable(f, family), cmp.Or(f.Stored.LeaseMAC, mac)

@@ -123,3 +123,14 @@ func (s *State) Routes() []kernel.Route { return s.routes }
 
 // Lingers reports whether an unwanted route is still there because its successor cannot be added.
 func (s *State) Lingers() bool { return s.lingers }
+
+// Keys names the addresses and routes that netup owns on the link.
+func (s *State) Keys(link string) (keys []kernel.ItemKey) {
+	for _, a := range s.addrs {
+		keys = append(keys, kernel.AddressKey(link, a.Prefix, a.Peer))
+	}
+	for _, r := range s.routes {
+		keys = append(keys, kernel.RouteKey(link, r))
+	}
+	return keys
+}

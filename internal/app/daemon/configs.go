@@ -121,10 +121,13 @@ func (d *daemon) chooseConfig() []*kind.Plan {
 }
 
 func (d *daemon) saveRunning() {
-	c := &d.configs
-	// The store's Problems has any failure.
-	_ = d.store.Put(runningDocument, running{c.running, c.former, d.configFile(), d.options.Config.Initramfs}, false)
+	_ = d.storeRunning() // The store's Problems has any failure.
 	d.showConfig()
+}
+
+func (d *daemon) storeRunning() error {
+	c := &d.configs
+	return d.store.Put(runningDocument, running{c.running, c.former, d.configFile(), d.options.Config.Initramfs}, false)
 }
 
 func (d *daemon) saveFallback() {

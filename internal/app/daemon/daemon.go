@@ -44,6 +44,8 @@ type daemon struct {
 	// onlineWith is the configuration for which the history was last saved.
 	onlineWith string
 	dnsCheck   dnsCheck
+	// trial is nil unless a reload may have to be undone.
+	trial *trial
 
 	*machine
 	notifier *systemd.Notifier
@@ -116,10 +118,11 @@ func (d *daemon) startEngine() {
 			start.Records[i].Hooks, start.Records[i].HookFailures = nil, nil
 		}
 	}
-	d.engine = engine.New(d.machine, start)
+	d.engine = engine.New(witnessed{d.machine}, start)
 	for _, plan := range plans {
 		d.engine.Configure(clock.Now(), plan)
 	}
+	d.resumeTrial()
 	for _, problem := range d.store.Problems() {
 		d.log.print(client.LevelWarning, problem)
 	}

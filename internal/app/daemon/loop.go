@@ -20,6 +20,7 @@ func (d *daemon) loop() {
 	for d.ctx.Err() == nil {
 		d.takePackets()
 		wake := d.engine.Step(clock.Now())
+		d.stepped()
 		d.signal()
 		d.answerWaiters()
 		if timer.Stop(); wake != clock.Never {

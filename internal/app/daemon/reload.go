@@ -38,24 +38,16 @@ func (d *daemon) reload(ctx context.Context, dryRun bool, revertAfter time.Durat
 		}
 		return nil, errors.New("the configuration has errors, so nothing was changed:\n" + strings.Join(errs, "\n"))
 	}
-	if err := d.do(ctx, func() { differences = d.engine.DryRun(clock.Now(), plan) }); err != nil || dryRun {
-		return differences, err
-	}
-	// A reload on top of one that is unconfirmed still goes back to the last that was known to work.
-	was := c.fallback
-	if c.fallback != nil && c.fallback.Deadline == 0 {
-		c.fallback = nil
-	}
-	if revertAfter > 0 {
-		if c.fallback == nil {
-			c.fallback = &fallback{Good: c.running}
+	differences, warnings, err := d.foresee(ctx, plan)
+	switch {
+	case err != nil || dryRun:
+		return append(differences, warnings...), err
+	case revertAfter > 0 || c.pending():
+		if err := d.promise(ctx, sources, differences, revertAfter); err != nil {
+			return nil, err
 		}
-		c.fallback.Deadline = clock.Now().Add(revertAfter)
-	}
-	if c.fallback != nil {
-		c.fallback.Suspect = sources.FileDigest()
-	}
-	if c.fallback != nil || was != nil {
+	case c.fallback != nil:
+		c.fallback = nil
 		d.saveFallback()
 	}
 	d.log.print(client.LevelInfo, fmt.Sprintf("reloading: %d changes", len(differences)))
@@ -72,7 +64,7 @@ func (d *daemon) apply(ctx context.Context, plan *kind.Plan, sources *config.Sou
 	c.running, c.refused = sources, nil
 	d.saveRunning()
 	d.Rescan()
-	if err := d.do(context.WithoutCancel(ctx), func() { d.engine.Configure(clock.Now(), plan) }); err != nil {
+	if err := d.do(context.WithoutCancel(ctx), func() { d.cutUndoShort(); d.engine.Configure(clock.Now(), plan) }); err != nil {
 		return err
 	}
 	d.applied(plan)
@@ -91,25 +83,8 @@ func (d *daemon) revert() {
 	}
 	// The network comes before the disk. If the daemon dies in between, the next finds the deadline past.
 	_ = d.apply(d.ctx, back.Good.Plan(), back.Good)
+	d.post(d.startUndo)
 	d.saveFallback()
-}
-
-// Confirm implements control.Backend.
-func (d *daemon) Confirm(context.Context) error {
-	c := &d.configs
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	switch {
-	case c.fallback == nil:
-		return errors.New("no reload is waiting for confirmation")
-	case c.fallback.Deadline == 0:
-		return errors.New("too late: the reload has been reverted; run \"netup reload --revert-after\" again")
-	}
-	c.fallback = nil
-	d.saveFallback()
-	d.showConfig()
-	d.log.print(client.LevelInfo, "the reload is confirmed")
-	return nil
 }
 
 func (d *daemon) reloadOnSignal() {

@@ -20,6 +20,10 @@ type Difference struct {
 	Link       string `json:"link,omitempty"`
 	Text       string `json:"text"`
 	Interrupts bool   `json:"interrupts,omitempty"`
+	// Warning is set for a line of a dry run that is no change, but something to know of the changes.
+	Warning bool `json:"warning,omitempty"`
+	// Hook is the hook that runs, if that is the change.
+	Hook *Hook `json:"-"`
 }
 
 // Handover is what netup does with the network as it leaves for good.

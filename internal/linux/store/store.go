@@ -131,6 +131,14 @@ func (s *Store) Delete(name string) {
 	_ = s.lib.writeNow(documentFile(name), nil)
 }
 
+// Remove is Delete for a document that must not be found again. If it fails, the document may be in either folder.
+func (s *Store) Remove(name string) error {
+	if err := s.lib.writeNow(documentFile(name), nil); err != nil {
+		return err
+	}
+	return s.run.writeNow(documentFile(name), nil)
+}
+
 // DUID returns the stored DUID, or else the DUID-LL of that MAC (RFC 8415, section 11.4).
 //
 // A derived DUID is not stored. The initramfs cannot read lib, so only a value that depends on the

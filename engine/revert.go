@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/netup/netup/engine/internal/mac"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/world"
+)
+
+// Holdings returns what is netup's now, and how far each link has come.
+func (e *Engine) Holdings() world.Holdings {
+	h := world.Holdings{Links: map[string]world.Progress{}}
+	for _, n := range e.all() {
+		r, leases := e.records.Get(n.label()), n.leases()
+		h.Links[n.kernelName()] = world.Progress{
+			Hold: r.Hold, Made: n.Active && n.Spec != nil, Up: n.Active && n.builder.Ready(),
+			Leased4: leases.DHCP4 != nil, Leased6: leases.DHCP6.Address().IsValid(), HookRunning: n.hooks.Running(),
+		}
+		d := n.dev
+		if d == nil {
+			continue
+		}
+		h.Owned = append(h.Owned, d.ip.Keys(d.Name)...)
+		kept := world.Record{Name: r.Name, LeaseMAC: d.MAC, DHCP4: leases.DHCP4, MAC: r.MAC, MACFrom: r.MACFrom}
+		if leases.DHCP6.Address().IsValid() {
+			kept.DHCP6 = leases.DHCP6
+		}
+		if !kept.Empty() {
+			h.Records = append(h.Records, kept)
+		}
+	}
+	return h
+}
+
+// Recall has links go back to the leases and the chosen MACs of earlier Holdings. It goes with the Configure of
+// the plan of that time, and holds until the next Recall.
+func (e *Engine) Recall(records []world.Record) {
+	e.recalled = map[string]world.Record{}
+	for _, earlier := range records {
+		e.recalled[earlier.Name] = earlier
+		n := e.find(earlier.Name)
+		if r := e.records.Get(earlier.Name); !earlier.MAC.IsZero() && r.MAC != earlier.MAC {
+			r.MAC, r.MACFrom = earlier.MAC, earlier.MACFrom
+			if e.store(r); n != nil {
+				n.mac = mac.Choice{}
+			}
+		}
+		if n != nil {
+			e.dirty.push(n)
+		}
+	}
+}
+
+// JobRuns reports whether a hook job has yet to end.
+func (e *Engine) JobRuns(id int) bool { return e.jobs.running[id] != nil }
+
+// strays warns of what other programs have put on a link that is about to be deleted.
+func (e *Engine) strays(index int) (found []world.Difference) {
+	warn := func(l *kernel.Link, format string) {
+		text := fmt.Sprintf(format, e.seen.Link(index).Name)
+		found = append(found, world.Difference{Link: model.Printable(l.Name), Text: model.Printable(text), Warning: true})
+	}
+	for _, port := range e.seen.Members(index) {
+		if d := e.devices[port.Index]; d == nil || d.claim.Joined() != index {
+			warn(port, "another program put it in %s, and it will be dropped from that")
+		}
+	}
+	if e.seen.HasChild(index) {
+		for _, l := range e.Links() {
+			if d := e.devices[l.Index]; l.Parent == index && (d == nil || !d.claim.Managed()) {
+				warn(&l, "another program made it on %s, and it will be deleted with that")
+			}
+		}
+	}
+	return found
+}
+
+// Links returns the kernel's links.
+func (e *Engine) Links() (links []kernel.Link) {
+	for _, index := range e.seen.Indexes() {
+		links = append(links, e.seen.Link(index).Link)
+	}
+	return links
+}
