@@ -43,7 +43,7 @@ func (e *Engine) Met(c world.Condition) (bool, []status.Reason) {
 	if !e.quiet() {
 		return false, nil
 	}
-	resolved := online.Condition{Any: c.Any, Configured: c.Configured}
+	resolved := online.Condition{Any: c.Any, Configured: c.Configured, HookOf: e.line.Waiting()}
 	if len(e.jobs.running) > 0 {
 		resolved.HookOf = e.jobs.running[slices.Min(slices.Collect(maps.Keys(e.jobs.running)))].ID
 	}

@@ -27,6 +27,11 @@ func (e *Engine) Hold(now clock.Instant, names []string, hold world.Hold) error 
 		r.Hold = changes[name]
 		e.store(r)
 	}
+	for _, name := range names {
+		if hold == world.HoldUp {
+			e.makeAgainBelow(e.find(name))
+		}
+	}
 	e.reactivate()
 	return nil
 }
@@ -53,7 +58,7 @@ func (e *Engine) Settled(mark int, names []string) (bool, error) {
 				return false, nil
 			}
 		}
-		return true, nil
+		return !e.line.Asked(), nil
 	}
 	var errs []error
 	for _, name := range names {
@@ -89,7 +94,7 @@ func (e *Engine) Failures(mark int) error {
 }
 
 func hookRuns(n *node, mark int, next func(*node) []*node) bool {
-	return n.job > mark || slices.ContainsFunc(next(n), func(other *node) bool { return hookRuns(other, mark, next) })
+	return n.job > mark || n.turn.asked != nil || slices.ContainsFunc(next(n), func(other *node) bool { return hookRuns(other, mark, next) })
 }
 
 func (e *Engine) trouble(n *node) (errs []error) {
@@ -112,7 +117,7 @@ func (e *Engine) trouble(n *node) (errs []error) {
 
 // Tidy reports whether all that earlier plans asked for is gone. Until then a later daemon needs those plans.
 func (e *Engine) Tidy() bool {
-	if !e.quiet() || len(e.jobs.running) > 0 {
+	if !e.quiet() || e.hooksBusy() {
 		return false
 	}
 	for _, n := range e.nodes {

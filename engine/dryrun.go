@@ -47,6 +47,9 @@ func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
 		for _, change := range s.Changes {
 			subject, text := twin.describe(link, change)
 			add(subject, text, s.Interrupts)
+			if deletion, ok := change.(kernel.Delete); ok {
+				found = append(found, twin.strays(deletion.Index)...)
+			}
 		}
 	}
 	twin.Configure(now, plan)
@@ -63,6 +66,7 @@ func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
 				if add(n.label(), whole, h.Phase >= model.PreDown && h.Command != ""); h.Stanza.Private || e.private(n) {
 					found[len(found)-1].PublicText = public
 				}
+				found[len(found)-1].Hook = &h
 			}
 			if n.Config.MadeByHook && job.Hooks[0].Phase == model.PreUp && n.dev == nil {
 				_ = w.Apply(kernel.Create{Name: n.Name}) // it fails only if the link is there
@@ -87,6 +91,7 @@ func (e *Engine) twin(now clock.Instant, w world.World) *Engine {
 	config := *e.plan.Config
 	config.Boot.NetRoot = false
 	twin := New(w, start)
+	twin.line.OnPaper = true
 	twin.Configure(now, &kind.Plan{Config: &config, Specs: e.plan.Specs})
 	for index, d := range twin.devices {
 		if real := e.devices[index]; real != nil {
@@ -96,6 +101,11 @@ func (e *Engine) twin(now clock.Instant, w world.World) *Engine {
 			if real.node.Pinned {
 				twin.roles.Pin(index)
 			}
+		}
+	}
+	for n := range e.unmade.nodes {
+		if copied := twin.find(n.Name); copied != nil {
+			copied.tries = n.tries
 		}
 	}
 	twin.running = true

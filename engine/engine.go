@@ -27,6 +27,7 @@ import (
 	"github.com/netup/netup/engine/internal/records"
 	"github.com/netup/netup/engine/internal/rename"
 	"github.com/netup/netup/engine/internal/roles"
+	"github.com/netup/netup/engine/internal/sequence"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/observed"
@@ -55,6 +56,7 @@ type Engine struct {
 	routers       detour.Routers
 	conflictTurns conflict.Turns
 	alerts        alert.Book
+	line          sequence.Line
 	outbox        pace.Queue
 	rule          *online.Rule
 	publisher     publish.Publisher
@@ -72,8 +74,14 @@ type Engine struct {
 	dirty, visited queue[*node]
 	timers         timers
 	jobs           jobs
+	unmade         unmade
+	// nextTurn is when a command that waits may start, though nothing happens.
+	nextTurn clock.Instant
 	// seeking holds the nodes that ask for a lease or a gateway, and so follow the pace.
 	seeking map[*node]bool
+
+	// recalled are the records from before a reload that is being reverted.
+	recalled map[string]world.Record
 
 	// waits are the conditions of callers.
 	waits []world.Condition
@@ -105,6 +113,8 @@ func New(w world.World, start world.Start) *Engine {
 		unclaimed: map[int]bool{},
 		jobs:      jobs{running: map[int]*node{}},
 		seeking:   map[*node]bool{},
+		unmade:    unmade{nodes: map[*node]bool{}},
+		nextTurn:  clock.Never,
 		followAt:  clock.Never,
 	}
 	e.seen = observed.New(e.touched.push)
@@ -120,6 +130,7 @@ func (e *Engine) Configure(now clock.Instant, plan *kind.Plan) {
 	e.rule.Configure(online.Plan{Templates: e.roles.Templates(), Awaited: plan.Awaited, SecondFamily: plan.Boot.SecondFamily})
 	e.publisher.PlanChanged()
 	e.followRoles()
+	e.lineUp()
 	e.poll()
 	for _, index := range e.seen.Indexes() {
 		e.touched.push(index)
@@ -155,7 +166,7 @@ func (e *Engine) Step(now clock.Instant) clock.Instant {
 		return now
 	}
 	_, nextRename := e.renames.Due(now)
-	return min(e.timers.next(), nextPacket, nextRename, nextVerdict, e.publisher.Wake())
+	return min(e.timers.next(), nextPacket, nextRename, nextVerdict, e.nextTurn, e.publisher.Wake())
 }
 
 func (e *Engine) work() (done bool) {
@@ -163,7 +174,7 @@ func (e *Engine) work() (done bool) {
 		e.assignTouched()
 		if n, ok := e.dirty.pop(); ok {
 			e.visit(n)
-		} else if !e.updateWays() {
+		} else if !e.updateWays() && !e.grantTurns() {
 			return true
 		}
 	}
@@ -176,9 +187,13 @@ func (e *Engine) quiet() bool {
 }
 
 func (e *Engine) poll() {
-	for _, event := range e.world.Poll() {
+	events := e.world.Poll()
+	for _, event := range events {
 		e.seen.Apply(event)
 		e.ways.stale = true
+	}
+	if len(events) > 0 {
+		e.stockChanged()
 	}
 }
 

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/netup/netup/engine/internal/ledger"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
@@ -51,21 +53,39 @@ func (e *Engine) listHooks(n *node) {
 // runHooks starts what is due in a phase. It reports whether the link must wait for a hook.
 func (e *Engine) runHooks(n *node, phase model.Phase, wanted bool) bool {
 	e.listHooks(n)
-	o := n.hooks.Due(phase, ledger.Facts{Link: n.link(), Wanted: wanted, Leases: n.leases()})
+	o := n.hooks.Due(phase, ledger.Facts{Link: n.link(), Wanted: wanted, Leases: n.leases(), OutOfTurn: !n.turn.granted})
 	if o.Afresh {
 		e.rule.Afresh(n.ID)
 		e.dirty.push(n)
 	}
+	if o.Asks != nil {
+		n.turn.asked, n.turn.follows = o.Asks, follows(*o.Asks)
+	}
 	if len(o.Run) > 0 {
+		n.turn.follows = follows(o.Run[0])
 		e.queueJob(n, o.Run)
 	}
 	return o.Blocked
 }
 
+// follows is empty for an alias's pre-up hook. That runs before its link is built, and so in the link's own place.
+func follows(h world.Hook) string {
+	if h.Phase != model.PostUp {
+		return ""
+	}
+	return h.Stanza.Follows
+}
+
 func (e *Engine) queueJob(n *node, hooks []world.Hook) {
 	e.jobs.lastID++
 	job := world.HookJob{ID: e.jobs.lastID, Link: n.kernelName(), Hooks: hooks}
+	job.Urgent = e.line.InOrder(n.ID) || n.mayLeadOut()
 	n.job, e.jobs.running[job.ID], e.jobs.waiting = job.ID, n, append(e.jobs.waiting, job)
+}
+
+// mayLeadOut reports whether the link, or one above it, asks for a gateway or for a lease that may bring one.
+func (n *node) mayLeadOut() bool {
+	return len(n.Config.Gateways) > 0 || n.Config.DHCP4 || n.Config.Autoconfigures() || slices.ContainsFunc(n.upper(), (*node).mayLeadOut)
 }
 
 func (e *Engine) startJobs() {

@@ -18,6 +18,7 @@ import (
 	"github.com/netup/netup/engine/internal/mac"
 	"github.com/netup/netup/engine/internal/mtu"
 	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/engine/internal/remake"
 	"github.com/netup/netup/engine/internal/retry"
 	"github.com/netup/netup/engine/internal/roles"
 	"github.com/netup/netup/engine/internal/slaac"
@@ -41,6 +42,8 @@ type node struct {
 	builder link.Builder
 	mac     mac.Choice
 	hooks   ledger.Ledger
+	turn    turn
+	tries   remake.Tries
 	retry   retry.History
 	twins   twin.Search
 	alerts  alert.Link

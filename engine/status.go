@@ -73,7 +73,7 @@ func (e *Engine) notes(n *node, j online.Judgement) []string {
 	for _, f := range n.hooks.Failures() {
 		notes = append(notes, e.publicFailure(n, f))
 	}
-	if _, running := n.hooks.Job(e.private(n)); running != "" && j.Wait.Code != reason.HookRunning {
+	if _, running := e.hookLine(n); running != "" && j.Wait.Code != reason.HookRunning {
 		notes = append(notes, running)
 	}
 	switch {

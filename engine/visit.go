@@ -22,6 +22,7 @@ func (e *Engine) visit(n *node) {
 	// A neighbour may have seen what an event did to the link, also if this visit undoes it.
 	disturbed := n.outward() != n.shown
 	n.wake, n.wait, n.notes, n.refused = clock.Never, part.Wait{}, nil, nil
+	n.turn.asked = nil
 	if n.leaving() {
 		e.takeDown(n)
 	} else {
@@ -33,6 +34,8 @@ func (e *Engine) visit(n *node) {
 	} else {
 		delete(e.seeking, n)
 	}
+	e.followUnmade(n)
+	e.noteTurn(n)
 	e.judge(n)
 	e.noteGateways(n)
 	e.notePublishable(n)

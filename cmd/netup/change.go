@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -134,6 +135,13 @@ func setupReload(flags *flag.FlagSet) func([]string) error {
 }
 
 func reload(dryRun bool, revertAfter time.Duration) error {
+	if revertAfter > 0 {
+		// The warnings must be out before the change, which may cut the connection that they travel by.
+		foreseen, err := admin.Reload(context.Background(), true, 0)
+		if err == nil { // The reload itself gives the error.
+			fmt.Fprint(os.Stderr, warnings(foreseen))
+		}
+	}
 	changes, err := admin.Reload(context.Background(), dryRun, revertAfter)
 	if err != nil && len(changes) == 0 {
 		return err
@@ -147,9 +155,19 @@ func reload(dryRun bool, revertAfter time.Duration) error {
 	return errors.Join(show(text), err)
 }
 
-func differences(changes []world.Difference, dryRun bool) string {
+func warnings(lines []world.Difference) (text string) {
+	for _, d := range lines {
+		if d.Warning {
+			text += render.Hanging("warning: ", render.Chain([]client.Reason{{Link: d.Link, Text: d.Text}}))
+		}
+	}
+	return text
+}
+
+func differences(lines []world.Difference, dryRun bool) string {
+	changes := slices.DeleteFunc(slices.Clone(lines), func(d world.Difference) bool { return d.Warning })
 	if len(changes) == 0 {
-		return "Nothing to change.\n"
+		return warnings(lines) + "Nothing to change.\n"
 	}
 	var b strings.Builder
 	for _, d := range changes {
@@ -159,6 +177,7 @@ func differences(changes []world.Difference, dryRun bool) string {
 		}
 		b.WriteString(render.Hanging(mark, render.Chain([]client.Reason{{Link: d.Link, Text: d.Text}})))
 	}
+	b.WriteString(warnings(lines))
 	if dryRun {
 		b.WriteString("This was a dry run: nothing has changed.\n")
 	}

@@ -20,6 +20,8 @@ type Ledger struct {
 	job    *job
 	// stale is set when the link went away or down, so that all in the ledger is unwanted.
 	stale bool
+	// redoing is set while a try to make the link is undone, which may well fail.
+	redoing bool
 	// wentUp is set once an up hook has ended, and downs and flushes are the device's counts then.
 	wentUp         bool
 	downs, flushes int
@@ -34,12 +36,16 @@ type Facts struct {
 	// Wanted is set when the link should be up, and can be.
 	Wanted bool
 	Leases part.Leases
+	// OutOfTurn keeps an up command from starting. The shared scripts need no turn.
+	OutOfTurn bool
 }
 
 // Outcome says how to go on.
 type Outcome struct {
 	// Run are the hooks to start as one job. JobStarts and JobDone must follow.
 	Run []world.Hook
+	// Asks is the command that would start if it were the link's turn.
+	Asks *world.Hook
 	// Blocked is set while the link must wait for a hook.
 	Blocked bool
 	// Afresh is set when a stale ledger has been emptied, so that the link's bring-up begins again.
@@ -67,7 +73,11 @@ func (l *Ledger) Due(phase model.Phase, f Facts) (o Outcome) {
 	case phase >= model.PreDown:
 		due = l.settle(phase, want)
 	default:
-		due = l.enter(phase, want, f.Leases)
+		before := len(l.entries)
+		if due = l.enter(phase, want, f.Leases); f.OutOfTurn && len(due) > 0 && due[0].Command != "" {
+			l.entries = l.entries[:before]
+			return Outcome{Asks: &due[0].Hook, Blocked: true}
+		}
 	}
 	if len(due) == 0 {
 		if o.Afresh = l.stale && len(l.entries) == 0; o.Afresh {
@@ -75,7 +85,7 @@ func (l *Ledger) Due(phase model.Phase, f Facts) (o Outcome) {
 		}
 		return o
 	}
-	l.job = &job{phase: phase, mayFail: redo}
+	l.job = &job{phase: phase, mayFail: redo || l.redoing}
 	for _, en := range due {
 		o.Run, l.job.hasCommand = append(o.Run, en.Hook), l.job.hasCommand || en.Command != ""
 	}
@@ -88,7 +98,7 @@ func (l *Ledger) Due(phase model.Phase, f Facts) (o Outcome) {
 func (l *Ledger) enter(phase model.Phase, want *hookList, leases part.Leases) (due []entry) {
 	entered := listOf(l.entries).has
 	for _, en := range want.entries {
-		if entered[en.digest] || (en.Phase == model.PostUp && (phase != model.PostUp || awaits(en.Stanza, leases))) {
+		if entered[en.digest] || (en.Phase == model.PostUp && (phase != model.PostUp || leases.Lack(en.Stanza.Awaits))) {
 			continue
 		}
 		if en.Phase == phase {
@@ -130,10 +140,6 @@ func (l *Ledger) forgetEffects(up entry) {
 	l.failures = slices.DeleteFunc(l.failures, func(f world.HookFailure) bool { return f.Command == up.Command })
 }
 
-func awaits(s *model.Stanza, leases part.Leases) bool {
-	return (s.Awaits == model.AwaitsDHCP4 && leases.DHCP4 == nil) || (s.Awaits == model.AwaitsDHCP6 && leases.DHCP6 == nil)
-}
-
 // settle returns the down hooks that are due, and takes what is unwanted off the ledger.
 func (l *Ledger) settle(phase model.Phase, want *hookList) (due []entry) {
 	// A down command that was only reworded has nothing to undo.
@@ -160,6 +166,12 @@ func (l *Ledger) settle(phase model.Phase, want *hookList) (due []entry) {
 
 // DeviceGone makes all in the ledger unwanted.
 func (l *Ledger) DeviceGone() { l.stale = l.stale || len(l.entries) > 0 }
+
+// Redo has the pre-up hooks run again, after the post-down hooks that undo them. The link never came up, so its down hooks are not owed.
+func (l *Ledger) Redo() {
+	l.entries = slices.DeleteFunc(l.entries, func(en entry) bool { return en.Phase == model.PreDown })
+	l.stale, l.redoing = true, true
+}
 
 // Stale reports whether the link must go through its down hooks before it may come up again.
 func (l *Ledger) Stale() bool { return l.stale }

@@ -22,6 +22,10 @@ type Difference struct {
 	Interrupts bool   `json:"interrupts,omitempty"`
 	// PublicText stands in for a Text that quotes a private file.
 	PublicText string `json:"-"`
+	// Warning is set for a line of a dry run that is no change, but something to know of the changes.
+	Warning bool `json:"warning,omitempty"`
+	// Hook is the hook that runs, if that is the change.
+	Hook *Hook `json:"-"`
 }
 
 // Handover is what netup does with the network as it leaves for good.

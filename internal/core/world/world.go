@@ -61,6 +61,8 @@ type HookJob struct {
 	// Link is the kernel's name for the link.
 	Link  string
 	Hooks []Hook
+	// Urgent is set for a link that the boot waits for, or that may lead out. Its job goes before the others.
+	Urgent bool
 }
 
 // Hook is a command of a stanza, or with no Command the scripts in the folder of that phase.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -17,12 +16,8 @@ import (
 	"github.com/netup/netup/internal/linux/access"
 )
 
-const (
-	// longestTurn is how long one job may keep the next from starting.
-	longestTurn = time.Second
-	// killDelay is the time from SIGTERM to SIGKILL.
-	killDelay = 2 * time.Second
-)
+// killDelay is the time from SIGTERM to SIGKILL.
+const killDelay = 2 * time.Second
 
 // Runner is safe for concurrent use.
 type Runner struct {
@@ -30,16 +25,14 @@ type Runner struct {
 	// marks is the folder in which each running command leaves its mark.
 	marks   string
 	scripts atomic.Pointer[[len(folders)]listing]
-	// turn is full while a job has its turn. Hooks written for ifupdown expect to run alone:
-	// two iptables commands at once fail.
-	turn             chan struct{}
-	limit, turnLimit time.Duration
+	turns   turns
+	limit   time.Duration
 }
 
 // New returns a Runner for the script folders in dir. With an empty dir it runs no scripts.
 // In the folder marks, it notes the commands that run.
 func New(dir, marks string) *Runner {
-	r := &Runner{dir: dir, marks: marks, turn: make(chan struct{}, 1), limit: world.HookLimit, turnLimit: longestTurn}
+	r := &Runner{dir: dir, marks: marks, turns: turns{longest: longestTurn}, limit: world.HookLimit}
 	r.Rescan()
 	return r
 }
@@ -52,7 +45,7 @@ func (r *Runner) Run(ctx context.Context, job world.HookJob, progress func(world
 		r.awaitLeftover(ctx, job.Link)
 		return nil
 	}
-	defer r.takeTurn(ctx)()
+	defer r.turns.take(ctx, job.Urgent)()
 	defer r.unmark(job.Link)
 	for _, h := range job.Hooks {
 		for _, c := range r.commands(h) {
@@ -69,20 +62,6 @@ func (r *Runner) Run(ctx context.Context, job world.HookJob, progress func(world
 		}
 	}
 	return failures
-}
-
-func (r *Runner) takeTurn(ctx context.Context) (end func()) {
-	select {
-	case r.turn <- struct{}{}:
-	case <-ctx.Done():
-		return func() {}
-	}
-	pass := sync.OnceFunc(func() { <-r.turn })
-	timer := time.AfterFunc(r.turnLimit, pass)
-	return func() {
-		timer.Stop()
-		pass()
-	}
 }
 
 type command struct {
