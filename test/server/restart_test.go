@@ -98,7 +98,7 @@ func TestRestartAppliesWhatWasEditedMeanwhile(t *testing.T) {
 	t.Parallel()
 	s := online(t, static+spare)
 	s.Configure(static + " address 192.0.2.11/24\n")
-	s.losingNoPing(s.restart)
+	s.losingNoPing(s.stopAndStart)
 	s.eventually("the edits", func() bool { return !s.HasLink("br9") && s.HasAddress("eth0", "192.0.2.11/24") })
 }
 
@@ -106,7 +106,7 @@ func TestRestartWithABrokenFileKeepsTheNetwork(t *testing.T) {
 	t.Parallel()
 	s := online(t, static)
 	s.Configure(strings.Replace(static, "192.0.2.10", "192.0.2.310", 1))
-	for _, end := range []func(){s.crash, s.restart} {
+	for _, end := range []func(){s.crash, s.stopAndStart} {
 		s.losingNoPing(end)
 		s.wantProblem("192.0.2.310")
 	}

@@ -60,8 +60,8 @@ func (s *server) crash() {
 	s.start()
 }
 
-// restart stops the daemon, as systemctl does, and starts another.
-func (s *server) restart() {
+// stopAndStart stops the daemon, as systemctl does, and starts another.
+func (s *server) stopAndStart() {
 	s.t.Helper()
 	s.daemon.Stop()
 	s.start()

@@ -141,7 +141,7 @@ func TestOnlyAConfigurationThatWorkedIsStored(t *testing.T) {
 	s.Configure(static)
 	s.start()
 	s.reload(static+spare, "--revert-after", "1h")
-	s.restart()
+	s.stopAndStart()
 	s.wantFile("/var/lib/netup/working.json", stored)
 	s.Run("netup", "confirm")
 	s.eventually("the confirmed one", func() bool { return s.ReadFile("/var/lib/netup/working.json") != stored })
