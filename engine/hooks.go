@@ -59,21 +59,13 @@ func (e *Engine) runHooks(n *node, phase model.Phase, wanted bool) bool {
 		e.dirty.push(n)
 	}
 	if o.Asks != nil {
-		n.turn.asked, n.turn.follows = o.Asks, follows(*o.Asks)
+		n.turn.asked, n.turn.latest = o.Asks, *o.Asks
 	}
 	if len(o.Run) > 0 {
-		n.turn.follows = follows(o.Run[0])
+		n.turn.latest = o.Run[0]
 		e.queueJob(n, o.Run)
 	}
 	return o.Blocked
-}
-
-// follows is empty for an alias's pre-up hook. That runs before its link is built, and so in the link's own place.
-func follows(h world.Hook) string {
-	if h.Phase != model.PostUp {
-		return ""
-	}
-	return h.Stanza.Follows
 }
 
 func (e *Engine) queueJob(n *node, hooks []world.Hook) {

@@ -15,8 +15,8 @@ type turn struct {
 	// asked is the command that waited in the last visit, and granted lets the next visit start it.
 	asked   *world.Hook
 	granted bool
-	// follows is the link whose stanza comes before that of the hook that runs or waits, if that is an alias's.
-	follows string
+	// latest is the hook that was last asked for or started.
+	latest world.Hook
 }
 
 // lineUp gives the sequence the declared links.
@@ -37,7 +37,7 @@ func (e *Engine) lineUp() {
 
 // noteTurn ends a visit.
 func (e *Engine) noteTurn(n *node) {
-	f := sequence.Facts{Job: n.job}
+	f := sequence.Facts{Job: n.job, Carrier: n.carrying()}
 	switch {
 	case !n.Active:
 	case n.turn.asked != nil:
@@ -45,24 +45,24 @@ func (e *Engine) noteTurn(n *node) {
 	case n.hooks.Running():
 		f.Stage = sequence.Running
 	case n.dev == nil || !n.builder.Ready():
-	case !n.awaitsLease():
-		f.Stage = sequence.Done
-	case n.carrying():
-		f.Stage = sequence.NoLease
+	case n.awaitsLease(n.Config.Ifupdown.Stanzas):
+		f.Stage = sequence.Leasing
 	default:
-		f.Stage = sequence.NoCarrier
+		f.Stage = sequence.Done
 	}
-	if n.turn.follows != "" && (f.Stage == sequence.Asking || f.Stage == sequence.Running) {
-		f.After = e.roles.Declared(n.turn.follows)
+	// All pre-up hooks run before the link is built, and so in the link's own place.
+	if h := n.turn.latest; h.Phase == model.PostUp && (f.Stage == sequence.Asking || f.Stage == sequence.Running) {
+		stanzas := n.Config.Ifupdown.Stanzas
+		f.After, f.Overtakes = e.roles.Declared(h.Stanza.Follows), n.awaitsLease(stanzas[:max(0, slices.Index(stanzas, h.Stanza))])
 	}
 	n.turn.granted = false
 	e.line.Note(e.now, n.ID, f)
 }
 
-// awaitsLease reports whether ifup would still be waiting for the link's DHCP client.
-func (n *node) awaitsLease() bool {
+// awaitsLease reports whether ifup would still be waiting for the DHCP client of one of these stanzas.
+func (n *node) awaitsLease(stanzas []*model.Stanza) bool {
 	leases := n.leases()
-	return slices.ContainsFunc(n.Config.Ifupdown.Stanzas, func(s *model.Stanza) bool { return leases.Lack(s.Awaits) && !n.Config.Idle(s.Iface) })
+	return slices.ContainsFunc(stanzas, func(s *model.Stanza) bool { return leases.Lack(s.Awaits) && !n.Config.Idle(s.Iface) })
 }
 
 // grantTurns runs once every link has been visited, so that the order of events cannot decide. It reports whether a link may go on.

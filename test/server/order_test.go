@@ -44,7 +44,7 @@ func TestCommandsRunInFileOrder(t *testing.T) {
 	s.wantWaitingItsTurn("br2")
 	s.eventually("the link without commands", func() bool { return s.HasAddress("br9", "198.51.100.9/24") })
 	s.port.Open()
-	s.eventually("the first command", func() bool { return s.Exists("/run/ran") })
+	s.eventually("the first command", func() bool { return s.ReadFile("/run/ran") != "" })
 	lab.Never(t, 1200*time.Millisecond, "a later command beside a slow one", func() bool { return s.ReadFile("/run/ran") != "eth0 post-up\n" })
 	s.WriteFile("/run/go", "")
 	daemon.WaitOnline()

@@ -42,9 +42,8 @@ const (
 	// Asking has a command to start.
 	Asking
 	Running
-	// NoCarrier and NoLease are built, and wait for a lease.
-	NoCarrier
-	NoLease
+	// Leasing is built, and has nothing to run until its lease comes.
+	Leasing
 	Done
 )
 
@@ -53,6 +52,9 @@ type Facts struct {
 	Stage Stage
 	// Job tells one running hook from the next.
 	Job int
+	// Overtakes is set when the hook's stanza follows one of the same link that still waits for its lease.
+	Overtakes bool
+	Carrier   bool
 	// After, unless zero, is a later link whose stanza comes before the command: that of an alias may stand anywhere in the file.
 	After part.ID
 }
@@ -85,6 +87,8 @@ type progress struct {
 	// unleased is when it first waited for a lease. wasDone keeps a lease that is lost later from holding anyone up.
 	unleased clock.Instant
 	wasDone  bool
+	// position is its place in the line during a call of Turns.
+	position int
 }
 
 // Note takes in a link's facts.
@@ -100,6 +104,9 @@ func (l *Line) Note(now clock.Instant, id part.ID, f Facts) {
 		p.since = now
 	}
 	p.Facts, l.links[id], l.busy[id] = f, p, p
+	if f.Stage == Leasing || f.Overtakes {
+		p.unleased = cmp.Or(p.unleased, now)
+	}
 	switch f.Stage {
 	case Away:
 		delete(l.links, id)
@@ -109,9 +116,7 @@ func (l *Line) Note(now clock.Instant, id part.ID, f Facts) {
 		delete(l.busy, id)
 	case Asking:
 		l.asking++
-	case NoCarrier, NoLease:
-		p.unleased = cmp.Or(p.unleased, now)
-	case Running:
+	case Running, Leasing:
 	}
 }
 
@@ -139,25 +144,24 @@ func (l *Line) Turns(now clock.Instant) (turns []part.ID, r part.Result) {
 	if l.asking == 0 {
 		return nil, r
 	}
+	for _, p := range l.busy {
+		p.position = l.position(now, p)
+	}
 	ends := l.hookEnds(now)
 	holdsUntil := func(p *progress) clock.Instant {
 		switch {
 		case p == nil:
+			return 0
 		case p.Stage == Asking:
 			return clock.Never
 		case p.Stage == Running:
 			return ends[p.id]
-		case p.wasDone || l.OnPaper:
-		case p.Stage == NoCarrier:
-			return p.unleased.Add(carrierPatience)
-		default:
-			return p.unleased.Add(leasePatience)
 		}
-		return 0
+		return l.leaseEnds(p)
 	}
 	var head *progress
 	for _, p := range l.busy {
-		if l.InOrder(p.id) && holdsUntil(p) > now && (head == nil || l.compare(p, head) < 0) {
+		if l.InOrder(p.id) && holdsUntil(p) > now && (head == nil || compare(p, head) < 0) {
 			head = p
 		}
 	}
@@ -169,9 +173,11 @@ func (l *Line) Turns(now clock.Instant) (turns []part.ID, r part.Result) {
 		var until clock.Instant
 		if l.InOrder(p.id) && p != head {
 			until = holdsUntil(head)
+		} else if l.InOrder(p.id) {
+			until = l.leaseEnds(p)
 		}
 		for _, id := range l.places[p.id].requires {
-			if other := l.busy[id]; other != nil && l.compare(other, p) < 0 {
+			if other := l.busy[id]; other != nil && compare(other, p) < 0 {
 				until = max(until, holdsUntil(other))
 			}
 		}
@@ -181,11 +187,22 @@ func (l *Line) Turns(now clock.Instant) (turns []part.ID, r part.Result) {
 			free = append(free, p)
 		}
 	}
-	slices.SortFunc(free, l.compare)
+	slices.SortFunc(free, compare)
 	for _, p := range free {
 		turns = append(turns, p.id)
 	}
 	return turns, r
+}
+
+// leaseEnds returns until when the wait for a link's lease holds later commands up.
+func (l *Line) leaseEnds(p *progress) clock.Instant {
+	switch {
+	case p.Stage != Leasing && !p.Overtakes, p.wasDone, l.OnPaper:
+		return 0
+	case p.Carrier:
+		return p.unleased.Add(leasePatience)
+	}
+	return p.unleased.Add(carrierPatience)
 }
 
 // hookEnds returns until when each running hook holds others up.
@@ -196,7 +213,7 @@ func (l *Line) hookEnds(now clock.Instant) map[part.ID]clock.Instant {
 			running = append(running, p)
 		}
 	}
-	slices.SortFunc(running, l.compare)
+	slices.SortFunc(running, compare)
 	ends, patience := map[part.ID]clock.Instant{}, hookPatience
 	for _, p := range running {
 		if ends[p.id] = p.since.Add(patience); ends[p.id] <= now && l.InOrder(p.id) {
@@ -206,14 +223,14 @@ func (l *Line) hookEnds(now clock.Instant) map[part.ID]clock.Instant {
 	return ends
 }
 
-func (l *Line) compare(a, b *progress) int {
-	return cmp.Or(cmp.Compare(l.position(a), l.position(b)), cmp.Compare(a.id, b.id))
+func compare(a, b *progress) int {
+	return cmp.Or(cmp.Compare(a.position, b.position), cmp.Compare(a.id, b.id))
 }
 
 // position leaves a gap behind each link, for the aliases that follow it.
-func (l *Line) position(p *progress) int {
+func (l *Line) position(now clock.Instant, p *progress) int {
 	own := 2 * l.places[p.id].rank
-	if after, known := l.places[p.After]; known {
+	if after, known := l.places[p.After]; known && l.leaseEnds(p) <= now {
 		return max(own, 2*after.rank+1)
 	}
 	return own

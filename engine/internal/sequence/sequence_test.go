@@ -36,10 +36,8 @@ func TestTurns(t *testing.T) {
 		"an absent device":              {autos(2), []Stage{Away, Asking}, 0, ids{2}, 0},
 		"a hook runs":                   {autos(2), []Stage{Running, Asking}, 9 * s, nil, 10 * s},
 		"a hook hangs":                  {autos(3), []Stage{Running, Asking, Asking}, 10 * s, ids{2}, time.Minute},
-		"no carrier yet":                {autos(2), []Stage{NoCarrier, Asking}, 4 * s, nil, 5 * s},
-		"no carrier":                    {autos(2), []Stage{NoCarrier, Asking}, 5 * s, ids{2}, 0},
-		"no lease yet":                  {autos(2), []Stage{NoLease, Asking}, 5 * s, nil, 10 * s},
-		"no lease on two links":         {autos(3), []Stage{NoLease, NoLease, Asking}, 10 * s, ids{3}, 0},
+		"no lease yet":                  {autos(2), []Stage{Leasing, Asking}, 5 * s, nil, 10 * s},
+		"no lease on two links":         {autos(3), []Stage{Leasing, Leasing, Asking}, 10 * s, ids{3}, 0},
 		"hotplug holds nobody":          {[]Link{hotplug(1), auto(2)}, []Stage{Running, Asking}, 0, ids{2}, 0},
 		"hotplug waits for nobody":      {[]Link{auto(1), hotplug(2), {ID: 3}}, []Stage{Running, Asking, Asking}, 0, ids{2, 3}, 0},
 		"a port before its bridge":      {[]Link{{ID: 1, Auto: true, Lower: ids{2}}, {ID: 2}}, []Stage{Asking, Asking}, 0, ids{2}, time.Minute},
@@ -52,7 +50,7 @@ func TestTurns(t *testing.T) {
 		var l Line
 		l.Configure(c.links)
 		for i, stage := range c.stages {
-			l.Note(parttest.Now, part.ID(i+1), Facts{Stage: stage})
+			l.Note(parttest.Now, part.ID(i+1), Facts{Stage: stage, Carrier: true})
 		}
 		var wake clock.Instant
 		if c.wake != 0 {
@@ -121,9 +119,9 @@ func TestWhichWaitsForALeaseCount(t *testing.T) {
 		history []Stage
 		want    ids
 	}{
-		"the lease was lost":     {false, []Stage{Done, NoLease}, ids{2}},
-		"the link was replugged": {false, []Stage{Done, Away, NoLease}, nil},
-		"a dry run":              {true, []Stage{NoLease}, ids{2}},
+		"the lease was lost":     {false, []Stage{Done, Leasing}, ids{2}},
+		"the link was replugged": {false, []Stage{Done, Away, Leasing}, nil},
+		"a dry run":              {true, []Stage{Leasing}, ids{2}},
 	} {
 		l := Line{OnPaper: c.onPaper}
 		l.Configure(autos(2))
@@ -133,5 +131,26 @@ func TestWhichWaitsForALeaseCount(t *testing.T) {
 		l.Note(parttest.Now, 2, Facts{Stage: Asking})
 		turns, _ := l.Turns(parttest.Now)
 		parttest.Equal(t, name, turns, c.want)
+	}
+}
+
+func TestHowLongALeaseIsAwaited(t *testing.T) {
+	for name, c := range map[string]struct {
+		first Facts
+		wait  time.Duration
+	}{
+		"without carrier":          {Facts{Stage: Leasing}, 5 * time.Second},
+		"with carrier":             {Facts{Stage: Leasing, Carrier: true}, 10 * time.Second},
+		"by the link's own stanza": {Facts{Stage: Asking, Overtakes: true, Carrier: true, After: 2}, 10 * time.Second},
+	} {
+		var l Line
+		l.Configure(autos(2))
+		l.Note(parttest.Now, 1, c.first)
+		l.Note(parttest.Now, 2, Facts{Stage: Asking})
+		early, r := l.Turns(parttest.Now)
+		parttest.Equal(t, name+": at first", early, nil)
+		parttest.Equal(t, name, r.Wake.Sub(parttest.Now), c.wait)
+		turns, _ := l.Turns(r.Wake)
+		parttest.Equal(t, name+": then", turns, ids{2})
 	}
 }
