@@ -45,6 +45,7 @@ install: $(if $(wildcard $(binary)),,build)
 	install -D -t '$(to)/lib/dracut/modules.d/55netup' initramfs/dracut/55netup/*.sh
 	install -m 644 -t '$(to)/lib/dracut/modules.d/55netup' $(filter-out %.sh,$(wildcard initramfs/dracut/55netup/*))
 	install -D initramfs/initramfs-tools/hook '$(to)/share/initramfs-tools/hooks/netup'
+	install -D -m 644 initramfs/initramfs-tools/conf-hook '$(to)/share/initramfs-tools/conf-hooks.d/netup'
 	install -D initramfs/initramfs-tools/init-bottom '$(to)/share/initramfs-tools/scripts/init-bottom/00netup'
 	install -D -m 644 -t '$(to)/share/netup/initramfs-tools' initramfs/initramfs-tools/functions
 	for page in $(wildcard packaging/man/*.[1-8]); do \
@@ -60,6 +61,7 @@ install: $(if $(wildcard $(binary)),,build)
 installed = sbin/netup lib/systemd/system-preset/90-netup.preset \
 	$(patsubst systemd/units/%,lib/systemd/system/%,$(wildcard systemd/units/*.service)) \
 	$(patsubst initramfs/dracut/%,lib/dracut/modules.d/%,$(wildcard initramfs/dracut/39network/*.sh initramfs/dracut/55netup/*)) \
+	share/initramfs-tools/conf-hooks.d/netup \
 	share/initramfs-tools/hooks/netup share/initramfs-tools/scripts/init-bottom/00netup share/netup/initramfs-tools/functions \
 	$(foreach page,$(wildcard packaging/man/*.[1-8]),share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page)).gz) \
 	$(patsubst packaging/completion/%.bash,share/bash-completion/completions/%,$(wildcard packaging/completion/*)) \

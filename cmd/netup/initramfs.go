@@ -22,7 +22,8 @@ func init() {
   step              print what dracut's queue should do next
   configure SCRIPT  be configure_networking, as called by that script
   leave ROOT        hand the network to the system that is mounted on ROOT
-  files             list the files of this machine's network, for an image`,
+  files             list the files of this machine's network, for an image
+  protect IMAGE     keep other users from an image that gets those files`,
 		examples: []example{{"netup initramfs need", "get a network in dracut's emergency shell"}},
 		hidden:   true,
 		setup: func(flags *flag.FlagSet) func([]string) error {
@@ -63,6 +64,8 @@ func (s initramfsStep) run(ctx context.Context, words []string) (string, error) 
 	case len(words) == 1 && name == "files":
 		files, err := initramfs.Files()
 		return strings.Join(files, "\n"), err
+	case len(words) == 2 && name == "protect":
+		return "", initramfs.Protect(words[1])
 	case len(words) == 2 && name == "configure":
 		call := initramfs.Call{Script: words[1], IP: os.Getenv("IP"), Device: os.Getenv("DEVICE"), Boot: os.Getenv("BOOT")}
 		return initramfs.Configure(ctx, call, os.Stderr)

@@ -117,3 +117,30 @@ func TestUpgradeAppliesNoPendingEdit(t *testing.T) {
 		t.Error("an upgrade applies an edit")
 	}
 }
+
+func TestRemovingStopsOnceIfupdownIsPurged(t *testing.T) {
+	h := withPackage(t)
+	h.WriteFile("/etc/network/interfaces", uplink)
+	h.Sh("netup takeover --next-boot; systemctl disable NetworkManager systemd-networkd; dpkg --purge --force-depends ifupdown")
+	if result := h.Try("dpkg", "--remove", "netup"); result.Code == 0 || !strings.Contains(result.Stderr, "no network manager would be left") {
+		t.Error(result)
+	}
+	h.Sh("netup version; systemctl is-enabled netup.service")
+}
+
+func TestImageWithTheInterfacesFileIsPrivate(t *testing.T) {
+	h := withPackage(t)
+	h.WriteFile("/etc/dracut.conf.d/netup.conf", "add_dracutmodules+=' netup '\nnetup_interfaces=yes\n")
+	h.WriteFile("/etc/initramfs-tools/conf.d/netup", "NETUP=y\nNETUP_INTERFACES=y\nCOMPRESS=zstd\nCOMPRESSLEVEL=1\n")
+	h.WriteFile("/etc/network/interfaces", uplink)
+	// dropbear and cryptsetup may set a umask for secrets of their own.
+	h.Sh("chmod 600 /etc/network/interfaces; sed -i /UMASK/d $(ls /usr/share/initramfs-tools/conf-hooks.d/* | grep -v netup)")
+	dropUnusedDrivers(t, h)
+	for _, build := range []string{"mkinitramfs -o /run/image ", "dracut --force --no-hostonly --no-kernel --no-compress /run/image "} {
+		for _, before := range []string{"rm -f /run/image", "chmod 644 /run/image"} {
+			if mode := runLong(t, h, before+"; "+build+kernelVersion(t)+" >&2; stat -c %a /run/image"); mode != "600\n" {
+				t.Errorf("%s; %s: the mode is %s", before, build, mode)
+			}
+		}
+	}
+}

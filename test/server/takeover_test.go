@@ -228,3 +228,43 @@ func TestUnitsVerify(t *testing.T) {
 		t.Error(result)
 	}
 }
+
+func TestTakeoverBesideOpenVSwitch(t *testing.T) {
+	t.Parallel()
+	s := underIfupdown(t, leased+counted+"auto ovs0\niface ovs0 inet static\n address 198.51.100.9/24\n ovs_type OVSBridge\n"+
+		" pre-up ip link add ovs0 type bridge\n"+counted)
+	s.losingNoPing(func() {
+		s.untouched("ovs0", func() { wantText(t, s.Sh("netup takeover; netup wait; netup reload"), "Open vSwitch", "netup now runs") })
+	})
+	if s.dhclients() != 0 || s.Status().Links["eth0"].Lease == nil {
+		t.Errorf("%d dhclients run, and netup has %+v", s.dhclients(), s.Status().Links["eth0"])
+	}
+	s.wantAddresses("ovs0", "198.51.100.9/24")
+	s.wantFile("/run/ran", "pre-up\nup\npre-up\nup\n")
+}
+
+func TestRemovalStopsIfNoManagerWouldBeLeft(t *testing.T) {
+	t.Parallel()
+	for name, enable := range map[string]string{"after a takeover": "netup takeover", "enabled by hand": "systemctl enable netup.service"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newServer(t, static)
+			installUnits(t, s.Host)
+			root, err := lab.ModuleRoot()
+			must(t, err)
+			s.Install(filepath.Join(root, "packaging/scripts/preremove"), "/srv/prerm")
+			s.Sh(enable + "; systemctl disable NetworkManager.service systemd-networkd.service; dpkg --purge --force-depends ifupdown")
+			files := s.managerFiles()
+			if result := s.Try("sh", "/srv/prerm", "remove"); result.Code != 1 || !strings.Contains(result.Stderr, "no network manager would be left") {
+				t.Error(result)
+			}
+			if now := s.managerFiles(); now != files {
+				t.Errorf("the files were\n%sand are\n%s", files, now)
+			}
+			s.Sh("systemctl enable systemd-networkd.service; sh /srv/prerm remove")
+			if now := s.managerFiles(); strings.Contains(now, "netup") {
+				t.Errorf("with another manager enabled, the removal has left\n%s", now)
+			}
+		})
+	}
+}

@@ -73,6 +73,10 @@ netup_install_interfaces() {
 		dfatal "netup: correct the interfaces file, or remove netup_interfaces=yes"
 		exit 1
 	fi
+	if ! netup initramfs protect "$outfile"; then
+		dfatal "netup: make the image private, or remove netup_interfaces=yes"
+		exit 1
+	fi
 	while read -r file; do
 		inst_simple "$file"
 	done <<<"$files"

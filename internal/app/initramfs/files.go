@@ -2,7 +2,6 @@ package initramfs
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,12 +20,11 @@ func Files() ([]string, error) {
 	if len(plan.Blockers(nil)) > 0 {
 		return nil, errors.New(strings.Join(plan.Errors(), "\n"))
 	}
+	// The other stored files hold earlier configurations, which the admin has not chosen to put there.
 	files := sources.Files()
-	err := filepath.WalkDir(store.LibDir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			files = append(files, path)
-		}
-		return ignore(err, fs.ErrNotExist)
-	})
-	return files, err
+	for _, pattern := range []string{"duid.json", "links/*.json"} {
+		paths, _ := filepath.Glob(filepath.Join(store.LibDir, pattern)) // the patterns are well formed
+		files = append(files, paths...)
+	}
+	return files, nil
 }

@@ -17,6 +17,20 @@ const (
 	divertedSuffix = ".distrib"
 )
 
+// otherManagers can bring a machine up in the place of ifupdown. packaging/scripts/preremove has the same list.
+var otherManagers = []string{"NetworkManager.service", "systemd-networkd.service"}
+
+func (s *session) enabled(unit string) bool {
+	return s.run("systemctl", "--quiet", "is-enabled", unit) == nil
+}
+
+// ifupdownInstalled looks for its ifup, diverted or not.
+func ifupdownInstalled() bool {
+	return slices.ContainsFunc([]string{"/sbin/ifup", "/usr/sbin/ifup"}, func(path string) bool {
+		return exists(path+divertedSuffix) || exists(path) && !linksTo(path, netupPath)
+	})
+}
+
 // missingMasks lists the masks for all that would start ifupdown, less those that are there already.
 func missingMasks() []string {
 	return slices.DeleteFunc([]string{

@@ -107,7 +107,7 @@ func (s *session) check(plan *kind.Plan) error {
 		return fmt.Errorf("%s sets %s, which netup does not read; take the \"auto\" lines of those links out instead", defaultsFile, setting)
 	}
 	if systemdRuns() && slices.ContainsFunc(plan.Links, func(l *model.Link) bool { return l.Select == model.EveryNIC }) {
-		for _, other := range []string{"NetworkManager.service", "systemd-networkd.service"} {
+		for _, other := range otherManagers {
 			if s.run("systemctl", "--quiet", "is-active", other) == nil {
 				return fmt.Errorf("%s is running, and netup would claim every NIC; name its links in %s", other, config.DefaultFile)
 			}

@@ -31,6 +31,10 @@ func Undo(ctx context.Context, out io.Writer) error {
 		s.say("There is no takeover to undo.")
 		return nil
 	}
+	if !ifupdownInstalled() && s.enabled(unit) && !slices.ContainsFunc(otherManagers, s.enabled) {
+		return errors.New("nothing was changed: ifupdown is no longer installed, so no network manager would be left; " +
+			"install it, or enable another, or run \"systemctl disable netup\" to go without one")
+	}
 	return s.undo()
 }
 
@@ -38,17 +42,21 @@ func Undo(ctx context.Context, out io.Writer) error {
 func (s *session) undo() error {
 	err := errors.Join(s.undivert(), s.unmask())
 	// Disabling comes before stopping, or all that requires network-online.target would stop too.
-	if s.run("systemctl", "--quiet", "is-enabled", unit) == nil {
+	if s.enabled(unit) {
 		err = errors.Join(err, s.run("systemctl", "disable", unit, waitUnit))
 	}
-	if systemdRuns() && s.journal.Imported {
+	if systemdRuns() && s.journal.Imported && ifupdownInstalled() {
 		err = errors.Join(err, s.handBack())
 	}
 	if err != nil {
 		return err
 	}
 	s.store.Delete(document)
-	s.say("ifupdown is the network manager again.")
+	if ifupdownInstalled() {
+		s.say("ifupdown is the network manager again.")
+	} else {
+		s.say("ifupdown is not installed, and netup will not start at the next boot.")
+	}
 	return nil
 }
 
@@ -61,7 +69,7 @@ func (s *session) handBack() error {
 	if err := (control.Admin{Socket: client.DefaultSocket}).Leave(s.ctx, world.HandoverKeep); err != nil && !errors.Is(err, client.ErrNoDaemon) {
 		return err
 	}
-	if s.run("systemctl", "--quiet", "is-enabled", "networking.service") != nil {
+	if !s.enabled("networking.service") {
 		s.say("networking.service is not enabled: nothing will bring the network up at the next boot.")
 	}
 	_ = s.run("systemctl", "stop", waitUnit, unit) // fails if they are not installed, and so cannot run
