@@ -12,17 +12,19 @@ import (
 func (s *Sources) WithLastWorking(worked *Sources) *Sources {
 	now, before := s.Plan().Config, s.WithFiles(worked).Plan().Config
 	r := rescue{
-		now: byName(now), before: byName(before), started: unasked(now), masterOf: map[string]string{},
+		now: byName(now), before: byName(before), started: unasked(now), newAbove: map[string][]*model.Link{},
 		errors: slices.DeleteFunc(slices.Clone(now.Problems), func(p model.Problem) bool { return p.Severity != model.Error || p.LeftAlone || p.Pos.Arg != "" }),
 	}
 	for _, l := range now.Links {
-		for _, member := range l.Members {
-			r.masterOf[member] = l.Name
+		for _, lower := range l.Lower() {
+			if was := r.before[l.Name]; was == nil || !slices.Contains(was.Lower(), lower) {
+				r.newAbove[lower] = append(r.newAbove[lower], l)
+			}
 		}
 	}
 	wasStarted := unasked(before)
 	for _, l := range before.Links {
-		if wasStarted[l.Name] && l.Select != model.EveryNIC && (l.Addressed() || l.HasCommand(model.PostUp)) && !r.movedAway(l) {
+		if wasStarted[l.Name] && l.Select != model.EveryNIC && (l.Addressed() || l.HasCommand(model.PostUp)) && !r.replaced(l) {
 			r.check(l)
 		}
 	}
@@ -35,21 +37,18 @@ func (s *Sources) WithLastWorking(worked *Sources) *Sources {
 // rescue collects the links that must be as they were.
 type rescue struct {
 	now, before map[string]*model.Link
-	// started, masterOf and errors are of now.
-	started  map[string]bool
-	masterOf map[string]string
-	errors   []model.Problem
+	// started and errors are of now.
+	started map[string]bool
+	errors  []model.Problem
+	// newAbove holds the links that stand on each link now, and did not before.
+	newAbove map[string][]*model.Link
 	names    []string
 }
 
-// check looks at a link that worked, and at all that it stood on.
+// check looks at a link that worked, and at what it still stands on.
 func (r *rescue) check(was *model.Link) {
 	if r.blamed(was) && r.crippled(was) {
 		r.restore(was)
-		// A new master that was to take the link over would only hold its address a second time.
-		for m := r.masterOf[was.Name]; m != "" && r.before[m] == nil && len(r.now[m].Members) == 1 && r.harmed(m); m = r.masterOf[m] {
-			r.names = list.Add(r.names, m)
-		}
 		return
 	}
 	for _, lower := range was.Lower() {
@@ -62,8 +61,14 @@ func (r *rescue) check(was *model.Link) {
 // restore takes a link, with those below it that would not serve it as they are now.
 func (r *rescue) restore(was *model.Link) {
 	r.names = list.Add(r.names, was.Name)
+	// A new link that was to take over may have the same address, and must not come up beside it.
+	for _, heir := range r.heirs(was.Name) {
+		if r.before[heir.Name] == nil && r.harmed(heir.Name) {
+			r.names = list.Add(r.names, heir.Name)
+		}
+	}
 	for _, name := range was.Lower() {
-		if is := r.now[name]; is == nil || is.Broken || name != was.Parent && r.masterOf[name] != was.Name {
+		if is, upper := r.now[name], r.now[was.Name]; is == nil || is.Broken || upper == nil || !slices.Contains(upper.Lower(), name) {
 			r.restore(r.before[name])
 		} else {
 			r.check(r.before[name])
@@ -71,30 +76,34 @@ func (r *rescue) restore(was *model.Link) {
 	}
 }
 
+// heirs returns all that is newly built on a link, however high.
+func (r *rescue) heirs(name string) (all []*model.Link) {
+	for _, upper := range r.newAbove[name] {
+		all = append(append(all, upper), r.heirs(upper.Name)...)
+	}
+	return all
+}
+
 func (r *rescue) harmed(name string) bool {
 	return slices.ContainsFunc(r.errors, func(p model.Problem) bool { return p.Harms(name) })
 }
 
-// blamed reports whether an error is about the link, one that it stood on, or one that now has it or its members.
+// blamed reports whether an error is about the link, one that it stood on, or one that is newly built on either.
 func (r *rescue) blamed(was *model.Link) bool {
 	return slices.ContainsFunc(append([]string{was.Name}, was.Lower()...), func(name string) bool {
-		for ; name != ""; name = r.masterOf[name] {
-			if r.harmed(name) {
-				return true
-			}
-		}
-		return false
+		return r.harmed(name) || slices.ContainsFunc(r.heirs(name), func(heir *model.Link) bool { return r.harmed(heir.Name) })
 	})
 }
 
-// movedAway reports whether the link has become a member of one that has addresses, and no error.
-func (r *rescue) movedAway(was *model.Link) bool {
-	for name := r.masterOf[was.Name]; name != "" && !r.now[name].Broken; name = r.masterOf[name] {
-		if is := r.now[name]; r.started[name] && is.Addressed() && r.before[name] == nil && !hasLess(is, was) {
-			return true
-		}
-	}
-	return false
+// replaced reports whether the edit has moved the link's addresses to another on the same NICs, which will come up.
+func (r *rescue) replaced(was *model.Link) bool {
+	return slices.ContainsFunc(append([]string{was.Name}, was.Lower()...), func(name string) bool {
+		return slices.ContainsFunc(r.heirs(name), func(heir *model.Link) bool {
+			// A new VLAN takes nothing away from its parent, so a parent with an error of its own is not replaced.
+			beside := heir.Parent != "" && r.harmed(was.Name)
+			return !beside && r.started[heir.Name] && !heir.Broken && heir.Addressed() && !hasLess(heir, was)
+		})
+	})
 }
 
 func (r *rescue) crippled(was *model.Link) bool {

@@ -18,15 +18,20 @@ func splice(c, from *model.Config, l loan) {
 			spliceAlias(ours, theirs[base], name)
 		}
 	}
+	before := byName(c)
 	spliceLinks(c, from, taken)
 	for _, link := range c.Links {
 		if taken[link.Name] {
 			link.LastWorking = l.LastWorking
+			// A link that is not taken does not get another master.
+			link.Members = slices.DeleteFunc(link.Members, func(name string) bool {
+				return !taken[name] && (before[link.Name] == nil || !slices.Contains(before[link.Name].Members, name))
+			})
 		} else {
 			spliceMembers(link, theirs[link.Name], taken)
 		}
 	}
-	dropUnimplied(c)
+	dropLoose(c)
 
 	c.Renames = mix(c.Renames, from.Renames, func(r model.Rename) bool { return taken[r.To] })
 	c.FileServers = list.Add(c.FileServers, from.FileServers...)
@@ -105,11 +110,12 @@ func spliceAlias(ours, theirs *model.Link, alias string) {
 	slices.Sort(file.IdleAliases)
 }
 
-// dropUnimplied removes the links that have no stanza, and that no link names any more.
-func dropUnimplied(c *model.Config) {
+// dropLoose removes the links whose parent has gone, and those without a stanza that no link names any more.
+func dropLoose(c *model.Config) {
 	for before := -1; before != len(c.Links); {
-		named := map[string]bool{}
+		links, named := byName(c), map[string]bool{}
 		for _, l := range c.Links {
+			l.Members = slices.DeleteFunc(l.Members, func(name string) bool { return links[name] == nil })
 			named[l.Ifupdown.Master] = true
 			for _, lower := range l.Lower() {
 				named[lower] = true
@@ -117,7 +123,8 @@ func dropUnimplied(c *model.Config) {
 		}
 		before = len(c.Links)
 		c.Links = slices.DeleteFunc(c.Links, func(l *model.Link) bool {
-			return len(l.Ifupdown.Stanzas) == 0 && l.Start == model.OnRequest && !l.Broken && !named[l.Name]
+			implied := len(l.Ifupdown.Stanzas) == 0 && l.Start == model.OnRequest && !l.Broken
+			return implied && !named[l.Name] || l.Parent != "" && links[l.Parent] == nil
 		})
 	}
 }

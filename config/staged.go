@@ -14,21 +14,24 @@ import (
 func (s *Sources) WithEditsOf(disk *Sources, names []string, started func(name string) bool) (mixed *Sources, taken []string) {
 	running, edited := byName(s.parseStored()), disk.parseStored()
 	links, seen := byName(edited), map[string]bool{}
-	var take func(name string)
-	take = func(name string) {
+	var take func(name string, asMaster bool)
+	take = func(name string, asMaster bool) {
 		l := links[name]
 		if l == nil || seen[name] {
 			return
 		}
 		seen[name], taken = true, append(taken, name)
 		for _, member := range l.Members {
+			if m := links[member]; asMaster && m != nil && m.Ifupdown.Master == name {
+				continue // It joins by its own ifup, as the one that has led here does.
+			}
 			if was := running[name]; was == nil || !slices.Contains(was.Members, member) || !started(member) {
-				take(member)
+				take(member, false)
 			}
 		}
 		for _, needed := range append([]string{l.Parent, l.Ifupdown.Master}, l.Ifupdown.Requires...) {
 			if running[needed] == nil || !started(needed) {
-				take(needed)
+				take(needed, needed == l.Ifupdown.Master)
 			}
 		}
 	}
@@ -40,7 +43,7 @@ func (s *Sources) WithEditsOf(disk *Sources, names []string, started func(name s
 				taken = append(taken, name)
 			}
 		default:
-			take(base)
+			take(base, false)
 		}
 	}
 	if len(taken) == 0 {

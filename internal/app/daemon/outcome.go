@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/core/world"
@@ -21,6 +22,12 @@ func (d *daemon) logChanges(differences []world.Difference) {
 			text += " (interrupts traffic)"
 		}
 		d.log.print(client.LevelInfo, "reload: "+text)
+	}
+}
+
+func (d *daemon) logRefusal(r refusal) {
+	for line := range strings.SplitSeq(r.text(false), "\n") {
+		d.log.print(client.LevelError, line)
 	}
 }
 

@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/netup/netup/client"
@@ -36,6 +35,9 @@ func (d *daemon) reload(ctx context.Context, dryRun bool, revertAfter time.Durat
 		if !dryRun && sources.Digest() != c.running.Digest() {
 			c.refused = errs
 			d.showConfig()
+		}
+		if !dryRun {
+			d.logRefusal(refusal{errs})
 		}
 		return nil, refusal{errs}
 	}
@@ -92,14 +94,8 @@ func (d *daemon) reloadOnSignal() {
 	for {
 		select {
 		case <-d.options.Reloads:
-			if _, err := d.reload(d.ctx, false, 0); err != nil {
-				text := err.Error()
-				if refused, ok := errors.AsType[refusal](err); ok {
-					text = refused.text(false)
-				}
-				for line := range strings.SplitSeq(text, "\n") {
-					d.log.print(client.LevelError, line)
-				}
+			if _, err := d.reload(d.ctx, false, 0); err != nil && !errors.As(err, new(refusal)) {
+				d.log.print(client.LevelError, err.Error())
 			}
 		case <-d.ctx.Done():
 			return
