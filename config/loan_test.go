@@ -99,7 +99,7 @@ func TestWithLastWorking(t *testing.T) {
 	uplink, bridge := static("a", 1, gateway), static("br0", 1, gateway, "bridge-ports a")
 	slip := func(text, right, wrong string) string { return strings.Replace(text, right, wrong, 1) }
 	for name, c := range map[string]struct{ worked, file, want string }{
-		"the address":           {uplink, slip(uplink, "address", "adress") + static("b", 2), rescued + "; b 10.0.0.2/24"},
+		"the address":           {uplink, slip(uplink, "address", "addrss") + static("b", 2), rescued + "; b 10.0.0.2/24"},
 		"the gateway":           {uplink, static("a", 2, "gatway 10.0.0.254"), rescued},
 		"the netmask":           {uplink, slip(uplink, "/24", "\n netmsk 255.255.255.0"), rescued},
 		"a route from a hook":   {static("a", 1, "post-up ip route add default dev a"), static("a", 1, "post-upp ip route add default dev a"), rescued},
@@ -112,7 +112,7 @@ func TestWithLastWorking(t *testing.T) {
 		"a harmless move":       {uplink, bridge + " mtu many\n", "br0[a] 10.0.0.1/24; a"},
 		"an error of another":   {uplink, manual("a") + static("b", 2, "mtu many"), "a; b 10.0.0.2/24"},
 		"left to another tool":  {uplink, manual("a", "ovs_type OVSPort") + static("b", 2), "a; b 10.0.0.2/24"},
-		"a link that was spare": {uplink + "iface b inet dhcp\n", uplink + "iface b inet static\n adress 10.0.0.2/24\n", "a 10.0.0.1/24; b"},
+		"a link that was spare": {uplink + "iface b inet dhcp\n", uplink + "iface b inet static\n addrss 10.0.0.2/24\n", "a 10.0.0.1/24; b"},
 	} {
 		v := versions(t, c.worked, c.file)
 		if got := linksOf(t, v[1].WithLastWorking(v[0])); got != c.want {

@@ -234,7 +234,9 @@ func TestTakeoverBesideOpenVSwitch(t *testing.T) {
 	s := underIfupdown(t, leased+counted+"auto ovs0\niface ovs0 inet static\n address 198.51.100.9/24\n ovs_type OVSBridge\n"+
 		" pre-up ip link add ovs0 type bridge\n"+counted)
 	s.losingNoPing(func() {
-		s.untouched("ovs0", func() { wantText(t, s.Sh("netup takeover; netup wait; netup reload"), "Open vSwitch", "netup now runs") })
+		s.untouched("ovs0", func() {
+			wantText(t, s.Sh("netup takeover; netup wait; netup reload"), "Open vSwitch", "netup now runs")
+		})
 	})
 	if s.dhclients() != 0 || s.Status().Links["eth0"].Lease == nil {
 		t.Errorf("%d dhclients run, and netup has %+v", s.dhclients(), s.Status().Links["eth0"])

@@ -102,10 +102,10 @@ func TestIfupOfAnAliasLeavesItsLinkAlone(t *testing.T) {
 func TestBootWithAnErrorComesUpAsItLastWorked(t *testing.T) {
 	t.Parallel()
 	for name, file := range map[string]string{
-		"address": strings.Replace(static, "address", "adress", 1),
+		"address": strings.Replace(static, "address", "addrss", 1),
 		"gateway": strings.Replace(static, "gateway", "gatway", 1),
 		"auto":    strings.Replace(static, "auto eth0", "auto eht0", 1),
-		"bridge":  strings.Replace(staticBridge, "address", "adress", 1),
+		"bridge":  strings.Replace(staticBridge, "address", "addrss", 1),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
