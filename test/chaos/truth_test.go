@@ -15,6 +15,7 @@ const (
 	afterCarrier = 5 * time.Second
 	newAddress   = 6 * time.Second
 	secondServer = 25 * time.Second
+	earlierLease = 10 * time.Second
 )
 
 // A way is a path out through one link and one router.
@@ -40,9 +41,10 @@ type truth struct {
 	leases   []lease
 	linkUp   []time.Duration // when each link last got carrier or another configuration
 	serverUp [][2]time.Duration
-	booted   time.Duration
-	started  bool
-	changed  time.Duration // when the last action took effect
+	// booted is when the first daemon started, and restarted when the latest did.
+	booted, restarted time.Duration
+	started           bool
+	changed           time.Duration // when the last action took effect
 	// lastExpiry is when the last route from a router that stopped advertising ends.
 	lastExpiry time.Duration
 }
@@ -58,7 +60,7 @@ func newTruth(t topology) *truth {
 func (t *truth) took(a action, at time.Duration) {
 	switch a.verb {
 	case start:
-		if !t.started {
+		if t.restarted = at; !t.started {
 			t.started, t.booted, t.open = true, at, nil
 			for i := range t.links {
 				t.linkUp[i], t.leases[i].searching = at, at
@@ -136,9 +138,28 @@ func (t *truth) due(w way) (due time.Duration, sure bool) {
 		due = max(due, ready)
 	}
 	if t.hooked(w.link, w.family) {
-		due = max(due, max(t.booted, t.leases[w.link].since)+t.hook.delay+afterCarrier)
+		due = max(due, max(t.hookTurn(), t.leases[w.link].since)+t.hook.delay+afterCarrier)
 	}
 	return due, true
+}
+
+// hookTurn returns when the hook no longer waits for the leases of the stanzas before its own.
+func (t *truth) hookTurn() time.Duration {
+	turn := t.booted
+	for i, l := range t.links {
+		earlier := i < t.hook.link != t.reversed
+		if i == t.hook.link {
+			earlier = t.hook.family == ipv6
+		}
+		if earlier && l.methods[ipv4] == dynamic {
+			ends := t.restarted + earlierLease
+			if t.leases[i].held {
+				ends = min(ends, t.leases[i].since)
+			}
+			turn = max(turn, ends)
+		}
+	}
+	return turn
 }
 
 func (t *truth) leaseDue(w way, since time.Duration) (due time.Duration, sure bool) {
