@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"net/netip"
+	"slices"
+
 	"github.com/netup/netup/engine/internal/acquire"
 	"github.com/netup/netup/engine/internal/ip"
 	"github.com/netup/netup/engine/internal/part"
@@ -62,8 +65,12 @@ func (e *Engine) ipFacts(n *node) ip.Facts {
 	return f
 }
 
-func (e *Engine) syncIP(n *node, stages []ip.Stage) {
-	d, f := n.dev, e.ipFacts(n)
+// syncIP reports whether all its steps have succeeded.
+func (e *Engine) syncIP(n *node, stages []ip.Stage) bool {
+	d, f, ok := n.dev, e.ipFacts(n), true
+	sources := ip.Sources(n.Config)
+	follow(e.borrowers, n, len(sources) > 0)
+	f.Lent = slices.DeleteFunc(sources, func(source netip.Addr) bool { return !e.seen.Lends(d.Link, source) })
 	if e.ways.detours == nil {
 		f.Detours = d.Detours // an earlier daemon's stay until they have been planned
 	}
@@ -73,8 +80,9 @@ func (e *Engine) syncIP(n *node, stages []ip.Stage) {
 		}
 	}
 	for _, stage := range stages {
-		e.apply(n, stage(&d.ip, f), done)
+		ok = e.apply(n, stage(&d.ip, f), done) && ok
 	}
+	return ok
 }
 
 // lacks asks each part in turn what a link that carries traffic still lacks of a family that it asks for.

@@ -16,8 +16,13 @@ func (e *Engine) adoptAll() {
 	var roots []*node
 	for _, n := range all {
 		r := e.records.Get(n.label())
-		if d := n.dev; d != nil && (n.Active || (r.Clearing && r.Index == d.Index)) && !n.Config.Broken && e.adopt(n, r) {
-			roots = append(roots, n)
+		if (n.Active || e.wasClearing(n)) && !n.Config.Broken {
+			if n.dev != nil && e.adopt(n, r) {
+				roots = append(roots, n)
+			}
+			f := e.policyFacts(n, true) // rules outlast a device that has gone meanwhile
+			f.Config = e.withClearingAliases(n)
+			e.policy.Hold(&n.policy, f)
 		}
 		e.adoptHooks(n, r)
 		if phase, runs := e.start.HooksRunning[n.kernelName()]; runs && !n.hooks.Running() {
@@ -45,7 +50,7 @@ func (e *Engine) adopt(n *node, r world.Record) bool {
 	d.sessions.Adopt(e.acquireFacts(n))
 	d.mtu.Adopt(e.mtuFacts(n), r)
 	f := e.ipFacts(n)
-	if f.Leases = e.storedLeases(n); d.ip.Adopt(f, r) && n.Candidate() {
+	if f.Config, f.Leases = e.withClearingAliases(n), e.storedLeases(n); d.ip.Adopt(f, r) && n.Candidate() {
 		e.roles.Elect(d.Index)
 		e.followRoles()
 	}

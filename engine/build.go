@@ -163,14 +163,11 @@ func (e *Engine) mtuFacts(n *node) mtu.Facts {
 	d := n.dev
 	f := mtu.Facts{
 		Link: &d.Link.Link, Configured: n.Config.MTU, Least: n.MinMTU, IdleAbove: n.IdleAbove, Resets: n.Spec == nil || n.Traits.ControlsMembers,
-		HooksRan: n.hooks.WentUp(), HookRunning: n.hooks.Running(), Resuming: !d.sessions.Running(model.IPv4),
+		Controlled: n.master != nil && n.master.Traits.ControlsMembers,
+		HooksRan:   n.hooks.WentUp(), HookRunning: n.hooks.Running(), Resuming: !d.sessions.Running(model.IPv4),
 	}
-	lease := n.leases().DHCP4
-	if f.Resuming && n.Config.DHCP4 {
-		lease = e.storedLeases(n).DHCP4 // a restarted daemon is about to go on with it
-	}
-	if lease != nil {
-		f.Leased = lease.MTU
+	if f.Leased = n.leases().MTU(); f.Resuming && n.Config.DHCP4 {
+		f.Leased = e.storedLeases(n).MTU() // a restarted daemon is about to go on with it
 	}
 	if p := n.parent; p != nil && p.dev != nil {
 		f.Inherited = p.dev.MTU - n.Traits.Overhead

@@ -24,7 +24,11 @@ func (e *Engine) Hold(now clock.Instant, names []string, hold world.Hold) error 
 	}
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
 		r := e.records.Get(name)
-		r.Hold = changes[name]
+		r.Hold, r.Clearing = changes[name], false
+		// In one write with the hold, or a daemon that is killed now would leave the addresses for good.
+		if n := e.find(name); r.Hold == world.HoldDown && n != nil && n.managed() {
+			r.Clearing, r.Index = true, n.dev.Index
+		}
 		e.store(r)
 	}
 	e.reactivate()
@@ -101,7 +105,7 @@ func (e *Engine) Tidy() bool {
 	for _, n := range e.nodes {
 		// The addresses of a link that is not up yet have not been compared with this plan.
 		unsorted := n.Active && n.dev != nil && (n.dev.ip.Lingers() || (!n.builder.Ready() && !n.Config.Broken && len(n.dev.ip.Addresses()) > 0))
-		if (!n.Active && n.busy()) || unsorted || n.retry.RemovalPending(e.now) {
+		if (!n.Active && n.busy()) || unsorted || n.policy.Lingers() || n.retry.RemovalPending(e.now) {
 			return false
 		}
 	}

@@ -135,7 +135,9 @@ func (e *Engine) consequences(n *node) (found []world.Difference) {
 	for _, c := range acquire.Compare(before.Config, n.Config) {
 		found = append(found, world.Difference{Text: c.Text, Interrupts: c.Interrupts && inUse})
 	}
-	if !reflect.DeepEqual(before.Config.DNS, n.Config.DNS) {
+	leases := before.leases()
+	learnt := leases.DNS()
+	if leases.Use = n.Config.Leases; !reflect.DeepEqual(before.Config.DNS, n.Config.DNS) || !reflect.DeepEqual(learnt, leases.DNS()) {
 		found = append(found, world.Difference{Text: "publish other DNS settings"})
 	}
 	return found

@@ -23,11 +23,13 @@ import (
 	"github.com/netup/netup/engine/internal/online"
 	"github.com/netup/netup/engine/internal/pace"
 	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/engine/internal/policy"
 	"github.com/netup/netup/engine/internal/publish"
 	"github.com/netup/netup/engine/internal/records"
 	"github.com/netup/netup/engine/internal/rename"
 	"github.com/netup/netup/engine/internal/roles"
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/world"
@@ -50,6 +52,7 @@ type Engine struct {
 	roles         *roles.Table
 	records       *records.Book
 	ranks         ip.Ranks
+	policy        policy.Book
 	renames       rename.Pending
 	gateways      health.Board
 	routers       detour.Routers
@@ -74,6 +77,9 @@ type Engine struct {
 	jobs           jobs
 	// seeking holds the nodes that ask for a lease or a gateway, and so follow the pace.
 	seeking map[*node]bool
+	// holders have rules or dropping routes, and borrowers routes whose source may be another link's
+	// address. The events that concern them name no link of theirs.
+	holders, borrowers map[*node]bool
 
 	// recalled are the records from before a reload that is being reverted.
 	recalled map[string]world.Record
@@ -105,6 +111,8 @@ func New(w world.World, start world.Start) *Engine {
 		unclaimed: map[int]bool{},
 		jobs:      jobs{running: map[int]*node{}},
 		seeking:   map[*node]bool{},
+		holders:   map[*node]bool{},
+		borrowers: map[*node]bool{},
 		followAt:  clock.Never,
 	}
 	e.seen = observed.New(e.touched.push)
@@ -176,9 +184,20 @@ func (e *Engine) quiet() bool {
 }
 
 func (e *Engine) poll() {
+	losses, readdressed := e.seen.Policy().Losses, false
 	for _, event := range e.world.Poll() {
 		e.seen.Apply(event)
 		e.ways.stale = true
+		switch event.(type) {
+		case kernel.AddrSeen, kernel.AddrGone:
+			readdressed = true
+		}
+	}
+	if e.seen.Policy().Losses != losses {
+		e.dirtyAll(e.holders)
+	}
+	if readdressed {
+		e.dirtyAll(e.borrowers)
 	}
 }
 

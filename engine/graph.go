@@ -85,6 +85,8 @@ func (e *Engine) reactivate() {
 	for _, n := range e.all() {
 		n.retry = retry.History{}
 		n.hooks.Unlist()
+		// Before any link lets go of a rule, those that ask for it now take hold.
+		e.policy.Hold(&n.policy, e.policyFacts(n, n.Active && n.managed() && !n.Config.Broken))
 		push(n)
 	}
 	// A node that has just lost its device is in no other list, and still has to be dropped.
@@ -112,6 +114,7 @@ func (e *Engine) drop(n *node) {
 	e.publisher.Remove(n.ID)
 	e.noteGateways(n)
 	delete(e.seeking, n)
+	delete(e.borrowers, n)
 	delete(e.nodes, n.ID)
 	e.roles.Drop(n.ID)
 	e.followRoles()

@@ -18,6 +18,7 @@ import (
 	"github.com/netup/netup/engine/internal/mac"
 	"github.com/netup/netup/engine/internal/mtu"
 	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/engine/internal/policy"
 	"github.com/netup/netup/engine/internal/retry"
 	"github.com/netup/netup/engine/internal/roles"
 	"github.com/netup/netup/engine/internal/slaac"
@@ -41,6 +42,7 @@ type node struct {
 	builder link.Builder
 	mac     mac.Choice
 	hooks   ledger.Ledger
+	policy  policy.Holder
 	retry   retry.History
 	twins   twin.Search
 	alerts  alert.Link
@@ -118,7 +120,9 @@ func (n *node) carrying() bool { return n.dev != nil && n.dev.carrier.Carrying()
 func (n *node) loopback() bool { return n.Name == model.Loopback }
 
 // busy reports whether something of netup's is on the link, or runs for it.
-func (n *node) busy() bool { return n.managed() || n.hooks.Running() || n.hooks.Started() }
+func (n *node) busy() bool {
+	return n.managed() || !n.policy.Empty() || n.hooks.Running() || n.hooks.Started()
+}
 
 // leaving reports whether the link is to be taken down, for good or in order to be made again.
 func (n *node) leaving() bool { return !n.Active || n.builder.Rebuilding() }
@@ -174,7 +178,9 @@ func (n *node) leases() part.Leases {
 	if n.dev == nil {
 		return part.Leases{}
 	}
-	return n.dev.sessions.Leases()
+	leases := n.dev.sessions.Leases()
+	leases.Use = n.Config.Leases
+	return leases
 }
 
 func byOrder(a, b *node) int { return cmp.Or(roles.Compare(&a.Role, &b.Role), cmp.Compare(a.ID, b.ID)) }

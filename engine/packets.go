@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/netup/netup/engine/internal/acquire"
@@ -70,11 +68,7 @@ func (e *Engine) pace(n *node) proto.Pace {
 }
 
 // hurry lets the links that have backed off follow a quicker pace.
-func (e *Engine) hurry() {
-	for _, n := range slices.SortedFunc(maps.Keys(e.seeking), byOrder) {
-		e.dirty.push(n)
-	}
-}
+func (e *Engine) hurry() { e.dirtyAll(e.seeking) }
 
 // flush opens or closes the link's sockets, and sends what it has to say.
 func (e *Engine) flush(n *node) {

@@ -26,7 +26,7 @@ func (e *Engine) leaseRecord(n *node) world.Record {
 // storedLeases returns the last daemon's leases that are still in use on the link.
 func (e *Engine) storedLeases(n *node) part.Leases {
 	f := e.acquireFacts(n)
-	return part.Leases{DHCP4: acquire.Live(f, model.IPv4), DHCP6: acquire.Live(f, model.IPv6)}
+	return part.Leases{DHCP4: acquire.Live(f, model.IPv4), DHCP6: acquire.Live(f, model.IPv6), Routers: f.Advertised, Use: n.Config.Leases}
 }
 
 // save brings the link's record up to date. Each part writes its own fields.

@@ -18,6 +18,7 @@ func (e *Engine) Holdings() world.Holdings {
 			Hold: r.Hold, Made: n.Active && n.Spec != nil, Up: n.Active && n.builder.Ready(),
 			Leased4: leases.DHCP4 != nil, Leased6: leases.DHCP6.Address().IsValid(), HookRunning: n.hooks.Running(),
 		}
+		h.Owned = append(h.Owned, n.policy.Keys()...)
 		d := n.dev
 		if d == nil {
 			continue

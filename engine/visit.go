@@ -26,6 +26,10 @@ func (e *Engine) visit(n *node) {
 		e.takeDown(n)
 	} else {
 		e.bringUp(n)
+		// The kernel takes a link's routes away with the link, but not its rules.
+		if d := n.dev; d == nil || d.Gone || (!d.Up && !n.Config.Broken) {
+			e.syncPolicy(n, false)
+		}
 	}
 	if d := n.dev; d != nil && !d.Gone {
 		e.probe(n)
@@ -85,11 +89,13 @@ func (e *Engine) bringUp(n *node) {
 	if blocked {
 		return
 	}
-	if lease := n.leases().DHCP4; lease != nil && lease.MTU != 0 {
+	if n.leases().MTU() != 0 {
 		e.setMTU(n) // before the address, so that the link is not in use with another
 	}
 	e.elect(n)
-	e.syncIP(n, ip.Sync)
+	if synced := e.syncIP(n, ip.Sync); e.syncPolicy(n, true) && synced {
+		e.aliasesCleared(n)
+	}
 	if d := n.dev; !n.Pinned {
 		e.apply(n, d.slaac.Unlearn(d.Link, n.Config, n.inMaster() && !d.InVRF), nil)
 	}
@@ -126,9 +132,10 @@ func (e *Engine) takeDown(n *node) {
 	}
 	n.builder.SetReady(false)
 	e.carry(n, false)
-	if n.managed() && !e.clear(n) {
+	if !e.syncPolicy(n, false) || (n.managed() && !e.clear(n)) {
 		return
 	}
+	e.aliasesCleared(n)
 	if !e.runHooks(n, model.PostDown, false) {
 		n.hooks = ledger.Ledger{}
 		e.rule.Afresh(n.ID)

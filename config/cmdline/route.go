@@ -24,6 +24,7 @@ func (p *parser) readRoutes() {
 			name = fallback
 		}
 		l := p.covered(name, a)
+		route.Adjacent = true
 		l.Routes = append(l.Routes, route)
 		return nil
 	})

@@ -71,6 +71,18 @@ func TestRehearseFileBesideARunningDaemon(t *testing.T) {
 	}
 }
 
+func TestRehearseRoutesAndRules(t *testing.T) {
+	t.Parallel()
+	for file, verdict := range map[string]string{
+		"auto eth0\niface eth0 inet dhcp\n lease-ignore gateway\n route default via 10.7.0.254 table 200\n rule table 200\n": connected,
+		"auto eth0\niface eth0 inet static\n address 10.7.0.9/24\n route blackhole default\n":                                "has no default route",
+	} {
+		m := lab.NewMachine(t)
+		m.Configure(file)
+		expect(t, m.Netup("rehearse", "--config", "/etc/network/interfaces"), 0, verdict)
+	}
+}
+
 func TestRehearseLeavesOutWhatNothingStarts(t *testing.T) {
 	t.Parallel()
 	m := lab.NewMachine(t)

@@ -43,6 +43,8 @@ func TestReload(t *testing.T) {
 	}{
 		"new VLAN": {old: "auto ", with: "iface bond0.20\n address 198.51.100.10/24\nauto bond0.20 ",
 			facts: []string{"bond0.20 id = 20", "state bond0.20 = usable"}, untouched: []string{"eth0", "eth1", "bond0", "uplink", "br0"}},
+		"MTU of the parent": {old: "miimon 100", with: "miimon 100\n mtu 9000",
+			facts: []string{"bond0 mtu = 9000", "uplink mtu = 9000", "br0 mtu = 9000"}, interrupts: true},
 		"live bond option": {old: "miimon 100", with: "miimon 50\n bond-updelay 100",
 			facts: []string{"bond0 miimon = 50", "bond0 updelay = 100"}, untouched: []string{"eth0", "eth1", "uplink", "br0"}},
 		"option that needs the bond down": {old: "miimon 100", with: "miimon 100\n bond-ad-select count",

@@ -71,7 +71,11 @@ type session struct {
 	family  model.Family
 	mac     model.MAC
 	options model.DHCPOptions
+	use     model.LeaseUse
 	started clock.Instant
+	// renew asks the next step for a renewal, and answered is when a server last gave or extended the lease.
+	renew    bool
+	answered clock.Instant
 }
 
 func (s *Sessions) all() [3]*session { return [3]*session{&s.dhcp4, &s.dhcp6, &s.routers} }
@@ -148,8 +152,12 @@ func (s *Sessions) keep(f Facts, o *Outcome, one *session, family model.Family, 
 		return
 	}
 	mac, options := f.Link.MAC, f.Config.DHCP
+	var use model.LeaseUse
+	if one == &s.routers {
+		use = f.Config.Leases[family] // what is no longer ignored comes only with the answer to a new solicitation
+	}
 	recalled := s.recall(f, one, family)
-	if one.machine == nil || recalled != nil || one.mac != mac || !SameOptions(one.options, options) {
+	if one.machine == nil || recalled != nil || one.mac != mac || !SameOptions(one.options, options) || one.use != use {
 		stored, leasedTo := one.out.Lease, one.mac
 		if recalled != nil {
 			stored, leasedTo = recalled, model.MAC{} // The server is asked whether it still holds.
@@ -163,10 +171,10 @@ func (s *Sessions) keep(f Facts, o *Outcome, one *session, family model.Family, 
 		}
 		// Servers, and switches that guard against spoofing, may tie a lease to the MAC.
 		machine := start(proto.Config{
-			MAC: mac, Options: options, Stored: stored, Moved: s.moved || leasedTo != mac,
+			MAC: mac, Options: options, Stored: stored, Moved: s.moved || leasedTo != mac, ListRoutes: use.Table != model.TableMain,
 			Rand: f.Start.Rand, Hostname: f.Start.Hostname, WallClock: f.Start.WallClock,
 		})
-		*one = session{machine: machine, out: proto.Output{Lease: one.out.Lease}, family: family, mac: mac, options: options, started: f.Now}
+		*one = session{machine: machine, out: proto.Output{Lease: one.out.Lease}, family: family, mac: mac, options: options, use: use, started: f.Now}
 	}
 	s.step(f, o, one, nil)
 }
@@ -197,8 +205,12 @@ func (s *Sessions) step(f Facts, o *Outcome, one *session, p wire.Packet) {
 	if one == &s.dhcp6 {
 		in.Duplicate = f.Duplicate
 	}
+	in.RenewNow, one.renew = one.renew, false
 	was := one.out
 	one.out = one.machine.Step(in)
+	if l := one.out.Lease; p != nil && l != nil && (was.Lease == nil || l.Acquired != was.Lease.Acquired) {
+		one.answered = f.Now
+	}
 	o.Send = append(o.Send, one.out.Send...)
 	o.WakeAt(one.out.Wake)
 	if one.out.Trouble != "" && one.out.Trouble != was.Trouble {

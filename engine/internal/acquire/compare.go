@@ -27,5 +27,8 @@ func Compare(before, after *model.Link) (found []world.Difference) {
 	if before.IPv6 != after.IPv6 && after.IPv6 != model.IPv6Unasked {
 		found = append(found, world.Difference{Text: "start " + methods[after.IPv6]})
 	}
+	if before.Autoconfigures() && after.Autoconfigures() && before.Leases[model.IPv6] != after.Leases[model.IPv6] {
+		found = append(found, world.Difference{Text: "ask the IPv6 routers again"})
+	}
 	return found
 }

@@ -59,7 +59,7 @@ func (s *Sessions) Lacks6(f Facts) part.Wait {
 func (s *Sessions) LacksServers6(f Facts) (r part.Result) {
 	s.addressed6 = cmp.Or(s.addressed6, f.Now)
 	router, until := s.routers.out.Lease, s.addressed6.Add(serverPatience)
-	if f.Now < until && (router == nil || (s.dhcp6.machine != nil && s.dhcp6.out.Lease == nil && len(router.DNS) == 0)) {
+	if f.Now < until && !f.Config.Leases[model.IPv6].IgnoreDNS && (router == nil || (s.dhcp6.machine != nil && s.dhcp6.out.Lease == nil && len(router.DNS) == 0)) {
 		r.Wait, r.Wake = part.ForAddress(reason.NoLease, "waits for the router or DHCPv6 to name the DNS servers"), until
 	}
 	return r

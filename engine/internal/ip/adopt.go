@@ -30,14 +30,24 @@ func (s *State) Adopt(f Facts, record world.Record) (static bool) {
 			s.addrs, static = append(s.addrs, a), static || !a.leased()
 		}
 	}
-	for _, w := range append(staticRoutes(f), leasedRoutes(f, 0)...) {
+	asked := staticRoutes(f)
+	for _, a := range s.addrs {
+		if slices.ContainsFunc(halves(a.Prefix, l.Index), func(half kernel.Route) bool { return !l.Lacks(half) }) {
+			asked = sendFrom(a.Prefix, l.Index, asked)
+		}
+	}
+	for _, w := range slices.Concat(asked, leasedRoutes(f, 0), advertisedRoutes(f)) {
 		for _, r := range l.Alike(w) {
-			spare := w.Protocol == kernel.ProtocolDHCP && slices.Contains(f.Leases.DHCP4.SpareRouters, r.Via)
+			spare := w.Protocol == kernel.ProtocolDHCP && w.To.Addr().Is4() && slices.Contains(f.Leases.DHCP4.SpareRouters, r.Via)
 			if (w.Via != r.Via && !spare) || r.Protocol == kernel.ProtocolRA || (w.Metric != r.Metric && w.Protocol != r.Protocol) || s.owns(r) {
 				continue
 			}
+			if w.Protocol == kernel.ProtocolStatic {
+				// What a hook has added to the route is not netup's to take back.
+				r.Source, r.MTU, r.OnLink = w.Source, w.MTU, w.OnLink
+			}
 			s.routes, s.trustUntil = append(s.routes, r), f.Now.Add(trustTime)
-			if r.Protocol == kernel.ProtocolDHCP && f.Config.DHCP.Metric == nil {
+			if r.Protocol == kernel.ProtocolDHCP && r.To.Addr().Is4() && f.Config.DHCP.Metric == nil {
 				s.metric, s.final = r.Metric%silentPenalty, r.Metric < silentPenalty
 			}
 		}
@@ -49,7 +59,7 @@ func (s *State) Adopt(f Facts, record world.Record) (static bool) {
 func MissingDefaults(f Facts) (missing []model.Route) {
 	for _, w := range append(staticRoutes(f), leasedRoutes(f, 0)...) {
 		there := slices.ContainsFunc(f.Link.Alike(w), func(r kernel.Route) bool { return r.Via == w.Via })
-		if w.To.Bits() == 0 && !there && f.Link.Addressed(model.FamilyOf(w.To.Addr()), f.Config.Addresses) {
+		if w.To.Bits() == 0 && w.Table == model.TableMain && !there && f.Link.Addressed(model.FamilyOf(w.To.Addr()), f.Config.Addresses) {
 			missing = append(missing, model.Route{To: w.To, Via: w.Via})
 		}
 	}

@@ -22,6 +22,8 @@ type Facts struct {
 	Config *model.Link
 	// Static is set when the configuration's addresses and routes are meant for this link.
 	Static bool
+	// Lent are the Sources of the configuration that another link has.
+	Lent   []netip.Addr
 	Leases part.Leases
 	Hops   part.Hops
 	Rank   Rank
@@ -87,8 +89,8 @@ func (s *State) Done(l *observed.Link, change kernel.Change) {
 	case kernel.AddRoute:
 		if c.Route.Protocol == kernel.ProtocolKernel {
 			s.settleLosses(l, func(r kernel.Route) bool { return r == c.Route })
-		} else if c.Route.Protocol != kernel.ProtocolDetour && !s.owns(c.Route) {
-			s.routes = append(s.routes, c.Route)
+		} else if c.Route.Protocol != kernel.ProtocolDetour {
+			s.ownRoute(c.Route)
 		}
 	case kernel.DelRoute:
 		if c.Route.Protocol != kernel.ProtocolDetour {

@@ -27,8 +27,6 @@ const (
 	latePenalty = 10_000
 	// silentPenalty is added to any default route whose gateway is silent while another answers.
 	silentPenalty = 1_000_000
-	// ipv6Metric is what the kernel makes of an IPv6 route with none.
-	ipv6Metric = 1024
 )
 
 // trustTime is how long an adopted route stays demoted, while no other gateway has answered yet.
@@ -68,13 +66,15 @@ func NewRanks(links []*model.Link) Ranks {
 		}
 		if l.DHCP4 {
 			next.lease++
+		}
+		if l.DHCP4 && l.Leases[model.IPv4].GivesDefault() {
 			stated(l.DHCP.Metric)
 		}
 		for _, r := range slices.Concat(l.Gateways, l.Routes) {
-			if r.To == model.IPv4.Default() {
+			if r.IsDefault() && r.To.Addr().Is4() {
 				stated(r.Metric)
 			}
-			if r.To.Bits() == 0 && r.Metric == nil && l.Start != model.OnRequest {
+			if r.IsDefault() && r.Metric == nil && l.Start != model.OnRequest {
 				next.gateways[model.FamilyOf(r.To.Addr())]++
 			}
 		}
@@ -169,7 +169,7 @@ func (s *State) chooseRouter(f Facts, r kernel.Route) kernel.Route {
 	routers := append([]netip.Addr{r.Via}, lease.SpareRouters...)
 	inUse := r.Via
 	for _, owned := range s.routes {
-		if owned.To == r.To && owned.Protocol == r.Protocol && slices.Contains(routers, owned.Via) {
+		if owned.To == r.To && owned.Table == r.Table && owned.Protocol == r.Protocol && slices.Contains(routers, owned.Via) {
 			inUse = owned.Via
 		}
 	}

@@ -1,7 +1,6 @@
 package ip
 
 import (
-	"net/netip"
 	"slices"
 
 	"github.com/netup/netup/engine/internal/part"
@@ -19,63 +18,38 @@ func (s *State) Owns(r kernel.Route) bool { return r.Protocol != kernel.Protocol
 
 func (s *State) owns(r kernel.Route) bool { return slices.ContainsFunc(s.routes, sameRoute(r)) }
 
-func staticRoutes(f Facts) (want []kernel.Route) {
-	rank := f.Rank.gateways
-	for _, r := range slices.Concat(f.Config.Routes, f.Config.Gateways) {
-		family := model.FamilyOf(r.To.Addr())
-		k := kernel.Route{Index: f.Link.Index, To: r.To, Via: r.Via, Protocol: kernel.ProtocolStatic}
-		k.OnLink = r.Via.IsValid() && (r.To.Bits() == 0 || !f.Link.OnSubnet(r.Via))
-		if r.Metric != nil {
-			k.Metric = *r.Metric
-		}
-		if family == model.IPv6 && k.Metric == 0 {
-			k.Metric = ipv6Metric
-		}
-		if r.To.Bits() == 0 && r.Metric == nil {
-			k.Metric += rank[family]
-			rank[family]++
-		}
-		if !f.Config.Idle(r.Label) && (family == model.IPv4 || f.Link.IPv6) {
-			want = append(want, k)
-		}
+// ownRoute notes a route as netup's, as it is wanted now. A static one takes the place of any that went its way.
+func (s *State) ownRoute(w kernel.Route) {
+	i := slices.IndexFunc(s.routes, func(r kernel.Route) bool {
+		return observed.SameRoute(r, w) || (r.Protocol == kernel.ProtocolStatic && w.Protocol == r.Protocol && wayOf(r) == wayOf(w))
+	})
+	switch {
+	case i < 0:
+		s.routes = append(s.routes, w)
+	case w.Protocol == kernel.ProtocolStatic:
+		s.routes[i] = w
 	}
-	return want
-}
-
-func leasedRoutes(f Facts, metric uint32) (want []kernel.Route) {
-	own := f.Leases.DHCP4.Address()
-	if !own.IsValid() || own.Addr().IsLinkLocalUnicast() {
-		return nil
-	}
-	for _, r := range f.Leases.DHCP4.Routes {
-		want = append(want, kernel.Route{
-			Index: f.Link.Index, To: r.To, Via: r.Via, Source: own.Addr(), Metric: metric,
-			Protocol: kernel.ProtocolDHCP, OnLink: r.Via.IsValid() && !own.Contains(r.Via),
-		})
-	}
-	return want
-}
-
-// LeasesDefault reports whether the lease has a default route that is wanted.
-func LeasesDefault(leases part.Leases, leftOut []model.Route) bool {
-	l := leases.DHCP4
-	return l != nil && !l.Address().Addr().IsLinkLocalUnicast() &&
-		slices.ContainsFunc(l.Routes, func(r model.Route) bool { return r.To.Bits() == 0 && !slices.Contains(leftOut, r) })
 }
 
 func (s *State) wanted(f Facts, result *part.Result) (want []kernel.Route) {
 	if f.Static {
-		want = staticRoutes(f)
+		want = possibleRoutes(f, result)
+	}
+	for _, own := range s.overshadowed(f) {
+		want = sendFrom(own, f.Link.Index, want)
 	}
 	if f.Leases.DHCP4 != nil {
 		want = append(want, leasedRoutes(f, s.leaseMetric(f))...)
 	}
-	want = slices.DeleteFunc(want, func(r kernel.Route) bool { return slices.Contains(f.LeftOut, model.Route{To: r.To, Via: r.Via}) })
+	want = slices.DeleteFunc(want, func(r kernel.Route) bool {
+		return r.Table == model.TableMain && slices.Contains(f.LeftOut, model.Route{To: r.To, Via: r.Via})
+	})
 	for i, r := range want {
 		if r.To.Bits() == 0 && r.Protocol == kernel.ProtocolDHCP {
 			want[i] = s.chooseRouter(f, r)
 		}
 	}
+	want = append(want, advertisedRoutes(f)...)
 	for i, r := range want {
 		if s.demotes(f, r, result) {
 			want[i].Metric += silentPenalty
@@ -92,6 +66,7 @@ func (s *State) addRoutes(f Facts) (r part.Result) {
 	s.wantedRoutes = s.wanted(f, &r)
 	for _, w := range s.wantedRoutes {
 		have, present := f.Link.Route(w)
+		old, differs := s.misfit(f, w)
 		switch owned, advertised := s.owns(w), have.Protocol == kernel.ProtocolRA; {
 		case advertised:
 			// The kernel takes the router's route for this one, and would let it expire. A copy bridges the gap.
@@ -101,12 +76,16 @@ func (s *State) addRoutes(f Facts) (r part.Result) {
 			step := addRoute(w, false)
 			step.Changes = append([]kernel.Change{kernel.AddRoute{Route: bridge}, kernel.DelRoute{Route: have}}, step.Changes...)
 			r.Steps = append(r.Steps, step)
+		case differs && f.HookRunning:
+		case differs:
+			// The kernel refuses a second IPv6 route that goes the same way, and ranks a second IPv4 one behind the first.
+			step := addRoute(w, false)
+			step.Changes = append([]kernel.Change{kernel.DelRoute{Route: old}}, step.Changes...)
+			r.Steps = append(r.Steps, step)
 		case present:
-			if !owned {
-				s.routes = append(s.routes, w)
-			}
+			s.ownRoute(w)
 		case owned && f.HookRunning:
-		case w.Source.IsValid() && !f.Link.HasIP(w.Source):
+		case w.Protocol == kernel.ProtocolDHCP && w.Source.IsValid() && !f.Link.HasIP(w.Source):
 			// The kernel would take a source that another link has, and later drop the route with no event.
 		default:
 			step := addRoute(w, owned && stayedUp)
@@ -119,7 +98,7 @@ func (s *State) addRoutes(f Facts) (r part.Result) {
 
 func addRoute(r kernel.Route, repair bool) part.Step {
 	step := part.Step{Changes: []kernel.Change{kernel.AddRoute{Route: r}}}
-	if r.To.Bits() == 0 {
+	if r.To.Bits() == 0 && r.Table == model.TableMain {
 		step.Need = part.Required
 	}
 	if repair {
@@ -130,10 +109,10 @@ func addRoute(r kernel.Route, repair bool) part.Step {
 
 // dropRoutes leaves an unwanted route in place for as long as its successor is missing.
 func (s *State) dropRoutes(f Facts) part.Result {
-	var missing []netip.Prefix
+	var missing []kernel.Route
 	for _, w := range s.wantedRoutes {
 		if f.Link.Lacks(w) && (!f.HookRunning || !s.owns(w)) {
-			missing = append(missing, w.To)
+			missing = append(missing, w)
 		}
 	}
 	s.downs, s.lingers = f.Link.Downs, false
@@ -141,7 +120,7 @@ func (s *State) dropRoutes(f Facts) part.Result {
 		if slices.ContainsFunc(s.wantedRoutes, sameRoute(r)) {
 			return false
 		}
-		stays := slices.Contains(missing, r.To)
+		stays := slices.ContainsFunc(missing, func(w kernel.Route) bool { return w.To == r.To && w.Table == r.Table })
 		s.lingers = s.lingers || stays
 		return !stays
 	})

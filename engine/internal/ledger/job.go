@@ -61,7 +61,7 @@ func (l *Ledger) JobDone(failures []world.HookFailure, link *observed.Link, cfg 
 	l.wentUp, l.downs, l.flushes = true, link.Downs, link.Flushes
 	for _, r := range j.routes {
 		// A route that went with the link or its addresses is not the hook's doing.
-		if link.Lacks(r) && slices.Contains(owned, r) && link.Downs == j.downs && link.Addressed(model.FamilyOf(r.To.Addr()), cfg.Addresses) {
+		if r.Table == model.TableMain && link.Lacks(r) && slices.Contains(owned, r) && link.Downs == j.downs && link.Addressed(model.FamilyOf(r.To.Addr()), cfg.Addresses) {
 			l.leftOut = append(l.leftOut, model.Route{To: r.To, Via: r.Via})
 		}
 	}

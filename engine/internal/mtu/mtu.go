@@ -18,6 +18,8 @@ type Facts struct {
 	Configured, Leased, Least int
 	// Inherited is what the link would get from its parent if it were made now, and the most that it can have.
 	Inherited int
+	// Controlled is set for a member whose master gives it its MTU.
+	Controlled bool
 	// IdleAbove is set while a link above is down for now. The MTU then stays, since a change resets many NICs.
 	IdleAbove bool
 	// Resets is set when a change may restart a NIC.
@@ -32,6 +34,8 @@ type Facts struct {
 type State struct {
 	// own is the MTU that netup has set, and original the one to go back to.
 	own, original int
+	// inherited is the MTU that the link last had, or could have had, from its parent.
+	inherited int
 	// refused is set while the kernel refuses the wanted MTU.
 	refused bool
 }
@@ -47,6 +51,7 @@ func New(have, configured int) State {
 // Adopt takes an MTU that the configuration or the lease asks for as netup's own.
 func (s *State) Adopt(f Facts, r world.Record) {
 	have := f.Link.MTU
+	s.inherited = f.Inherited
 	if s.refused = r.MTUDue; have == f.Configured || have == f.Leased || (have == f.Least && have > ethernet) {
 		s.own, s.original = have, ethernet
 	}
@@ -60,6 +65,9 @@ func (s *State) Save(r *world.Record) { r.MTUDue = s.refused }
 
 // Set returns the step that gives the link its MTU.
 func (s *State) Set(f Facts) (r part.Result) {
+	if !s.follows(f) {
+		s.inherited = f.Inherited
+	}
 	switch want := s.wanted(f); want {
 	case 0:
 		s.refused = false
@@ -85,12 +93,20 @@ func (s *State) wanted(f Facts) int {
 		return f.Configured
 	case f.Leased != 0:
 		return s.leased(f, max(f.Leased, f.Least))
+	case s.follows(f):
+		return max(f.Inherited, f.Least)
 	case f.Link.MTU < f.Least:
 		return f.Least
 	case s.own != 0 && !f.IdleAbove:
 		return s.former(f)
 	}
 	return 0
+}
+
+// follows reports whether the link still has what it inherited, though its parent now has another
+// MTU. The kernel hands an MTU on only when it makes the link.
+func (s *State) follows(f Facts) bool {
+	return f.Inherited != 0 && f.Inherited != s.inherited && f.Link.MTU == s.inherited && !f.Controlled
 }
 
 // leased sets a lease's MTU only once on a link with hooks, since they may know better.

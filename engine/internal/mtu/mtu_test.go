@@ -35,6 +35,10 @@ func TestSet(t *testing.T) {
 		"the option is removed":            {first: mtu.Facts{Configured: 9000}, want: 1500},
 		"the link above is down for now":   {first: mtu.Facts{Least: 9000}, then: mtu.Facts{IdleAbove: true}, want: 9000},
 		"another's MTU is not taken back":  {first: mtu.Facts{Configured: 9000}, meddled: 4000, want: 4000},
+		"it follows its parent up":         {first: mtu.Facts{Inherited: 1500}, then: mtu.Facts{Inherited: 9000}, want: 9000},
+		"it follows its parent down":       {first: mtu.Facts{Inherited: 1500}, then: mtu.Facts{Inherited: 1400}, want: 1400},
+		"another's MTU does not follow":    {first: mtu.Facts{Inherited: 1500}, meddled: 1300, then: mtu.Facts{Inherited: 9000}, want: 1300},
+		"a bond's member does not follow":  {first: mtu.Facts{Inherited: 1500}, then: mtu.Facts{Inherited: 9000, Controlled: true}, want: 1500},
 		"the option is enforced":           {first: mtu.Facts{Configured: 9000}, meddled: 4000, then: mtu.Facts{Configured: 9000}, want: 9000},
 		"a hook knows better than a lease": {first: mtu.Facts{Leased: 1400}, meddled: 1300, then: mtu.Facts{Leased: 1400, HooksRan: true}, want: 1300},
 	} {

@@ -84,9 +84,10 @@ func (l *judged) mayRoute() bool {
 	if !l.Active || cfg.Broken || cfg.KeepDown || l.Loopback {
 		return false
 	}
-	static := slices.ContainsFunc(slices.Concat(cfg.Gateways, cfg.Routes), func(r model.Route) bool { return r.To.Bits() == 0 && !cfg.Idle(r.Label) })
+	static := slices.ContainsFunc(slices.Concat(cfg.Gateways, cfg.Routes), func(r model.Route) bool { return r.IsDefault() && !cfg.Idle(r.Label) })
 	leased := l.Leases.DHCP4 != nil
-	auto6 := cfg.Autoconfigures() && (d == nil || (d.IPv6 && l.Leases.Routers == nil))
+	auto6 := cfg.Autoconfigures() && cfg.Leases[model.IPv6].GivesDefault() && (d == nil || (d.IPv6 && l.Leases.Routers == nil))
 	settledForIPv4 := cfg.EitherFamily && leased && l.works[model.IPv4]
-	return static || (cfg.DHCP4 && (!leased || l.LeasesDefault)) || (auto6 && !settledForIPv4) || l.Hooks.UpDue
+	dhcp4 := cfg.DHCP4 && cfg.Leases[model.IPv4].GivesDefault() && (!leased || l.LeasesDefault)
+	return static || dhcp4 || (auto6 && !settledForIPv4) || l.Hooks.UpDue
 }

@@ -55,13 +55,17 @@ func (w *World) Apply(change kernel.Change) error {
 			w.change(l.Index, func(l *kernel.Link) { l.IPv6 = c.Value != "1" })
 		}
 	case kernel.AddAddr:
-		w.tell(kernel.AddrSeen(c))
+		w.addAddr(c.Addr)
 	case kernel.DelAddr:
-		w.tell(kernel.AddrGone(c))
+		w.delAddr(c.Addr)
 	case kernel.AddRoute:
 		w.tell(kernel.RouteSeen{Route: c.Route})
 	case kernel.DelRoute:
 		w.tell(kernel.RouteGone(c))
+	case kernel.AddRule:
+		w.tell(kernel.RuleSeen(c))
+	case kernel.DelRule:
+		w.tell(kernel.RuleGone(c))
 	}
 	return nil
 }
@@ -71,6 +75,32 @@ func (w *World) change(index int, change func(*kernel.Link)) {
 		changed := l.Link
 		change(&changed)
 		w.tell(kernel.LinkSeen{Link: changed})
+	}
+}
+
+// firstBeside returns the link's oldest IPv4 address in the subnet of that one.
+func (w *World) firstBeside(a kernel.Addr) (kernel.Addr, bool) {
+	if l := w.state.Link(a.Index); l != nil && a.Prefix.Addr().Is4() {
+		for _, other := range l.Addrs {
+			if observed.Subnet(other) == observed.Subnet(a) {
+				return other, true
+			}
+		}
+	}
+	return kernel.Addr{}, false
+}
+
+func (w *World) addAddr(a kernel.Addr) {
+	first, found := w.firstBeside(a)
+	a.Secondary = found && !observed.SameAddr(first, a)
+	w.tell(kernel.AddrSeen{Addr: a})
+}
+
+// delAddr promotes the next address of the subnet.
+func (w *World) delAddr(a kernel.Addr) {
+	w.tell(kernel.AddrGone{Addr: a})
+	if first, found := w.firstBeside(a); found && first.Secondary {
+		w.addAddr(first)
 	}
 }
 

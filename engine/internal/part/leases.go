@@ -7,15 +7,28 @@ import (
 )
 
 // Leases are what a link has been given by the network. Each may be nil, and none ever changes.
-type Leases struct{ DHCP4, DHCP6, Routers *proto.Lease }
+type Leases struct {
+	DHCP4, DHCP6, Routers *proto.Lease
+	// Use says, for each family, what the configuration takes of them.
+	Use [2]model.LeaseUse
+}
 
 // Any reports whether there is one.
-func (l Leases) Any() bool { return l != Leases{} }
+func (l Leases) Any() bool { return l.DHCP4 != nil || l.DHCP6 != nil || l.Routers != nil }
 
-// DNS merges their resolver settings.
+// MTU returns the DHCPv4 lease's, or zero if there is none to take.
+func (l Leases) MTU() int {
+	if l.DHCP4 == nil || l.Use[model.IPv4].IgnoreMTU {
+		return 0
+	}
+	return l.DHCP4.MTU
+}
+
+// DNS merges the resolver settings that are not ignored.
 func (l Leases) DNS() (dns model.DNS) {
-	for _, lease := range []*proto.Lease{l.DHCP4, l.DHCP6, l.Routers} {
-		if lease == nil {
+	families := [...]model.Family{model.IPv4, model.IPv6, model.IPv6}
+	for i, lease := range [...]*proto.Lease{l.DHCP4, l.DHCP6, l.Routers} {
+		if lease == nil || l.Use[families[i]].IgnoreDNS {
 			continue
 		}
 		dns.Servers = list.Add(dns.Servers, lease.DNS...)

@@ -131,7 +131,7 @@ func Lasting(err error) bool {
 
 func removes(change kernel.Change) bool {
 	switch c := change.(type) {
-	case kernel.Delete, kernel.DelAddr, kernel.DelRoute:
+	case kernel.Delete, kernel.DelAddr, kernel.DelRoute, kernel.DelRule:
 		return true
 	case kernel.SetMaster:
 		return c.Master == 0

@@ -103,8 +103,8 @@ func (s *State) DropSilentRouters(l *observed.Link, hops part.Hops) (r part.Resu
 	return r
 }
 
-// Unlearn removes what a link has from routers but must not have: all on a member, and what a
-// configuration turns off after one that asked for it.
+// Unlearn removes what a link has from routers but must not have: all on a member, what a
+// configuration turns off after one that asked for it, and the routes that it ignores or wants in another table.
 func (s *State) Unlearn(l *observed.Link, cfg *model.Link, member bool) (r part.Result) {
 	s.Adopt(cfg)
 	off := func(key string) bool {
@@ -113,9 +113,14 @@ func (s *State) Unlearn(l *observed.Link, cfg *model.Link, member bool) (r part.
 	if off("accept_ra") || off("autoconf") {
 		r = remove(l, learntAddrs(l), "")
 	}
-	if off("accept_ra") {
+	use := cfg.Leases[model.IPv6]
+	if !cfg.Autoconfigures() {
+		use = model.LeaseUse{}
+	}
+	if off("accept_ra") || use != (model.LeaseUse{}) {
 		for _, route := range l.Routes() {
-			if advertised(route) {
+			refused := route.Via.IsValid() && (use.Table != model.TableMain || use.Ignores(model.Route{To: route.To}))
+			if advertised(route) && (refused || off("accept_ra")) {
 				r.DoInterrupting(!member, part.Optional, kernel.DelRoute{Route: route})
 			}
 		}

@@ -24,10 +24,23 @@ var forRouters = []model.Sysctl{
 	{Family: model.IPv6, Key: "accept_ra_rt_info_max_plen", Value: "128"},
 }
 
+// refusals keep the kernel from taking what is ignored of an advertisement, or belongs in another table.
+func refusals(use model.LeaseUse) (off []model.Sysctl) {
+	add := func(refused bool, key string) {
+		if refused {
+			off = append(off, model.Sysctl{Family: model.IPv6, Key: key, Value: "0"})
+		}
+	}
+	add(!use.GivesDefault(), "accept_ra_defrtr")
+	add(use.IgnoreRoutes || use.Table != model.TableMain, "accept_ra_rt_info_max_plen")
+	add(use.IgnoreMTU, "accept_ra_mtu")
+	return off
+}
+
 // Wanted returns the settings of a configuration, with those that its methods imply.
 func Wanted(cfg *model.Link) []model.Sysctl {
 	want := slices.Clip(cfg.Sysctls)
-	for _, implied := range forRouters {
+	for _, implied := range slices.Concat(refusals(cfg.Leases[model.IPv6]), forRouters) {
 		if cfg.Autoconfigures() && !slices.ContainsFunc(want, func(s model.Sysctl) bool { return sameKey(s, implied) }) {
 			want = append(want, implied)
 		}
@@ -72,6 +85,10 @@ func (s *State) Claim(settings []model.Sysctl) {
 // Set returns the steps that give the link the settings of its configuration, and no others of netup's.
 func (s *State) Set(l *kernel.Link, cfg *model.Link) part.Result {
 	own := Wanted(cfg)
+	if mtu := (model.Sysctl{Family: model.IPv6, Key: "mtu", Value: strconv.Itoa(l.MTU)}); cfg.Autoconfigures() && cfg.Leases[model.IPv6].IgnoreMTU &&
+		!slices.ContainsFunc(own, func(s model.Sysctl) bool { return sameKey(s, mtu) }) {
+		own = append(own, mtu) // a router may have lowered it already
+	}
 	want := own
 	if l.IPv6 && !l.Loopback && cfg.Asks(model.IPv6) {
 		want = slices.Concat(optimistic, want)

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 )
@@ -52,6 +50,21 @@ func (n *network) nextSubnet() subnet {
 	return subnet{netip.PrefixFrom(netip.IPv4Unspecified(), 24), netip.PrefixFrom(netip.IPv6Unspecified(), 64)}
 }
 
+// around moves the subnet to where the link's routes expect a lease to bring their next hop.
+func (s subnet) around(l *model.Link) subnet {
+	for _, r := range slices.Backward(l.Routes) {
+		static := func(a model.Address) bool { return a.Prefix.Contains(r.Via) }
+		switch {
+		case !r.Via.IsGlobalUnicast() || r.OnLink || r.Adjacent || slices.ContainsFunc(l.Addresses, static):
+		case r.Via.Is4():
+			s.v4 = netip.PrefixFrom(r.Via, s.v4.Bits()).Masked()
+		default:
+			s.v6 = netip.PrefixFrom(r.Via, s.v6.Bits()).Masked()
+		}
+	}
+	return s
+}
+
 func (s subnet) usedBy(l *model.Link) bool {
 	return slices.ContainsFunc(l.Addresses, func(a model.Address) bool { return a.Prefix.Overlaps(s.v4) || a.Prefix.Overlaps(s.v6) }) ||
 		slices.ContainsFunc(nextHops(l), func(hop netip.Addr) bool { return s.v4.Contains(hop) || s.v6.Contains(hop) })
@@ -84,8 +97,13 @@ func (n *network) startServer() {
 	}
 }
 
-func isUnroutable(err error) bool {
-	return errors.Is(err, unix.ENETUNREACH) || errors.Is(err, unix.EADDRNOTAVAIL)
+// routable reports whether the kernel has a route that forwards to the address. It sends nothing.
+func routable(to netip.AddrPort) bool {
+	conn, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(to))
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil
 }
 
 // serve cables a link, and puts behind it what its configuration expects.
@@ -106,7 +124,7 @@ func (n *network) serve(l *model.Link) {
 	}
 	routed := l.IPv6 != model.IPv6Unasked && l.IPv6 != model.IPv6LinkLocal && len(n.server) > 1
 	if _, served := n.services[end]; (l.DHCP4 || routed) && !served && n.err == nil {
-		s := n.nextSubnet()
+		s := n.nextSubnet().around(l)
 		n.services[end] = s
 		if l.DHCP4 {
 			n.serveDHCP4(end, s.v4)

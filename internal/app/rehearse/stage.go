@@ -147,14 +147,15 @@ func currentStatus(ctx context.Context) (*client.Status, error) {
 // tryConnection holds netup to its word, in the first family that has a default route.
 func tryConnection(server []netip.AddrPort) (verdict string, failure error) {
 	for _, to := range server {
-		conn, err := net.DialTimeout("tcp", to.String(), askLimit)
-		if err == nil {
-			_ = conn.Close()
-			return "The machine came online, and its first connection through the gateway succeeded.", nil
+		if !routable(to) {
+			continue
 		}
-		if !isUnroutable(err) {
+		conn, err := net.DialTimeout("tcp", to.String(), askLimit)
+		if err != nil {
 			return fmt.Sprintf("The machine came online, but its first connection failed: %v.", err), ErrFailed
 		}
+		_ = conn.Close()
+		return "The machine came online, and its first connection through the gateway succeeded.", nil
 	}
 	return "The machine came online, but has no default route: it reaches only its own networks.", nil
 }

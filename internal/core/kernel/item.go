@@ -72,6 +72,11 @@ func RouteKey(link string, r Route) ItemKey {
 	return ItemKey{Kind: ItemRoute, Link: link, Name: fmt.Sprint(r, " proto ", uint8(r.Protocol))}
 }
 
+// RuleKey returns the key of a rule, without its Digest.
+func RuleKey(r Rule) ItemKey {
+	return ItemKey{Kind: ItemRule, Name: fmt.Sprint(r.Family, " ", r, " proto ", uint8(r.Protocol))}
+}
+
 // Clone returns a copy that does not keep the item's whole list in memory. The item may be nil.
 func (i *Item) Clone() *Item {
 	if i == nil {

@@ -47,12 +47,17 @@ type Route struct {
 	MTU int `json:"-"`
 	// OnLink says that Via is on the link even if it is in none of the link's subnets. Each of a link's Gateways is.
 	OnLink bool `json:"-"`
+	// Adjacent makes the route OnLink for as long as Via is in none of the link's subnets, as for rd.route=.
+	Adjacent bool `json:"-"`
 	// Label is the alias that the route belongs to.
 	Label string `json:"-"`
 }
 
+// IsDefault reports whether it is a default route of the main table, by which packets leave.
+func (r Route) IsDefault() bool { return r.To.Bits() == 0 && r.Table == TableMain && r.Type == Unicast }
+
 // IsGateway reports whether it is a default route of the main table, with a next hop.
-func (r Route) IsGateway() bool { return r.To.Bits() == 0 && r.Table == TableMain && r.Via.IsValid() }
+func (r Route) IsGateway() bool { return r.IsDefault() && r.Via.IsValid() }
 
 // String returns the route in the words of "ip route".
 func (r Route) String() string {
@@ -135,6 +140,17 @@ type LeaseUse struct {
 	// Table gets the routes, the default one included.
 	Table uint32
 }
+
+// Ignores reports whether a route that the lease lists is left out.
+func (u LeaseUse) Ignores(r Route) bool {
+	if r.To.Bits() == 0 {
+		return u.IgnoreGateway
+	}
+	return u.IgnoreRoutes
+}
+
+// GivesDefault reports whether the lease's default route goes into the main table.
+func (u LeaseUse) GivesDefault() bool { return !u.IgnoreGateway && u.Table == TableMain }
 
 // Ignored returns the words for what is ignored: gateway, routes, dns and mtu.
 func (u LeaseUse) Ignored() []string {

@@ -141,14 +141,19 @@ func (l *Link) addrSeen(a kernel.Addr) {
 func (l *Link) addrGone(gone kernel.Addr) {
 	l.Addrs = slices.DeleteFunc(l.Addrs, func(a kernel.Addr) bool { return SameAddr(a, gone) })
 	ip := gone.Prefix.Addr()
-	if !ip.Is4() || l.HasIP(ip) {
+	if l.HasIP(ip) {
+		return
+	}
+	if l.sourceGone(ip); !ip.Is4() {
 		return
 	}
 	last := !slices.ContainsFunc(l.Addrs, func(a kernel.Addr) bool { return a.Prefix.Addr().Is4() })
 	if last {
 		l.Flushes++
 	}
-	goes := func(r kernel.Route) bool { return r.To.Addr().Is4() && (last || r.Source == ip) }
+	goes := func(r kernel.Route) bool {
+		return r.To.Addr().Is4() && (last || (r.Source == ip && r.Table == model.TableMain))
+	}
 	l.Subnets, l.Detours = without(l.Subnets, goes), without(l.Detours, goes)
 	for d := range l.routes {
 		l.dropRoutes(d, goes)
@@ -173,6 +178,26 @@ func (l *Link) dropRoutes(d destination, gone func(kernel.Route) bool) {
 
 func identical(a, b kernel.Route) bool {
 	return SameRoute(a, b) && a.Source == b.Source && a.Protocol == b.Protocol
+}
+
+func (s *State) routeSeen(r kernel.Route) {
+	if r.Type != model.Unicast {
+		s.policy.drops[r] = true
+		return
+	}
+	s.update(r.Index, func(l *Link) {
+		if l.routeSeen(r); r.Source.IsValid() && !l.HasIP(r.Source) {
+			s.borrowers[r.Index] = true
+		}
+	})
+}
+
+func (s *State) routeGone(r kernel.Route) {
+	if r.Type != model.Unicast {
+		s.policy.dropGone(r)
+		return
+	}
+	s.update(r.Index, func(l *Link) { l.routeGone(r) })
 }
 
 func (l *Link) routeSeen(r kernel.Route) {
@@ -204,6 +229,7 @@ func (l *Link) routeGone(gone kernel.Route) {
 
 // replaced drops the route that by has replaced, which may be on any link.
 func (s *State) replaced(by kernel.Route) {
+	s.policy.replaced(by)
 	old := func(r kernel.Route) bool { return r.Metric == by.Metric }
 	for index, l := range s.byIndex {
 		if slices.ContainsFunc(l.Alike(by), old) {

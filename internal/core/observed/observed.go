@@ -1,4 +1,4 @@
-// Package observed folds the kernel's events into a picture of its links, addresses and routes.
+// Package observed folds the kernel's events into a picture of its links, addresses, routes and rules.
 package observed
 
 import (
@@ -57,22 +57,28 @@ type State struct {
 	// macs and children count the links that have an address or a parent.
 	macs     map[model.MAC]int
 	children map[int]int
-	touched  func(index int)
+	// borrowers holds the links that have had a route whose source is another link's address.
+	borrowers map[int]bool
+	policy    Policy
+	touched   func(index int)
 }
 
 // New returns an empty picture, which calls touched for each link that an event changes.
 func New(touched func(index int)) *State {
-	return &State{
-		byIndex:  map[int]*Link{},
-		byName:   map[string]*Link{},
-		members:  map[int][]*kernel.Link{},
-		routed:   map[int]*Link{},
-		subnets:  map[netip.Prefix][]int{},
-		shared:   map[netip.Prefix]bool{},
-		macs:     map[model.MAC]int{},
-		children: map[int]int{},
-		touched:  touched,
+	s := &State{
+		byIndex:   map[int]*Link{},
+		byName:    map[string]*Link{},
+		members:   map[int][]*kernel.Link{},
+		routed:    map[int]*Link{},
+		subnets:   map[netip.Prefix][]int{},
+		shared:    map[netip.Prefix]bool{},
+		macs:      map[model.MAC]int{},
+		children:  map[int]int{},
+		borrowers: map[int]bool{},
+		touched:   touched,
 	}
+	s.policy.reset()
+	return s
 }
 
 // Link returns the link with that index, or nil.
@@ -145,6 +151,12 @@ func (s *State) Dump() kernel.Dump {
 			rest = append(rest, kernel.RouteSeen{Route: r})
 		}
 	}
+	for _, r := range s.policy.Drops() {
+		rest = append(rest, kernel.RouteSeen{Route: r})
+	}
+	for _, r := range s.policy.Rules() {
+		rest = append(rest, kernel.RuleSeen{Rule: r})
+	}
 	return kernel.Dump{Events: append(links, rest...)}
 }
 
@@ -163,20 +175,20 @@ func (s *State) Apply(event kernel.Event) {
 		s.update(ev.Addr.Index, func(l *Link) { l.addrSeen(ev.Addr) })
 	case kernel.AddrGone:
 		s.update(ev.Addr.Index, func(l *Link) { l.addrGone(ev.Addr) })
+		s.sourceGone(ev.Addr.Prefix.Addr())
 	case kernel.RouteSeen:
-		r := ev.Route
-		if ev.Replaces && r.Table == model.TableMain {
-			s.replaced(r)
+		if ev.Replaces {
+			s.replaced(ev.Route)
 		}
-		if r.Table == model.TableMain && (r.To.Bits() == 0 || r.Protocol != kernel.ProtocolKernel && r.Protocol != kernel.ProtocolRA) {
-			s.update(r.Index, func(l *Link) { l.routeSeen(r) })
-		}
+		s.routeSeen(ev.Route)
+	case kernel.RouteGone:
+		s.routeGone(ev.Route)
+	case kernel.RuleSeen:
+		s.policy.rules[ev.Rule] = true
+	case kernel.RuleGone:
+		s.policy.ruleGone(ev.Rule)
 	case kernel.NeighbourChanged:
 		s.touched(ev.Index)
-	case kernel.RouteGone:
-		if ev.Route.Table == model.TableMain {
-			s.update(ev.Route.Index, func(l *Link) { l.routeGone(ev.Route) })
-		}
 	}
 }
 
@@ -197,6 +209,7 @@ func (s *State) update(index int, change func(*Link)) {
 }
 
 func (s *State) dump(events []kernel.Event) {
+	s.policy.reset()
 	alive := map[int]bool{}
 	for _, event := range events {
 		if ev, ok := event.(kernel.LinkSeen); ok {
@@ -253,6 +266,7 @@ func (s *State) remove(l *Link) {
 		delete(s.byName, l.Name)
 	}
 	delete(s.byIndex, l.Index)
+	delete(s.borrowers, l.Index)
 	s.count(&l.Link, -1)
 	l.Gone, l.Subnets = true, nil
 }

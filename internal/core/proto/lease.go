@@ -92,9 +92,18 @@ const NoEnd int64 = math.MaxInt64
 
 // Advertised is what the routers of a link have said, with the end of each lifetime.
 type Advertised struct {
-	Routers []Router            `json:"routers,omitempty"`
-	DNS     []Timed[netip.Addr] `json:"dns,omitempty"`
-	Search  []Timed[string]     `json:"search,omitempty"`
+	Routers []Router                 `json:"routers,omitempty"`
+	DNS     []Timed[netip.Addr]      `json:"dns,omitempty"`
+	Search  []Timed[string]          `json:"search,omitempty"`
+	Routes  []Timed[AdvertisedRoute] `json:"routes,omitempty"`
+}
+
+// AdvertisedRoute is a router's default route, or a more specific one (RFC 4191).
+type AdvertisedRoute struct {
+	To  netip.Prefix `json:"to"`
+	Via netip.Addr   `json:"via"`
+	// Preference is 1 for high and -1 for low.
+	Preference int8 `json:"preference,omitempty"`
 }
 
 // Router is an IPv6 router with its M, O and A flags.

@@ -30,7 +30,9 @@ type Config struct {
 	Stored *Lease
 	// Moved says that the link may now lead to another network, so that a Stored lease is confirmed.
 	Moved bool
-	Rand  *rand.Rand
+	// ListRoutes has a routers machine put the advertised routes in its Lease, since the kernel does not take them.
+	ListRoutes bool
+	Rand       *rand.Rand
 	// Hostname returns the name to send where Options has none. It may be nil, or return "".
 	Hostname func() string
 	// WallClock dates a lease for the next boot, and moves no timer. It may be nil.

@@ -61,6 +61,9 @@ type (
 		Unicast        bool
 		Managed, Other bool
 		Lifetime       time.Duration
+		// Preference is 1 for high and -1 for low, and Routes are the more specific ones (RFC 4191).
+		Preference int8
+		Routes     []AdvertisedRoute
 		// Prefixes are those that it offers for SLAAC.
 		Prefixes []netip.Prefix
 		Servers  []Expiring[netip.Addr]
@@ -84,6 +87,13 @@ type (
 	// Malformed is a frame of a wanted kind that could not be decoded.
 	Malformed struct{}
 )
+
+// AdvertisedRoute is a destination that a router offers to reach.
+type AdvertisedRoute struct {
+	To         netip.Prefix
+	Preference int8
+	Lifetime   time.Duration
+}
 
 // Expiring is a value with a lifetime. An infinite one is the largest Duration.
 type Expiring[T any] struct {

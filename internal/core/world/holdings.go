@@ -4,7 +4,7 @@ import "github.com/netup/netup/internal/core/kernel"
 
 // Holdings is what the engine has at one moment, as far as a revert needs it. Its JSON form is part of the state format.
 type Holdings struct {
-	// Owned are netup's addresses and routes.
+	// Owned are netup's addresses, routes and rules.
 	Owned []kernel.ItemKey `json:"owned,omitempty"`
 	// Links are by the kernel's names.
 	Links map[string]Progress `json:"links,omitempty"`

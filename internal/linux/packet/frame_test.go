@@ -55,6 +55,11 @@ func TestDecode(t *testing.T) {
 	plain := wire.RouterAdvert{Router: router, RouterMAC: testMAC, Managed: true, Lifetime: 30 * time.Second}
 	searching := plain
 	searching.Search = []wire.Expiring[string]{{Value: "ok.test", Lifetime: time.Minute}}
+	routing := plain
+	routing.Routes = []wire.AdvertisedRoute{{To: netip.MustParsePrefix("2001:db8::/32"), Preference: -1, Lifetime: time.Minute}}
+	route := func(bits, flags byte) []byte {
+		return ipv6Frame(advert(router, optionRoute, 2, bits, flags, 0, 0, 0, 60, 0x20, 0x01, 0x0d, 0xb8, 0, 0, 0, 1))
+	}
 	for name, c := range map[string]struct {
 		frame      []byte
 		unfinished bool
@@ -73,6 +78,9 @@ func TestDecode(t *testing.T) {
 		"a forwarded one":           {frame: changed(ipv6Frame(advert(router)), ethernetSize+7, 254), want: wire.Malformed{}},
 		"one from a global address": {frame: ipv6Frame(advert(netip.MustParseAddr("2001:db8::1"))), want: wire.Malformed{}},
 		"one with an empty option":  {frame: ipv6Frame(advert(router, make([]byte, 8)...)), want: wire.Malformed{}},
+		"one with a route":          {frame: route(32, 0x18), want: routing},
+		"a route that is cut short": {frame: route(65, 0), want: plain},
+		"a reserved preference":     {frame: route(32, 0x10), want: plain},
 		"one with bad names":        {frame: ipv6Frame(advert(router, search("\x03a\nb\x00\x03a.b\x00\x02ok\x04test\x00\xc0\x08")...)), want: searching},
 	} {
 		if got := decode(c.frame, kindOf(c.frame), !c.unfinished); !reflect.DeepEqual(got, c.want) {

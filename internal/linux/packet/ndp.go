@@ -24,6 +24,7 @@ const (
 	optionSourceMAC = 1
 	optionTargetMAC = 2
 	optionPrefix    = 3
+	optionRoute     = 24
 	optionServers   = 25
 	optionSearch    = 31
 
@@ -103,8 +104,13 @@ func parseRouterAdvert(d datagram, from model.MAC) (wire.Packet, bool) {
 		Router: d.src, RouterMAC: from, Unicast: !d.dst.IsMulticast(),
 		Managed: b[5]&0x80 != 0, Other: b[5]&0x40 != 0, Lifetime: time.Duration(be.Uint16(b[6:])) * time.Second,
 	}
+	p.Preference, _ = preference(b[5])
 	for _, option := range list {
 		switch option[0] {
+		case optionRoute:
+			if route, ok := parseRoute(option); ok {
+				p.Routes = append(p.Routes, route)
+			}
 		case optionSourceMAC:
 			p.RouterMAC = model.MAC(option[2:])
 		case optionPrefix:
@@ -118,6 +124,24 @@ func parseRouterAdvert(d datagram, from model.MAC) (wire.Packet, bool) {
 		}
 	}
 	return p, true
+}
+
+// preference reads the two bits of RFC 4191, section 2.1. One of their values is reserved.
+func preference(flags byte) (value int8, ok bool) {
+	if value = int8(flags<<3) >> 6; value == -2 {
+		return 0, false
+	}
+	return value, true
+}
+
+// parseRoute reads a route information option, which holds only as much of the prefix as it needs.
+func parseRoute(option []byte) (wire.AdvertisedRoute, bool) {
+	var to [16]byte
+	copy(to[:], option[8:])
+	bits := int(option[2])
+	rank, ok := preference(option[3])
+	route := wire.AdvertisedRoute{To: netip.PrefixFrom(netip.AddrFrom16(to), bits).Masked(), Preference: rank, Lifetime: lifetime(option)}
+	return route, ok && len(option) <= 24 && bits <= 8*(len(option)-8) && !route.To.Addr().Is4In6()
 }
 
 // isAutonomous reports whether the kernel would make an address from a prefix option.

@@ -199,7 +199,8 @@ func (v *Inventory) rules() (items []kernel.Item, err error) {
 	for _, family := range []uint8{unix.AF_INET, unix.AF_INET6} {
 		err = errors.Join(err, v.dump(ruleDump(family), func(body []byte) {
 			rule, _ := parseRule(body)
-			key := kernel.ItemKey{Kind: kernel.ItemRule, Name: rule.String(), Digest: digest(string(ruleRequest(0, 0, rule).Serialize()[unix.SizeofNlMsghdr:]))}
+			key := kernel.RuleKey(rule)
+			key.Digest = digest(string(ruleRequest(0, 0, rule).Serialize()[unix.SizeofNlMsghdr:]))
 			items = append(items, kernel.Item{ItemKey: key, Message: slices.Clone(body), Order: len(items)})
 		}))
 	}

@@ -12,15 +12,18 @@ import (
 // maxList bounds the routers, the name servers and the search domains of one link.
 const maxList = 8
 
+// maxRoutes bounds its advertised routes.
+const maxRoutes = 64
+
 // expiring is a list in order of arrival. When it is full, newcomers are left out, so that a
 // flood cannot push out what works.
 type expiring[T comparable] []proto.Timed[T]
 
-func (l *expiring[T]) update(now clock.Instant, e wire.Expiring[T]) {
+func (l *expiring[T]) update(now clock.Instant, e wire.Expiring[T], limit int) {
 	until := now.Add(e.Lifetime)
 	if i := slices.IndexFunc(*l, func(old proto.Timed[T]) bool { return old.Value == e.Value }); i >= 0 {
 		(*l)[i].Until = until
-	} else if len(*l) < maxList {
+	} else if len(*l) < limit {
 		*l = append(*l, proto.Timed[T]{Value: e.Value, Until: until})
 	}
 	l.expire(now)

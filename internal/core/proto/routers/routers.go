@@ -1,5 +1,5 @@
 // Package routers solicits IPv6 routers, and keeps what their advertisements say beyond addresses
-// and routes, which the kernel takes from them itself.
+// and routes, which the kernel takes from them itself. It keeps the routes too where it is asked to.
 package routers
 
 import (
@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
 	"github.com/netup/netup/internal/core/wire"
 )
@@ -21,16 +22,22 @@ type machine struct {
 	routers []proto.Router
 	servers expiring[netip.Addr]
 	search  expiring[string]
-	lease   *proto.Lease
+	// routes stays empty unless listRoutes is set.
+	routes     expiring[proto.AdvertisedRoute]
+	listRoutes bool
+	lease      *proto.Lease
 }
 
 // New returns the machine of one link. Its Lease is nil until a router is heard, by this machine
 // or by the one that made Config.Stored.
 func New(c proto.Config) proto.Machine {
-	m := &machine{solicitor: solicitor{rand: c.Rand}}
+	m := &machine{solicitor: solicitor{rand: c.Rand}, listRoutes: c.ListRoutes}
 	if c.Stored != nil {
 		known := c.Stored.Advertised
 		m.routers, m.servers, m.search = slices.Clone(known.Routers), slices.Clone(known.DNS), slices.Clone(known.Search)
+		if c.ListRoutes {
+			m.routes = slices.Clone(known.Routes)
+		}
 	}
 	if c.Moved {
 		m.doubtNetwork()
@@ -58,6 +65,7 @@ func (m *machine) Step(in proto.Input) proto.Output {
 	}
 	m.servers.expire(in.Now)
 	m.search.expire(in.Now)
+	m.routes.expire(in.Now)
 	switch p := in.Packet.(type) {
 	case wire.RouterAdvert:
 		m.hear(in.Now, p)
@@ -68,7 +76,7 @@ func (m *machine) Step(in proto.Input) proto.Output {
 	}
 	m.updateLease(in.Now)
 
-	out := proto.Output{Lease: m.lease, Dropped: m.dropped, Wake: min(m.servers.next(), m.search.next())}
+	out := proto.Output{Lease: m.lease, Dropped: m.dropped, Wake: min(m.servers.next(), m.search.next(), m.routes.next())}
 	if in.Carrier {
 		out.Listen = wire.ListenRouters
 	}
@@ -87,7 +95,7 @@ func (m *machine) hear(now clock.Instant, ad wire.RouterAdvert) {
 	if i < 0 {
 		if m.returned {
 			// A stranger speaks first after carrier returns: the cable leads to another network.
-			m.routers, m.servers, m.search = nil, nil, nil
+			m.routers, m.servers, m.search, m.routes = nil, nil, nil, nil
 		}
 		if len(m.routers) == maxList {
 			m.routers = slices.Delete(m.routers, 0, 1)
@@ -100,11 +108,30 @@ func (m *machine) hear(now clock.Instant, ad wire.RouterAdvert) {
 	m.solicitor.answered(ad.Lifetime > 0)
 	for _, s := range ad.Servers {
 		if a := s.Value; !a.Is4In6() && (a.IsGlobalUnicast() || a.IsLinkLocalUnicast()) {
-			m.servers.update(now, s)
+			m.servers.update(now, s, maxList)
 		}
 	}
 	for _, s := range ad.Search {
-		m.search.update(now, s)
+		m.search.update(now, s, maxList)
+	}
+	if m.listRoutes {
+		m.hearRoutes(now, ad)
+	}
+}
+
+// hearRoutes lets a route option for ::/0 overrule the advertisement's header, as RFC 4191 asks.
+func (m *machine) hearRoutes(now clock.Instant, ad wire.RouterAdvert) {
+	header := wire.AdvertisedRoute{To: model.IPv6.Default(), Preference: ad.Preference, Lifetime: ad.Lifetime}
+	routes := ad.Routes
+	if !slices.ContainsFunc(routes, func(r wire.AdvertisedRoute) bool { return r.To == header.To }) {
+		routes = append([]wire.AdvertisedRoute{header}, routes...)
+	}
+	for _, r := range routes {
+		route := proto.AdvertisedRoute{To: r.To, Via: ad.Router, Preference: r.Preference}
+		m.routes = slices.DeleteFunc(m.routes, func(old proto.Timed[proto.AdvertisedRoute]) bool {
+			return old.Value != route && old.Value.To == route.To && old.Value.Via == route.Via
+		})
+		m.routes.update(now, wire.Expiring[proto.AdvertisedRoute]{Value: route, Lifetime: r.Lifetime}, maxRoutes)
 	}
 }
 
@@ -114,13 +141,18 @@ func (m *machine) updateLease(now clock.Instant) {
 		return
 	}
 	if old := m.lease; old != nil && slices.Equal(old.Advertised.Routers, m.routers) &&
-		m.servers.matches(old.Advertised.DNS) && m.search.matches(old.Advertised.Search) {
+		m.servers.matches(old.Advertised.DNS) && m.search.matches(old.Advertised.Search) && m.routes.matches(old.Advertised.Routes) {
 		return
 	}
 	l := &proto.Lease{
 		DNS: m.servers.values(), Search: m.search.values(),
 		Acquired: now, Renew: clock.Never, Rebind: clock.Never, Expires: clock.Never,
-		Advertised: proto.Advertised{Routers: slices.Clone(m.routers), DNS: slices.Clone(m.servers), Search: slices.Clone(m.search)},
+		Advertised: proto.Advertised{Routers: slices.Clone(m.routers), DNS: slices.Clone(m.servers), Search: slices.Clone(m.search), Routes: slices.Clone(m.routes)},
+	}
+	best := m.routes.values()
+	slices.SortStableFunc(best, func(a, b proto.AdvertisedRoute) int { return int(b.Preference - a.Preference) })
+	for _, r := range best {
+		l.Routes = append(l.Routes, model.Route{To: r.To, Via: r.Via})
 	}
 	for _, r := range m.routers {
 		l.Managed, l.Other, l.Autonomous = l.Managed || r.Managed, l.Other || r.Other, l.Autonomous || r.Autonomous

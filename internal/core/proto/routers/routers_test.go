@@ -239,3 +239,22 @@ func FuzzSteps(f *testing.F) {
 		}
 	})
 }
+
+func TestListedRoutes(t *testing.T) {
+	l := newLink(t, proto.Relaxed)
+	l.machine = New(proto.Config{Rand: rand.New(rand.NewPCG(1, 1)), ListRoutes: true})
+	want := func(routes string) {
+		t.Helper()
+		if got := fmt.Sprint(l.out.Lease.Routes); got != routes {
+			t.Errorf("got the routes %s, want %s", got, routes)
+		}
+	}
+	specific := wire.AdvertisedRoute{To: netip.MustParsePrefix("2001:db8::/32"), Lifetime: time.Minute}
+	l.step(wire.RouterAdvert{Router: ip("fe80::a"), Lifetime: time.Hour, Routes: []wire.AdvertisedRoute{specific}})
+	l.step(wire.RouterAdvert{Router: ip("fe80::b"), Lifetime: time.Hour, Preference: 1})
+	want("[::/0 via fe80::b ::/0 via fe80::a 2001:db8::/32 via fe80::a]")
+	l.run(2 * time.Minute)
+	want("[::/0 via fe80::b ::/0 via fe80::a]")
+	l.step(wire.RouterAdvert{Router: ip("fe80::b")})
+	want("[::/0 via fe80::a]")
+}

@@ -1,0 +1,61 @@
+package ip
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/netup/netup/internal/core/kernel"
+)
+
+// The kernel sends from the oldest IPv4 address of a subnet. When netup's address changes, that
+// may be another program's, such as a floating one of keepalived. To reorder them, netup would have
+// to remove that address for a moment, and keepalived would fail over. So its routes name the source.
+
+// halfMetric lets any other route for half a subnet win, a detour included.
+const halfMetric = 2 * silentPenalty
+
+// overshadowed returns netup's first address in each subnet whose primary address is not netup's.
+func (s *State) overshadowed(f Facts) (found []netip.Prefix) {
+	var shadowed, primary []netip.Prefix
+	for _, a := range s.wantedAddrs {
+		switch have, present := f.Link.Addr(a.Addr); {
+		case !present || a.Peer.IsValid():
+		case have.Secondary:
+			shadowed = append(shadowed, a.Prefix)
+		case a.Prefix.Addr().Is4():
+			primary = append(primary, a.Prefix)
+		}
+	}
+	for _, p := range shadowed {
+		if !slices.ContainsFunc(slices.Concat(primary, found), func(other netip.Prefix) bool { return other.Masked() == p.Masked() }) {
+			found = append(found, p)
+		}
+	}
+	return found
+}
+
+// sendFrom makes an address the source of the routes that lead into its subnet, and of the subnet itself.
+func sendFrom(own netip.Prefix, index int, routes []kernel.Route) []kernel.Route {
+	for i, r := range routes {
+		if !r.Source.IsValid() && own.Contains(r.Via) {
+			routes[i].Source = own.Addr()
+		}
+	}
+	return append(routes, halves(own, index)...)
+}
+
+// halves returns two routes that together win over the kernel's route for an address's subnet.
+func halves(own netip.Prefix, index int) (routes []kernel.Route) {
+	if !own.Addr().Is4() || own.IsSingleIP() {
+		return nil
+	}
+	lower := own.Masked().Addr()
+	upper := lower.As4()
+	upper[own.Bits()/8] |= 0x80 >> (own.Bits() % 8)
+	for _, start := range []netip.Addr{lower, netip.AddrFrom4(upper)} {
+		routes = append(routes, kernel.Route{
+			Index: index, To: netip.PrefixFrom(start, own.Bits()+1), Source: own.Addr(), Metric: halfMetric, Protocol: kernel.ProtocolStatic,
+		})
+	}
+	return routes
+}

@@ -1,0 +1,39 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/netup/netup/engine/internal/policy"
+)
+
+func (e *Engine) policyFacts(n *node, up bool) policy.Facts {
+	return policy.Facts{
+		Seen: e.seen.Policy(), Config: n.Config, Up: up && n.HasStatic(), IPv6: n.dev == nil || n.dev.IPv6,
+		Pinned: n.Pinned, HookRunning: n.hooks.Running(),
+	}
+}
+
+// syncPolicy gives the kernel the link's rules and dropping routes, or takes them away. It reports whether no unwanted one is left.
+func (e *Engine) syncPolicy(n *node, up bool) bool {
+	f := e.policyFacts(n, up)
+	e.apply(n, e.policy.Add(&n.policy, f), nil)
+	e.apply(n, e.policy.Remove(&n.policy, f), nil)
+	left := e.policy.Remove(&n.policy, f)
+	follow(e.holders, n, !n.policy.Empty())
+	return len(left.Steps) == 0
+}
+
+func follow(set map[*node]bool, n *node, member bool) {
+	if member {
+		set[n] = true
+	} else {
+		delete(set, n)
+	}
+}
+
+func (e *Engine) dirtyAll(set map[*node]bool) {
+	for _, n := range slices.SortedFunc(maps.Keys(set), byOrder) {
+		e.dirty.push(n)
+	}
+}

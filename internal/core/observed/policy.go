@@ -1,0 +1,66 @@
+package observed
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/netup/netup/internal/core/kernel"
+)
+
+// Policy is the routing that hangs on no link: the rules, and the routes that drop packets.
+type Policy struct {
+	rules map[kernel.Rule]bool
+	drops map[kernel.Route]bool
+	// Losses counts the events that may have taken one of them away.
+	Losses int
+}
+
+// Policy returns the machine's. The pointer stays good, and only events change what it points to.
+func (s *State) Policy() *Policy { return &s.policy }
+
+// HasRule reports whether exactly that rule is there.
+func (p *Policy) HasRule(r kernel.Rule) bool { return p.rules[r] }
+
+// HasDrop reports whether exactly that blackhole, unreachable or prohibit route is there.
+func (p *Policy) HasDrop(r kernel.Route) bool { return p.drops[r] }
+
+// Rules returns all rules, by family and priority.
+func (p *Policy) Rules() []kernel.Rule {
+	return slices.SortedFunc(maps.Keys(p.rules), func(a, b kernel.Rule) int {
+		if order := cmp.Or(cmp.Compare(a.Family, b.Family), cmp.Compare(a.Priority, b.Priority)); order != 0 {
+			return order
+		}
+		return cmp.Compare(a.String(), b.String())
+	})
+}
+
+// Drops returns the routes that drop packets, by table, destination and metric.
+func (p *Policy) Drops() []kernel.Route {
+	return slices.SortedFunc(maps.Keys(p.drops), func(a, b kernel.Route) int {
+		return cmp.Or(cmp.Compare(a.Table, b.Table), a.To.Compare(b.To), cmp.Compare(a.Metric, b.Metric), cmp.Compare(a.Type, b.Type))
+	})
+}
+
+func (p *Policy) reset() {
+	p.rules, p.drops = map[kernel.Rule]bool{}, map[kernel.Route]bool{}
+	p.Losses++
+}
+
+func (p *Policy) ruleGone(r kernel.Rule) {
+	delete(p.rules, r)
+	p.Losses++
+}
+
+func (p *Policy) dropGone(r kernel.Route) {
+	delete(p.drops, r)
+	p.Losses++
+}
+
+func (p *Policy) replaced(by kernel.Route) {
+	for r := range p.drops {
+		if destinationOf(r) == destinationOf(by) && r.Metric == by.Metric {
+			p.dropGone(r)
+		}
+	}
+}
