@@ -49,7 +49,7 @@ func lookup(name string) (command, error) {
 
 // listed returns the commands for people, the everyday ones first.
 func listed() (all []command) {
-	order := strings.Fields("status wait blame check rehearse up down reload confirm run takeover leave ifup ifdown ifquery ifreload")
+	order := strings.Fields("status wait blame check rehearse up down renew reload confirm run takeover leave ifup ifdown ifquery ifreload")
 	for _, name := range slices.Sorted(maps.Keys(commands)) {
 		if !slices.Contains(order, name) {
 			order = append(order, name)

@@ -14,7 +14,7 @@ _netup_links() {
 }
 
 _netup() {
-	local commands='status wait blame check rehearse up down reload confirm run takeover leave ifup ifdown ifquery ifreload help version'
+	local commands='status wait blame check rehearse up down renew reload confirm run takeover leave ifup ifdown ifquery ifreload help version'
 	local current=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}
 	local flags='' files='' links='' others='' words=''
 	COMPREPLY=()
@@ -28,6 +28,7 @@ _netup() {
 	rehearse) flags='--cmdline --config --timeout --help' files='--config' others='--cmdline --timeout' ;;
 	up) flags='--help' words=links ;;
 	down) flags='--help' words=links ;;
+	renew) flags='--help' words=links ;;
 	reload) flags='--dry-run --revert-after --help' others='--revert-after' ;;
 	confirm) flags='--help' ;;
 	run) flags='--cmdline --config --no-hooks --help' files='--config' others='--cmdline' ;;

@@ -28,6 +28,11 @@ func (a Admin) Down(ctx context.Context, links []string) error {
 	return rpc.Call[any](ctx, a.Socket, rpc.Request{Op: rpc.OpDown, Links: links}, nil)
 }
 
+// Renew renews the links' DHCP leases.
+func (a Admin) Renew(ctx context.Context, links []string) error {
+	return rpc.Call[any](ctx, a.Socket, rpc.Request{Op: rpc.OpRenew, Links: links}, nil)
+}
+
 // Reload makes the daemon read its configuration again.
 func (a Admin) Reload(ctx context.Context, dryRun bool, revertAfter time.Duration) (changes []world.Difference, err error) {
 	req := rpc.Request{Op: rpc.OpReload, DryRun: dryRun, RevertAfter: revertAfter.Seconds()}

@@ -23,6 +23,8 @@ type Backend interface {
 	Up(ctx context.Context, links []string) error
 	// Down takes links or aliases down and holds them so. It returns when that is done.
 	Down(ctx context.Context, links []string) error
+	// Renew renews the links' DHCP leases. It returns when the servers have answered, or have had their time.
+	Renew(ctx context.Context, links []string) error
 	// Reload reads the configuration again. A file with errors is refused with all of them.
 	Reload(ctx context.Context, dryRun bool, revertAfter time.Duration) ([]world.Difference, error)
 	Confirm(ctx context.Context) error

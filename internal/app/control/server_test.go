@@ -56,6 +56,7 @@ func (b *backend) Watch(context.Context, func(client.Event) error) error {
 }
 func (b *backend) Up(_ context.Context, links []string) error        { return b.note("up", links) }
 func (b *backend) Down(_ context.Context, links []string) error      { return b.note("down", links) }
+func (b *backend) Renew(_ context.Context, links []string) error     { return b.note("renew", links) }
 func (b *backend) Confirm(context.Context) error                     { return b.note("confirm") }
 func (b *backend) Leave(_ context.Context, how world.Handover) error { return b.note("leave", how) }
 
@@ -128,6 +129,8 @@ func TestRequests(t *testing.T) {
 		{1000, `{"version":1,"op":"up","links":["eth0"]}`, `"denied"`},
 		{1000, `{"version":1,"op":"down","links":["eth0"]}`, `"denied"`},
 		{1000, `{"version":1,"op":"reload","dry_run":true}`, `"denied"`},
+		{1000, `{"version":1,"op":"renew","links":["eth0"]}`, `"denied"`},
+		{0, `{"version":1,"op":"renew"}`, `"bad-request"`},
 		{1000, `{"version":1,"op":"confirm"}`, `"denied"`},
 		{1000, `{"version":1,"op":"leave","handover":"undo"}`, `"denied"`},
 		{1000, `{"version":2,"op":"status","new":true}`, `"code":"version"`},

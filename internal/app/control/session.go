@@ -51,7 +51,7 @@ func (c *session) serve(delay time.Duration) error {
 		return b.Wait(c.whileConnected(c.server.stopping), world.Condition(req.For), waiting)
 	case rpc.OpWatch:
 		return b.Watch(c.whileConnected(c.server.stopping), func(e client.Event) error { return c.send(e) })
-	case rpc.OpUp, rpc.OpDown, rpc.OpReload, rpc.OpConfirm, rpc.OpLeave:
+	case rpc.OpUp, rpc.OpDown, rpc.OpRenew, rpc.OpReload, rpc.OpConfirm, rpc.OpLeave:
 		if !c.root {
 			return refuse(rpc.CodeDenied, "only root may change the network; try it with sudo")
 		}
@@ -126,6 +126,11 @@ func (c *session) change(ctx context.Context, req rpc.Request) error {
 		return b.Up(ctx, req.Links)
 	case rpc.OpDown:
 		return b.Down(ctx, req.Links)
+	case rpc.OpRenew:
+		if len(req.Links) == 0 {
+			return refuse(rpc.CodeBadRequest, "renew needs at least one link")
+		}
+		return b.Renew(ctx, req.Links)
 	case rpc.OpConfirm:
 		return b.Confirm(ctx)
 	case rpc.OpReload:

@@ -24,6 +24,7 @@ const (
 	OpWatch   Op = "watch"
 	OpUp      Op = "up"
 	OpDown    Op = "down"
+	OpRenew   Op = "renew"
 	OpReload  Op = "reload"
 	OpConfirm Op = "confirm"
 	OpLeave   Op = "leave"
