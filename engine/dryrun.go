@@ -62,7 +62,10 @@ func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
 		for _, job := range jobs {
 			n := twin.jobs.running[job.ID]
 			for _, h := range job.Hooks {
-				add(n.label(), ledger.DescribeRun(h), h.Phase >= model.PreDown && h.Command != "")
+				whole, public := ledger.DescribeRun(h)
+				if add(n.label(), whole, h.Phase >= model.PreDown && h.Command != ""); h.Stanza.Private || e.private(n) {
+					found[len(found)-1].PublicText = public
+				}
 				found[len(found)-1].Hook = &h
 			}
 			if n.Config.MadeByHook && job.Hooks[0].Phase == model.PreUp && n.dev == nil {
@@ -88,6 +91,7 @@ func (e *Engine) twin(now clock.Instant, w world.World) *Engine {
 	config := *e.plan.Config
 	config.Boot.NetRoot = false
 	twin := New(w, start)
+	twin.line.OnPaper = true
 	twin.Configure(now, &kind.Plan{Config: &config, Specs: e.plan.Specs})
 	for index, d := range twin.devices {
 		if real := e.devices[index]; real != nil {
@@ -97,6 +101,11 @@ func (e *Engine) twin(now clock.Instant, w world.World) *Engine {
 			if real.node.Pinned {
 				twin.roles.Pin(index)
 			}
+		}
+	}
+	for n := range e.unmade.nodes {
+		if copied := twin.find(n.Name); copied != nil {
+			copied.tries = n.tries
 		}
 	}
 	twin.running = true

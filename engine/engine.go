@@ -28,6 +28,7 @@ import (
 	"github.com/netup/netup/engine/internal/records"
 	"github.com/netup/netup/engine/internal/rename"
 	"github.com/netup/netup/engine/internal/roles"
+	"github.com/netup/netup/engine/internal/sequence"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
@@ -58,6 +59,7 @@ type Engine struct {
 	routers       detour.Routers
 	conflictTurns conflict.Turns
 	alerts        alert.Book
+	line          sequence.Line
 	outbox        pace.Queue
 	rule          *online.Rule
 	publisher     publish.Publisher
@@ -75,6 +77,9 @@ type Engine struct {
 	dirty, visited queue[*node]
 	timers         timers
 	jobs           jobs
+	unmade         unmade
+	// nextTurn is when a command that waits may start, though nothing happens.
+	nextTurn clock.Instant
 	// seeking holds the nodes that ask for a lease or a gateway, and so follow the pace.
 	seeking map[*node]bool
 	// holders have rules or dropping routes, and borrowers routes whose source may be another link's
@@ -87,6 +92,9 @@ type Engine struct {
 	// waits are the conditions of callers.
 	waits []world.Condition
 	ways  ways
+
+	// concealed is set while a file is more private than when it was read.
+	concealed bool
 
 	// followAt is when the links are told that the machine has come online.
 	followAt clock.Instant
@@ -113,6 +121,8 @@ func New(w world.World, start world.Start) *Engine {
 		seeking:   map[*node]bool{},
 		holders:   map[*node]bool{},
 		borrowers: map[*node]bool{},
+		unmade:    unmade{nodes: map[*node]bool{}},
+		nextTurn:  clock.Never,
 		followAt:  clock.Never,
 	}
 	e.seen = observed.New(e.touched.push)
@@ -128,6 +138,7 @@ func (e *Engine) Configure(now clock.Instant, plan *kind.Plan) {
 	e.rule.Configure(online.Plan{Templates: e.roles.Templates(), Awaited: plan.Awaited, SecondFamily: plan.Boot.SecondFamily})
 	e.publisher.PlanChanged()
 	e.followRoles()
+	e.lineUp()
 	e.poll()
 	for _, index := range e.seen.Indexes() {
 		e.touched.push(index)
@@ -163,7 +174,7 @@ func (e *Engine) Step(now clock.Instant) clock.Instant {
 		return now
 	}
 	_, nextRename := e.renames.Due(now)
-	return min(e.timers.next(), nextPacket, nextRename, nextVerdict, e.publisher.Wake())
+	return min(e.timers.next(), nextPacket, nextRename, nextVerdict, e.nextTurn, e.publisher.Wake())
 }
 
 func (e *Engine) work() (done bool) {
@@ -171,7 +182,7 @@ func (e *Engine) work() (done bool) {
 		e.assignTouched()
 		if n, ok := e.dirty.pop(); ok {
 			e.visit(n)
-		} else if !e.updateWays() {
+		} else if !e.updateWays() && !e.grantTurns() {
 			return true
 		}
 	}
@@ -185,7 +196,8 @@ func (e *Engine) quiet() bool {
 
 func (e *Engine) poll() {
 	losses, readdressed := e.seen.Policy().Losses, false
-	for _, event := range e.world.Poll() {
+	events := e.world.Poll()
+	for _, event := range events {
 		e.seen.Apply(event)
 		e.ways.stale = true
 		switch event.(type) {
@@ -198,6 +210,9 @@ func (e *Engine) poll() {
 	}
 	if readdressed {
 		e.dirtyAll(e.borrowers)
+	}
+	if len(events) > 0 {
+		e.stockChanged()
 	}
 }
 

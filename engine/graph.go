@@ -4,6 +4,7 @@ import (
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/engine/internal/retry"
 	"github.com/netup/netup/engine/internal/roles"
+	"github.com/netup/netup/engine/internal/sequence"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/world"
 )
@@ -111,6 +112,8 @@ func (e *Engine) drop(n *node) {
 	n.dropped, n.Active, n.wake = true, false, clock.Never
 	e.timers.set(n)
 	e.rule.Forget(n.ID)
+	e.line.Note(e.now, n.ID, sequence.Facts{})
+	delete(e.unmade.nodes, n)
 	e.publisher.Remove(n.ID)
 	e.noteGateways(n)
 	delete(e.seeking, n)

@@ -19,6 +19,7 @@ import (
 	"github.com/netup/netup/engine/internal/mtu"
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/engine/internal/policy"
+	"github.com/netup/netup/engine/internal/remake"
 	"github.com/netup/netup/engine/internal/retry"
 	"github.com/netup/netup/engine/internal/roles"
 	"github.com/netup/netup/engine/internal/slaac"
@@ -43,6 +44,8 @@ type node struct {
 	mac     mac.Choice
 	hooks   ledger.Ledger
 	policy  policy.Holder
+	turn    turn
+	tries   remake.Tries
 	retry   retry.History
 	twins   twin.Search
 	alerts  alert.Link
@@ -52,6 +55,8 @@ type node struct {
 	wait  part.Wait
 	notes []string
 	wake  clock.Instant
+	// refused are the changes that have failed during the visit.
+	refused []error
 	// timer is the node's place in the heap of timers, and job the ID of its hook job.
 	timer, job int
 	// shown is what its neighbours have last been told.

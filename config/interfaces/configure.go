@@ -82,6 +82,9 @@ func (s *setup) applyStanza(u use) {
 		return
 	}
 	sec.hooks = sec.newHooks()
+	if sec.label != "" {
+		sec.hooks.Follows = s.linkBefore(u.rank)
+	}
 	sec.checkLabel()
 	sec.checkMember()
 	for _, o := range u.options {

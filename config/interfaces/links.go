@@ -171,3 +171,12 @@ func (d *draft) rank() int {
 	}
 	return d.uses[0].rank
 }
+
+// linkBefore returns the last link that is declared before the stanza of that rank, once the links are in order.
+func (r *reader) linkBefore(rank int) string {
+	i, _ := slices.BinarySearchFunc(r.order, rank, func(d *draft, rank int) int { return cmp.Compare(d.rank(), rank) })
+	if i == 0 {
+		return ""
+	}
+	return r.order[i-1].Name
+}

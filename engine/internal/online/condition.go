@@ -52,7 +52,7 @@ func (r *Rule) Met(m Machine, c Condition) (bool, []status.Reason) {
 		return false, r.Chain(m, r.first(awaitingUdev, furthest).ID)
 	}
 	if l := r.links[c.HookOf]; c.Configured && l != nil {
-		return false, l.because(reason.HookRunning, l.Hooks.Phase.String()+" hook is running")
+		return false, l.because(reason.HookRunning, l.Hooks.Phase.String()+" hook has not ended")
 	}
 	for _, named := range c.Links {
 		l := r.links[named.ID]

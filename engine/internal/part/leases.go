@@ -39,3 +39,8 @@ func (l Leases) DNS() (dns model.DNS) {
 	}
 	return dns
 }
+
+// Lack reports whether the lease that a stanza waits for is missing.
+func (l Leases) Lack(a model.Awaits) bool {
+	return (a == model.AwaitsDHCP4 && l.DHCP4 == nil) || (a == model.AwaitsDHCP6 && l.DHCP6 == nil)
+}

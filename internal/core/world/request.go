@@ -20,6 +20,8 @@ type Difference struct {
 	Link       string `json:"link,omitempty"`
 	Text       string `json:"text"`
 	Interrupts bool   `json:"interrupts,omitempty"`
+	// PublicText stands in for a Text that quotes a private file.
+	PublicText string `json:"-"`
 	// Warning is set for a line of a dry run that is no change, but something to know of the changes.
 	Warning bool `json:"warning,omitempty"`
 	// Hook is the hook that runs, if that is the change.
