@@ -39,6 +39,9 @@ func (e *Engine) adopt(n *node, r world.Record) bool {
 	}
 	d.sysctls.Claim(sysctl.Wanted(n.Config))
 	d.slaac.Adopt(n.Config)
+	if r.Index == d.Index {
+		n.mac.Adopt(r)
+	}
 	if past := e.start.History.Links[n.label()]; n.bond() != nil && past.Joined != 0 && past.Carrier != 0 && n.inMaster() {
 		n.alerts.Adopt(n.master.Name)
 	}

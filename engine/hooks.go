@@ -53,7 +53,11 @@ func (e *Engine) listHooks(n *node) {
 // runHooks starts what is due in a phase. It reports whether the link must wait for a hook.
 func (e *Engine) runHooks(n *node, phase model.Phase, wanted bool) bool {
 	e.listHooks(n)
-	o := n.hooks.Due(phase, ledger.Facts{Link: n.link(), Wanted: wanted, Leases: n.leases(), OutOfTurn: !n.turn.granted})
+	leftOut := len(n.hooks.LeftOut())
+	o := n.hooks.Due(phase, ledger.Facts{Link: n.link(), MadeByHook: n.Config.MadeByHook, Wanted: wanted, Leases: n.leases(), OutOfTurn: !n.turn.granted})
+	if len(n.hooks.LeftOut()) < leftOut {
+		e.dirty.push(n) // The routes that a hook kept away are due again.
+	}
 	if o.Afresh {
 		e.rule.Afresh(n.ID)
 		e.dirty.push(n)

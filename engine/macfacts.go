@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/netup/netup/engine/internal/mac"
@@ -15,8 +16,11 @@ func (e *Engine) macFacts(n *node) mac.Facts {
 	if d := n.dev; d != nil {
 		f.Link = &d.Link.Link
 		if m := e.seen.Link(d.Master); m != nil {
-			f.Master = &m.Link
+			f.Master, f.Governed = &m.Link, !n.inMaster() || n.master.Traits.ControlsMembers
 		}
+	}
+	if p := n.parent; p != nil && p.dev != nil {
+		f.Inherited = p.dev.MAC
 	}
 	for _, m := range n.members {
 		f.Members = append(f.Members, m.asMember())
@@ -64,5 +68,5 @@ func (n *node) lentMAC() model.MAC {
 	case n.Spec != nil:
 		return n.dev.MAC
 	}
-	return n.dev.OwnMAC()
+	return cmp.Or(n.dev.PermanentMAC, n.mac.Original(), n.dev.MAC)
 }

@@ -3,7 +3,6 @@ package engine
 import (
 	"fmt"
 
-	"github.com/netup/netup/engine/internal/mac"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/world"
@@ -16,7 +15,7 @@ func (e *Engine) Holdings() world.Holdings {
 		r, leases := e.records.Get(n.label()), n.leases()
 		h.Links[n.kernelName()] = world.Progress{
 			Hold: r.Hold, Made: n.Active && n.Spec != nil, Up: n.Active && n.builder.Ready(),
-			Leased4: leases.DHCP4 != nil, Leased6: leases.DHCP6.Address().IsValid(), HookRunning: n.hooks.Running(),
+			Leased4: leases.DHCP4 != nil, Leased6: leases.DHCP6.Address().IsValid(), HookRunning: n.hooks.Running(), HookFailed: len(n.hooks.Failures()) > 0,
 		}
 		d := n.dev
 		if d == nil {
@@ -41,13 +40,24 @@ func (e *Engine) Recall(records []world.Record) {
 	for _, earlier := range records {
 		e.recalled[earlier.Name] = earlier
 		n := e.find(earlier.Name)
-		if r := e.records.Get(earlier.Name); !earlier.MAC.IsZero() && r.MAC != earlier.MAC {
+		if r := e.records.Get(earlier.Name); !earlier.MAC.IsZero() && (r.MAC != earlier.MAC || r.MACFrom != earlier.MACFrom) {
 			r.MAC, r.MACFrom = earlier.MAC, earlier.MACFrom
 			if e.store(r); n != nil {
-				n.mac = mac.Choice{}
+				n.mac.Recall(r)
 			}
 		}
 		if n != nil {
+			e.dirty.push(n)
+		}
+	}
+}
+
+// Forgive drops the failures of those commands on the links that had none before a trial. An up command that
+// runs again in a revert may fail only because its work is still in place.
+func (e *Engine) Forgive(before map[string]world.Progress, command func(string) bool) {
+	for _, n := range e.all() {
+		if then := before[n.kernelName()]; then.Up && !then.HookFailed && len(n.hooks.Failures()) > 0 {
+			n.hooks.Forgive(command)
 			e.dirty.push(n)
 		}
 	}

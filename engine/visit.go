@@ -154,7 +154,7 @@ func (e *Engine) clear(n *node) bool {
 		e.syncIP(n, ip.Clear)
 		done = e.apply(n, d.claim.Leave(&d.Link.Link, link.Master{}, part.Optional), nil) && d.ip.Empty(d.Link)
 		if done && (e.records.Holds()[n.label()] == world.HoldDown || link.Unused(d.Link, e.seen.HasChild(d.Index))) {
-			done = e.apply(n, d.mtu.Restore(&d.Link.Link), nil) && e.apply(n, link.SetDown(d.Link), nil)
+			done = e.apply(n, d.mtu.Restore(&d.Link.Link), nil) && e.apply(n, link.SetDown(d.Link), nil) && e.apply(n, n.mac.Restore(e.macFacts(n)), nil)
 		}
 		done = done && e.apply(n, d.sysctls.Reset(&d.Link.Link), d.sysctls.Done)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/netup/netup/client"
 	"github.com/netup/netup/test/internal/lab"
 )
 
@@ -199,4 +200,26 @@ func TestWarningsComeBeforeTheReload(t *testing.T) {
 		t.Errorf("a route can be undone:\n%s", got)
 	}
 	s.Start("netup", "reload", "--revert-after", "1h").WaitOutput("cannot undo the post-up command")
+}
+
+func TestRevertKeepsAwayARouteThatAnEarlierHookRemoved(t *testing.T) {
+	eachDaemon(t, func(t *testing.T, meanwhile func(*server)) {
+		const file = static + " up ip route del default\n up ip route add default via 192.0.2.1 metric 7\n"
+		s := online(t, file)
+		before := s.Sh(routing)
+		s.try(file + " up true\n")
+		meanwhile(s)
+		s.expire()
+		s.wantOutput(routing, before)
+	})
+}
+
+func TestRevertLeavesNoAlertForAHookWhoseWorkWasStillThere(t *testing.T) {
+	t.Parallel()
+	s := online(t, static+" up ip route add 10.1.0.0/16 via 192.0.2.7\n")
+	s.try(static)
+	s.expire()
+	s.daemon.WaitOutput("File exists")
+	s.WaitStatus("no failed hook", func(status client.Status) bool { return !strings.Contains(fmt.Sprint(status), "hook-failed") })
+	s.wantOutput("ip route show 10.1.0.0/16", "10.1.0.0/16 via 192.0.2.7 dev eth0 \n")
 }

@@ -65,7 +65,7 @@ type Stage func(*State, Facts) part.Result
 // before it removes, since a link's last address takes its routes along, and so that a route
 // that moves is never missing.
 var Sync = []Stage{
-	(*State).displaceAddresses, (*State).addAddresses, (*State).dropAddresses,
+	(*State).displaceAddresses, (*State).addAddresses, (*State).dropAddresses, (*State).promoteFirst,
 	(*State).restoreSubnets, (*State).addRoutes, (*State).dropRoutes, (*State).syncDetours,
 }
 

@@ -13,6 +13,8 @@ import (
 // job is the hooks that run for the link now.
 type job struct {
 	phase model.Phase
+	// digest is that of its last hook. A job of up hooks has only one.
+	digest string
 	// hasCommand is set when it has a command of the user's own, and not only the shared scripts.
 	hasCommand bool
 	// mayFail is set for down commands whose work the kernel has done already.
@@ -74,6 +76,7 @@ func (l *Ledger) JobDone(failures []world.HookFailure, link *observed.Link, cfg 
 		// A route that went with the link or its addresses is not the hook's doing.
 		if link.Lacks(r) && slices.Contains(owned, r) && link.Downs == j.downs && link.Addressed(model.FamilyOf(r.To.Addr()), cfg.Addresses) {
 			l.leftOut = append(l.leftOut, model.Route{To: r.To, Via: r.Via})
+			l.leftBy = append(l.leftBy, j.digest)
 		}
 	}
 	return j.hasCommand

@@ -5,6 +5,7 @@ package ledger
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/model"
@@ -26,7 +27,9 @@ type Ledger struct {
 	wentUp         bool
 	downs, flushes int
 	failures       []world.HookFailure
-	leftOut        []model.Route
+	// leftOut are netup's routes that hooks have removed, and leftBy the digest of the hook for each. It is empty where that is not known.
+	leftOut []model.Route
+	leftBy  []string
 }
 
 // Facts describe the link.
@@ -36,6 +39,8 @@ type Facts struct {
 	// Wanted is set when the link should be up, and can be.
 	Wanted bool
 	Leases part.Leases
+	// MadeByHook is set when the link's pre-up commands make it.
+	MadeByHook bool
 	// OutOfTurn keeps an up command from starting. The shared scripts need no turn.
 	OutOfTurn bool
 }
@@ -59,6 +64,7 @@ func (l *Ledger) Due(phase model.Phase, f Facts) (o Outcome) {
 	}
 	// Routes that hooks added go when the link goes down, so it needs a new bring-up.
 	l.stale = l.stale || (l.wentUp && f.Link != nil && f.Link.Downs != l.downs)
+	l.stale = l.stale || (f.Wanted && f.MadeByHook && l.madeOtherwise())
 	want := &noHooks
 	if f.Wanted && !l.stale {
 		want = l.listed
@@ -87,10 +93,18 @@ func (l *Ledger) Due(phase model.Phase, f Facts) (o Outcome) {
 	}
 	l.job = &job{phase: phase, mayFail: redo || l.redoing}
 	for _, en := range due {
+		l.job.digest = en.digest
 		o.Run, l.job.hasCommand = append(o.Run, en.Hook), l.job.hasCommand || en.Command != ""
 	}
 	o.Blocked = true
 	return o
+}
+
+// madeOtherwise reports whether a pre-up command that made the link has been edited, and a post-down command can remove that link.
+func (l *Ledger) madeOtherwise() bool {
+	return slices.ContainsFunc(l.entries, func(en entry) bool {
+		return en.Phase == model.PreUp && !l.listed.has[en.digest] && (strings.Contains(en.Command, en.Stanza.Iface) || strings.Contains(en.Command, "IFACE"))
+	}) && slices.ContainsFunc(l.entries, func(en entry) bool { return en.Phase == model.PostDown && en.Command != "" })
 }
 
 // enter returns the next up hook, and notes it with the down hooks that are owed. One at a time,
@@ -136,7 +150,14 @@ func (l *Ledger) lapse() (due []entry) {
 }
 
 func (l *Ledger) forgetEffects(up entry) {
-	l.leftOut = nil
+	var routes []model.Route
+	var by []string
+	for i, digest := range l.leftBy {
+		if digest != "" && digest != up.digest {
+			routes, by = append(routes, l.leftOut[i]), append(by, digest)
+		}
+	}
+	l.leftOut, l.leftBy = routes, by
 	l.failures = slices.DeleteFunc(l.failures, func(f world.HookFailure) bool { return f.Command == up.Command })
 }
 
@@ -185,12 +206,18 @@ func (l *Ledger) WentUp() bool { return l.wentUp }
 // Failures returns the hooks that have failed in this bring-up.
 func (l *Ledger) Failures() []world.HookFailure { return l.failures }
 
+// Forgive drops the failures of the commands whose work has been done in another way.
+func (l *Ledger) Forgive(done func(command string) bool) {
+	l.failures = slices.DeleteFunc(l.failures, func(f world.HookFailure) bool { return done(f.Command) })
+}
+
 // LeftOut returns netup's routes that the link's hooks have removed, and that netup therefore does not add.
 func (l *Ledger) LeftOut() []model.Route { return l.leftOut }
 
 // Save writes the ledger into the record.
 func (l *Ledger) Save(r *world.Record) {
 	r.Hooks, r.HookFailures, r.Dropped, r.Inherited = nil, l.failures, l.leftOut, false
+	r.DroppedBy = slices.Clone(l.leftBy)
 	for _, en := range l.entries {
 		r.Hooks = append(r.Hooks, en.digest)
 	}
@@ -216,5 +243,7 @@ func (l *Ledger) Adopt(r world.Record, link *observed.Link, inherited bool, miss
 	if inherited && r.Inherited {
 		l.leftOut = missing
 	}
+	l.leftBy = make([]string, len(l.leftOut))
+	copy(l.leftBy, r.DroppedBy)
 	l.stale = l.wentUp && !inherited && (link == nil || !link.Up || link.Index != r.Index)
 }

@@ -2,10 +2,12 @@
 //
 // The kernel would give a bond or bridge the address of whichever member came first. netup takes
 // the configured one; else the boot device's; else the member's that it chose last time, unless that member now has
-// another; else that of the first listed member that is present.
+// another; else that of the first listed member that is present. An address goes with its reason, be that an
+// option or a member, so that a reload ends as a boot would.
 package mac
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 
@@ -29,6 +31,10 @@ type Facts struct {
 	// Boot is the address of the NIC that the machine booted from, if that is a member and the link is not in service yet.
 	Boot   model.MAC
 	Stored world.Record
+	// Inherited is the address of the parent, for a kind that takes that.
+	Inherited model.MAC
+	// Governed is set while a master decides the link's address.
+	Governed bool
 	// HooksRan is set when a hook may have changed the address.
 	HooksRan bool
 	// Pinned is set when the link may not be set down.
@@ -57,12 +63,23 @@ type Choice struct {
 	inForce bool
 	// final is set once a member has joined, after which the address stays.
 	final bool
+	// given is an address that the link is not to keep once its reason has gone, and original the one that it had before.
+	given, original model.MAC
 }
 
 // NewDevice notes that the role has another kernel link, whose address may be the kernel's random one.
 func (c *Choice) NewDevice(cfg *model.Link, source kind.Addressing) {
-	c.pending = source.FromMember && cfg.TakesMembers()
+	c.pending, c.given, c.original = source.FromMember && cfg.TakesMembers(), model.MAC{}, model.MAC{}
 }
+
+// Recall goes back to an earlier choice.
+func (c *Choice) Recall(r world.Record) { c.addr, c.from = r.MAC, r.MACFrom }
+
+// Adopt goes on from the last daemon's record of this very link.
+func (c *Choice) Adopt(r world.Record) { c.given, c.original = r.GivenMAC, r.OriginalMAC }
+
+// Original returns the address that the link had before an option gave it another, or zero.
+func (c *Choice) Original() model.MAC { return c.original }
 
 // Pending reports whether the link waits for a member to take an address from.
 func (c *Choice) Pending() bool { return c.pending }
@@ -78,6 +95,31 @@ func (c *Choice) Outdated(m Member) bool {
 // Choose returns the address that the link should have, or zero if it may keep its own.
 func (c *Choice) Choose(f Facts) model.MAC {
 	c.pending = false
+	if asked := c.asked(f); !asked.IsZero() {
+		return asked
+	}
+	if !c.addr.IsZero() && !lends(f, c.from) {
+		c.given, c.addr, c.from, c.final = c.addr, model.MAC{}, "", false
+	}
+	if c.addr.IsZero() && f.Link != nil && f.Link.MAC == f.Stored.MAC && !lends(f, f.Stored.MACFrom) {
+		c.given = f.Stored.MAC // The last daemon chose it under an earlier configuration.
+	}
+	if !f.Source.FromMember || !f.Config.TakesMembers() {
+		return model.MAC{}
+	}
+	if c.addr.IsZero() || slices.ContainsFunc(f.Members, c.Outdated) {
+		chosen := fromMember(f, c.given)
+		c.addr, c.from, c.final = chosen.addr, chosen.from, false
+	}
+	if i := slices.IndexFunc(f.Members, func(m Member) bool { return m.MAC == f.Boot }); i >= 0 && !f.Boot.IsZero() {
+		c.addr, c.from = f.Boot, f.Members[i].Name // a DHCP reservation names that NIC
+	}
+	c.final, c.pending = c.final || slices.ContainsFunc(f.Members, joined), c.addr.IsZero()
+	return c.addr
+}
+
+// asked returns the address that an option asks for, or zero.
+func (c *Choice) asked(f Facts) model.MAC {
 	switch {
 	case !f.Config.MAC.IsZero():
 		return f.Config.MAC
@@ -87,18 +129,14 @@ func (c *Choice) Choose(f Facts) model.MAC {
 		return f.Source.Fixed
 	case !f.Copied.IsZero():
 		c.addr, c.from, c.final = f.Copied, f.Source.CopyOf, true
-		return c.addr
-	case !f.Source.FromMember || !f.Config.TakesMembers():
-		return model.MAC{}
 	}
-	if c.addr.IsZero() || slices.ContainsFunc(f.Members, c.Outdated) {
-		*c = fromMember(f)
-	}
-	if i := slices.IndexFunc(f.Members, func(m Member) bool { return m.MAC == f.Boot }); i >= 0 && !f.Boot.IsZero() {
-		c.addr, c.from = f.Boot, f.Members[i].Name // a DHCP reservation names that NIC
-	}
-	c.final, c.pending = c.final || slices.ContainsFunc(f.Members, joined), c.addr.IsZero()
-	return c.addr
+	return f.Copied
+}
+
+// lends reports whether the configuration still lets the link have the address of the one with that name.
+// A member that a pattern picked may only be unplugged.
+func lends(f Facts, from string) bool {
+	return from != "" && (from == f.Config.Name || from == f.Source.CopyOf || slices.Contains(f.Config.Members, from) || len(f.Config.MemberPatterns) > 0)
 }
 
 func (c *Choice) random(f Facts) model.MAC {
@@ -106,18 +144,22 @@ func (c *Choice) random(f Facts) model.MAC {
 		c.addr = f.Stored.MAC
 	}
 	if c.addr.IsZero() || c.from != "" {
-		*c = Choice{}
-		for i := range c.addr {
-			c.addr[i] = byte(f.Rand.Uint32())
-		}
-		c.addr[0] = c.addr[0]&^1 | 2 // unicast, locally administered
+		c.addr, c.from, c.final = draw(f.Rand), "", false
 	}
 	return c.addr
 }
 
-func fromMember(f Facts) Choice {
+func draw(r *rand.Rand) (addr model.MAC) {
+	for i := range addr {
+		addr[i] = byte(r.Uint32())
+	}
+	addr[0] = addr[0]&^1 | 2 // unicast, locally administered
+	return addr
+}
+
+func fromMember(f Facts, given model.MAC) Choice {
 	stored := Choice{addr: f.Stored.MAC, from: f.Stored.MACFrom}
-	if i := slices.IndexFunc(f.Members, joined); i >= 0 {
+	if i := slices.IndexFunc(f.Members, joined); i >= 0 && f.Link.MAC != given {
 		// A link that is in use keeps what it has.
 		if stored.addr == f.Link.MAC {
 			return stored
@@ -145,18 +187,59 @@ func fromMember(f Facts) Choice {
 // Set gives an existing link its address.
 func (c *Choice) Set(f Facts) (r part.Result) {
 	l, want := f.Link, c.Choose(f)
-	c.inForce = want == c.addr && c.from != ""
+	asked := !c.asked(f).IsZero()
+	c.inForce = want == c.addr && c.from != "" && (!asked || want == f.Copied)
+	switch {
+	case asked:
+		if c.given.IsZero() && l.MAC != want && f.Config.Kind == "" && !f.Governed {
+			c.original = l.MAC
+		}
+		if c.given.IsZero() || l.MAC != c.given {
+			c.given = want
+		}
+	case f.Governed || c.pending:
+	case l.MAC != c.given || want == c.given:
+		c.given, c.original = model.MAC{}, model.MAC{}
+	case want.IsZero():
+		want = c.former(f)
+	}
 	switch {
 	case want.IsZero() || want == l.MAC:
-	case f.Master != nil && f.Config.Kind == "" && f.Master.MAC == l.MAC && l.MAC != l.OwnMAC():
+	case f.Governed && f.Config.Kind == "" && f.Master.MAC == l.MAC && l.MAC != l.OwnMAC():
 		// Its master has given it that address.
-	case c.inForce && f.HooksRan && slices.ContainsFunc(f.Members, joined):
+	case c.inForce && c.given.IsZero() && f.HooksRan && slices.ContainsFunc(f.Members, joined):
 		// A hook may have set it, and netup's choice is only a default.
 	default:
-		r.DoInterrupting(l.Carrier, part.Optional, kernel.SetMAC{Index: l.Index, MAC: want})
-		if !f.Pinned {
-			r.Steps[0].IfBusy = kernel.SetUp{Index: l.Index} // many drivers take a new address only while the link is down
-		}
+		return change(f, want)
+	}
+	return r
+}
+
+func change(f Facts, to model.MAC) (r part.Result) {
+	r.DoInterrupting(f.Link.Carrier, part.Optional, kernel.SetMAC{Index: f.Link.Index, MAC: to})
+	if !f.Pinned {
+		r.Steps[0].IfBusy = kernel.SetUp{Index: f.Link.Index} // many drivers take a new address only while the link is down
+	}
+	return r
+}
+
+// former returns the address that the link would have if netup had never given it one, or zero if that is not known.
+func (c *Choice) former(f Facts) model.MAC {
+	switch {
+	case f.Config.Kind == "":
+		return cmp.Or(c.original, f.Link.PermanentMAC)
+	case f.Source.FromParent:
+		return f.Inherited
+	case c.original.IsZero():
+		c.original = draw(f.Rand)
+	}
+	return c.original
+}
+
+// Restore gives a device that netup lets go its original address, unless something else has changed it since.
+func (c *Choice) Restore(f Facts) (r part.Result) {
+	if to := cmp.Or(c.original, f.Link.PermanentMAC); f.Link.MAC == c.given && !to.IsZero() && to != c.given {
+		return change(f, to)
 	}
 	return r
 }
@@ -165,5 +248,8 @@ func (c *Choice) Set(f Facts) (r part.Result) {
 func (c *Choice) Save(r *world.Record, members int) {
 	if !c.addr.IsZero() && (members > 1 || c.from == "") {
 		r.MAC, r.MACFrom = c.addr, c.from
+	} else if !c.addr.IsZero() && r.MACFrom != r.Name && r.MAC != c.addr {
+		r.MAC, r.MACFrom = model.MAC{}, ""
 	}
+	r.GivenMAC, r.OriginalMAC = c.given, c.original
 }

@@ -57,6 +57,27 @@ func TestARandomAddressOutlastsARestart(t *testing.T) {
 	parttest.Equal(t, "after the restart", second.Choose(f), addr)
 }
 
+func TestAnAddressGoesWithItsOption(t *testing.T) {
+	f := mac.Facts{Config: &model.Link{MAC: parttest.MAC(7)}, Link: &kernel.Link{MAC: parttest.MAC(1)}}
+	var first, second mac.Choice
+	parttest.Equal(t, "with the option", parttest.Steps(first.Set(f)), "set hwaddress "+parttest.MAC(7).String())
+	first.Save(&f.Stored, 0)
+	second.Adopt(f.Stored)
+	f.Config, f.Link.MAC = &model.Link{}, parttest.MAC(7)
+	parttest.Equal(t, "without it, after a restart", parttest.Steps(second.Set(f)), "set hwaddress "+parttest.MAC(1).String())
+	f.Link.MAC = parttest.MAC(8)
+	parttest.Equal(t, "another program's address", parttest.Steps(first.Set(f)), "")
+}
+
+func TestAnAddressGoesWithItsMember(t *testing.T) {
+	var choice mac.Choice
+	f := bond(member("eth0", 1), member("eth1", 2))
+	f.Link.MAC, f.HooksRan = choice.Choose(f), true
+	f.Config.Members, f.Members = []string{"eth1"}, f.Members[1:]
+	f.Members[0].Joined = true
+	parttest.Equal(t, "without eth0", parttest.Steps(choice.Set(f)), "set hwaddress "+parttest.MAC(2).String())
+}
+
 func TestSet(t *testing.T) {
 	for name, c := range map[string]struct{ hooksRan, pinned, changes, maySetDown bool }{
 		"a lost address comes back":    {changes: true, maySetDown: true},

@@ -31,9 +31,9 @@ type trialState struct {
 type trial struct {
 	*revert.Trial
 	state trialState
-	// good is the plan to go back to, and records what its links held.
-	good    *kind.Plan
-	records []world.Record
+	// good is the plan to go back to, and held what the engine had under it.
+	good *kind.Plan
+	held world.Holdings
 	// jobs are the hook jobs that have not been seen to end, in order.
 	jobs []trialJob
 }
@@ -109,7 +109,7 @@ func (d *daemon) saveJournal() error {
 }
 
 func (d *daemon) follow(s revert.Snapshot, state trialState, good *kind.Plan) {
-	d.trial = &trial{Trial: revert.New(d.NewInventory(s.Crowded), s, state.Journal), state: state, good: good, records: s.Records}
+	d.trial = &trial{Trial: revert.New(d.NewInventory(s.Crowded), s, state.Journal), state: state, good: good, held: s.Holdings}
 }
 
 // resumeTrial goes on with an earlier daemon's trial. It comes after the engine has its plans, and before its first step.

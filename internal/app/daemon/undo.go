@@ -29,7 +29,7 @@ func (d *daemon) startUndo() {
 	t.state.Reverting = true
 	_ = d.saveJournal() // The store's Problems has any failure.
 	// A link that the trial left alone has its present lease for a reason of its own.
-	d.engine.Recall(slices.DeleteFunc(slices.Clone(t.records), func(r world.Record) bool { return !standsOn(t.good, r.Name, t.state.Disturbed) }))
+	d.engine.Recall(slices.DeleteFunc(slices.Clone(t.held.Records), func(r world.Record) bool { return !standsOn(t.good, r.Name, t.state.Disturbed) }))
 	go d.undo(t)
 }
 
@@ -83,6 +83,9 @@ func (d *daemon) undoOnce() (changed bool, failures []string) {
 func (d *daemon) finishUndo(failures []string) {
 	for _, line := range failures {
 		d.log.print(client.LevelError, "reverting: "+line)
+	}
+	if len(failures) == 0 {
+		d.engine.Forgive(d.trial.held.Links, revert.Undoes)
 	}
 	d.endTrial()
 	if len(failures) > 0 {

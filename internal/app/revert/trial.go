@@ -61,11 +61,14 @@ type Trial struct {
 	first, last map[kernel.ItemKey]*kernel.Item
 	entries     map[kernel.ItemKey]Entry
 	acting      []Actor
+	// remade are the items that Undo has removed in order to put them back as they were.
+	remade map[kernel.ItemKey]bool
 }
 
 // New returns a trial that goes on from a journal, which is empty at its start.
 func New(k Kernel, s Snapshot, j Journal) *Trial {
 	t := &Trial{kernel: k, snapshot: s, first: byKey(s.Items), last: byKey(s.Items), entries: map[kernel.ItemKey]Entry{}, acting: j.Acting}
+	t.remade = map[kernel.ItemKey]bool{}
 	for _, e := range j.Entries {
 		if t.entries[e.Key], t.last[e.Key] = e, e.Is; e.Is == nil {
 			delete(t.last, e.Key)

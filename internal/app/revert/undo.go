@@ -124,7 +124,9 @@ func (u *undoing) remove(e Entry) {
 	case key.Kind == kernel.ItemLink && (e.Is.Value == "" || u.links[key.Link].Made):
 	case e.Was == nil && u.ownedNow[key]:
 	case e.Was != nil && e.Is.Ends != 0: // A renewal may have changed it, and a lease is the engine's.
+	case e.Was != nil && u.remade[key]: // It has come out differently again, as an address does that is now its subnet's only one.
 	default:
+		u.remade[key] = e.Was != nil
 		u.tell(*e.Is, "remove "+describe(*e.Is), u.kernel.Remove(*e.Is))
 	}
 }

@@ -21,6 +21,7 @@ type Progress struct {
 	Leased4     bool `json:"leased4,omitempty"`
 	Leased6     bool `json:"leased6,omitempty"`
 	HookRunning bool `json:"hook_running,omitempty"`
+	HookFailed  bool `json:"hook_failed,omitempty"`
 }
 
 // MovedOnFrom reports whether the link has had a reason of its own to change since then, under the same plan.

@@ -27,6 +27,9 @@ type Record struct {
 	Hold Hold `json:"hold,omitempty"`
 	// Index is the device that the fields below are about.
 	Index int `json:"index,omitempty"`
+	// GivenMAC is the address that an option gave the device, and OriginalMAC the one to go back to without that option.
+	GivenMAC    model.MAC `json:"given_mac,omitzero"`
+	OriginalMAC model.MAC `json:"original_mac,omitzero"`
 	// Routers is what was learnt from router advertisements on that device.
 	Routers *proto.Lease `json:"routers,omitempty"`
 	// Hooks are the digests of the hooks that have been started.
@@ -34,6 +37,8 @@ type Record struct {
 	HookFailures []HookFailure `json:"hook_failures,omitempty"`
 	// Dropped are the routes that the link's own hooks removed, or the last manager lacked, which netup therefore leaves out.
 	Dropped []model.Route `json:"dropped_routes,omitempty"`
+	// DroppedBy holds the digest of the hook that removed each of them.
+	DroppedBy []string `json:"dropped_by,omitempty"`
 	// Confirmed is one more than the link's count of carrier changes when its leases were last known to hold.
 	Confirmed uint32 `json:"confirmed,omitempty"`
 	// MTUDue says that the MTU is not the wanted one because the kernel refused it, and not because of a hook.
@@ -60,7 +65,7 @@ const (
 
 // Empty reports whether there is nothing to remember.
 func (r Record) Empty() bool {
-	return r.DHCP4 == nil && r.DHCP6 == nil && r.Routers == nil && r.MAC.IsZero() && r.Hold == HoldNone && len(r.Hooks) == 0 && len(r.Dropped) == 0 && !r.Inherited && !r.Clearing
+	return r.DHCP4 == nil && r.DHCP6 == nil && r.Routers == nil && r.MAC.IsZero() && r.GivenMAC.IsZero() && r.Hold == HoldNone && len(r.Hooks) == 0 && len(r.Dropped) == 0 && !r.Inherited && !r.Clearing
 }
 
 // Lasting returns the part that outlasts a reboot.

@@ -87,7 +87,7 @@ func (v *Inventory) addresses() (items []kernel.Item, err error) {
 		flags := uint32Of(attribute(attrs, unix.IFA_FLAGS)) & chosenFlags
 		rest := without(attrs, unix.IFA_FLAGS, unix.IFA_CACHEINFO).With(unix.IFA_FLAGS, kernel.Number(flags))
 		item := kernel.Item{
-			ItemKey: kernel.AddressKey(link, addr.Prefix, addr.Peer), Order: len(items), Value: digest(fmt.Sprint(addr.Scope, rest)),
+			ItemKey: kernel.AddressKey(link, addr.Prefix, addr.Peer), Order: len(items), Value: digest(fmt.Sprint(addr.Scope, addr.Secondary, rest)),
 			Message:   append([]byte{body[0], body[1], 0, body[3], 0, 0, 0, 0}, rest...),
 			Automatic: ip.Is6() && ip.IsLinkLocalUnicast() && madeByKernel(body),
 		}
