@@ -57,6 +57,13 @@ func (e *Engine) healthFacts(n *node) health.Facts {
 	for _, g := range n.gateways() {
 		add(g.addr, e.ways.count[g.family])
 	}
+	if lease, use := n.leases().DHCP4, n.Config.Leases[model.IPv4]; lease != nil && len(lease.SpareRouters) > 0 && use.Table != model.TableMain && !use.IgnoreGateway {
+		// They are no way out for the machine, but its table's route moves between them.
+		routers := ip.Routers(lease)
+		for _, router := range routers {
+			add(router, len(routers))
+		}
+	}
 	for _, addr := range demands {
 		add(addr, 0)
 	}

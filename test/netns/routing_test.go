@@ -70,6 +70,15 @@ func TestSourceRoutingAnswersOnBothUplinks(t *testing.T) {
 	}
 }
 
+func TestALeasesTableGetsTheRouterThatAnswers(t *testing.T) {
+	network, m := start(t)
+	network.Dnsmasq("--dhcp-option=3,192.0.2.77,192.0.2.1")
+	network.Plug(m, "eth0")
+	m.Configure(dhcpConfig + " lease-table 200\n rule table 200\n")
+	m.StartNetup().WaitOnline()
+	wantText(t, "the table", m.Run("ip", "route", "show", "table", "200"), "default via 192.0.2.1 ")
+}
+
 func TestRenewSaysWhyItFailed(t *testing.T) {
 	network, m := start(t)
 	server := network.Dnsmasq()

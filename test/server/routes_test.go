@@ -178,16 +178,18 @@ func TestARouteWaitsForItsNextHopAndItsSource(t *testing.T) {
 
 func TestANewAddressIsTheSourceBesideAFloatingOne(t *testing.T) {
 	t.Parallel()
-	s := online(t, static)
+	const file = static + " route 10.9.0.0/24\n"
+	s := online(t, file)
+	before := s.routing()
 	s.Sh("ip address add 192.0.2.50/24 dev eth0")
-	for _, line := range s.changes(func() { s.reload(strings.Replace(static, ".10/", ".11/", 1)) }) {
+	for _, line := range s.changes(func() { s.reload(strings.Replace(file, ".10/", ".11/", 1)) }) {
 		if strings.HasPrefix(line, "Deleted") && strings.Contains(line, "inet 192.0.2.50") {
 			t.Errorf("keepalived would fail over at: %s", line)
 		}
 	}
 	sendsFromItsOwn := func() {
 		t.Helper()
-		for _, to := range []string{lab.Server4.Addr().String(), "192.0.2.1", "192.0.2.200"} {
+		for _, to := range []string{lab.Server4.Addr().String(), "192.0.2.1", "192.0.2.200", "10.9.0.1"} {
 			wantText(t, s.Run("ip", "route", "get", to), "src 192.0.2.11 ")
 		}
 	}
@@ -195,7 +197,7 @@ func TestANewAddressIsTheSourceBesideAFloatingOne(t *testing.T) {
 	s.untouched("eth0", s.crash)
 	sendsFromItsOwn()
 	s.Sh("ip address del 192.0.2.50/24 dev eth0")
-	s.waitRouting(staticRouting)
+	s.waitRouting(before)
 	sendsFromItsOwn()
 }
 

@@ -33,7 +33,7 @@ func (s *State) Adopt(f Facts, record world.Record) (static bool) {
 	asked := staticRoutes(f)
 	for _, a := range s.addrs {
 		if slices.ContainsFunc(halves(a.Prefix, l.Index), func(half kernel.Route) bool { return !l.Lacks(half) }) {
-			asked = sendFrom(a.Prefix, l.Index, asked)
+			asked = sendFrom(a.Prefix, l, asked)
 		}
 	}
 	for _, w := range slices.Concat(asked, leasedRoutes(f, 0), advertisedRoutes(f)) {

@@ -36,7 +36,7 @@ func (s *State) wanted(f Facts, result *part.Result) (want []kernel.Route) {
 		want = possibleRoutes(f, result)
 	}
 	for _, own := range s.overshadowed(f) {
-		want = sendFrom(own, f.Link.Index, want)
+		want = sendFrom(own, f.Link, want)
 	}
 	if f.Leases.DHCP4 != nil {
 		want = append(want, leasedRoutes(f, s.leaseMetric(f))...)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/observed"
 )
 
 // The kernel sends from the oldest IPv4 address of a subnet. When netup's address changes, that
@@ -34,14 +35,17 @@ func (s *State) overshadowed(f Facts) (found []netip.Prefix) {
 	return found
 }
 
-// sendFrom makes an address the source of the routes that lead into its subnet, and of the subnet itself.
-func sendFrom(own netip.Prefix, index int, routes []kernel.Route) []kernel.Route {
+// sendFrom makes an address the source of its subnet, and of the routes that would take theirs from that subnet.
+func sendFrom(own netip.Prefix, l *observed.Link, routes []kernel.Route) []kernel.Route {
+	// For a route that leads into none of its subnets, the kernel takes the link's first address.
+	i := slices.IndexFunc(l.Addrs, func(a kernel.Addr) bool { return a.Prefix.Addr().Is4() })
+	first := i >= 0 && l.Addrs[i].Prefix.Masked() == own.Masked()
 	for i, r := range routes {
-		if !r.Source.IsValid() && own.Contains(r.Via) {
+		if !r.Source.IsValid() && r.To.Addr().Is4() && (own.Contains(r.Via) || (first && !l.OnSubnet(r.Via))) {
 			routes[i].Source = own.Addr()
 		}
 	}
-	return append(routes, halves(own, index)...)
+	return append(routes, halves(own, l.Index)...)
 }
 
 // halves returns two routes that together win over the kernel's route for an address's subnet.
