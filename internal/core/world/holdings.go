@@ -4,7 +4,7 @@ import "github.com/netup/netup/internal/core/kernel"
 
 // Holdings is what the engine has at one moment, as far as a revert needs it. Its JSON form is part of the state format.
 type Holdings struct {
-	// Owned are netup's addresses and routes.
+	// Owned are netup's addresses, routes and rules.
 	Owned []kernel.ItemKey `json:"owned,omitempty"`
 	// Links are by the kernel's names.
 	Links map[string]Progress `json:"links,omitempty"`
@@ -21,6 +21,7 @@ type Progress struct {
 	Leased4     bool `json:"leased4,omitempty"`
 	Leased6     bool `json:"leased6,omitempty"`
 	HookRunning bool `json:"hook_running,omitempty"`
+	HookFailed  bool `json:"hook_failed,omitempty"`
 }
 
 // MovedOnFrom reports whether the link has had a reason of its own to change since then, under the same plan.

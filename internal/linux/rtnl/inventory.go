@@ -87,7 +87,7 @@ func (v *Inventory) addresses() (items []kernel.Item, err error) {
 		flags := uint32Of(attribute(attrs, unix.IFA_FLAGS)) & chosenFlags
 		rest := without(attrs, unix.IFA_FLAGS, unix.IFA_CACHEINFO).With(unix.IFA_FLAGS, kernel.Number(flags))
 		item := kernel.Item{
-			ItemKey: kernel.AddressKey(link, addr.Prefix, addr.Peer), Order: len(items), Value: digest(fmt.Sprint(addr.Scope, rest)),
+			ItemKey: kernel.AddressKey(link, addr.Prefix, addr.Peer), Order: len(items), Value: digest(fmt.Sprint(addr.Scope, addr.Secondary, rest)),
 			Message:   append([]byte{body[0], body[1], 0, body[3], 0, 0, 0, 0}, rest...),
 			Automatic: ip.Is6() && ip.IsLinkLocalUnicast() && madeByKernel(body),
 		}
@@ -199,7 +199,8 @@ func (v *Inventory) rules() (items []kernel.Item, err error) {
 	for _, family := range []uint8{unix.AF_INET, unix.AF_INET6} {
 		err = errors.Join(err, v.dump(ruleDump(family), func(body []byte) {
 			rule, _ := parseRule(body)
-			key := kernel.ItemKey{Kind: kernel.ItemRule, Name: rule.String(), Digest: digest(string(ruleRequest(0, 0, rule).Serialize()[unix.SizeofNlMsghdr:]))}
+			key := kernel.RuleKey(rule)
+			key.Digest = digest(string(ruleRequest(0, 0, rule).Serialize()[unix.SizeofNlMsghdr:]))
 			items = append(items, kernel.Item{ItemKey: key, Message: slices.Clone(body), Order: len(items)})
 		}))
 	}
