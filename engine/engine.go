@@ -23,12 +23,14 @@ import (
 	"github.com/netup/netup/engine/internal/online"
 	"github.com/netup/netup/engine/internal/pace"
 	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/engine/internal/policy"
 	"github.com/netup/netup/engine/internal/publish"
 	"github.com/netup/netup/engine/internal/records"
 	"github.com/netup/netup/engine/internal/rename"
 	"github.com/netup/netup/engine/internal/roles"
 	"github.com/netup/netup/engine/internal/sequence"
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/world"
@@ -51,6 +53,7 @@ type Engine struct {
 	roles         *roles.Table
 	records       *records.Book
 	ranks         ip.Ranks
+	policy        policy.Book
 	renames       rename.Pending
 	gateways      health.Board
 	routers       detour.Routers
@@ -79,6 +82,9 @@ type Engine struct {
 	nextTurn clock.Instant
 	// seeking holds the nodes that ask for a lease or a gateway, and so follow the pace.
 	seeking map[*node]bool
+	// holders have rules or dropping routes, and borrowers routes whose source may be another link's
+	// address. The events that concern them name no link of theirs.
+	holders, borrowers map[*node]bool
 
 	// recalled are the records from before a reload that is being reverted.
 	recalled map[string]world.Record
@@ -113,6 +119,8 @@ func New(w world.World, start world.Start) *Engine {
 		unclaimed: map[int]bool{},
 		jobs:      jobs{running: map[int]*node{}},
 		seeking:   map[*node]bool{},
+		holders:   map[*node]bool{},
+		borrowers: map[*node]bool{},
 		unmade:    unmade{nodes: map[*node]bool{}},
 		nextTurn:  clock.Never,
 		followAt:  clock.Never,
@@ -187,10 +195,21 @@ func (e *Engine) quiet() bool {
 }
 
 func (e *Engine) poll() {
+	losses, readdressed := e.seen.Policy().Losses, false
 	events := e.world.Poll()
 	for _, event := range events {
 		e.seen.Apply(event)
 		e.ways.stale = true
+		switch event.(type) {
+		case kernel.AddrSeen, kernel.AddrGone:
+			readdressed = true
+		}
+	}
+	if e.seen.Policy().Losses != losses {
+		e.dirtyAll(e.holders)
+	}
+	if readdressed {
+		e.dirtyAll(e.borrowers)
 	}
 	if len(events) > 0 {
 		e.stockChanged()

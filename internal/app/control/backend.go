@@ -24,6 +24,8 @@ type Backend interface {
 	Up(ctx context.Context, links []string) error
 	// Down takes links or aliases down and holds them so. It returns when that is done.
 	Down(ctx context.Context, links []string) error
+	// Renew renews the links' DHCP leases. It returns when the servers have answered, or have had their time.
+	Renew(ctx context.Context, links []string) error
 	// Reload reads the configuration again. A file with errors is refused with all of them.
 	// If a change or a hook fails, it returns the differences with the error.
 	Reload(ctx context.Context, dryRun bool, revertAfter time.Duration) ([]world.Difference, error)
