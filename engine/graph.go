@@ -34,6 +34,7 @@ func (e *Engine) followRoles() {
 func (e *Engine) update(n *node, r roles.Role) {
 	if n.Config != r.Config {
 		n.hooks.Unlist()
+		n.mac.Reconfigured(n.Config, r.Config, r.Traits.MAC)
 		if d := n.dev; d != nil && n.builder.Reconfigured(n.Config, r.Config) {
 			d.carrier.Rewired()
 			d.sessions.Moved()

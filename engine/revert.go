@@ -23,7 +23,7 @@ func (e *Engine) Holdings() world.Holdings {
 			continue
 		}
 		h.Owned = append(h.Owned, d.ip.Keys(d.Name)...)
-		kept := world.Record{Name: r.Name, LeaseMAC: d.MAC, DHCP4: leases.DHCP4, MAC: r.MAC, MACFrom: r.MACFrom}
+		kept := world.Record{Name: r.Name, LeaseMAC: d.MAC, DHCP4: leases.DHCP4, MAC: r.MAC, MACFrom: r.MACFrom, GivenMAC: r.GivenMAC, OriginalMAC: r.OriginalMAC}
 		if leases.DHCP6.Address().IsValid() {
 			kept.DHCP6 = leases.DHCP6
 		}
@@ -46,6 +46,9 @@ func (e *Engine) Recall(records []world.Record) {
 			if e.store(r); n != nil {
 				n.mac.Recall(r)
 			}
+		}
+		if n != nil && !earlier.GivenMAC.IsZero() {
+			n.mac.Adopt(earlier)
 		}
 		if n != nil {
 			e.dirty.push(n)

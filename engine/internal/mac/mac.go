@@ -72,6 +72,11 @@ func (c *Choice) NewDevice(cfg *model.Link, source kind.Addressing) {
 	c.pending, c.given, c.original = source.FromMember && cfg.TakesMembers(), model.MAC{}, model.MAC{}
 }
 
+// Reconfigured has the first members of a link that had none wait for the choice, as they would at a boot.
+func (c *Choice) Reconfigured(before, now *model.Link, source kind.Addressing) {
+	c.pending = c.pending || (source.FromMember && now.TakesMembers() && !before.TakesMembers())
+}
+
 // Recall goes back to an earlier choice.
 func (c *Choice) Recall(r world.Record) { c.addr, c.from = r.MAC, r.MACFrom }
 

@@ -78,6 +78,15 @@ func TestAnAddressGoesWithItsMember(t *testing.T) {
 	parttest.Equal(t, "without eth0", parttest.Steps(choice.Set(f)), "set hwaddress "+parttest.MAC(2).String())
 }
 
+func TestFirstMembersWaitForTheChoice(t *testing.T) {
+	var choice mac.Choice
+	f := bond(member("eth0", 1))
+	choice.Reconfigured(&model.Link{}, f.Config, f.Source)
+	parttest.Equal(t, "pending before the choice", choice.Pending(), true)
+	choice.Choose(f)
+	parttest.Equal(t, "pending after it", choice.Pending(), false)
+}
+
 func TestSet(t *testing.T) {
 	for name, c := range map[string]struct{ hooksRan, pinned, changes, maySetDown bool }{
 		"a lost address comes back":    {changes: true, maySetDown: true},
