@@ -97,6 +97,32 @@ func (g *graph) keepOneMaster() {
 	}
 }
 
+// settleRefusals decides which errors only concern a link that is left to another tool. None does
+// where netup has no link of its own to bring the machine up with.
+func (g *graph) settleRefusals() {
+	refused := map[string]bool{}
+	for _, p := range g.Problems {
+		if l := g.links[p.Link]; p.LeftAlone && l != nil && l.Broken {
+			refused[p.Link] = true
+		}
+	}
+	hasOwn := len(g.Problems) > 0 && couldComeUp(g.Config)
+	for i, p := range g.Problems {
+		g.Problems[i].LeftAlone = hasOwn && (p.LeftAlone || refused[p.Link] && len(p.OtherLinks) == 0)
+	}
+}
+
+// warnOfUnusedLeaseOptions comes after the merge, since another source may ask for the lease.
+func (g *graph) warnOfUnusedLeaseOptions() {
+	for _, l := range g.Links {
+		for family, asks := range [2]bool{model.IPv4: l.DHCP4, model.IPv6: l.Autoconfigures()} {
+			if l.Leases[family] != (model.LeaseUse{}) && !asks && !l.Broken {
+				g.report(model.Warning, l.Pos, l.Name, "the lease options of %s have no effect on %s, for which it asks for no lease; move them to its dhcp or auto stanza", l.Name, model.Family(family))
+			}
+		}
+	}
+}
+
 func (g *graph) warnOfSharedAddresses() {
 	type holder struct {
 		link *model.Link

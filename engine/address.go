@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"net/netip"
+	"slices"
+
 	"github.com/netup/netup/engine/internal/acquire"
 	"github.com/netup/netup/engine/internal/ip"
 	"github.com/netup/netup/engine/internal/part"
@@ -15,6 +18,7 @@ func (e *Engine) acquireFacts(n *node) acquire.Facts {
 		Now: e.now, Link: n.dev.Link, Config: n.Config, Hops: n.hops(), Pace: e.pace(n), Stored: e.leaseRecord(n), Start: &e.start,
 		Pinned: n.Pinned, LeaseElsewhere: n.Config.FirstLeaseOnly && n.Election == roles.Lost, Duplicate: n.dev.ip.Duplicate(n.dev.Link),
 	}
+	f.Recalled = e.recalled[n.label()]
 	if r := e.records.Get(n.label()); r.Index == n.dev.Index {
 		f.Advertised = r.Routers
 	}
@@ -68,8 +72,12 @@ func (e *Engine) ipFacts(n *node) ip.Facts {
 	return f
 }
 
-func (e *Engine) syncIP(n *node, stages []ip.Stage) {
-	d, f := n.dev, e.ipFacts(n)
+// syncIP reports whether all its steps have succeeded.
+func (e *Engine) syncIP(n *node, stages []ip.Stage) bool {
+	d, f, ok := n.dev, e.ipFacts(n), true
+	sources := ip.Sources(n.Config)
+	follow(e.borrowers, n, len(sources) > 0)
+	f.Lent = slices.DeleteFunc(sources, func(source netip.Addr) bool { return !e.seen.Lends(d.Link, source) })
 	if e.ways.detours == nil {
 		f.Detours = d.Detours // an earlier daemon's stay until they have been planned
 	}
@@ -79,8 +87,9 @@ func (e *Engine) syncIP(n *node, stages []ip.Stage) {
 		}
 	}
 	for _, stage := range stages {
-		e.apply(n, stage(&d.ip, f), done)
+		ok = e.apply(n, stage(&d.ip, f), done) && ok
 	}
+	return ok
 }
 
 // lacks asks each part in turn what a link that carries traffic still lacks of a family that it asks for.

@@ -24,19 +24,26 @@ func (e *Engine) Hold(now clock.Instant, names []string, hold world.Hold) error 
 	}
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
 		r := e.records.Get(name)
-		r.Hold = changes[name]
+		r.Hold, r.Clearing = changes[name], false
+		// In one write with the hold, or a daemon that is killed now would leave the addresses for good.
+		if n := e.find(name); r.Hold == world.HoldDown && n != nil && n.managed() {
+			r.Clearing, r.Index = true, n.dev.Index
+		}
 		e.store(r)
+	}
+	for _, name := range names {
+		if hold == world.HoldUp {
+			e.makeAgainBelow(e.find(name))
+		}
 	}
 	e.reactivate()
 	return nil
 }
 
-// Started reports whether all the links or aliases are meant to be up already.
-func (e *Engine) Started(names []string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool {
-		n := e.find(name)
-		return n == nil || !n.Active || n.Config.Broken || n.Config.Idle(name)
-	})
+// Started reports whether a link or an alias is meant to be up already, and has its device.
+func (e *Engine) Started(name string) bool {
+	n := e.find(name)
+	return n != nil && n.Active && n.dev != nil && !n.Config.Broken && !n.Config.Idle(name)
 }
 
 // Mark is taken before a request, for Settled.
@@ -55,7 +62,7 @@ func (e *Engine) Settled(mark int, names []string) (bool, error) {
 				return false, nil
 			}
 		}
-		return true, nil
+		return !e.line.Asked(), nil
 	}
 	var errs []error
 	for _, name := range names {
@@ -71,8 +78,27 @@ func (e *Engine) Settled(mark int, names []string) (bool, error) {
 	return true, errors.Join(errs...)
 }
 
+// Failures returns the hooks that have failed since the mark, and the changes that the kernel refuses now. It is for root.
+func (e *Engine) Failures(mark int) error {
+	var errs []error
+	for _, f := range e.jobs.failed {
+		if f.job > mark {
+			errs = append(errs, fmt.Errorf("%s: %s", f.link, ledger.Describe(f.HookFailure)))
+		}
+	}
+	for _, n := range e.all() {
+		for _, err := range n.refused {
+			errs = append(errs, fmt.Errorf("%s: %w", n.label(), err))
+		}
+		if n.wait.Code == reason.NameTaken || n.wait.Code == reason.EnslavedElsewhere {
+			errs = append(errs, fmt.Errorf("%s: %s", n.label(), n.wait.Text))
+		}
+	}
+	return errors.Join(errs...)
+}
+
 func hookRuns(n *node, mark int, next func(*node) []*node) bool {
-	return n.job > mark || slices.ContainsFunc(next(n), func(other *node) bool { return hookRuns(other, mark, next) })
+	return n.job > mark || n.turn.asked != nil || slices.ContainsFunc(next(n), func(other *node) bool { return hookRuns(other, mark, next) })
 }
 
 func (e *Engine) trouble(n *node) (errs []error) {
@@ -95,13 +121,13 @@ func (e *Engine) trouble(n *node) (errs []error) {
 
 // Tidy reports whether all that earlier plans asked for is gone. Until then a later daemon needs those plans.
 func (e *Engine) Tidy() bool {
-	if !e.quiet() || len(e.jobs.running) > 0 {
+	if !e.quiet() || e.hooksBusy() {
 		return false
 	}
 	for _, n := range e.nodes {
 		// The addresses of a link that is not up yet have not been compared with this plan.
 		unsorted := n.Active && n.dev != nil && (n.dev.ip.Lingers() || (!n.builder.Ready() && !n.Config.Broken && len(n.dev.ip.Addresses()) > 0))
-		if (!n.Active && n.busy()) || unsorted || n.retry.RemovalPending(e.now) {
+		if (!n.Active && n.busy()) || unsorted || n.policy.Lingers() || n.retry.RemovalPending(e.now) {
 			return false
 		}
 	}

@@ -49,6 +49,9 @@ func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
 			// The links above may still be in use then, where their down hooks take longer than on paper.
 			down, sets := change.(kernel.SetUp)
 			add(subject, text, s.Interrupts || (sets && !down.Up && e.seen.HasChild(down.Index)))
+			if deletion, ok := change.(kernel.Delete); ok {
+				found = append(found, twin.strays(deletion.Index)...)
+			}
 		}
 	}
 	twin.Configure(now, plan)
@@ -61,7 +64,11 @@ func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
 		for _, job := range jobs {
 			n := twin.jobs.running[job.ID]
 			for _, h := range job.Hooks {
-				add(n.label(), ledger.DescribeRun(h), h.Phase >= model.PreDown && h.Command != "")
+				whole, public := ledger.DescribeRun(h)
+				if add(n.label(), whole, h.Phase >= model.PreDown && h.Command != ""); h.Stanza.Private || e.private(n) {
+					found[len(found)-1].PublicText = public
+				}
+				found[len(found)-1].Hook = &h
 			}
 			if n.Config.MadeByHook && job.Hooks[0].Phase == model.PreUp && n.dev == nil {
 				_ = w.Apply(kernel.Create{Name: n.Name}) // it fails only if the link is there
@@ -86,6 +93,7 @@ func (e *Engine) twin(now clock.Instant, w world.World) *Engine {
 	config := *e.plan.Config
 	config.Boot.NetRoot = false
 	twin := New(w, start)
+	twin.line.OnPaper = true
 	twin.Configure(now, &kind.Plan{Config: &config, Specs: e.plan.Specs})
 	for index, d := range twin.devices {
 		if real := e.devices[index]; real != nil {
@@ -95,6 +103,11 @@ func (e *Engine) twin(now clock.Instant, w world.World) *Engine {
 			if real.node.Pinned {
 				twin.roles.Pin(index)
 			}
+		}
+	}
+	for n := range e.unmade.nodes {
+		if copied := twin.find(n.Name); copied != nil {
+			copied.tries = n.tries
 		}
 	}
 	twin.running = true
@@ -133,7 +146,9 @@ func (e *Engine) consequences(n *node) (found []world.Difference) {
 	for _, c := range acquire.Compare(before.Config, n.Config) {
 		found = append(found, world.Difference{Text: c.Text, Interrupts: c.Interrupts && inUse})
 	}
-	if !reflect.DeepEqual(before.Config.DNS, n.Config.DNS) {
+	leases := before.leases()
+	learnt := leases.DNS()
+	if leases.Use = n.Config.Leases; !reflect.DeepEqual(before.Config.DNS, n.Config.DNS) || !reflect.DeepEqual(learnt, leases.DNS()) {
 		found = append(found, world.Difference{Text: "publish other DNS settings"})
 	}
 	return found

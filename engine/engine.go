@@ -23,11 +23,14 @@ import (
 	"github.com/netup/netup/engine/internal/online"
 	"github.com/netup/netup/engine/internal/pace"
 	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/engine/internal/policy"
 	"github.com/netup/netup/engine/internal/publish"
 	"github.com/netup/netup/engine/internal/records"
 	"github.com/netup/netup/engine/internal/rename"
 	"github.com/netup/netup/engine/internal/roles"
+	"github.com/netup/netup/engine/internal/sequence"
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/world"
@@ -50,11 +53,13 @@ type Engine struct {
 	roles         *roles.Table
 	records       *records.Book
 	ranks         ip.Ranks
+	policy        policy.Book
 	renames       rename.Pending
 	gateways      health.Board
 	routers       detour.Routers
 	conflictTurns conflict.Turns
 	alerts        alert.Book
+	line          sequence.Line
 	outbox        pace.Queue
 	rule          *online.Rule
 	publisher     publish.Publisher
@@ -74,12 +79,24 @@ type Engine struct {
 	jobs           jobs
 	// narrow holds the nodes that have routes other than default ones.
 	narrow map[*node]bool
+	unmade unmade
+	// nextTurn is when a command that waits may start, though nothing happens.
+	nextTurn clock.Instant
 	// seeking holds the nodes that ask for a lease or a gateway, and so follow the pace.
 	seeking map[*node]bool
+	// holders have rules or dropping routes, and borrowers routes whose source may be another link's
+	// address. The events that concern them name no link of theirs.
+	holders, borrowers map[*node]bool
+
+	// recalled are the records from before a reload that is being reverted.
+	recalled map[string]world.Record
 
 	// waits are the conditions of callers.
 	waits []world.Condition
 	ways  ways
+
+	// concealed is set while a file is more private than when it was read.
+	concealed bool
 
 	// followAt is when the links are told that the machine has come online.
 	followAt clock.Instant
@@ -105,6 +122,10 @@ func New(w world.World, start world.Start) *Engine {
 		jobs:      jobs{running: map[int]*node{}},
 		narrow:    map[*node]bool{},
 		seeking:   map[*node]bool{},
+		holders:   map[*node]bool{},
+		borrowers: map[*node]bool{},
+		unmade:    unmade{nodes: map[*node]bool{}},
+		nextTurn:  clock.Never,
 		followAt:  clock.Never,
 	}
 	e.seen = observed.New(e.touched.push)
@@ -120,6 +141,7 @@ func (e *Engine) Configure(now clock.Instant, plan *kind.Plan) {
 	e.rule.Configure(online.Plan{Templates: e.roles.Templates(), Awaited: plan.Awaited, SecondFamily: plan.Boot.SecondFamily})
 	e.publisher.PlanChanged()
 	e.followRoles()
+	e.lineUp()
 	e.poll()
 	for _, index := range e.seen.Indexes() {
 		e.touched.push(index)
@@ -155,7 +177,7 @@ func (e *Engine) Step(now clock.Instant) clock.Instant {
 		return now
 	}
 	_, nextRename := e.renames.Due(now)
-	return min(e.timers.next(), nextPacket, nextRename, nextVerdict, e.publisher.Wake())
+	return min(e.timers.next(), nextPacket, nextRename, nextVerdict, e.nextTurn, e.publisher.Wake())
 }
 
 func (e *Engine) work() (done bool) {
@@ -163,7 +185,7 @@ func (e *Engine) work() (done bool) {
 		e.assignTouched()
 		if n, ok := e.dirty.pop(); ok {
 			e.visit(n)
-		} else if !e.updateWays() {
+		} else if !e.updateWays() && !e.grantTurns() {
 			return true
 		}
 	}
@@ -176,9 +198,24 @@ func (e *Engine) quiet() bool {
 }
 
 func (e *Engine) poll() {
-	for _, event := range e.world.Poll() {
+	losses, readdressed := e.seen.Policy().Losses, false
+	events := e.world.Poll()
+	for _, event := range events {
 		e.seen.Apply(event)
 		e.ways.stale = true
+		switch event.(type) {
+		case kernel.AddrSeen, kernel.AddrGone:
+			readdressed = true
+		}
+	}
+	if e.seen.Policy().Losses != losses {
+		e.dirtyAll(e.holders)
+	}
+	if readdressed {
+		e.dirtyAll(e.borrowers)
+	}
+	if len(events) > 0 {
+		e.stockChanged()
 	}
 }
 

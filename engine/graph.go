@@ -4,6 +4,7 @@ import (
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/engine/internal/retry"
 	"github.com/netup/netup/engine/internal/roles"
+	"github.com/netup/netup/engine/internal/sequence"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/world"
 )
@@ -33,9 +34,11 @@ func (e *Engine) followRoles() {
 func (e *Engine) update(n *node, r roles.Role) {
 	if n.Config != r.Config {
 		n.hooks.Unlist()
+		n.mac.Reconfigured(n.Config, r.Config, r.Traits.MAC)
 		if d := n.dev; d != nil && n.builder.Reconfigured(n.Config, r.Config) {
 			d.carrier.Rewired()
 			d.sessions.Moved()
+			d.slaac.CarrierLost(d.Link)
 		}
 	}
 	if n.Name != r.Name && n.dev != nil {
@@ -85,6 +88,8 @@ func (e *Engine) reactivate() {
 	for _, n := range e.all() {
 		n.retry = retry.History{}
 		n.hooks.Unlist()
+		// Before any link lets go of a rule, those that ask for it now take hold.
+		e.policy.Hold(&n.policy, e.policyFacts(n, n.Active && n.managed() && !n.Config.Broken))
 		push(n)
 	}
 	// A node that has just lost its device is in no other list, and still has to be dropped.
@@ -109,9 +114,12 @@ func (e *Engine) drop(n *node) {
 	n.dropped, n.Active, n.wake = true, false, clock.Never
 	e.timers.set(n)
 	e.rule.Forget(n.ID)
+	e.line.Note(e.now, n.ID, sequence.Facts{})
+	delete(e.unmade.nodes, n)
 	e.publisher.Remove(n.ID)
 	e.noteGateways(n)
 	delete(e.seeking, n)
+	delete(e.borrowers, n)
 	delete(e.nodes, n.ID)
 	e.roles.Drop(n.ID)
 	e.followRoles()

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/netup/netup/engine/internal/ledger"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
@@ -15,6 +17,19 @@ type jobs struct {
 	waiting []world.HookJob
 	// running holds the node of each job, the waiting ones too.
 	running map[int]*node
+	// failed are the latest failures. They outlast their link, whose down hooks may fail as a reload removes it.
+	failed []failedHook
+}
+
+type failedHook struct {
+	job  int
+	link string
+	world.HookFailure
+}
+
+func (j *jobs) noteFailure(job int, link string, f world.HookFailure) {
+	const kept = 100
+	j.failed = append(j.failed[max(0, len(j.failed)+1-kept):], failedHook{job, link, f})
 }
 
 // listHooks tells the ledger which hooks are wanted, unless it knows.
@@ -38,12 +53,20 @@ func (e *Engine) listHooks(n *node) {
 // runHooks starts what is due in a phase. It reports whether the link must wait for a hook.
 func (e *Engine) runHooks(n *node, phase model.Phase, wanted bool) bool {
 	e.listHooks(n)
-	o := n.hooks.Due(phase, ledger.Facts{Link: n.link(), Wanted: wanted, Leases: n.leases()})
+	leftOut := len(n.hooks.LeftOut())
+	o := n.hooks.Due(phase, ledger.Facts{Link: n.link(), MadeByHook: n.Config.MadeByHook, Wanted: wanted, Leases: n.leases(), OutOfTurn: !n.turn.granted})
+	if len(n.hooks.LeftOut()) < leftOut {
+		e.dirty.push(n) // The routes that a hook kept away are due again.
+	}
 	if o.Afresh {
 		e.rule.Afresh(n.ID)
 		e.dirty.push(n)
 	}
+	if o.Asks != nil {
+		n.turn.asked, n.turn.latest = o.Asks, *o.Asks
+	}
 	if len(o.Run) > 0 {
+		n.turn.latest = o.Run[0]
 		e.queueJob(n, o.Run)
 	}
 	return o.Blocked
@@ -52,7 +75,13 @@ func (e *Engine) runHooks(n *node, phase model.Phase, wanted bool) bool {
 func (e *Engine) queueJob(n *node, hooks []world.Hook) {
 	e.jobs.lastID++
 	job := world.HookJob{ID: e.jobs.lastID, Link: n.kernelName(), Hooks: hooks}
+	job.Urgent = e.line.InOrder(n.ID) || n.mayLeadOut()
 	n.job, e.jobs.running[job.ID], e.jobs.waiting = job.ID, n, append(e.jobs.waiting, job)
+}
+
+// mayLeadOut reports whether the link, or one above it, asks for a gateway or for a lease that may bring one.
+func (n *node) mayLeadOut() bool {
+	return len(n.Config.Gateways) > 0 || n.Config.DHCP4 || n.Config.Autoconfigures() || slices.ContainsFunc(n.upper(), (*node).mayLeadOut)
 }
 
 func (e *Engine) startJobs() {
@@ -66,9 +95,9 @@ func (e *Engine) startJobs() {
 }
 
 // HookOutput says what a running job is doing, for the status.
-func (e *Engine) HookOutput(id int, text string) {
+func (e *Engine) HookOutput(id int, p world.HookProgress) {
 	if n := e.jobs.running[id]; n != nil {
-		n.hooks.Output(text)
+		n.hooks.Output(p)
 		e.dirty.push(n)
 	}
 }
@@ -86,7 +115,8 @@ func (e *Engine) HooksDone(now clock.Instant, id int, failures []world.HookFailu
 		failures = nil
 	}
 	for _, f := range failures {
-		e.say(status.LevelError, n.label(), ledger.Describe(f))
+		e.say(status.LevelError, n.label(), e.publicFailure(n, f))
+		e.jobs.noteFailure(id, n.label(), f)
 	}
 	var owned []kernel.Route
 	if n.dev != nil {

@@ -24,7 +24,7 @@ func (n *node) gateways() (found []gateway) {
 	d := n.dev
 	// A route of netup's that is being put back or moved keeps its proof.
 	for _, r := range slices.Concat(d.Defaults(model.IPv4), d.Defaults(model.IPv6), d.ip.Routes()) {
-		if r.To.Bits() != 0 || r.Table != kernel.TableMain {
+		if r.To.Bits() != 0 || r.Table != model.TableMain {
 			continue
 		}
 		found = list.Add(found, gateway{model.FamilyOf(r.To.Addr()), r.Via})
@@ -62,6 +62,13 @@ func (e *Engine) healthFacts(n *node) health.Facts {
 	for _, g := range n.gateways() {
 		add(g.addr, e.ways.count[g.family])
 	}
+	if lease, use := n.leases().DHCP4, n.Config.Leases[model.IPv4]; lease != nil && len(lease.SpareRouters) > 0 && use.Table != model.TableMain && !use.IgnoreGateway {
+		// They are no way out for the machine, but its table's route moves between them.
+		routers := ip.Routers(lease)
+		for _, router := range routers {
+			add(router, len(routers))
+		}
+	}
 	for _, addr := range demands {
 		add(addr, 0)
 	}
@@ -87,6 +94,7 @@ func (e *Engine) probe(n *node) {
 	if !n.Config.Autoconfigures() && !n.inMaster() {
 		e.apply(n, d.slaac.Solicit(e.now, d.Link), nil)
 	}
+	e.apply(n, d.slaac.DropUnadvertised(e.now, d.Link, n.hops()), nil)
 	e.apply(n, d.slaac.DropSilentRouters(d.Link, n.hops()), nil)
 	ready := e.rule.Online() && e.rule.Of(n.ID).State == status.StateUsable && health.Resolves(d.Link)
 	e.apply(n, d.conflicts.Check(conflict.Facts{Now: e.now, MAC: d.MAC, Addrs: d.ip.StaticIPv4(), Ready: ready}, &e.conflictTurns), nil)

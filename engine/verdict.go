@@ -25,9 +25,9 @@ func (e *Engine) roleFacts(n *node) online.Role {
 // judge gives the online rule the facts of a link.
 func (e *Engine) judge(n *node) {
 	f := online.Link{Role: e.roleFacts(n), Device: n.link(), Built: n.builder.Ready(), Joined: n.inMaster(), Blocked: n.wait, Hops: n.hops(), Leases: n.leases()}
-	f.Hooks.Phase, f.Hooks.Running = n.hooks.Job()
+	f.Hooks.Phase, f.Hooks.Running = e.hookLine(n)
 	f.Hooks.WentUp = n.hooks.WentUp()
-	f.Hooks.UpDue = (!n.hooks.WentUp() || n.hooks.Running()) && !e.start.NoHooks && n.Config.HasCommand(model.PostUp)
+	f.Hooks.UpDue = (!n.hooks.WentUp() || f.Hooks.Running != "") && !e.start.NoHooks && n.Config.HasCommand(model.PostUp)
 	if d := n.dev; d != nil {
 		f.Gaps, f.LeasesDefault = d.carrier.Gaps(), ip.LeasesDefault(f.Leases, n.hooks.LeftOut())
 		for _, family := range model.Families {
@@ -57,7 +57,7 @@ func (e *Engine) familyFacts(n *node, family model.Family) online.Family {
 }
 
 func (e *Engine) machineFacts() online.Machine {
-	return online.Machine{Now: e.now, Paths: e.ways.out, Settling: len(e.jobs.running) > 0, Published: e.publisher.Published(), Unnamed: len(e.unnamed)}
+	return online.Machine{Now: e.now, Paths: e.ways.out, Settling: e.hooksBusy(), Published: e.publisher.Published(), Unnamed: len(e.unnamed)}
 }
 
 // explainFacts adds to machineFacts what only the reasons need.
@@ -97,6 +97,7 @@ const afterSignal = 20 * time.Millisecond
 
 // followVerdict has the links visited whose alerts and checks depend on the machine's state.
 func (e *Engine) followVerdict() {
+	e.stockChanged()
 	for _, n := range e.all() {
 		if n.dev != nil && (n.dev.HasDefault() || len(n.Config.Addresses) > 0) {
 			e.dirty.push(n)

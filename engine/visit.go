@@ -21,11 +21,16 @@ func (e *Engine) visit(n *node) {
 	}
 	// A neighbour may have seen what an event did to the link, also if this visit undoes it.
 	disturbed := n.outward() != n.shown
-	n.wake, n.wait, n.notes = clock.Never, part.Wait{}, nil
+	n.wake, n.wait, n.notes, n.refused = clock.Never, part.Wait{}, nil, nil
+	n.turn.asked = nil
 	if n.leaving() {
 		e.takeDown(n)
 	} else {
 		e.bringUp(n)
+		// The kernel takes a link's routes away with the link, but not its rules.
+		if d := n.dev; d == nil || d.Gone || (!d.Up && !n.Config.Broken) {
+			e.syncPolicy(n, false)
+		}
 	}
 	if d := n.dev; d != nil && !d.Gone {
 		e.probe(n)
@@ -33,6 +38,8 @@ func (e *Engine) visit(n *node) {
 	} else {
 		delete(e.seeking, n)
 	}
+	e.followUnmade(n)
+	e.noteTurn(n)
 	e.judge(n)
 	e.noteGateways(n)
 	e.notePublishable(n)
@@ -63,7 +70,10 @@ func (e *Engine) dirtyAround(n *node) {
 // bringUp works through a link's stages, as far as they can go now.
 func (e *Engine) bringUp(n *node) {
 	if n.Config.Broken {
-		n.wait = part.ForLink(reason.BadConfiguration, e.firstError(n))
+		n.wait = part.ForLink(reason.BadConfiguration, `its configuration has an error; see "netup check"`)
+		if p, found := e.firstError(n); found {
+			n.wait.Text = errorText(e.publicProblem(p))
+		}
 		return
 	}
 	possible := e.possible(n)
@@ -85,11 +95,13 @@ func (e *Engine) bringUp(n *node) {
 	if blocked {
 		return
 	}
-	if lease := n.leases().DHCP4; lease != nil && lease.MTU != 0 {
+	if n.leases().MTU() != 0 {
 		e.setMTU(n) // before the address, so that the link is not in use with another
 	}
 	e.elect(n)
-	e.syncIP(n, ip.Sync)
+	if synced := e.syncIP(n, ip.Sync); e.syncPolicy(n, true) && synced {
+		e.aliasesCleared(n)
+	}
 	if d := n.dev; !n.Pinned {
 		e.apply(n, d.slaac.Unlearn(d.Link, n.Config, n.inMaster() && !d.InVRF), nil)
 	}
@@ -98,14 +110,16 @@ func (e *Engine) bringUp(n *node) {
 	_ = e.runHooks(n, model.PostDown, true) || empty || e.runHooks(n, model.PostUp, true)
 }
 
-func (e *Engine) firstError(n *node) string {
+func (e *Engine) firstError(n *node) (first model.Problem, found bool) {
 	for _, p := range e.plan.Problems {
 		if p.Link == n.Name && p.Severity == model.Error {
-			return fmt.Sprintf("%s: %s", p.Pos, p.Text)
+			return p, true
 		}
 	}
-	return "its configuration has an error; see \"netup check\""
+	return first, false
 }
+
+func errorText(p model.Problem) string { return fmt.Sprintf("%s: %s", p.Pos, p.Text) }
 
 // takeDown removes all that netup has put on a link that should not be up, in the order of ifdown.
 func (e *Engine) takeDown(n *node) {
@@ -126,9 +140,10 @@ func (e *Engine) takeDown(n *node) {
 	}
 	n.builder.SetReady(false)
 	e.carry(n, false)
-	if n.managed() && !e.clear(n) {
+	if !e.syncPolicy(n, false) || (n.managed() && !e.clear(n)) {
 		return
 	}
+	e.aliasesCleared(n)
 	if !e.runHooks(n, model.PostDown, false) {
 		n.hooks = ledger.Ledger{}
 		e.rule.Afresh(n.ID)
@@ -146,7 +161,7 @@ func (e *Engine) clear(n *node) bool {
 		e.syncIP(n, ip.Clear)
 		done = e.apply(n, d.claim.Leave(&d.Link.Link, link.Master{}, part.Optional), nil) && d.ip.Empty(d.Link)
 		if done && (e.records.Holds()[n.label()] == world.HoldDown || link.Unused(d.Link, e.seen.HasChild(d.Index))) {
-			done = e.apply(n, d.mtu.Restore(&d.Link.Link), nil) && e.apply(n, link.SetDown(d.Link), nil)
+			done = e.apply(n, d.mtu.Restore(&d.Link.Link), nil) && e.apply(n, link.SetDown(d.Link), nil) && e.apply(n, n.mac.Restore(e.macFacts(n)), nil)
 		}
 		done = done && e.apply(n, d.sysctls.Reset(&d.Link.Link), d.sysctls.Done)
 	}

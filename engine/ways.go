@@ -127,7 +127,7 @@ func (n *node) narrowRoutes() []kernel.Route {
 	if n.dev == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(n.dev.ip.Routes()), func(r kernel.Route) bool { return r.To.Bits() == 0 || r.Table != kernel.TableMain })
+	return slices.DeleteFunc(slices.Clone(n.dev.ip.Routes()), func(r kernel.Route) bool { return r.To.Bits() == 0 || r.Table != model.TableMain })
 }
 
 // differing returns, in order, the links whose lists differ.

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,7 +45,8 @@ restarts, until 'netup up' or the next boot. Needs root.`,
 		summary: "apply what has changed in the configuration",
 		about: `Reads the configuration again, and applies the difference and nothing else.
 A file with errors is refused, and the running configuration stays. Changes
-that interrupt traffic are marked with "!". Needs root.`,
+that interrupt traffic are marked with "!". It fails if a change or a hook
+fails; the rest is applied all the same. Needs root.`,
 		examples: []example{
 			{"netup reload --dry-run", "see what would change"},
 			{"netup reload --revert-after 60s", "apply it, and go back unless 'netup confirm' follows within a minute"},
@@ -133,8 +135,15 @@ func setupReload(flags *flag.FlagSet) func([]string) error {
 }
 
 func reload(dryRun bool, revertAfter time.Duration) error {
+	if revertAfter > 0 {
+		// The warnings must be out before the change, which may cut the connection that they travel by.
+		foreseen, err := admin.Reload(context.Background(), true, 0)
+		if err == nil { // The reload itself gives the error.
+			fmt.Fprint(os.Stderr, warnings(foreseen))
+		}
+	}
 	changes, err := admin.Reload(context.Background(), dryRun, revertAfter)
-	if err != nil {
+	if err != nil && len(changes) == 0 {
 		return err
 	}
 	text := differences(changes, dryRun)
@@ -143,12 +152,22 @@ func reload(dryRun bool, revertAfter time.Duration) error {
 			text += fmt.Sprintf("This is taken back in %s, unless you run 'netup confirm'.\n", render.Span(s.RevertAt-s.Now))
 		}
 	}
-	return show(text)
+	return errors.Join(show(text), err)
 }
 
-func differences(changes []world.Difference, dryRun bool) string {
+func warnings(lines []world.Difference) (text string) {
+	for _, d := range lines {
+		if d.Warning {
+			text += render.Hanging("warning: ", render.Chain([]client.Reason{{Link: d.Link, Text: d.Text}}))
+		}
+	}
+	return text
+}
+
+func differences(lines []world.Difference, dryRun bool) string {
+	changes := slices.DeleteFunc(slices.Clone(lines), func(d world.Difference) bool { return d.Warning })
 	if len(changes) == 0 {
-		return "Nothing to change.\n"
+		return warnings(lines) + "Nothing to change.\n"
 	}
 	var b strings.Builder
 	for _, d := range changes {
@@ -158,6 +177,7 @@ func differences(changes []world.Difference, dryRun bool) string {
 		}
 		b.WriteString(render.Hanging(mark, render.Chain([]client.Reason{{Link: d.Link, Text: d.Text}})))
 	}
+	b.WriteString(warnings(lines))
 	if dryRun {
 		b.WriteString("This was a dry run: nothing has changed.\n")
 	}

@@ -27,7 +27,7 @@ func checkText(t *testing.T, text, args, scripts string, format func(checked, io
 		t.Fatal(err)
 	}
 	var out strings.Builder
-	err := checkConfig(config.Options{File: "interfaces", Cmdline: &args}, scripts, format, &out, &out)
+	err := checkConfig(config.Options{File: "interfaces", Cmdline: &args}, machine{scripts: scripts}, format, &out, &out)
 	return out.String(), err
 }
 
@@ -54,6 +54,25 @@ func TestExamplesOfTheInterfacesPage(t *testing.T) {
 		}
 	} else if diff := cmp.Diff(string(page), fresh); diff != "" {
 		t.Errorf("-page +real; run with -rewrite-examples if the new output is right:\n%s", diff)
+	}
+}
+
+func TestRoutesInJSON(t *testing.T) {
+	out, err := checkText(t, `iface a inet dhcp
+		route default via 192.0.2.1
+		route 10.0.0.0/8 via 192.0.2.2 onlink metric 0 src 192.0.2.3 mtu 1400
+		route prohibit default table 7
+		up ip rule add fwmark 1 table 7
+		down ip rule add fwmark 2 table 7`, "", "", checked.writeJSON)
+	for _, want := range []string{
+		`"gateways":["192.0.2.1"]`,
+		`"routes":[{"to":"10.0.0.0/8","via":"192.0.2.2","src":"192.0.2.3","metric":0,"mtu":1400,"onlink":true}]`,
+		`"other_routes":[{"to":"0.0.0.0/0","type":"prohibit","table":7}]`,
+		`"suggestions":[{"file":"interfaces","line":5,"option":"rulefwmark1table7"}]`,
+	} {
+		if err != nil || !strings.Contains(strings.Join(strings.Fields(out), ""), want) {
+			t.Errorf("want %s in %s, which ended with %v", want, out, err)
+		}
 	}
 }
 
@@ -188,7 +207,7 @@ func BenchmarkCheck(b *testing.B) {
 			}
 			b.Run(fmt.Sprint(shape.name, "/", stanzas), func(b *testing.B) {
 				for b.Loop() {
-					if err := checkConfig(config.Options{File: path, Cmdline: new("")}, "", checked.writeText, io.Discard, io.Discard); err != nil {
+					if err := checkConfig(config.Options{File: path, Cmdline: new("")}, machine{}, checked.writeText, io.Discard, io.Discard); err != nil {
 						b.Fatal(err)
 					}
 				}

@@ -39,6 +39,9 @@ type ip struct {
 // another field is reported, and costs only that field.
 func (p *parser) parseIP(a *argument) (*ip, error) {
 	f := p.recognise(a)
+	if a.link = cmp.Or(p.bootIF, model.EveryNICName); f.iface != "" {
+		a.link = p.nameIfAny(f.iface)
+	}
 	in, err := p.checkIP(a, f)
 	if first, _, _ := strings.Cut(a.value, ":"); err != nil && len(first) == 4 && madeOf(first, hexDigits) {
 		err = fmt.Errorf("%w; an IPv6 address goes in brackets, as in ip=[2001:db8::5]::[2001:db8::1]:64::eth0:none", err)
@@ -103,6 +106,9 @@ func (p *parser) checkIP(a *argument, f ipFields) (in *ip, err error) {
 	if in.methods.has(methodBOOTP) {
 		p.warn(a, "netup has no BOOTP or RARP, and uses DHCP for %s", value.Quote(f.method))
 	}
+	if in.methods.has(methodLink4) {
+		p.warn(a, "netup makes no IPv4 link-local address, only the IPv6 one; write link6")
+	}
 	if methodNamed(f.iface) != 0 || addressLike(f.iface) {
 		p.warn(a, "%s is taken for the name of a NIC; is a colon missing? The fields are %s", value.Quote(f.iface), longForm)
 	}
@@ -122,6 +128,12 @@ func (in *ip) settleMethods() {
 	case in.address.Addr().Is4():
 		in.methods &^= methodOn4
 	}
+}
+
+// clears reports whether the argument only says "off". One with any other field is there for that field.
+func (in *ip) clears() bool {
+	return in.methods == methodOff && !in.address.IsValid() && !in.gateway.IsValid() && !in.server.IsValid() &&
+		in.host == "" && in.mtu == 0 && in.mac.IsZero() && in.dns == nil && in.ntp == nil
 }
 
 func (in *ip) readHost(host string) error {

@@ -57,6 +57,12 @@ func (p *parser) linkName(what, field string) (string, error) {
 	return field, nil
 }
 
+// nameIfAny is linkName for a message, which needs no error of its own.
+func (p *parser) nameIfAny(field string) string {
+	name, _ := p.linkName("", field)
+	return name
+}
+
 func (p *parser) nameOf(mac model.MAC) string {
 	if name, ok := p.renamed[mac.String()]; ok {
 		return name
@@ -78,7 +84,7 @@ func newName(name string) error {
 // rename reads ifname=NAME:MAC.
 func (p *parser) rename(a *argument) error {
 	name, address, _ := strings.Cut(a.value, ":")
-	if address == "" {
+	if a.link = name; address == "" {
 		return errors.New("the MAC is missing; write ifname=NAME:MAC")
 	}
 	if err := newName(name); err != nil {
@@ -99,14 +105,14 @@ func (p *parser) rename(a *argument) error {
 	return nil
 }
 
-// readBootIF reads BOOTIF=[01-]MAC, in which 01 is the hardware type.
+// readBootIF reads BOOTIF=[TYPE-]MAC. The hardware type says nothing that the address does not.
 func (p *parser) readBootIF(a *argument) error {
 	if !p.args.boolean("rd.bootif", true) {
 		return nil
 	}
 	text := strings.ReplaceAll(a.value, "-", ":")
 	if strings.Count(text, ":") == macFields {
-		text = strings.TrimPrefix(text, "01:")
+		_, text, _ = strings.Cut(text, ":")
 	}
 	mac, ok := parseMAC(text)
 	if !ok {

@@ -18,10 +18,12 @@ type setup struct {
 	// implied are the sysctls that methods ask for. Options override them.
 	implied []model.Sysctl
 	ipv6MTU int
+	// routes wait until all the link's addresses are known.
+	routes []placedRoute
 	// lost is set for a family when a fault has cost it an address or a whole stanza.
 	lost [2]bool
-	// lower is the set of links that this one stands on, once it is needed.
-	lower map[string]bool
+	// variables is the set of IF_ variables that the link's commands name, once it is needed.
+	variables map[string]bool
 }
 
 // section applies one stanza.
@@ -36,6 +38,8 @@ type section struct {
 	own []setting
 	addressing
 	stateless bool
+	// leftover is set when the stanza's addresses are ignored, because the link has become a member.
+	leftover bool
 }
 
 func (r *reader) configureLink(d *draft) {
@@ -54,6 +58,7 @@ func (r *reader) configureLink(d *draft) {
 	d.Ifupdown.IdleAliases = slices.Compact(d.Ifupdown.IdleAliases)
 	d.DNS = model.DNS{Servers: list.Unique(d.DNS.Servers), Search: list.Unique(d.DNS.Search)}
 	d.MadeByHook = madeByHook(d.Link)
+	r.refusePartition(d)
 	allRefused := len(d.uses) > 0 && len(d.Ifupdown.Stanzas) == 0
 	d.Broken = d.Name != model.Loopback && (d.Broken || allRefused || s.leftWithNothing())
 }
@@ -77,12 +82,19 @@ func (s *setup) applyStanza(u use) {
 		return
 	}
 	sec.hooks = sec.newHooks()
+	if sec.label != "" {
+		sec.hooks.Follows = s.linkBefore(u.rank)
+	}
 	sec.checkLabel()
+	sec.checkMember()
 	for _, o := range u.options {
 		sec.applyOption(o)
 	}
-	sec.applyAddresses()
-	sec.applyMethod()
+	if !sec.leftover {
+		sec.applyAddresses()
+		sec.addRoutes(sec.ownRoutes)
+		sec.applyMethod()
+	}
 	s.lost[sec.ipFamily()] = s.lost[sec.ipFamily()] || u.garbled
 	d.Ifupdown.Stanzas = append(d.Ifupdown.Stanzas, sec.hooks)
 }
@@ -132,7 +144,10 @@ func (s *section) applyOption(o model.Option) {
 	}
 	known, ok := lookUp(o.Name)
 	if !ok {
-		s.warn(o.Pos, "unknown option %s: netup only passes it to hooks%s", value.Quote(o.Name), s.hint(model.Warning, o.Name, s.grammar.names))
+		s.unknownOption(o)
+		return
+	}
+	if s.leftover && slices.Contains(addressOptions, known.name) {
 		return
 	}
 	if err := known.apply(s, o); err != nil {
@@ -193,7 +208,7 @@ func (s *section) noteRepeat(known option, o model.Option) {
 func (s *section) newHooks() *model.Stanza {
 	hooks := &model.Stanza{
 		Iface: s.part.name, Logical: s.name, Family: cmp.Or(s.family, inet), Method: s.method,
-		Class: s.part.class, NoScripts: s.part.noScripts, Options: slices.Grow(model.Options(nil), len(s.options)),
+		Class: s.part.class, NoScripts: s.part.noScripts,
 	}
 	if s.link.Select == model.ByPattern {
 		hooks.Iface = ""

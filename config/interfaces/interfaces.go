@@ -2,23 +2,26 @@
 package interfaces
 
 import (
-	"fmt"
 	"regexp"
 
+	"github.com/netup/netup/config/iproute"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 )
 
 // The limits. Each bounds the time or the memory that a file can cost.
 const (
-	maxText     = 32 << 20 // bytes in all files together
-	maxDepth    = 32       // files that include one another
-	maxIncludes = 1 << 16  // paths that source lines match
-	maxWild     = 3        // parts of one path that have wildcards
-	maxLinks    = 1 << 16
-	maxPatterns = 1 << 10  // different regular expressions in member lists
-	maxCopied   = 64 << 20 // bytes that ranges and inheritance stand for
-	maxProblems = 10_000   // of each severity
+	maxText      = 32 << 20 // bytes in all files together
+	maxWords     = 1 << 20  // in all files together; a command counts as one
+	maxInStanza  = 1 << 17  // words
+	maxTableText = 1 << 20  // bytes in one file that names routing tables
+	maxDepth     = 32       // files that include one another
+	maxIncludes  = 1 << 16  // paths that source lines match
+	maxWild      = 3        // parts of one path that have wildcards
+	maxLinks     = 1 << 16
+	maxPatterns  = 1 << 10  // different regular expressions in member lists
+	maxCopied    = 64 << 20 // bytes that ranges and inheritance stand for
+	maxProblems  = 10_000   // of each severity
 
 	// itemCost is what a copied name or option counts for, beside its text.
 	itemCost = 64
@@ -45,13 +48,16 @@ func Parse(path string, files Files, kinds []kind.Kind) *model.Config {
 		drafts:     map[string]*draft{},
 		patterns:   map[string]*regexp.Regexp{},
 		onLoopback: map[string][]model.Setting{},
-		said:       map[remark]bool{},
+		nearMisses: map[string]string{},
+		said:       map[remark]int{},
+		serves:     map[string][]string{},
 	}
 	r.include(path, model.Pos{File: path}, 0)
 	r.inheritAll()
 	r.declare()
 	r.connect()
 	r.configure()
+	r.spreadErrors()
 	return r.config
 }
 
@@ -68,54 +74,32 @@ type reader struct {
 	defaults []*stanza
 	marks    []mark
 	mappings []mapping
+	// serves maps the name of a stanza to the other names that take their options from it.
+	serves map[string][]string
 
 	order    []*draft
 	drafts   map[string]*draft
 	patterns map[string]*regexp.Regexp
 	servers  []server
+	rules    []placedRule
+	// tables is nil until a name needs it. tablesFault is about the last of its files that could not be read.
+	tables      iproute.TableNames
+	tablesFault error
 	// openKinds are the kinds of the links that take members by pattern.
 	openKinds []string
+	// collectors are the started links among those.
+	collectors []*draft
 	// onLoopback has the defaults that lo gives each kind.
 	onLoopback map[string][]model.Setting
+	// nearMisses has the known option that each unknown one resembles, or "".
+	nearMisses map[string]string
 	scratch    model.Options
 
-	full                   bool
-	text, includes, copied int
-	said                   map[remark]bool
-	counts                 [2]int
+	full                          bool
+	text, words, includes, copied int
+	said                          map[remark]int
+	counts                        [2]int
 }
-
-// remark identifies a problem, so that a line which many links share is reported once.
-type remark struct {
-	pos  model.Pos
-	text string
-}
-
-func (r *reader) errorf(pos model.Pos, link, format string, args ...any) {
-	r.report(model.Error, pos, link, format, args...)
-}
-
-func (r *reader) warnf(pos model.Pos, link, format string, args ...any) {
-	r.report(model.Warning, pos, link, format, args...)
-}
-
-func (r *reader) report(severity model.Severity, pos model.Pos, link, format string, args ...any) {
-	if r.silenced(severity) {
-		return
-	}
-	text := fmt.Sprintf(format, args...)
-	if r.said[remark{pos, text}] {
-		return
-	}
-	r.said[remark{pos, text}] = true
-	r.counts[severity]++
-	if r.silenced(severity) {
-		text += fmt.Sprintf(" (this is %s number %d; no more are listed)", severity, maxProblems)
-	}
-	r.config.Problems = append(r.config.Problems, model.Problem{Severity: severity, Pos: pos, Link: link, Text: text})
-}
-
-func (r *reader) silenced(severity model.Severity) bool { return r.counts[severity] >= maxProblems }
 
 // afford charges for text that the file stands for but does not hold, and reports whether it is within the limit.
 func (r *reader) afford(pos model.Pos, cost int) bool {

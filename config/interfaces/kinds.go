@@ -79,6 +79,9 @@ func (r *reader) shape(d *draft) {
 	}
 	for _, k := range r.grammar.kinds {
 		if shape, ok := k.Recognise(d.Name, all); ok {
+			if isPartition(d.Name) && value.IsInfiniBand(shape.Parent.Value) {
+				return
+			}
 			d.Kind, d.Settings = k.Name, slices.Concat(r.defaultsOnLoopback(k), shape.Implied, d.Settings)
 			r.standOn(d, shape.Parent)
 			r.readMembers(d, k.MemberLists, all)
@@ -134,7 +137,7 @@ func (d *draft) place(lower string, pos model.Pos) {
 func (r *reader) join(c claim) {
 	switch {
 	case c.master.Kind != c.kind:
-		r.errorf(c.option.Pos, c.member.Name, "%s %s: that link, at %s, is not a %s", c.option.Name, value.Quote(c.master.Name), c.master.Pos, c.kind)
+		r.errorOnAll(c.option.Pos, []string{c.member.Name, c.master.Name}, "%s %s: that link, at %s, is not a %s", c.option.Name, value.Quote(c.master.Name), c.master.Pos, c.kind)
 		return
 	case c.member.Select == model.ByName:
 		c.master.Members = append(c.master.Members, c.member.Name)
@@ -145,6 +148,6 @@ func (r *reader) join(c claim) {
 	}
 	c.member.memberOf, c.member.carries = c.kind, true
 	if c.member.master == nil {
-		c.member.master = c.master
+		c.member.master, c.member.Ifupdown.Master = c.master, c.master.Name
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/netup/netup/internal/core/model"
-	"github.com/netup/netup/internal/core/value"
 )
 
 // draft is a link while it is being read.
@@ -24,6 +23,10 @@ type draft struct {
 	carries  bool
 	started  bool
 	refused  map[string]bool
+	// takenBy is the started link that lists this one as a member.
+	takenBy *draft
+	// lower is the set of links that this one stands on, once it is needed.
+	lower map[string]bool
 }
 
 // part is a name that can be started: a link or one of its aliases.
@@ -72,9 +75,9 @@ func (r *reader) declare() {
 func (r *reader) declareLogical(m mark) {
 	stanzas := r.stanzas[m.logical]
 	if len(stanzas) == 0 {
-		r.warnf(m.pos, "", "%s: %s has no iface stanza%s", m.keyword, value.Quote(m.logical), r.nameHint(m.logical))
 		return
 	}
+	r.serve(m.logical, m.name)
 	var match model.Match
 	if isPattern(m.name) {
 		var err error
@@ -150,6 +153,7 @@ func (r *reader) tooManyLinks(pos model.Pos) {
 func (r *reader) configure() {
 	r.applyMarks()
 	r.spreadStart()
+	r.findMasters()
 	slices.SortStableFunc(r.order, func(a, b *draft) int { return cmp.Compare(a.rank(), b.rank()) })
 	r.config.Links = make([]*model.Link, len(r.order))
 	for i, d := range r.order {
@@ -157,6 +161,7 @@ func (r *reader) configure() {
 		r.config.Links[i] = d.Link
 	}
 	r.listServers()
+	r.numberRules()
 }
 
 // rank puts declared links in file order, and implied ones after them.
@@ -165,4 +170,13 @@ func (d *draft) rank() int {
 		return maxText
 	}
 	return d.uses[0].rank
+}
+
+// linkBefore returns the last link that is declared before the stanza of that rank, once the links are in order.
+func (r *reader) linkBefore(rank int) string {
+	i, _ := slices.BinarySearchFunc(r.order, rank, func(d *draft, rank int) int { return cmp.Compare(d.rank(), rank) })
+	if i == 0 {
+		return ""
+	}
+	return r.order[i-1].Name
 }

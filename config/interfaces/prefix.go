@@ -18,15 +18,20 @@ func (s *section) applyAddresses() {
 	if s.dropsLeftovers() {
 		return
 	}
+	all := make([]model.Address, len(s.addresses))
 	for i, w := range s.addresses {
-		a := s.complete(w, lengths[i])
+		all[i] = s.complete(w, lengths[i])
+	}
+	if len(s.peers) > 0 && len(all) > 0 && !s.lost[model.IPv4] {
+		s.warn(s.pos, "the peer %s has no effect, since no IPv4 address is left for it", s.peers[0])
+	}
+	s.placeBroadcast(all)
+	for _, a := range all {
 		if s.link.Name != model.Loopback || !isKernelLoopback(a) {
 			s.link.Addresses = append(s.link.Addresses, a)
 		}
 	}
-	for _, g := range s.gateways {
-		s.link.Gateways = append(s.link.Gateways, model.Route{To: model.FamilyOf(g.addr).Default(), Via: g.addr, Metric: s.metric, Label: s.label})
-	}
+	s.addRoutes(s.gateways)
 }
 
 func isKernelLoopback(a model.Address) bool {
@@ -51,7 +56,7 @@ func (s *section) dropsLeftovers() bool {
 		s.warn(w.pos, "address %s under the %s method %s", w.addr, s.method, verdict)
 	}
 	for _, g := range s.gateways {
-		s.warn(g.pos, "gateway %s under the %s method %s", g.addr, s.method, verdict)
+		s.warn(g.pos, "gateway %s under the %s method %s", g.Via, s.method, verdict)
 	}
 	if drop {
 		s.gateways = nil
@@ -117,16 +122,29 @@ func (s *section) maskFamily(m mask, present [2]bool) model.Family {
 
 func (s *section) complete(w written, mask length) model.Address {
 	a := model.Address{Label: s.label, Scope: s.scope, Preferred: s.preferred, NoDAD: s.noDAD && w.addr.Is6(), Pos: w.pos}
-	if w.addr.Is4() && s.peer.IsValid() {
-		a.Prefix, a.Peer = netip.PrefixFrom(w.addr, w.addr.BitLen()), s.peer
+	if w.addr.Is4() && len(s.peers) > 0 {
+		a.Prefix, a.Peer, s.peers = netip.PrefixFrom(w.addr, w.addr.BitLen()), s.peers[0], s.peers[1:]
 	} else {
 		a.Prefix = netip.PrefixFrom(w.addr, s.prefixLength(w, mask))
 	}
 	a.Broadcast = model.DefaultBroadcast(a.Prefix)
-	if s.broadcast != nil && w.addr.Is4() {
-		a.Broadcast = *s.broadcast
-	}
 	return a
+}
+
+// placeBroadcast gives a stated broadcast address to the addresses of its subnet, or else to the first. "None" goes to all.
+func (s *section) placeBroadcast(all []model.Address) {
+	if s.broadcast == nil {
+		return
+	}
+	placed := false
+	for i, a := range all {
+		if !s.broadcast.IsValid() || a.Prefix.Contains(*s.broadcast) {
+			all[i].Broadcast, placed = *s.broadcast, true
+		}
+	}
+	if i := slices.IndexFunc(all, func(a model.Address) bool { return a.Prefix.Addr().Is4() }); i >= 0 && !placed {
+		all[i].Broadcast = *s.broadcast
+	}
 }
 
 func (s *section) prefixLength(w written, mask length) int {
@@ -164,19 +182,11 @@ func (s *setup) settleAddresses() {
 		}
 		return addressKey{a.Prefix, a.Peer}
 	})
-	type gatewayKey struct {
-		via    netip.Addr
-		metric int64
-	}
-	d.Gateways = list.UniqueBy(d.Gateways, func(g model.Route) gatewayKey {
-		if g.Metric == nil {
-			return gatewayKey{g.Via, -1}
-		}
-		return gatewayKey{g.Via, int64(*g.Metric)}
-	})
+	d.Gateways = joinGateways(d.Gateways)
 	stranded := [2]bool{s.lost[model.IPv4] && !d.DHCP4, s.lost[model.IPv6] && d.IPv6 == model.IPv6Unasked}
 	for _, a := range d.Addresses {
 		stranded[model.FamilyOf(a.Prefix.Addr())] = false
 	}
 	d.Gateways = slices.DeleteFunc(d.Gateways, func(g model.Route) bool { return stranded[model.FamilyOf(g.Via)] })
+	s.settleRoutes(stranded)
 }

@@ -59,6 +59,7 @@ func TestRehearseFileBesideARunningDaemon(t *testing.T) {
 	m.WriteScript("/usr/sbin/resolvconf", "touch /tmp/resolvconf-ran")
 	m.WriteFile("/root/new/interfaces", staticEth0+" dns-nameservers 192.0.2.53\n up touch /tmp/hook-ran\nsource parts/*\n")
 	m.WriteFile("/root/new/parts/storage", "auto enp9s0\niface enp9s0 inet dhcp\niface enp9s0 inet6 static\n address 2001:db8:7::5/64\n gateway fe80::1\n")
+	lab.Eventually(t, "the daemon's last write", func() bool { return m.Exists("/var/lib/netup/working.json") })
 	before := outside(m)
 	r := m.Try("sh", "-c", "cd /root/new && netup rehearse --config interfaces --cmdline ip=::::rehearsed:eth5:dhcp")
 	expect(t, r, 0, connected, "this machine has no enp9s0", "This machine's NICs: eth0", "enp9s0 device usable", "gateway fe80::1, answered",
@@ -68,6 +69,18 @@ func TestRehearseFileBesideARunningDaemon(t *testing.T) {
 	}
 	if after := outside(m); after != before {
 		t.Errorf("the machine has changed from\n%s\nto\n%s", before, after)
+	}
+}
+
+func TestRehearseRoutesAndRules(t *testing.T) {
+	t.Parallel()
+	for file, verdict := range map[string]string{
+		"auto eth0\niface eth0 inet dhcp\n lease-ignore gateway\n route default via 10.7.0.254 table 200\n rule table 200\n": connected,
+		"auto eth0\niface eth0 inet static\n address 10.7.0.9/24\n route blackhole default\n":                                "has no default route",
+	} {
+		m := lab.NewMachine(t)
+		m.Configure(file)
+		expect(t, m.Netup("rehearse", "--config", "/etc/network/interfaces"), 0, verdict)
 	}
 }
 

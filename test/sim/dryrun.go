@@ -48,7 +48,7 @@ func (s *run) auditReload() {
 	s.audit = &audit{run: s, listed: s.daemon.engine.DryRun(s.now, plan)}
 	s.log("the new configuration is:\n%s%s", edit.File, edit.Cmdline)
 	for _, d := range s.audit.listed {
-		s.log("the dry run lists %+v", d)
+		s.log("the dry run lists %s: %s, interrupts %t", d.Link, d.Text, d.Interrupts)
 	}
 	s.act(Action{Verb: Reload, Which: 1})
 	s.advance(15*time.Second, nil)

@@ -72,7 +72,7 @@ func (k *linux) carries(l *link) bool {
 func (k *linux) defaults(f model.Family, on *link) (best []kernel.Route) {
 	for _, r := range k.routes {
 		switch {
-		case r.To != f.Default() || r.Table != kernel.TableMain || r.Type != kernel.Unicast || on != nil && r.Index != on.Index:
+		case r.To != f.Default() || r.Table != model.TableMain || r.Type != model.Unicast || on != nil && r.Index != on.Index:
 		case len(best) == 0 || r.Metric < best[0].Metric:
 			best = []kernel.Route{r.Route}
 		case r.Metric == best[0].Metric:
@@ -108,7 +108,11 @@ func (k *linux) gatewaysOf(l *link, f model.Family) (routes []kernel.Route) {
 
 // usableIn reports whether a link has an address in that family, and a gateway that works if it has any.
 func (s *run) usableIn(l *link, f model.Family) bool {
-	routes := s.kernel.gatewaysOf(l, f)
+	// A static address does not depend on a router that has advertised, and is out of reach now.
+	static := slices.ContainsFunc(l.addrs, func(a *addr) bool { return a.maker == byNetup && a.ip().Is6() && a.Valid == kernel.Forever })
+	routes := slices.DeleteFunc(s.kernel.gatewaysOf(l, f), func(r kernel.Route) bool {
+		return static && r.Protocol == kernel.ProtocolRA && !s.kernel.wouldDeliver(r)
+	})
 	return l.source(f).IsValid() && (len(routes) == 0 || slices.ContainsFunc(routes, s.kernel.wouldDeliver))
 }
 

@@ -28,6 +28,8 @@ type Facts struct {
 	Pace   proto.Pace
 	// Stored is the record that holds the link's last leases.
 	Stored world.Record
+	// Recalled holds the leases from before a reload that is being reverted.
+	Recalled world.Record
 	// Advertised is what the last daemon had learnt from routers on this very device.
 	Advertised *proto.Lease
 	// Pinned is set when the link carries the root file system, so that its lease must be kept up.
@@ -56,6 +58,8 @@ type Sessions struct {
 	moved bool
 	// addressed6 is since when the link has had an IPv6 address.
 	addressed6 clock.Instant
+	// recalled are the leases of Facts.Recalled that have been taken up.
+	recalled [2]*proto.Lease
 	// malformed counts the frames that could not be decoded.
 	malformed int
 }
@@ -67,7 +71,11 @@ type session struct {
 	family  model.Family
 	mac     model.MAC
 	options model.DHCPOptions
+	use     model.LeaseUse
 	started clock.Instant
+	// renew asks the next step for a renewal, and answered is when a server last gave or extended the lease.
+	renew    bool
+	answered clock.Instant
 }
 
 func (s *Sessions) all() [3]*session { return [3]*session{&s.dhcp4, &s.dhcp6, &s.routers} }
@@ -144,9 +152,16 @@ func (s *Sessions) keep(f Facts, o *Outcome, one *session, family model.Family, 
 		return
 	}
 	mac, options := f.Link.MAC, f.Config.DHCP
-	if one.machine == nil || one.mac != mac || !SameOptions(one.options, options) {
+	var use model.LeaseUse
+	if one == &s.routers {
+		use = f.Config.Leases[family] // what is no longer ignored comes only with the answer to a new solicitation
+	}
+	recalled := s.recall(f, one, family)
+	if one.machine == nil || recalled != nil || one.mac != mac || !SameOptions(one.options, options) || one.use != use {
 		stored, leasedTo := one.out.Lease, one.mac
-		if one == &s.routers && one.machine == nil {
+		if recalled != nil {
+			stored, leasedTo = recalled, model.MAC{} // The server is asked whether it still holds.
+		} else if one == &s.routers && one.machine == nil {
 			stored, leasedTo = f.Advertised, mac
 		} else if one.machine == nil {
 			stored, leasedTo = resumable(f, family), cmp.Or(f.Stored.LeaseMAC, mac)
@@ -156,10 +171,10 @@ func (s *Sessions) keep(f Facts, o *Outcome, one *session, family model.Family, 
 		}
 		// Servers, and switches that guard against spoofing, may tie a lease to the MAC.
 		machine := start(proto.Config{
-			MAC: mac, Options: options, Stored: stored, Moved: s.moved || leasedTo != mac,
+			MAC: mac, Options: options, Stored: stored, Moved: s.moved || leasedTo != mac, ListRoutes: use.Table != model.TableMain,
 			Rand: f.Start.Rand, Hostname: f.Start.Hostname, WallClock: f.Start.WallClock,
 		})
-		*one = session{machine: machine, out: proto.Output{Lease: one.out.Lease}, family: family, mac: mac, options: options, started: f.Now}
+		*one = session{machine: machine, out: proto.Output{Lease: one.out.Lease}, family: family, mac: mac, options: options, use: use, started: f.Now}
 	}
 	s.step(f, o, one, nil)
 }
@@ -190,8 +205,12 @@ func (s *Sessions) step(f Facts, o *Outcome, one *session, p wire.Packet) {
 	if one == &s.dhcp6 {
 		in.Duplicate = f.Duplicate
 	}
+	in.RenewNow, one.renew = one.renew, false
 	was := one.out
 	one.out = one.machine.Step(in)
+	if l := one.out.Lease; p != nil && l != nil && (was.Lease == nil || l.Acquired != was.Lease.Acquired) {
+		one.answered = f.Now
+	}
 	o.Send = append(o.Send, one.out.Send...)
 	o.WakeAt(one.out.Wake)
 	if one.out.Trouble != "" && one.out.Trouble != was.Trouble {

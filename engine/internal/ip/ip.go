@@ -22,6 +22,8 @@ type Facts struct {
 	Config *model.Link
 	// Static is set when the configuration's addresses and routes are meant for this link.
 	Static bool
+	// Lent are the Sources of the configuration that another link has.
+	Lent   []netip.Addr
 	Leases part.Leases
 	Hops   part.Hops
 	Rank   Rank
@@ -75,7 +77,7 @@ type Stage func(*State, Facts) part.Result
 // before it removes, since a link's last address takes its routes along, and so that a route
 // that moves is never missing.
 var Sync = []Stage{
-	(*State).displaceAddresses, (*State).addAddresses, (*State).dropAddresses,
+	(*State).displaceAddresses, (*State).addAddresses, (*State).dropAddresses, (*State).promoteFirst,
 	(*State).restoreSubnets, (*State).addRoutes, (*State).dropRoutes, (*State).syncDetours,
 }
 
@@ -97,8 +99,8 @@ func (s *State) Done(l *observed.Link, change kernel.Change) {
 	case kernel.AddRoute:
 		if c.Route.Protocol == kernel.ProtocolKernel {
 			s.settleLosses(l, func(r kernel.Route) bool { return r == c.Route })
-		} else if c.Route.Protocol != kernel.ProtocolDetour && !s.owns(c.Route) {
-			s.routes = append(s.routes, c.Route)
+		} else if c.Route.Protocol != kernel.ProtocolDetour {
+			s.ownRoute(c.Route)
 		}
 	case kernel.DelRoute:
 		if c.Route.Protocol != kernel.ProtocolDetour {
@@ -133,3 +135,14 @@ func (s *State) Routes() []kernel.Route { return s.routes }
 
 // Lingers reports whether an unwanted route is still there because its successor cannot be added.
 func (s *State) Lingers() bool { return s.lingers }
+
+// Keys names the addresses and routes that netup owns on the link.
+func (s *State) Keys(link string) (keys []kernel.ItemKey) {
+	for _, a := range s.addrs {
+		keys = append(keys, kernel.AddressKey(link, a.Prefix, a.Peer))
+	}
+	for _, r := range s.routes {
+		keys = append(keys, kernel.RouteKey(link, r))
+	}
+	return keys
+}

@@ -5,6 +5,7 @@ package ledger
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/model"
@@ -20,11 +21,15 @@ type Ledger struct {
 	job    *job
 	// stale is set when the link went away or down, so that all in the ledger is unwanted.
 	stale bool
+	// redoing is set while a try to make the link is undone, which may well fail.
+	redoing bool
 	// wentUp is set once an up hook has ended, and downs and flushes are the device's counts then.
 	wentUp         bool
 	downs, flushes int
 	failures       []world.HookFailure
-	leftOut        []model.Route
+	// leftOut are netup's routes that hooks have removed, and leftBy the digest of the hook for each. It is empty where that is not known.
+	leftOut []model.Route
+	leftBy  []string
 }
 
 // Facts describe the link.
@@ -34,12 +39,18 @@ type Facts struct {
 	// Wanted is set when the link should be up, and can be.
 	Wanted bool
 	Leases part.Leases
+	// MadeByHook is set when the link's pre-up commands make it.
+	MadeByHook bool
+	// OutOfTurn keeps an up command from starting. The shared scripts need no turn.
+	OutOfTurn bool
 }
 
 // Outcome says how to go on.
 type Outcome struct {
 	// Run are the hooks to start as one job. JobStarts and JobDone must follow.
 	Run []world.Hook
+	// Asks is the command that would start if it were the link's turn.
+	Asks *world.Hook
 	// Blocked is set while the link must wait for a hook.
 	Blocked bool
 	// Afresh is set when a stale ledger has been emptied, so that the link's bring-up begins again.
@@ -53,6 +64,7 @@ func (l *Ledger) Due(phase model.Phase, f Facts) (o Outcome) {
 	}
 	// Routes that hooks added go when the link goes down, so it needs a new bring-up.
 	l.stale = l.stale || (l.wentUp && f.Link != nil && f.Link.Downs != l.downs)
+	l.stale = l.stale || (f.Wanted && f.MadeByHook && l.madeOtherwise())
 	want := &noHooks
 	if f.Wanted && !l.stale {
 		want = l.listed
@@ -67,7 +79,11 @@ func (l *Ledger) Due(phase model.Phase, f Facts) (o Outcome) {
 	case phase >= model.PreDown:
 		due = l.settle(phase, want)
 	default:
-		due = l.enter(phase, want, f.Leases)
+		before := len(l.entries)
+		if due = l.enter(phase, want, f.Leases); f.OutOfTurn && len(due) > 0 && due[0].Command != "" {
+			l.entries = l.entries[:before]
+			return Outcome{Asks: &due[0].Hook, Blocked: true}
+		}
 	}
 	if len(due) == 0 {
 		if o.Afresh = l.stale && len(l.entries) == 0; o.Afresh {
@@ -75,12 +91,20 @@ func (l *Ledger) Due(phase model.Phase, f Facts) (o Outcome) {
 		}
 		return o
 	}
-	l.job = &job{phase: phase, mayFail: redo}
+	l.job = &job{phase: phase, mayFail: redo || l.redoing}
 	for _, en := range due {
+		l.job.digest = en.digest
 		o.Run, l.job.hasCommand = append(o.Run, en.Hook), l.job.hasCommand || en.Command != ""
 	}
 	o.Blocked = true
 	return o
+}
+
+// madeOtherwise reports whether a pre-up command that made the link has been edited, and a post-down command can remove that link.
+func (l *Ledger) madeOtherwise() bool {
+	return slices.ContainsFunc(l.entries, func(en entry) bool {
+		return en.Phase == model.PreUp && !l.listed.has[en.digest] && (strings.Contains(en.Command, en.Stanza.Iface) || strings.Contains(en.Command, "IFACE"))
+	}) && slices.ContainsFunc(l.entries, func(en entry) bool { return en.Phase == model.PostDown && en.Command != "" })
 }
 
 // enter returns the next up hook, and notes it with the down hooks that are owed. One at a time,
@@ -88,7 +112,7 @@ func (l *Ledger) Due(phase model.Phase, f Facts) (o Outcome) {
 func (l *Ledger) enter(phase model.Phase, want *hookList, leases part.Leases) (due []entry) {
 	entered := listOf(l.entries).has
 	for _, en := range want.entries {
-		if entered[en.digest] || (en.Phase == model.PostUp && (phase != model.PostUp || awaits(en.Stanza, leases))) {
+		if entered[en.digest] || (en.Phase == model.PostUp && (phase != model.PostUp || leases.Lack(en.Stanza.Awaits))) {
 			continue
 		}
 		if en.Phase == phase {
@@ -126,12 +150,15 @@ func (l *Ledger) lapse() (due []entry) {
 }
 
 func (l *Ledger) forgetEffects(up entry) {
-	l.leftOut = nil
+	var routes []model.Route
+	var by []string
+	for i, digest := range l.leftBy {
+		if digest != "" && digest != up.digest {
+			routes, by = append(routes, l.leftOut[i]), append(by, digest)
+		}
+	}
+	l.leftOut, l.leftBy = routes, by
 	l.failures = slices.DeleteFunc(l.failures, func(f world.HookFailure) bool { return f.Command == up.Command })
-}
-
-func awaits(s *model.Stanza, leases part.Leases) bool {
-	return (s.Awaits == model.AwaitsDHCP4 && leases.DHCP4 == nil) || (s.Awaits == model.AwaitsDHCP6 && leases.DHCP6 == nil)
 }
 
 // settle returns the down hooks that are due, and takes what is unwanted off the ledger.
@@ -161,6 +188,12 @@ func (l *Ledger) settle(phase model.Phase, want *hookList) (due []entry) {
 // DeviceGone makes all in the ledger unwanted.
 func (l *Ledger) DeviceGone() { l.stale = l.stale || len(l.entries) > 0 }
 
+// Redo has the pre-up hooks run again, after the post-down hooks that undo them. The link never came up, so its down hooks are not owed.
+func (l *Ledger) Redo() {
+	l.entries = slices.DeleteFunc(l.entries, func(en entry) bool { return en.Phase == model.PreDown })
+	l.stale, l.redoing = true, true
+}
+
 // Stale reports whether the link must go through its down hooks before it may come up again.
 func (l *Ledger) Stale() bool { return l.stale }
 
@@ -173,12 +206,18 @@ func (l *Ledger) WentUp() bool { return l.wentUp }
 // Failures returns the hooks that have failed in this bring-up.
 func (l *Ledger) Failures() []world.HookFailure { return l.failures }
 
+// Forgive drops the failures of the commands whose work has been done in another way.
+func (l *Ledger) Forgive(done func(command string) bool) {
+	l.failures = slices.DeleteFunc(l.failures, func(f world.HookFailure) bool { return done(f.Command) })
+}
+
 // LeftOut returns netup's routes that the link's hooks have removed, and that netup therefore does not add.
 func (l *Ledger) LeftOut() []model.Route { return l.leftOut }
 
 // Save writes the ledger into the record.
 func (l *Ledger) Save(r *world.Record) {
 	r.Hooks, r.HookFailures, r.Dropped, r.Inherited = nil, l.failures, l.leftOut, false
+	r.DroppedBy = slices.Clone(l.leftBy)
 	for _, en := range l.entries {
 		r.Hooks = append(r.Hooks, en.digest)
 	}
@@ -204,5 +243,7 @@ func (l *Ledger) Adopt(r world.Record, link *observed.Link, inherited bool, miss
 	if inherited && r.Inherited {
 		l.leftOut = missing
 	}
+	l.leftBy = make([]string, len(l.leftOut))
+	copy(l.leftBy, r.DroppedBy)
 	l.stale = l.wentUp && !inherited && (link == nil || !link.Up || link.Index != r.Index)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/reason"
@@ -30,6 +31,9 @@ type State struct {
 	// solicited counts the solicitations since then, of which the next is due at solicitAt.
 	solicited int
 	solicitAt clock.Instant
+	// bare are the routers that have advertised no prefix since then, the first at bareSince.
+	bare      []netip.Addr
+	bareSince clock.Instant
 	// routers are those from before that loss, until they have answered.
 	routers []netip.Addr
 	// asked is set once a configuration has asked for SLAAC.
@@ -88,14 +92,33 @@ func (s *State) Listen(now clock.Instant) wire.Listen {
 }
 
 // Advertised removes the doubted addresses, if the first prefixes that are advertised fit none of them.
-func (s *State) Advertised(l *observed.Link, ad wire.RouterAdvert) (r part.Result) {
+func (s *State) Advertised(now clock.Instant, l *observed.Link, ad wire.RouterAdvert) (r part.Result) {
 	if len(ad.Prefixes) == 0 {
+		if len(s.doubted) > 0 {
+			s.bare, s.bareSince = list.Add(s.bare, ad.Router), cmp.Or(s.bareSince, now)
+		}
 		return r
 	}
 	if !slices.ContainsFunc(s.doubted, func(a kernel.Addr) bool { return slices.Contains(ad.Prefixes, a.Prefix.Masked()) }) {
 		r = remove(l, s.doubted, "belongs to another network")
 	}
 	s.doubted = nil
+	return r
+}
+
+// DropUnadvertised removes the doubted addresses once every router that is not dead has advertised, and none a prefix.
+func (s *State) DropUnadvertised(now clock.Instant, l *observed.Link, hops part.Hops) (r part.Result) {
+	const spread = time.Second // a router may spread its options over several advertisements
+	unheard := func(g kernel.Route) bool {
+		return advertised(g) && !slices.Contains(s.bare, g.Via) && !hops.Of(g.Via).Dead
+	}
+	switch {
+	case len(s.doubted) == 0 || len(s.bare) == 0 || slices.ContainsFunc(l.Defaults(model.IPv6), unheard):
+	case now < s.bareSince.Add(spread):
+		r.Wake = s.bareSince.Add(spread)
+	default:
+		r, s.doubted = remove(l, s.doubted, "belongs to another network"), nil
+	}
 	return r
 }
 
@@ -121,8 +144,8 @@ func (s *State) DropSilentRouters(l *observed.Link, hops part.Hops) (r part.Resu
 	return r
 }
 
-// Unlearn removes what a link has from routers but must not have: all on a member, and what a
-// configuration turns off after one that asked for it.
+// Unlearn removes what a link has from routers but must not have: all on a member, what a
+// configuration turns off after one that asked for it, and the routes that it ignores or wants in another table.
 func (s *State) Unlearn(l *observed.Link, cfg *model.Link, member bool) (r part.Result) {
 	s.Adopt(cfg)
 	off := func(key string) bool {
@@ -131,9 +154,14 @@ func (s *State) Unlearn(l *observed.Link, cfg *model.Link, member bool) (r part.
 	if off("accept_ra") || off("autoconf") {
 		r = remove(l, learntAddrs(l), "")
 	}
-	if off("accept_ra") {
+	use := cfg.Leases[model.IPv6]
+	if !cfg.Autoconfigures() {
+		use = model.LeaseUse{}
+	}
+	if off("accept_ra") || use != (model.LeaseUse{}) {
 		for _, route := range l.Routes() {
-			if advertised(route) {
+			refused := route.Via.IsValid() && (use.Table != model.TableMain || use.Ignores(model.Route{To: route.To}))
+			if advertised(route) && (refused || off("accept_ra")) {
 				r.DoInterrupting(!member, part.Optional, kernel.DelRoute{Route: route})
 			}
 		}

@@ -65,7 +65,7 @@ func TestAnAdvertisementSettlesTheDoubt(t *testing.T) {
 		if c.static {
 			seen.Apply(kernel.AddrSeen{Addr: kernel.Addr{Index: 2, Prefix: netip.MustParsePrefix("2001:db8:1::6/64")}})
 		}
-		parttest.Equal(t, name, parttest.Steps(s.Advertised(seen.Link(2), wire.RouterAdvert{Prefixes: c.prefixes})), c.want)
+		parttest.Equal(t, name, parttest.Steps(s.Advertised(parttest.Now, seen.Link(2), wire.RouterAdvert{Prefixes: c.prefixes})), c.want)
 		parttest.Equal(t, name+": waits", !s.Doubt(parttest.Now, seen.Link(2), hops(part.Hop{Addr: router, Alive: true})).Wait.None(), c.waits)
 	}
 }

@@ -44,6 +44,8 @@ type daemon struct {
 	// onlineWith is the configuration for which the history was last saved.
 	onlineWith string
 	dnsCheck   dnsCheck
+	// trial is nil unless a reload may have to be undone.
+	trial *trial
 
 	*machine
 	notifier *systemd.Notifier
@@ -68,7 +70,7 @@ func Run(ctx context.Context, o Options) error {
 	d := &daemon{options: o, calls: make(chan func()), waiters: map[*waiter]bool{}, watchers: map[chan client.Event]bool{}}
 	d.ctx, d.stop = context.WithCancel(ctx)
 	defer d.stop()
-	d.edits = newEditWatch()
+	d.edits, d.configs.changed = newEditWatch(), make(chan struct{}, 1)
 	d.log = newLogger(o.Log)
 	defer d.log.close()
 	if d.machine, err = d.openMachine(); err != nil {
@@ -90,7 +92,9 @@ func Run(ctx context.Context, o Options) error {
 	d.configs.mu.Unlock()
 	go d.reloadOnSignal()
 	go d.watchEdits()
+	d.writing.Go(d.keepWorking)
 	d.loop()
+	d.markStopped()
 	d.finishHooks()
 	d.writing.Wait()
 	d.saveHistory(d.historyNow())
@@ -116,10 +120,11 @@ func (d *daemon) startEngine() {
 			start.Records[i].Hooks, start.Records[i].HookFailures = nil, nil
 		}
 	}
-	d.engine = engine.New(d.machine, start)
+	d.engine = engine.New(witnessed{d.machine}, start)
 	for _, plan := range plans {
 		d.engine.Configure(clock.Now(), plan)
 	}
+	d.resumeTrial()
 	for _, problem := range d.store.Problems() {
 		d.log.print(client.LevelWarning, problem)
 	}

@@ -88,8 +88,14 @@ func Do(ctx context.Context, out io.Writer, nextBoot bool) error {
 }
 
 func (s *session) check(plan *kind.Plan) error {
-	if faults := plan.Errors(); len(faults) > 0 {
-		return errors.New("the configuration has errors:\n" + strings.Join(faults, "\n"))
+	if len(plan.Blockers(nil)) > 0 {
+		return errors.New("the configuration has errors:\n" + strings.Join(plan.Errors(), "\n"))
+	}
+	for _, refusal := range plan.Errors() {
+		s.say("%s", refusal)
+	}
+	if len(plan.Errors()) > 0 {
+		s.say("After the switch, neither ifupdown nor netup brings those links up at boot.")
 	}
 	if _, err := os.Stat(netupPath); err != nil {
 		return fmt.Errorf("netup is not installed: %w", err)
@@ -101,7 +107,7 @@ func (s *session) check(plan *kind.Plan) error {
 		return fmt.Errorf("%s sets %s, which netup does not read; take the \"auto\" lines of those links out instead", defaultsFile, setting)
 	}
 	if systemdRuns() && slices.ContainsFunc(plan.Links, func(l *model.Link) bool { return l.Select == model.EveryNIC }) {
-		for _, other := range []string{"NetworkManager.service", "systemd-networkd.service"} {
+		for _, other := range otherManagers {
 			if s.run("systemctl", "--quiet", "is-active", other) == nil {
 				return fmt.Errorf("%s is running, and netup would claim every NIC; name its links in %s", other, config.DefaultFile)
 			}

@@ -42,6 +42,8 @@ type Link struct {
 	KeepDown bool
 	// MadeByHook marks a device that its own pre-up commands create.
 	MadeByHook bool
+	// LastWorking marks a link that is as it last worked, since an error in the file would cut it off.
+	LastWorking bool
 
 	MTU int
 	MAC MAC
@@ -51,9 +53,10 @@ type Link struct {
 	Sysctls     []Sysctl
 
 	Addresses []Address
-	// Gateways are default routes.
+	// Gateways are default routes of the main table, each with a next hop. Routes may hold such a route too, from rd.route=.
 	Gateways []Route
 	Routes   []Route
+	Rules    []Rule
 	DNS      DNS
 	// CheckInterval is the time between two checks of a gateway, where there is another way out.
 	// Zero is the default of one second.
@@ -66,6 +69,8 @@ type Link struct {
 	// FirstLeaseOnly ends the search on the other NICs of an EveryNIC link once one has a lease.
 	FirstLeaseOnly bool
 	DHCP           DHCPOptions
+	// Leases is indexed by the family.
+	Leases [2]LeaseUse
 
 	// Ifupdown is zero for a link that no interfaces file names.
 	Ifupdown Ifupdown
@@ -81,6 +86,9 @@ type Ifupdown struct {
 	IdleAliases []string
 	// NoAutoDown spares the link when all links are taken down.
 	NoAutoDown bool
+	// Requires are the links that its "requires" options name, and Master the one that it names as its master.
+	Requires []string
+	Master   string
 }
 
 // TakesMembers reports whether it has members, by name or by pattern.
@@ -141,6 +149,8 @@ type Start uint8
 // The ways to start. A link from the kernel arguments is Auto.
 const (
 	OnRequest Start = iota
+	// Needed starts a link because a started one requires it, without standing on it.
+	Needed
 	Hotplug
 	Auto
 )
@@ -236,17 +246,6 @@ type Address struct {
 	// Preferred is the preferred lifetime. Nil is for ever.
 	Preferred *time.Duration
 	Pos       Pos
-}
-
-// Route leaves by the link that holds it.
-type Route struct {
-	To netip.Prefix `json:"to"`
-	// Via is the zero Addr for an on-link route.
-	Via netip.Addr `json:"via,omitzero"`
-	// Metric is nil where netup chooses it.
-	Metric *uint32 `json:"-"`
-	// Label is the alias that the route belongs to.
-	Label string `json:"-"`
 }
 
 // DHCPOptions are what a client sends, and how its routes rank.

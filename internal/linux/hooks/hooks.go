@@ -7,21 +7,17 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/world"
+	"github.com/netup/netup/internal/linux/access"
 )
 
-const (
-	// longestTurn is how long one job may keep the next from starting.
-	longestTurn = time.Second
-	// killDelay is the time from SIGTERM to SIGKILL.
-	killDelay = 2 * time.Second
-)
+// killDelay is the time from SIGTERM to SIGKILL.
+const killDelay = 2 * time.Second
 
 // Runner is safe for concurrent use.
 type Runner struct {
@@ -29,39 +25,38 @@ type Runner struct {
 	// marks is the folder in which each running command leaves its mark.
 	marks   string
 	scripts atomic.Pointer[[len(folders)]listing]
-	// turn is full while a job has its turn. Hooks written for ifupdown expect to run alone:
-	// two iptables commands at once fail.
-	turn             chan struct{}
-	limit, turnLimit time.Duration
+	turns   turns
+	limit   time.Duration
 }
 
 // New returns a Runner for the script folders in dir. With an empty dir it runs no scripts.
 // In the folder marks, it notes the commands that run.
 func New(dir, marks string) *Runner {
-	r := &Runner{dir: dir, marks: marks, turn: make(chan struct{}, 1), limit: world.HookLimit, turnLimit: longestTurn}
+	r := &Runner{dir: dir, marks: marks, turns: turns{longest: longestTurn}, limit: world.HookLimit}
 	r.Rescan()
 	return r
 }
 
-// Run runs a job to its end, or until ctx ends. progress gets one line at the start of each
-// command and as it prints: the command and the end of its output. It may be nil, is called from
+// Run runs a job to its end, or until ctx ends. progress is called at the start of each
+// command and as it prints. It may be nil, is called from
 // several goroutines in turn, and is not called after Run has returned.
-func (r *Runner) Run(ctx context.Context, job world.HookJob, progress func(string)) (failures []world.HookFailure) {
+func (r *Runner) Run(ctx context.Context, job world.HookJob, progress func(world.HookProgress)) (failures []world.HookFailure) {
 	if len(job.Hooks) == 0 {
 		r.awaitLeftover(ctx, job.Link)
 		return nil
 	}
-	defer r.takeTurn(ctx)()
+	defer r.turns.take(ctx, job.Urgent)()
 	defer r.unmark(job.Link)
 	for _, h := range job.Hooks {
 		for _, c := range r.commands(h) {
 			if ctx.Err() != nil {
 				return failures
 			}
-			out, started := newOutput(c.text, progress), func(pid int) { r.mark(job.Link, h.Phase, pid) }
-			if err := r.execute(ctx, c.argv, environment(job.Link, h), out, started); err != nil {
+			out, started := newOutput(c, progress), func(pid int) { r.mark(job.Link, h.Phase, pid) }
+			if err := r.execute(ctx, c.argv, append(environment(job.Link, h), c.env...), out, started); err != nil {
 				failures = append(failures, world.HookFailure{
 					Phase: h.Phase.String(), Command: c.text, Error: model.Printable(err.Error()), Output: out.String(),
+					Private: c.private, Place: c.place,
 				})
 			}
 		}
@@ -69,28 +64,26 @@ func (r *Runner) Run(ctx context.Context, job world.HookJob, progress func(strin
 	return failures
 }
 
-func (r *Runner) takeTurn(ctx context.Context) (end func()) {
-	select {
-	case r.turn <- struct{}{}:
-	case <-ctx.Done():
-		return func() {}
-	}
-	pass := sync.OnceFunc(func() { <-r.turn })
-	timer := time.AfterFunc(r.turnLimit, pass)
-	return func() {
-		timer.Stop()
-		pass()
-	}
-}
-
 type command struct {
 	text string
-	argv []string
+	// place is its line in a file, or the path of a script.
+	place     string
+	private   bool
+	argv, env []string
+}
+
+// shellCommand hands a private command over in the environment, since every user can read a process's arguments.
+func shellCommand(h world.Hook) command {
+	c := command{text: model.Printable(h.Command), place: model.Printable(h.Pos.String()), private: h.Stanza.Private, argv: []string{"/bin/sh", "-c", h.Command}}
+	if c.private {
+		c.argv[2], c.env = `eval "unset NETUP_HOOK; $NETUP_HOOK"`, []string{"NETUP_HOOK=" + h.Command}
+	}
+	return c
 }
 
 func (r *Runner) commands(h world.Hook) (list []command) {
 	if h.Command != "" {
-		return []command{{model.Printable(h.Command), []string{"/bin/sh", "-c", h.Command}}}
+		return []command{shellCommand(h)}
 	}
 	if h.Stanza.NoScripts {
 		return nil
@@ -99,7 +92,7 @@ func (r *Runner) commands(h world.Hook) (list []command) {
 	for _, path := range paths {
 		// A package that was removed since the last scan is no failure.
 		if executable(path) {
-			list = append(list, command{path, []string{path}})
+			list = append(list, command{text: path, place: path, private: h.Stanza.Private || !access.Public(path), argv: []string{path}})
 		}
 	}
 	return list
