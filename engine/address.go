@@ -57,7 +57,7 @@ func (e *Engine) ipFacts(n *node) ip.Facts {
 	}
 	if e.rule.Past().OnlineAt != 0 && f.Leases.DHCP4 != nil && d.ip.Unranked() && d.HasDefault() {
 		for _, r := range e.seen.Preferred(model.IPv4) {
-			if other := e.devices[r.Index]; other != nil && other != d && other.node.hops().Alive(r.Via) {
+			if other := e.devices[r.Index]; other != nil && other != d && !other.node.beingCleared() && other.node.hops().Alive(r.Via) {
 				f.InUse = append(f.InUse, r.Metric)
 			}
 		}

@@ -132,6 +132,9 @@ func (n *node) busy() bool {
 // leaving reports whether the link is to be taken down, for good or in order to be made again.
 func (n *node) leaving() bool { return !n.Active || n.builder.Rebuilding() }
 
+// beingCleared reports whether netup is about to take what it has put on the link away.
+func (n *node) beingCleared() bool { return n.leaving() && n.managed() }
+
 // label is what people call the link.
 func (n *node) label() string {
 	if n.dev != nil && (n.Origin != part.Declared || n.Config.Select != model.ByName) {

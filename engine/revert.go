@@ -5,6 +5,7 @@ import (
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto"
 	"github.com/netup/netup/internal/core/world"
 )
 
@@ -13,13 +14,16 @@ func (e *Engine) Holdings() world.Holdings {
 	h := world.Holdings{Links: map[string]world.Progress{}}
 	for _, n := range e.all() {
 		r, leases := e.records.Get(n.label()), n.leases()
-		h.Links[n.kernelName()] = world.Progress{
+		progress := world.Progress{
 			Hold: r.Hold, Made: n.Active && n.Spec != nil, Up: n.Active && n.builder.Ready(),
 			Leased4: leases.DHCP4 != nil, Leased6: leases.DHCP6.Address().IsValid(), HookRunning: n.hooks.Running(), HookFailed: len(n.hooks.Failures()) > 0,
 		}
 		h.Owned = append(h.Owned, n.policy.Keys()...)
 		d := n.dev
-		if d == nil {
+		if d != nil {
+			progress.OriginalMTU = d.mtu.Original()
+		}
+		if h.Links[n.kernelName()] = progress; d == nil {
 			continue
 		}
 		h.Owned = append(h.Owned, d.ip.Keys(d.Name)...)
@@ -39,6 +43,8 @@ func (e *Engine) Holdings() world.Holdings {
 func (e *Engine) Recall(records []world.Record) {
 	e.recalled = map[string]world.Record{}
 	for _, earlier := range records {
+		// A session takes up each recalled lease once, and may have had this very one in an earlier revert.
+		earlier.DHCP4, earlier.DHCP6 = copyOf(earlier.DHCP4), copyOf(earlier.DHCP6)
 		e.recalled[earlier.Name] = earlier
 		n := e.find(earlier.Name)
 		if r := e.records.Get(earlier.Name); !earlier.MAC.IsZero() && (r.MAC != earlier.MAC || r.MACFrom != earlier.MACFrom) {
@@ -56,12 +62,23 @@ func (e *Engine) Recall(records []world.Record) {
 	}
 }
 
-// Forgive drops the failures of those commands on the links that had none before a trial. An up command that
-// runs again in a revert may fail only because its work is still in place.
-func (e *Engine) Forgive(before map[string]world.Progress, command func(string) bool) {
+func copyOf(lease *proto.Lease) *proto.Lease {
+	if lease == nil {
+		return nil
+	}
+	return new(*lease)
+}
+
+// Reverted makes the engine forget what a trial has taught it. On the links that had no failed hook before, it drops the
+// failures of the commands that done accepts: an up command that runs again may fail only because its work is still in place.
+func (e *Engine) Reverted(before map[string]world.Progress, done func(command string) bool) {
 	for _, n := range e.all() {
-		if then := before[n.kernelName()]; then.Up && !then.HookFailed && len(n.hooks.Failures()) > 0 {
-			n.hooks.Forgive(command)
+		then := before[n.kernelName()]
+		if n.dev != nil && then.OriginalMTU != 0 {
+			n.dev.mtu.Recall(then.OriginalMTU) // A daemon that started during the trial took the trial's for the link's own.
+		}
+		if then.Up && !then.HookFailed && len(n.hooks.Failures()) > 0 {
+			n.hooks.Forgive(done)
 			e.dirty.push(n)
 		}
 	}

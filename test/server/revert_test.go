@@ -26,8 +26,9 @@ func (s *server) try(interfaces string) lab.Result {
 // expire cuts the timer short, and waits for the revert's end.
 func (s *server) expire() {
 	s.t.Helper()
+	earlier := strings.Count(s.daemon.Output(), revertOver)
 	s.Netup("reload", "--revert-after", "1ms")
-	s.daemon.WaitOutput(revertOver)
+	s.eventually("the revert's end", func() bool { return strings.Count(s.daemon.Output(), revertOver) > earlier })
 }
 
 func (s *server) restart() { s.daemon.Kill(); s.daemon = s.StartNetup(); s.Status() }
@@ -92,10 +93,12 @@ func TestRevertUsesTheUnexpiredLease(t *testing.T) {
 			s := online(t, edit[0]+" up ip route add 10.1.0.0/16 via 192.0.2.7\n")
 			before := s.Sh("ip -4 route")
 			s.dnsmasq.Kill()
-			s.try(edit[1])
-			meanwhile(s)
-			s.expire()
-			s.wantOutput("ip -4 route", before)
+			for range 2 { // The same lease must serve again.
+				s.try(edit[1])
+				meanwhile(s)
+				s.expire()
+				s.wantOutput("ip -4 route", before)
+			}
 			s.Run("netup", "wait", "--timeout", "30s")
 			must(t, s.Connect(lab.Server4))
 		}

@@ -57,6 +57,12 @@ func (s *State) Adopt(f Facts, r world.Record) {
 	}
 }
 
+// Original returns the MTU to go back to.
+func (s *State) Original() int { return s.original }
+
+// Recall replaces the MTU to go back to with an earlier Original.
+func (s *State) Recall(original int) { s.original = original }
+
 // Own returns the MTU that the link has where no master gives it another.
 func (s *State) Own() int { return cmp.Or(s.own, s.original) }
 

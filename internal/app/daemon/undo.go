@@ -84,9 +84,7 @@ func (d *daemon) finishUndo(failures []string) {
 	for _, line := range failures {
 		d.log.print(client.LevelError, "reverting: "+line)
 	}
-	if len(failures) == 0 {
-		d.engine.Forgive(d.trial.held.Links, revert.Undoes)
-	}
+	d.engine.Reverted(d.trial.held.Links, func(command string) bool { return len(failures) == 0 && revert.Undoes(command) })
 	d.endTrial()
 	if len(failures) > 0 {
 		d.log.print(client.LevelWarning, "the revert is over, but not all could be put back")

@@ -22,6 +22,8 @@ type Progress struct {
 	Leased6     bool `json:"leased6,omitempty"`
 	HookRunning bool `json:"hook_running,omitempty"`
 	HookFailed  bool `json:"hook_failed,omitempty"`
+	// OriginalMTU is the one that the link gets when nothing asks for another.
+	OriginalMTU int `json:"original_mtu,omitempty"`
 }
 
 // MovedOnFrom reports whether the link has had a reason of its own to change since then, under the same plan.
