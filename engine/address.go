@@ -60,7 +60,7 @@ func (e *Engine) ipFacts(n *node) ip.Facts {
 	}
 	for _, r := range e.seen.Preferred(model.IPv4) {
 		other := e.devices[r.Index]
-		if other == nil || other == d {
+		if other == nil || other == d || other.node.beingCleared() {
 			continue
 		}
 		if hop := other.node.hops().Of(r.Via); hop.Alive {
