@@ -134,7 +134,7 @@ func inReadingOrder(problems []model.Problem, files []string) []model.Problem {
 	for i, path := range files {
 		rank[path] = i - len(files)
 	}
-	slices.SortStableFunc(problems, func(a, b model.Problem) int {
+	list.Sort(problems, func(a, b model.Problem) int {
 		return cmp.Or(cmp.Compare(rank[a.Pos.File], rank[b.Pos.File]), cmp.Compare(a.Pos.Line, b.Pos.Line))
 	})
 	type key struct {

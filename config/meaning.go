@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 )
 
@@ -21,7 +22,9 @@ func inStableOrder(c *model.Config) []*model.Link {
 		}
 		return l.Name
 	}
-	return slices.SortedStableFunc(slices.Values(c.Links), func(a, b *model.Link) int { return cmp.Compare(key(a), key(b)) })
+	links := slices.Clone(c.Links)
+	list.Sort(links, func(a, b *model.Link) int { return cmp.Compare(key(a), key(b)) })
+	return links
 }
 
 // alike is reflect.DeepEqual without the values that only say where something was written. An empty list equals none.

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"github.com/netup/netup/internal/core/model"
 )
 
@@ -53,7 +55,7 @@ func merge(layers []*model.Layer) *model.Config {
 // mergeGlobals joins what belongs to no link. The higher rank comes first in a list, and wins a single value.
 func mergeGlobals(layers []*model.Layer) *model.Config {
 	c := &model.Config{}
-	for _, l := range slices.SortedFunc(slices.Values(layers), func(a, b *model.Layer) int { return cmp.Compare(b.Rank, a.Rank) }) {
+	for _, l := range list.Sorted(slices.Values(layers), func(a, b *model.Layer) int { return cmp.Compare(b.Rank, a.Rank) }) {
 		c.Renames = append(c.Renames, l.Renames...)
 		c.DNS = joinDNS(c.DNS, l.DNS)
 		c.FileServers = append(c.FileServers, l.FileServers...)

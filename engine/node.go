@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"github.com/netup/netup/engine/internal/acquire"
 	"github.com/netup/netup/engine/internal/alert"
 	"github.com/netup/netup/engine/internal/carrier"
@@ -195,7 +197,7 @@ func byOrder(a, b *node) int { return cmp.Or(roles.Compare(&a.Role, &b.Role), cm
 
 // all returns the declared nodes in the plan's order, and then the others that have a device.
 func (e *Engine) all() []*node {
-	return slices.DeleteFunc(slices.SortedFunc(maps.Values(e.nodes), byOrder), func(n *node) bool { return n.Origin != part.Declared && n.dev == nil })
+	return slices.DeleteFunc(list.Sorted(maps.Values(e.nodes), byOrder), func(n *node) bool { return n.Origin != part.Declared && n.dev == nil })
 }
 
 func (e *Engine) find(name string) *node { return e.nodes[e.roles.Find(e.seen, name)] }

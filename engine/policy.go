@@ -2,7 +2,8 @@ package engine
 
 import (
 	"maps"
-	"slices"
+
+	"github.com/netup/netup/internal/core/list"
 
 	"github.com/netup/netup/engine/internal/policy"
 )
@@ -33,7 +34,7 @@ func follow(set map[*node]bool, n *node, member bool) {
 }
 
 func (e *Engine) dirtyAll(set map[*node]bool) {
-	for _, n := range slices.SortedFunc(maps.Keys(set), byOrder) {
+	for _, n := range list.Sorted(maps.Keys(set), byOrder) {
 		e.dirty.push(n)
 	}
 }

@@ -2,7 +2,8 @@ package engine
 
 import (
 	"maps"
-	"slices"
+
+	"github.com/netup/netup/internal/core/list"
 
 	"github.com/netup/netup/engine/internal/remake"
 )
@@ -24,7 +25,7 @@ func (e *Engine) stock() remake.Stock {
 // stockChanged has the unmade links look whether something is new.
 func (e *Engine) stockChanged() {
 	e.unmade.stock = nil
-	for _, n := range slices.SortedFunc(maps.Keys(e.unmade.nodes), byOrder) {
+	for _, n := range list.Sorted(maps.Keys(e.unmade.nodes), byOrder) {
 		e.dirty.push(n)
 	}
 }

@@ -212,7 +212,7 @@ func (e *Engine) subnetMembers(subnet netip.Prefix) (members []detour.Member) {
 	if len(nodes) < 2 {
 		return nil
 	}
-	slices.SortFunc(nodes, byOrder)
+	list.Sort(nodes, byOrder)
 	host := subnet.Addr().Next()
 	for slices.ContainsFunc(nodes, func(n *node) bool { return n.dev.HasIP(host) }) {
 		host = host.Next()

@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
+
+	"github.com/netup/netup/internal/core/list"
 )
 
 // refusedPrefix begins the usage of a flag that exists only to be refused with a reason.
@@ -99,6 +100,6 @@ func (c command) options() (all []option) {
 			o.names = append(o.names, fmt.Sprint("--", f.Name))
 		}
 	})
-	slices.SortFunc(all, func(a, b option) int { return strings.Compare(a.long(), b.long()) })
+	list.Sort(all, func(a, b option) int { return strings.Compare(a.long(), b.long()) })
 	return all
 }

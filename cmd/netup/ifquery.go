@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/app/render"
 	"github.com/netup/netup/internal/core/model"
@@ -81,7 +83,7 @@ func queried(stanza *model.Stanza) model.Options {
 	for _, c := range stanza.Commands {
 		lines = append(lines, model.Option{Name: [...]string{"pre-up", "up", "down", "post-down"}[c.Phase], Value: c.Text, Pos: c.Pos})
 	}
-	slices.SortStableFunc(lines, func(a, b model.Option) int { return a.Pos.Line - b.Pos.Line })
+	list.Sort(lines, func(a, b model.Option) int { return a.Pos.Line - b.Pos.Line })
 	at := slices.IndexFunc(lines, func(o model.Option) bool { return o.Name == "address" })
 	if at < 0 {
 		return lines
@@ -141,7 +143,7 @@ func (s *selection) queryState(words []string) error {
 
 // linkNames returns the daemon's links, each followed by its started aliases.
 func linkNames(status *client.Status) (names []string) {
-	for _, name := range slices.SortedFunc(maps.Keys(status.Links), render.CompareNames) {
+	for _, name := range list.Sorted(maps.Keys(status.Links), render.CompareNames) {
 		names = append(append(names, name), status.Links[name].Aliases...)
 	}
 	return names

@@ -151,7 +151,7 @@ func (p *parser) finish() *model.Config {
 		p.config.Links = append(p.config.Links, l.finish())
 	}
 	p.config.NTP = list.Unique(p.config.NTP)
-	slices.SortStableFunc(p.faults, func(a, b fault) int { return cmp.Compare(a.order, b.order) })
+	list.Sort(p.faults, func(a, b fault) int { return cmp.Compare(a.order, b.order) })
 	for _, f := range p.faults {
 		p.config.Problems = append(p.config.Problems, f.Problem)
 	}

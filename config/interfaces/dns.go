@@ -3,7 +3,6 @@ package interfaces
 import (
 	"cmp"
 	"net/netip"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/core/list"
@@ -55,7 +54,7 @@ func (s *section) search(o model.Option) error {
 
 // listServers keeps the file's order, which the links alone do not give when their stanzas alternate.
 func (r *reader) listServers() {
-	slices.SortStableFunc(r.servers, func(a, b server) int { return cmp.Compare(a.rank, b.rank) })
+	list.Sort(r.servers, func(a, b server) int { return cmp.Compare(a.rank, b.rank) })
 	for _, s := range list.UniqueBy(r.servers, func(s server) netip.Addr { return s.addr }) {
 		r.config.FileServers = append(r.config.FileServers, s.addr)
 	}

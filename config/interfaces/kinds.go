@@ -34,7 +34,7 @@ func (r *reader) connect() {
 }
 
 func (r *reader) appendClaims(claims []claim, d *draft) []claim {
-	slices.SortStableFunc(d.uses, func(a, b use) int { return cmp.Compare(a.rank, b.rank) })
+	list.Sort(d.uses, func(a, b use) int { return cmp.Compare(a.rank, b.rank) })
 	for o := range d.options {
 		i := slices.IndexFunc(r.grammar.kinds, func(k knownKind) bool { return k.MasterOption == o.Name })
 		if i < 0 || o.Value == "none" {

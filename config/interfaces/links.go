@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"github.com/netup/netup/internal/core/model"
 )
 
@@ -154,7 +156,7 @@ func (r *reader) configure() {
 	r.applyMarks()
 	r.spreadStart()
 	r.findMasters()
-	slices.SortStableFunc(r.order, func(a, b *draft) int { return cmp.Compare(a.rank(), b.rank()) })
+	list.Sort(r.order, func(a, b *draft) int { return cmp.Compare(a.rank(), b.rank()) })
 	r.config.Links = make([]*model.Link, len(r.order))
 	for i, d := range r.order {
 		r.configureLink(d)

@@ -2,7 +2,6 @@ package interfaces
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/core/list"
@@ -37,7 +36,7 @@ func (r *reader) numberRules() {
 		family   model.Family
 		priority uint32
 	}
-	slices.SortStableFunc(r.rules, func(a, b placedRule) int { return cmp.Compare(a.rank, b.rank) })
+	list.Sort(r.rules, func(a, b placedRule) int { return cmp.Compare(a.rank, b.rank) })
 	r.rules = list.UniqueBy(r.rules, func(p placedRule) placedRule {
 		return placedRule{Rule: p.Rule, hasPriority: p.hasPriority, link: p.link}
 	})

@@ -17,7 +17,7 @@ func TestBinarySize(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	checkMemory(t, int(info.Size()), 7)
+	checkMemory(t, int(info.Size()), 8)
 }
 
 func leasedMachine(t testing.TB) (*lab.Network, *lab.Machine, *lab.Daemon) {

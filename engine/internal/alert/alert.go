@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
@@ -73,6 +75,6 @@ func (b *Book) Set(now clock.Instant, c Cause) []part.Line {
 // All returns the alerts, by link and code.
 func (b *Book) All() []status.Alert {
 	all := slices.Concat(slices.Collect(maps.Values(b.alerts))...)
-	slices.SortFunc(all, func(a, b status.Alert) int { return cmp.Or(cmp.Compare(a.Link, b.Link), cmp.Compare(a.Code, b.Code)) })
+	list.Sort(all, func(a, b status.Alert) int { return cmp.Or(cmp.Compare(a.Link, b.Link), cmp.Compare(a.Code, b.Code)) })
 	return all
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
@@ -114,7 +116,7 @@ func (s *State) Hear(now clock.Instant, p wire.ARP) bool {
 
 // Found describes a conflict, or returns "".
 func (s *State) Found() string {
-	for _, addr := range slices.SortedFunc(maps.Keys(s.results), netip.Addr.Compare) {
+	for _, addr := range list.Sorted(maps.Keys(s.results), netip.Addr.Compare) {
 		if holder := s.results[addr].holder; !holder.IsZero() {
 			return fmt.Sprintf("another host, %s, has %s too", holder, addr)
 		}

@@ -51,7 +51,7 @@ func (s *Routers) Plan(ways []Way, existing kernel.Route, wasOnline bool) (kerne
 		return kernel.Route{}, false
 	}
 	ways = slices.Clone(ways)
-	slices.SortStableFunc(ways, s.compare)
+	list.Sort(ways, s.compare)
 	top := slices.DeleteFunc(slices.Clone(ways), func(w Way) bool { return w.Metric != ways[0].Metric })
 	// A hook's route, or another program's, is not netup's to outrank.
 	others := func(w Way) bool { return !w.advertised() && !w.Own }
@@ -83,7 +83,7 @@ func (s *Routers) follow(ways []Way, existing kernel.Route, wasOnline bool) {
 		s.seniority = list.Add(s.seniority, keyOf(existing))
 	}
 	byPlan := func(a, b Way) int { return cmp.Or(cmp.Compare(a.Order, b.Order), a.Via.Compare(b.Via)) }
-	for _, w := range slices.SortedFunc(slices.Values(ways), byPlan) {
+	for _, w := range list.Sorted(slices.Values(ways), byPlan) {
 		if w.Hop.Alive {
 			s.seniority = list.Add(s.seniority, keyOf(w.Route))
 		}

@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
@@ -39,7 +41,7 @@ func staticRoutes(f Facts) (want []kernel.Route) {
 		}
 	}
 	// The kernel finds a next hop by the routes that have none.
-	slices.SortStableFunc(want, func(a, b kernel.Route) int { return cmp.Compare(min(a.Via.BitLen(), 1), min(b.Via.BitLen(), 1)) })
+	list.Sort(want, func(a, b kernel.Route) int { return cmp.Compare(min(a.Via.BitLen(), 1), min(b.Via.BitLen(), 1)) })
 	return want
 }
 

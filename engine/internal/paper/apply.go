@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
@@ -47,7 +49,7 @@ func (w *World) Apply(change kernel.Change) error {
 	case kernel.SetFlood:
 		w.change(c.Index, func(l *kernel.Link) {
 			if l.Flood = slices.DeleteFunc(slices.Clone(l.Flood), func(a netip.Addr) bool { return a == c.To }); !c.Remove {
-				l.Flood = slices.SortedFunc(slices.Values(append(l.Flood, c.To)), netip.Addr.Compare)
+				l.Flood = list.Sorted(slices.Values(append(l.Flood, c.To)), netip.Addr.Compare)
 			}
 		})
 	case kernel.SetSysctl:

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
@@ -134,14 +136,14 @@ func (p *Publisher) publication(f Facts) world.Publication {
 	if !f.Leaving {
 		add("", false, f.Plan.DNS)
 	}
-	all := slices.SortedFunc(maps.Values(p.sources), func(a, b Source) int { return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.Name, b.Name)) })
+	all := list.Sorted(maps.Values(p.sources), func(a, b Source) int { return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.Name, b.Name)) })
 	// A resolver tries only its first three servers, so those of links that work come first.
 	for _, works := range []bool{true, false} {
 		group := slices.DeleteFunc(slices.Clone(all), func(s Source) bool { return s.Works != works })
 		for _, s := range group {
 			add(s.Name, true, s.Config.DNS)
 		}
-		slices.SortStableFunc(group, func(a, b Source) int { return cmp.Compare(a.Preference, b.Preference) })
+		list.Sort(group, func(a, b Source) int { return cmp.Compare(a.Preference, b.Preference) })
 		for _, s := range group {
 			add(s.Name, false, Learnt(f.Plan, s.Leases))
 			addLease(&out, s)

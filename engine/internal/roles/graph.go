@@ -3,6 +3,8 @@ package roles
 import (
 	"slices"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
@@ -22,7 +24,7 @@ func (t *Table) Configure(plan *kind.Plan, holds Holds) {
 			planned = append(planned, t.declare(cfg, i))
 		}
 	}
-	slices.SortStableFunc(t.templates, func(a, b *model.Link) int { return int(a.Select) - int(b.Select) })
+	list.Sort(t.templates, func(a, b *model.Link) int { return int(a.Select) - int(b.Select) })
 	for _, r := range planned {
 		t.connect(r)
 	}

@@ -9,6 +9,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
@@ -186,5 +188,5 @@ func (t *Table) each(ids []part.ID) []*role {
 }
 
 func (t *Table) sorted() []*role {
-	return slices.SortedFunc(maps.Values(t.roles), func(a, b *role) int { return cmp.Or(Compare(&a.Role, &b.Role), cmp.Compare(a.ID, b.ID)) })
+	return list.Sorted(maps.Values(t.roles), func(a, b *role) int { return cmp.Or(Compare(&a.Role, &b.Role), cmp.Compare(a.ID, b.ID)) })
 }

@@ -5,8 +5,9 @@ package sequence
 
 import (
 	"cmp"
-	"slices"
 	"time"
+
+	"github.com/netup/netup/internal/core/list"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
@@ -187,7 +188,7 @@ func (l *Line) Turns(now clock.Instant) (turns []part.ID, r part.Result) {
 			free = append(free, p)
 		}
 	}
-	slices.SortFunc(free, compare)
+	list.Sort(free, compare)
 	for _, p := range free {
 		turns = append(turns, p.id)
 	}
@@ -213,7 +214,7 @@ func (l *Line) hookEnds(now clock.Instant) map[part.ID]clock.Instant {
 			running = append(running, p)
 		}
 	}
-	slices.SortFunc(running, compare)
+	list.Sort(running, compare)
 	ends, patience := map[part.ID]clock.Instant{}, hookPatience
 	for _, p := range running {
 		if ends[p.id] = p.since.Add(patience); ends[p.id] <= now && l.InOrder(p.id) {

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/core/model"
 )
@@ -26,7 +28,7 @@ func addressed(status *client.Status) (links []link) {
 			links = append(links, link{name, l})
 		}
 	}
-	slices.SortFunc(links, func(a, b link) int {
+	list.Sort(links, func(a, b link) int {
 		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.name, b.name))
 	})
 	return links

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"github.com/netup/netup/internal/app/render"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
@@ -45,7 +47,7 @@ func Names(links []kernel.Link) (names []string) {
 			names = append(names, l.Name)
 		}
 	}
-	slices.SortFunc(names, render.CompareNames)
+	list.Sort(names, render.CompareNames)
 	return slices.Compact(names)
 }
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/core/model"
 )
@@ -50,7 +52,7 @@ func moments(name string, l client.Link) (all []moment) {
 			all = append(all, moment{at, i, name + " " + happened})
 		}
 	}
-	slices.SortStableFunc(all, byTime)
+	list.Sort(all, byTime)
 	return all
 }
 
@@ -66,7 +68,7 @@ func Blame(s *client.Status) string {
 		p.line("", "", fmt.Sprintf("not online yet, %.3fs after netup started", end-s.Started))
 		p.chain("   ", "", s.Reasons, s.Now)
 	}
-	names := slices.DeleteFunc(slices.SortedFunc(maps.Keys(s.Links), CompareNames), func(name string) bool {
+	names := slices.DeleteFunc(list.Sorted(maps.Keys(s.Links), CompareNames), func(name string) bool {
 		l := s.Links[name]
 		return name == model.Loopback || (l.State == client.StateDown && l.Timeline.Carrier == 0)
 	})
@@ -161,7 +163,7 @@ func (p *page) decisive(s *client.Status) {
 	if s.Restarted > 0 {
 		all = append(all, moment{at: s.Restarted, text: "the running daemon started"})
 	}
-	slices.SortStableFunc(all, byTime)
+	list.Sort(all, byTime)
 
 	p.WriteString("\n")
 	p.line("", "  ", "decided by "+cmp.Or(strings.Join(path, " <- "), "no single link"))

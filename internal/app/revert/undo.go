@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
@@ -84,7 +86,7 @@ func (u *undoing) stage(kind kernel.ItemKind, act func(Entry)) error {
 			due = append(due, e)
 		}
 	}
-	slices.SortFunc(due, func(a, b Entry) int { return cmp.Compare(cmp.Or(a.Was, a.Is).Order, cmp.Or(b.Was, b.Is).Order) })
+	list.Sort(due, func(a, b Entry) int { return cmp.Compare(cmp.Or(a.Was, a.Is).Order, cmp.Or(b.Was, b.Is).Order) })
 	done := len(u.Done)
 	for _, e := range due {
 		act(e)

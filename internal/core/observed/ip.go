@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 )
@@ -67,7 +69,7 @@ func (l *Link) Addressed(f model.Family, static []model.Address) bool {
 // Routes returns the link's routes, but for Subnets and Detours, in order of table and destination.
 func (l *Link) Routes() (all []kernel.Route) {
 	order := func(a, b destination) int { return cmp.Or(cmp.Compare(a.table, b.table), a.to.Compare(b.to)) }
-	for _, d := range slices.SortedFunc(maps.Keys(l.routes), order) {
+	for _, d := range list.Sorted(maps.Keys(l.routes), order) {
 		all = append(all, l.routes[d]...)
 	}
 	return all
@@ -116,7 +118,7 @@ func (s *State) Preferred(f model.Family) []kernel.Route {
 			}
 		}
 	}
-	slices.SortStableFunc(best, func(a, b kernel.Route) int { return cmp.Compare(a.Index, b.Index) })
+	list.Sort(best, func(a, b kernel.Route) int { return cmp.Compare(a.Index, b.Index) })
 	return best
 }
 
@@ -209,7 +211,7 @@ func (l *Link) routeSeen(r kernel.Route) {
 			l.routes = map[destination][]kernel.Route{}
 		}
 		routes := put(slices.Clone(l.Alike(r)), r, identical)
-		slices.SortStableFunc(routes, func(a, b kernel.Route) int { return cmp.Compare(a.Metric, b.Metric) })
+		list.Sort(routes, func(a, b kernel.Route) int { return cmp.Compare(a.Metric, b.Metric) })
 		l.routes[destinationOf(r)] = routes
 	case r.Table == model.TableMain && r.To.Addr().IsGlobalUnicast():
 		l.Subnets = put(slices.Clone(l.Subnets), r, identical)

@@ -3,7 +3,8 @@ package observed
 import (
 	"cmp"
 	"maps"
-	"slices"
+
+	"github.com/netup/netup/internal/core/list"
 
 	"github.com/netup/netup/internal/core/kernel"
 )
@@ -27,7 +28,7 @@ func (p *Policy) HasDrop(r kernel.Route) bool { return p.drops[r] }
 
 // Rules returns all rules, by family and priority.
 func (p *Policy) Rules() []kernel.Rule {
-	return slices.SortedFunc(maps.Keys(p.rules), func(a, b kernel.Rule) int {
+	return list.Sorted(maps.Keys(p.rules), func(a, b kernel.Rule) int {
 		if order := cmp.Or(cmp.Compare(a.Family, b.Family), cmp.Compare(a.Priority, b.Priority)); order != 0 {
 			return order
 		}
@@ -37,7 +38,7 @@ func (p *Policy) Rules() []kernel.Rule {
 
 // Drops returns the routes that drop packets, by table, destination and metric.
 func (p *Policy) Drops() []kernel.Route {
-	return slices.SortedFunc(maps.Keys(p.drops), func(a, b kernel.Route) int {
+	return list.Sorted(maps.Keys(p.drops), func(a, b kernel.Route) int {
 		return cmp.Or(cmp.Compare(a.Table, b.Table), a.To.Compare(b.To), cmp.Compare(a.Metric, b.Metric), cmp.Compare(a.Type, b.Type))
 	})
 }

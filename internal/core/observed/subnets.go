@@ -11,7 +11,7 @@ import (
 
 // SharedSubnets returns, in order, the subnets that several links are on.
 func (s *State) SharedSubnets() []netip.Prefix {
-	return slices.SortedFunc(maps.Keys(s.shared), netip.Prefix.Compare)
+	return list.Sorted(maps.Keys(s.shared), netip.Prefix.Compare)
 }
 
 // OnSubnet returns the indexes of the links on a subnet.

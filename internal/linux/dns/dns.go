@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/world"
 	"github.com/netup/netup/internal/linux/store"
@@ -111,7 +113,7 @@ func (p *Publisher) Servers(sources []world.LinkDNS) []netip.Addr {
 	if p.withheld.Load() {
 		return nil
 	}
-	return slices.SortedFunc(slices.Values(merge(sources).Servers), netip.Addr.Compare)
+	return list.Sorted(slices.Values(merge(sources).Servers), netip.Addr.Compare)
 }
 
 // lock makes p.told available. Its unlock stores any change.

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"golang.org/x/net/dns/dnsmessage"
 )
 
@@ -135,6 +137,6 @@ func (r Resolver) ask(ctx context.Context, servers []netip.Addr, names []string)
 }
 
 func sorted(addrs []netip.Addr) []netip.Addr {
-	slices.SortFunc(addrs, netip.Addr.Compare)
+	list.Sort(addrs, netip.Addr.Compare)
 	return slices.Compact(addrs)
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 )
 
@@ -56,20 +57,20 @@ func openFloods(wake func()) (*floods, error) {
 
 // floodList returns a link's list, and reads it if it may have changed.
 func (c *Conn) floodList(link kernel.Link) []netip.Addr {
-	list, current := c.floods.lists[link.Index]
+	addrs, current := c.floods.lists[link.Index]
 	if current || link.Kind != "vxlan" { // No other driver has such a list.
-		return list
+		return addrs
 	}
 	req := request(unix.RTM_GETNEIGH, unix.NLM_F_DUMP, indexHeader(unix.SizeofNdMsg, unix.AF_BRIDGE, link.Index))
 	// A failure means that the link has gone, which is an event.
 	_ = c.lookups.ask(req, func(m message) {
 		if to, ok := floodEntry(m); ok && indexOf(m) == link.Index {
-			list = append(list, to)
+			addrs = append(addrs, to)
 		}
 	})
-	slices.SortFunc(list, netip.Addr.Compare)
-	c.floods.lists[link.Index] = list
-	return list
+	list.Sort(addrs, netip.Addr.Compare)
+	c.floods.lists[link.Index] = addrs
+	return addrs
 }
 
 // floodEntry returns the address in a flood entry, unless the entry has a port, an id or a way out of its own.

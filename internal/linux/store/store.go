@@ -6,10 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/netup/netup/internal/core/list"
 
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/world"
@@ -59,7 +60,7 @@ func Open(runDir, libDir string) *Store {
 
 // Records returns, by name, the records that earlier daemons left: this boot's, or else the lasting one.
 func (s *Store) Records() []world.Record {
-	return slices.SortedFunc(maps.Values(s.records()), func(a, b world.Record) int {
+	return list.Sorted(maps.Values(s.records()), func(a, b world.Record) int {
 		return strings.Compare(a.Name, b.Name)
 	})
 }

@@ -23,7 +23,7 @@ var Binary = sync.OnceValues(func() (string, error) {
 		return build("netup-race", "CGO_ENABLED=1", "-race", "-tags=netgo,osusergo",
 			"-ldflags=-linkmode=external -extldflags=-static")
 	}
-	return build("netup", "CGO_ENABLED=0", "-ldflags=-s -w")
+	return build("netup", "CGO_ENABLED=0", "-gcflags=all=-l", "-ldflags=-s -w") // as the Makefile does
 })
 
 // Race reports whether netup runs under the race detector.

@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/netup/netup/internal/core/list"
+
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
@@ -150,7 +152,7 @@ func (m *machine) updateLease(now clock.Instant) {
 		Advertised: proto.Advertised{Routers: slices.Clone(m.routers), DNS: slices.Clone(m.servers), Search: slices.Clone(m.search), Routes: slices.Clone(m.routes)},
 	}
 	best := m.routes.values()
-	slices.SortStableFunc(best, func(a, b proto.AdvertisedRoute) int { return int(b.Preference - a.Preference) })
+	list.Sort(best, func(a, b proto.AdvertisedRoute) int { return int(b.Preference - a.Preference) })
 	for _, r := range best {
 		l.Routes = append(l.Routes, model.Route{To: r.To, Via: r.Via})
 	}
