@@ -5,10 +5,8 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/netup/netup/engine/internal/detour"
 	"github.com/netup/netup/engine/internal/ip"
 	"github.com/netup/netup/engine/internal/online"
-	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
@@ -89,47 +87,6 @@ func (e *Engine) demandUnderlay() {
 	}
 }
 
-// findRivals pairs each of netup's narrower routes with the best that another link has to the same destination.
-func (e *Engine) findRivals() map[int][]ip.Rival {
-	if len(e.narrow) < 2 {
-		return nil
-	}
-	type way struct {
-		index    int
-		standing part.Standing
-	}
-	byDestination := map[netip.Prefix][]way{}
-	for n := range e.narrow {
-		hops := n.hops()
-		for _, r := range n.narrowRoutes() {
-			byDestination[r.To] = append(byDestination[r.To], way{n.Device, hops.Of(r.Via).Standing()})
-		}
-	}
-	rivals := map[int][]ip.Rival{}
-	for n := range e.narrow {
-		for _, r := range n.narrowRoutes() {
-			rival, found := ip.Rival{To: r.To}, false
-			for _, w := range byDestination[r.To] {
-				if w.index != n.Device {
-					rival.Standing, found = max(rival.Standing, w.standing), true
-				}
-			}
-			if found {
-				rivals[n.Device] = list.Add(rivals[n.Device], rival)
-			}
-		}
-	}
-	return rivals
-}
-
-// narrowRoutes returns netup's routes on the link in the main table, but for the default ones.
-func (n *node) narrowRoutes() []kernel.Route {
-	if n.dev == nil {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(n.dev.ip.Routes()), func(r kernel.Route) bool { return r.To.Bits() == 0 || r.Table != model.TableMain })
-}
-
 // differing returns, in order, the links whose lists differ.
 func differing[T comparable](a, b map[int][]T) (indexes []int) {
 	for _, m := range []map[int][]T{a, b} {
@@ -168,67 +125,6 @@ func (e *Engine) countWays() (count [2]int) {
 		}
 	}
 	return count
-}
-
-func (e *Engine) planDetours() map[int][]kernel.Route {
-	var ways []detour.Way
-	var existing kernel.Route
-	for _, n := range e.routed() {
-		d := n.dev
-		for _, r := range d.Defaults(model.IPv6) {
-			ways = append(ways, detour.Way{
-				Route: r, Hop: n.hops().Of(r.Via), Order: n.Order, Own: d.ip.Owns(r),
-				Steerable: n.steerable(), Addressed: d.Addressed(model.IPv6, n.Config.Addresses),
-			})
-		}
-		if i := slices.IndexFunc(d.Detours, func(r kernel.Route) bool { return r.To.Bits() == 0 }); i >= 0 {
-			existing = d.Detours[i]
-		}
-	}
-	detours := map[int][]kernel.Route{}
-	if r, needed := e.routers.Plan(ways, existing, e.rule.Past().OnlineAt != 0); needed {
-		detours[r.Index] = []kernel.Route{r}
-	}
-	for _, subnet := range e.seen.SharedSubnets() {
-		for _, r := range detour.Subnet(e.subnetMembers(subnet)) {
-			detours[r.Index] = append(detours[r.Index], r)
-		}
-	}
-	return detours
-}
-
-// steerable reports whether netup may send traffic to the link.
-func (n *node) steerable() bool {
-	return n.managed() && !n.leaving() && n.builder.Ready() && !n.Config.Broken
-}
-
-func (e *Engine) subnetMembers(subnet netip.Prefix) (members []detour.Member) {
-	var nodes []*node
-	for _, index := range e.seen.OnSubnet(subnet) {
-		if d := e.devices[index]; d != nil && d.node.managed() {
-			nodes = append(nodes, d.node)
-		}
-	}
-	if len(nodes) < 2 {
-		return nil
-	}
-	list.Sort(nodes, byOrder)
-	host := subnet.Addr().Next()
-	for slices.ContainsFunc(nodes, func(n *node) bool { return n.dev.HasIP(host) }) {
-		host = host.Next()
-	}
-	chosen := e.lookUp(host).Hops
-	for _, n := range nodes {
-		d := n.dev
-		members = append(members, detour.Member{
-			Route: d.Subnets[slices.IndexFunc(d.Subnets, func(r kernel.Route) bool { return r.To == subnet })],
-			Hops:  n.hops(), Gateways: d.Defaults(model.FamilyOf(host)), Available: n.steerable(),
-			Chosen:   len(chosen) > 0 && chosen[0].Index == d.Index && chosen[0].Protocol == kernel.ProtocolKernel,
-			Stray:    !slices.ContainsFunc(d.Addrs, func(a kernel.Addr) bool { return subnet.Contains(cmp.Or(a.Peer, a.Prefix.Addr())) }),
-			Detoured: slices.ContainsFunc(d.Detours, detour.Covers(subnet)),
-		})
-	}
-	return members
 }
 
 // waysBy returns the next hops toward the world that leave by a link, and the loopback address that they send from, if any.

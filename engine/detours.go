@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+
+	"github.com/netup/netup/engine/internal/detour"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/model"
+)
+
+func (e *Engine) planDetours() map[int][]kernel.Route {
+	var ways []detour.Way
+	var existing kernel.Route
+	for _, n := range e.routed() {
+		d := n.dev
+		for _, r := range d.Defaults(model.IPv6) {
+			ways = append(ways, detour.Way{
+				Route: r, Hop: n.hops().Of(r.Via), Order: n.Order, Own: d.ip.Owns(r),
+				Steerable: n.steerable(), Addressed: d.Addressed(model.IPv6, n.Config.Addresses),
+			})
+		}
+		if i := slices.IndexFunc(d.Detours, func(r kernel.Route) bool { return r.To.Bits() == 0 }); i >= 0 {
+			existing = d.Detours[i]
+		}
+	}
+	detours := map[int][]kernel.Route{}
+	if r, needed := e.routers.Plan(ways, existing, e.rule.Past().OnlineAt != 0); needed {
+		detours[r.Index] = []kernel.Route{r}
+	}
+	for _, subnet := range e.seen.SharedSubnets() {
+		for _, r := range detour.Subnet(e.subnetMembers(subnet)) {
+			detours[r.Index] = append(detours[r.Index], r)
+		}
+	}
+	return detours
+}
+
+// steerable reports whether netup may send traffic to the link.
+func (n *node) steerable() bool {
+	return n.managed() && !n.leaving() && n.builder.Ready() && !n.Config.Broken
+}
+
+func (e *Engine) subnetMembers(subnet netip.Prefix) (members []detour.Member) {
+	var nodes []*node
+	for _, index := range e.seen.OnSubnet(subnet) {
+		if d := e.devices[index]; d != nil && d.node.managed() {
+			nodes = append(nodes, d.node)
+		}
+	}
+	if len(nodes) < 2 {
+		return nil
+	}
+	list.Sort(nodes, byOrder)
+	host := subnet.Addr().Next()
+	for slices.ContainsFunc(nodes, func(n *node) bool { return n.dev.HasIP(host) }) {
+		host = host.Next()
+	}
+	chosen := e.lookUp(host).Hops
+	for _, n := range nodes {
+		d := n.dev
+		members = append(members, detour.Member{
+			Route: d.Subnets[slices.IndexFunc(d.Subnets, func(r kernel.Route) bool { return r.To == subnet })],
+			Hops:  n.hops(), Gateways: d.Defaults(model.FamilyOf(host)), Available: n.steerable(),
+			Chosen:   len(chosen) > 0 && chosen[0].Index == d.Index && chosen[0].Protocol == kernel.ProtocolKernel,
+			Stray:    !slices.ContainsFunc(d.Addrs, func(a kernel.Addr) bool { return subnet.Contains(cmp.Or(a.Peer, a.Prefix.Addr())) }),
+			Detoured: slices.ContainsFunc(d.Detours, detour.Covers(subnet)),
+		})
+	}
+	return members
+}

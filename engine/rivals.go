@@ -1,0 +1,53 @@
+package engine
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/netup/netup/engine/internal/ip"
+	"github.com/netup/netup/engine/internal/part"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/model"
+)
+
+// findRivals pairs each of netup's narrower routes with the best that another link has to the same destination.
+func (e *Engine) findRivals() map[int][]ip.Rival {
+	if len(e.narrow) < 2 {
+		return nil
+	}
+	type way struct {
+		index    int
+		standing part.Standing
+	}
+	byDestination := map[netip.Prefix][]way{}
+	for n := range e.narrow {
+		hops := n.hops()
+		for _, r := range n.narrowRoutes() {
+			byDestination[r.To] = append(byDestination[r.To], way{n.Device, hops.Of(r.Via).Standing()})
+		}
+	}
+	rivals := map[int][]ip.Rival{}
+	for n := range e.narrow {
+		for _, r := range n.narrowRoutes() {
+			rival, found := ip.Rival{To: r.To}, false
+			for _, w := range byDestination[r.To] {
+				if w.index != n.Device {
+					rival.Standing, found = max(rival.Standing, w.standing), true
+				}
+			}
+			if found {
+				rivals[n.Device] = list.Add(rivals[n.Device], rival)
+			}
+		}
+	}
+	return rivals
+}
+
+// narrowRoutes returns netup's routes on the link in the main table, but for the default ones.
+func (n *node) narrowRoutes() []kernel.Route {
+	if n.dev == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(n.dev.ip.Routes()), func(r kernel.Route) bool { return r.To.Bits() == 0 || r.Table != model.TableMain })
+}
