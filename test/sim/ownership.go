@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"bytes"
 	"net/netip"
 	"slices"
 
@@ -60,7 +61,7 @@ func (k *linux) owned(l *link, change kernel.Change) bool {
 			return true
 		}
 		a := l.findAddr(c.Addr.Prefix)
-		return a == nil || a.maker == byNetup || a.maker == byKernel && (k.elsewhere(l, a.ip()) || l.unlearns("autoconf"))
+		return a == nil || a.maker == byNetup || a.maker == byKernel && (k.elsewhere(l, a.ip()) || !bytes.HasSuffix(a.ip().AsSlice(), l.MAC[3:]) || l.unlearns("autoconf"))
 	}
 	return l == nil || !l.foreign && l.named
 }

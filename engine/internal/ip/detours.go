@@ -18,6 +18,9 @@ func (s *State) syncDetours(f Facts) (r part.Result) {
 		s.renewAt = f.Now.Add(detourLifetime / 3)
 	}
 	for _, w := range f.Detours {
+		if w.Source.IsValid() && !f.Link.HasIP(w.Source) {
+			continue // the address has just gone, and the detour is planned anew
+		}
 		add := kernel.AddRoute{Route: w}
 		if w.To.Addr().Is6() {
 			add.Lifetime = detourLifetime

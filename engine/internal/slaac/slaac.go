@@ -153,6 +153,8 @@ func (s *State) Unlearn(l *observed.Link, cfg *model.Link, member bool) (r part.
 	}
 	if off("accept_ra") || off("autoconf") {
 		r = remove(l, learntAddrs(l), "")
+	} else {
+		r = dropSuperseded(l)
 	}
 	use := cfg.Leases[model.IPv6]
 	if !cfg.Autoconfigures() {
@@ -168,6 +170,28 @@ func (s *State) Unlearn(l *observed.Link, cfg *model.Link, member bool) (r part.
 	}
 	s.asked = s.asked && (cfg.Autoconfigures() || len(r.Steps) > 0)
 	return r
+}
+
+// dropSuperseded removes each address that was made from an earlier MAC, once its prefix has one from the present MAC.
+func dropSuperseded(l *observed.Link) (r part.Result) {
+	learnt := learntAddrs(l)
+	for _, a := range learnt {
+		successor := func(b kernel.Addr) bool {
+			return b.Prefix.Masked() == a.Prefix.Masked() && madeFrom(b) == l.MAC && b.Usable()
+		}
+		if mac := madeFrom(a); !mac.IsZero() && mac != l.MAC && slices.ContainsFunc(learnt, successor) {
+			r.DoInterrupting(true, part.Optional, kernel.DelAddr{Addr: a})
+		}
+	}
+	return r
+}
+
+// madeFrom returns the MAC in an address of the EUI-64 form, and otherwise zero.
+func madeFrom(a kernel.Addr) model.MAC {
+	if b := a.Prefix.Addr().As16(); b[11] == 0xff && b[12] == 0xfe {
+		return model.MAC{b[8] ^ 2, b[9], b[10], b[13], b[14], b[15]}
+	}
+	return model.MAC{}
 }
 
 // Adopt notes a configuration that the link has had.

@@ -94,7 +94,12 @@ func (s *State) Set(l *kernel.Link, cfg *model.Link) part.Result {
 		want = slices.Concat(optimistic, want)
 	}
 	now := epoch{l.Carrier, l.CarrierChanges, l.MTU}
-	s.written = without(s.written, func(w model.Sysctl) bool { return !slices.Contains(want, w) || (w.Key == "mtu" && s.epoch != now) })
+	// Below that MTU the kernel drops all of a link's IPv6 state, and later makes it anew.
+	const leastForIPv6 = 1280
+	anew := s.epoch.mtu < leastForIPv6 && now.mtu >= leastForIPv6
+	s.written = without(s.written, func(w model.Sysctl) bool {
+		return !slices.Contains(want, w) || (w.Key == "mtu" && s.epoch != now) || (w.Family == model.IPv6 && anew)
+	})
 	s.epoch = now
 	r := s.reset(l, own)
 	s.Claim(own)
