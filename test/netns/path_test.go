@@ -143,6 +143,17 @@ func TestPathThatGoesIsAnOutage(t *testing.T) {
 	check(t, m.Connect(lab.Server4))
 }
 
+func TestPathThatGoesBeforeItHasWorkedIsAnOutage(t *testing.T) {
+	network, m := start(t)
+	network.Plug(m, "eth0")
+	startWithHooks(t, m, addressOnly, "ip route add default via 192.0.2.99")
+	lab.Eventually(t, "the gateway to be asked", func() bool { return strings.Contains(m.Netup("status").Stdout, "192.0.2.99 has not answered") })
+
+	m.Sh("ip route del default")
+	lab.Eventually(t, "the loss to be the reason", func() bool { return strings.Contains(m.Netup("status").Stdout, "has gone") })
+	waitOnline(m, false)
+}
+
 func TestPathThroughATunnelNeedsALinkBeneathIt(t *testing.T) {
 	network, m := start(t)
 	port := network.Plug(m, "eth0")

@@ -292,3 +292,9 @@ func TestAnIPv6DetourIsRenewedBeforeItExpires(t *testing.T) {
 	l.Detours = nil
 	parttest.Equal(t, "no longer needed", l.run(ip.Sync), "remove"+route)
 }
+
+func TestADetourNeedsItsSource(t *testing.T) {
+	l := configured(&model.Link{})
+	l.Detours = []kernel.Route{{Index: 2, To: netip.MustParsePrefix("192.0.2.0/25"), Source: netip.MustParseAddr("192.0.2.10"), Protocol: kernel.ProtocolDetour}}
+	parttest.Equal(t, "steps", l.run(ip.Sync), "")
+}

@@ -29,6 +29,8 @@ type Rule struct {
 
 	online, degraded, routed bool
 	lastRoute                lastRoute
+	// unprovenRoute is a link that had a route toward the world at the last verdict, whether that worked or not.
+	unprovenRoute string
 	// hadUnderlay is set once a link that is no tunnel could bring a default route.
 	hadUnderlay bool
 	// signalled is set once the machine has been online with what is wanted now. The graces are then over.
@@ -162,6 +164,7 @@ func (r *Rule) isolatedAt() clock.Instant {
 
 // Decide gives the verdict. It returns when that may change though all facts stay the same.
 func (r *Rule) Decide(m Machine) (wake clock.Instant) {
+	r.followRoutes(m)
 	wasOnline, by := r.online, r.wayOut(m, r.leaves)
 	if r.routed = by != nil; r.routed {
 		r.lastRoute = lastRoute{by.Label, (r.lastRoute.unchanged && r.lastRoute.label == by.Label) || !m.Settling}

@@ -103,6 +103,20 @@ type lastRoute struct {
 	unchanged bool
 }
 
+// followRoutes takes a route that was asked for, and has gone before it ever worked, for a lost one too.
+func (r *Rule) followRoutes(m Machine) {
+	hops := slices.Concat(m.Paths[model.IPv4].Hops, m.Paths[model.IPv6].Hops)
+	if len(hops) == 0 && r.unprovenRoute != "" && !r.lastRoute.unchanged {
+		r.lastRoute = lastRoute{r.unprovenRoute, true}
+	}
+	r.unprovenRoute = ""
+	for _, hop := range hops {
+		if l := r.byDevice[hop.Index]; l != nil && !m.Settling && l.Active && (hop.Protocol != kernel.ProtocolRA || l.Config.Autoconfigures()) {
+			r.unprovenRoute = l.Label
+		}
+	}
+}
+
 // outage reports whether a way out that was there has gone, though nobody asked for that.
 func (r *Rule) outage() bool {
 	if r.lastRoute.label == "" || r.lastRoute.unchanged {
@@ -117,4 +131,6 @@ func (r *Rule) outage() bool {
 }
 
 // Changed says that an admin has changed what is wanted, which may rightly take the way out away.
-func (r *Rule) Changed() { r.lastRoute.unchanged, r.signalled, r.hadUnderlay = false, false, false }
+func (r *Rule) Changed() {
+	r.lastRoute.unchanged, r.unprovenRoute, r.signalled, r.hadUnderlay = false, "", false, false
+}
