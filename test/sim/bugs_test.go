@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -33,11 +34,15 @@ func TestBugsAreCaught(t *testing.T) {
 		{"one live next hop is taken for all", "engine/internal/online/paths.go", "!slices.ContainsFunc(paths.Hops, func(hop kernel.Route) bool { return !passes(hop) })", "slices.ContainsFunc(paths.Hops, passes)", Truthful},
 		{"a wait trusts an old answer", "engine/await.go", "e.rule.StartWait(now)", "", Truthful},
 		{"a dry run leaves out the last step", "engine/dryrun.go", "	return found\n}\n\n// twin", "	return found[:max(len(found)-1, 0)]\n}\n\n// twin", Foretold},
-		{"a new MAC is not marked as an interruption", "engine/internal/mac/mac.go", "r.DoInterrupting(l.Carrier,", "r.DoInterrupting(false,", Foretold},
+		{"a new MAC is not marked as an interruption", "engine/internal/mac/mac.go", "r.DoInterrupting(f.Link.Carrier,", "r.DoInterrupting(false,", Foretold},
 	} {
 		t.Run(bug.name, func(t *testing.T) {
 			overlay := layOver(t, bug.file, bug.right, bug.wrong)
-			out, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "-run", "^Test(Uplink)?Seeds$", ".", "-failures=20").CombinedOutput()
+			seeds := "^TestSeeds$"
+			if slices.Contains([]string{"engine/internal/health/interval.go", "engine/internal/online/paths.go", "engine/await.go"}, bug.file) {
+				seeds = "^TestUplinkSeeds$" // only these have gateways that die
+			}
+			out, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "-run", seeds, ".", "-failures=3").CombinedOutput()
 			caught := regexp.MustCompile(`seed \d+ violated "` + string(bug.breaks) + `".*`).Find(out)
 			if caught == nil {
 				t.Fatalf("no seed violates %q:\n%s", bug.breaks, out[max(len(out)-4000, 0):])
