@@ -3,6 +3,7 @@ package daemon
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,8 +36,24 @@ type fallback struct {
 	Good *config.Sources `json:"good"`
 	// Suspect is the digest of the files that were tried.
 	Suspect string `json:"suspect"`
+	// Changed are the links that those files changed. An earlier release stored none, so none stands for all.
+	Changed []string `json:"changed,omitempty"`
 	// Deadline is zero once the reload has been taken back.
 	Deadline clock.Instant `json:"deadline_ns,omitempty"`
+}
+
+// covers reports whether the tried files may have changed one of these links or aliases.
+func (f *fallback) covers(names []string) bool {
+	return len(f.Changed) == 0 || slices.ContainsFunc(names, func(name string) bool {
+		link, _, _ := strings.Cut(name, ":")
+		return slices.Contains(f.Changed, link)
+	})
+}
+
+// outranks reports whether the good configuration holds against these files. An edit does not show that
+// the rejected change is gone, so it holds until they say what it says.
+func (f *fallback) outranks(disk *config.Sources) bool {
+	return f.Suspect == disk.FileDigest() || (f.Good.Path() == disk.Path() && !f.Good.FilesMeanTheSame(disk))
 }
 
 // configs is which configuration is in force, and why. Disk access happens under mu, off the loop.
@@ -81,12 +98,12 @@ func (d *daemon) chooseConfig() []*kind.Plan {
 	switch found := d.store.Get(fallbackDocument, &back) && back.Good != nil; {
 	case found && sameFile && back.Deadline > clock.Now():
 		c.running, c.fallback = last.Sources, &back
-	case found && (back.Suspect == sources.FileDigest() || (sameFile && back.Deadline != 0)):
+	case found && (back.outranks(sources) || (sameFile && back.Deadline != 0)):
 		back.Deadline = 0
 		c.running, c.fallback = sources.WithFiles(back.Good), &back
 		d.saveFallback()
 	case found:
-		d.store.Delete(fallbackDocument) // the file has been edited since
+		d.store.Delete(fallbackDocument) // nothing of the rejected change is left on disk
 	}
 	switch errs := fileErrors(plan, last.Sources); {
 	case c.fallback != nil:

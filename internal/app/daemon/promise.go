@@ -26,6 +26,7 @@ func (d *daemon) promise(ctx context.Context, tried *config.Sources, changes []w
 	if !first {
 		next = *was
 	}
+	next.Changed = next.Good.ChangedLinks(tried)
 	if next.Suspect = tried.FileDigest(); revertAfter > 0 {
 		next.Deadline = clock.Now().Add(revertAfter)
 	}

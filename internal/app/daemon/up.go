@@ -18,7 +18,7 @@ func (d *daemon) rereadFor(ctx context.Context, links []string) error {
 	defer c.mu.Unlock()
 	d.Rescan()
 	onDisk, disk := config.Load(d.options.Config)
-	if disk.Digest() == c.running.Digest() || (c.fallback != nil && (c.fallback.Deadline != 0 || c.fallback.Suspect == disk.FileDigest())) {
+	if disk.Digest() == c.running.Digest() || c.pending() {
 		return nil
 	}
 	var stopped error
@@ -31,6 +31,9 @@ func (d *daemon) rereadFor(ctx context.Context, links []string) error {
 	if stopped != nil {
 		return stopped
 	}
+	if c.fallback != nil && c.fallback.covers(taken) {
+		return nil
+	}
 	errs := fileErrors(onDisk, c.running)
 	if !errs.harm(slices.Concat(links, taken)) {
 		if sources == c.running {
@@ -41,7 +44,10 @@ func (d *daemon) rereadFor(ctx context.Context, links []string) error {
 		errs = slices.DeleteFunc(fileErrors(plan, c.running), func(p model.Problem) bool { return slices.Contains(known, p.String()) })
 		if len(errs) == 0 {
 			if c.fallback != nil {
-				c.fallback = nil
+				// The rejected changes of other links may still be on disk, so the next start needs this mix.
+				if c.fallback.Good = sources; !c.fallback.outranks(disk) {
+					c.fallback = nil
+				}
 				d.saveFallback()
 			}
 			d.log.print(client.LevelInfo, "applying the edits of "+strings.Join(taken, ", "))
