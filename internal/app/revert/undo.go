@@ -25,7 +25,7 @@ var (
 	removalOrder = []kernel.ItemKind{kernel.ItemRule, kernel.ItemRoute, kernel.ItemAddress, kernel.ItemLink}
 	restoreOrder = []kernel.ItemKind{
 		kernel.ItemLink, kernel.ItemMaster, kernel.ItemPort, kernel.ItemVLANs, kernel.ItemMAC, kernel.ItemMTU, kernel.ItemAlias,
-		kernel.ItemQueue, kernel.ItemFlags, kernel.ItemState, kernel.ItemAddress, kernel.ItemRoute, kernel.ItemRule,
+		kernel.ItemQueue, kernel.ItemFlags, kernel.ItemSysctl, kernel.ItemState, kernel.ItemAddress, kernel.ItemRoute, kernel.ItemRule,
 	}
 )
 
@@ -166,6 +166,8 @@ func describe(item kernel.Item) string {
 	switch item.Kind {
 	case kernel.ItemLink, kernel.ItemPort, kernel.ItemVLANs:
 		return "the " + string(item.Kind)
+	case kernel.ItemSysctl:
+		return item.Name + "=" + item.Value
 	case kernel.ItemMaster:
 		return "master " + cmp.Or(item.Value, "none")
 	default:

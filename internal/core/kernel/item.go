@@ -21,6 +21,7 @@ const (
 	ItemAlias   ItemKind = "alias"
 	ItemQueue   ItemKind = "queue length"
 	ItemFlags   ItemKind = "flags"
+	ItemSysctl  ItemKind = "sysctl"
 	ItemState   ItemKind = "state"
 	ItemAddress ItemKind = "address"
 	ItemRoute   ItemKind = "route"
@@ -30,9 +31,9 @@ const (
 // ItemKey tells an item from all others. It names links, since one that is made again has another index.
 type ItemKey struct {
 	Kind ItemKind `json:"kind"`
-	// Link is empty for a rule, and for a route that leaves by no link or by several.
+	// Link is empty for a rule, for a sysctl of the whole machine, and for a route that leaves by no link or by several.
 	Link string `json:"link,omitempty"`
-	// Name describes an address, a route or a rule. Digest stands for all that Name leaves out.
+	// Name describes a sysctl, an address, a route or a rule. Digest stands for all that Name leaves out.
 	Name   string `json:"name,omitempty"`
 	Digest string `json:"digest,omitempty"`
 }

@@ -32,8 +32,9 @@ func (v *Inventory) links() (items []kernel.Item, err error) {
 		h, attrs := nl.DeserializeIfInfomsg(body), body[unix.SizeofIfInfomsg:]
 		link := parseLink(h, attrs)
 		items = append(append(items, v.linkItem(link, attrs)), v.settings(link, h.Flags, attrs)...)
+		items = append(items, linkSysctls(link, attrs)...)
 	}
-	return items, err
+	return append(items, machineSysctls()...), err
 }
 
 // linkItem holds only attributes in its Message: the kind and its data. Its one link is its parent, or a veth's peer.

@@ -40,6 +40,8 @@ func (v *Inventory) Put(item kernel.Item) error {
 			return nil
 		}
 		return c.setVLANs(all)
+	case kernel.ItemSysctl:
+		return putSysctl(item)
 	case kernel.ItemMaster:
 		return v.evenIfDown(index, func() error { return c.setLink(index, number(unix.IFLA_MASTER, v.indexes[item.Value])) })
 	default:
