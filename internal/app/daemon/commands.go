@@ -40,10 +40,12 @@ func (d *daemon) configFile() string { return cmp.Or(d.options.Config.File, conf
 // Up implements control.Backend.
 func (d *daemon) Up(ctx context.Context, links []string) error {
 	mark := d.mark(ctx)
-	if err := d.rereadFor(ctx, links); err != nil {
+	err := d.rereadFor(ctx, links)
+	if err != nil && !errors.As(err, new(withheldEdit)) {
 		return err
 	}
-	return d.hold(ctx, mark, links, world.HoldUp)
+	// Without their edits the links still come up: an "ifdown; ifup" over SSH must not end halfway.
+	return errors.Join(d.hold(ctx, mark, links, world.HoldUp), err)
 }
 
 // Down implements control.Backend.

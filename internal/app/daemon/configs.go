@@ -64,6 +64,8 @@ type configs struct {
 	fallback *fallback
 	// generation counts the changes, so that a timer of an earlier one does nothing.
 	generation int
+	// reverts counts the reloads that were taken back, so that one which still waits can tell.
+	reverts atomic.Int32
 	// refused are the errors of a file that is on disk but not in force.
 	refused       faults
 	fromInitramfs bool

@@ -15,21 +15,28 @@ import (
 // Reload implements control.Backend.
 func (d *daemon) Reload(ctx context.Context, dryRun bool, revertAfter time.Duration) ([]world.Difference, error) {
 	mark := d.mark(ctx)
+	c := &d.configs
+	c.mu.Lock()
+	reverts := c.reverts.Load()
 	differences, err := d.reload(ctx, dryRun, revertAfter)
+	c.mu.Unlock()
 	if err != nil || dryRun {
 		return differences, err
 	}
 	// Not under the lock: a hook that hangs must not keep a revert or a confirmation waiting.
-	if err := d.settle(ctx, mark, nil); err != nil {
+	err = d.settle(ctx, mark, nil)
+	if c.reverts.Load() != reverts {
+		return differences, errors.New("the time to confirm ran out before the reload had finished, so it has been reverted; give --revert-after more time")
+	}
+	if err != nil {
 		return differences, err
 	}
 	return differences, d.failuresSince(ctx, mark)
 }
 
+// reload runs under mu.
 func (d *daemon) reload(ctx context.Context, dryRun bool, revertAfter time.Duration) (differences []world.Difference, err error) {
 	c := &d.configs
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	plan, sources := config.Load(d.options.Config)
 	if errs := fileErrors(plan, c.running); len(errs) > 0 {
 		if !dryRun && sources.Digest() != c.running.Digest() {
@@ -80,6 +87,7 @@ func (d *daemon) revert() {
 	if back == nil || back.Deadline == 0 {
 		return
 	}
+	d.configs.reverts.Add(1)
 	d.log.print(client.LevelWarning, "the reload was not confirmed in time; going back to the configuration before it")
 	if back.Deadline = 0; back.Suspect == back.Good.FileDigest() {
 		d.configs.fallback = nil
@@ -94,7 +102,10 @@ func (d *daemon) reloadOnSignal() {
 	for {
 		select {
 		case <-d.options.Reloads:
-			if _, err := d.reload(d.ctx, false, 0); err != nil && !errors.As(err, new(refusal)) {
+			d.configs.mu.Lock()
+			_, err := d.reload(d.ctx, false, 0)
+			d.configs.mu.Unlock()
+			if err != nil && !errors.As(err, new(refusal)) {
 				d.log.print(client.LevelError, err.Error())
 			}
 		case <-d.ctx.Done():

@@ -10,6 +10,20 @@ import (
 	"github.com/netup/netup/internal/core/model"
 )
 
+// withheldEdit says that links come up without their edits, because of a reload that was not confirmed.
+type withheldEdit struct {
+	links   []string
+	pending bool
+}
+
+func (w withheldEdit) Error() string {
+	why := `the last reload was reverted; mend the file and run "netup reload"`
+	if w.pending {
+		why = `a reload is waiting for confirmation; run "netup reload" to try them too`
+	}
+	return "the edits of " + strings.Join(w.links, ", ") + " were not applied, because " + why
+}
+
 // rereadFor gives "netup up" the edits of those links, as ifup would read them, and of what they need.
 // All other edits stay on disk.
 func (d *daemon) rereadFor(ctx context.Context, links []string) error {
@@ -18,7 +32,7 @@ func (d *daemon) rereadFor(ctx context.Context, links []string) error {
 	defer c.mu.Unlock()
 	d.Rescan()
 	onDisk, disk := config.Load(d.options.Config)
-	if disk.Digest() == c.running.Digest() || c.pending() {
+	if disk.Digest() == c.running.Digest() {
 		return nil
 	}
 	var stopped error
@@ -31,8 +45,11 @@ func (d *daemon) rereadFor(ctx context.Context, links []string) error {
 	if stopped != nil {
 		return stopped
 	}
-	if c.fallback != nil && c.fallback.covers(taken) {
-		return nil
+	if c.pending() || (c.fallback != nil && c.fallback.covers(taken)) {
+		if sources == c.running || sources.FilesMeanTheSame(c.running) {
+			return nil
+		}
+		return withheldEdit{taken, c.pending()}
 	}
 	errs := fileErrors(onDisk, c.running)
 	if !errs.harm(slices.Concat(links, taken)) {
