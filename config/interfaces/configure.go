@@ -40,6 +40,8 @@ type section struct {
 	stateless bool
 	// leftover is set when the stanza's addresses are ignored, because the link has become a member.
 	leftover bool
+	// addressless is nil until it is needed, and then spares a long stanza a search for each option.
+	addressless *bool
 }
 
 func (r *reader) configureLink(d *draft) {

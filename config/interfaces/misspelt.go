@@ -8,12 +8,27 @@ import (
 	"github.com/netup/netup/internal/core/value"
 )
 
+// abbreviations are too far from their options to count as slips, but other tools use them, so they get typed.
+var abbreviations = map[string]string{
+	"addr": "address", "ip": "address", "ipaddr": "address", "ip-addr": "address", "ip-address": "address", "ipaddress": "address",
+	"gw": "gateway", "gate": "gateway", "default-gw": "gateway", "default-gateway": "gateway", "gateway4": "gateway", "gateway6": "gateway",
+	"mask": "netmask", "subnet-mask": "netmask",
+}
+
 // unknownOption tells a slip of the pen from an option that is meant for a script.
 func (s *section) unknownOption(o model.Option) {
 	meant, searched := s.nearMisses[o.Name]
 	if !searched && len(s.nearMisses) < 2*maxProblems {
 		meant = value.NearMiss(o.Name, s.grammar.names...)
 		s.nearMisses[o.Name] = meant
+	}
+	if full := abbreviations[strings.ReplaceAll(strings.ToLower(o.Name), "_", "-")]; full != "" {
+		meant = full
+	}
+	if meant == "" && s.lacksAddress() && !s.readByCommand(o.Name) {
+		s.errorOnAll(o.Pos, []string{s.link.Name}, "unknown option %s in a static stanza with no address; write \"address\", or make the stanza manual", value.Quote(o.Name))
+		s.lost[s.ipFamily()] = true
+		return
 	}
 	if meant == "" || s.readByCommand(o.Name) {
 		s.warn(o.Pos, "unknown option %s: netup only passes it to hooks%s", value.Quote(o.Name), s.hint(model.Warning, o.Name, s.grammar.names))
@@ -27,6 +42,17 @@ func (s *section) unknownOption(o model.Option) {
 	if meant == "address" {
 		s.lost[familyOfText(o.Value)] = true
 	}
+}
+
+// lacksAddress reports whether a static stanza has no address line, so that an unknown option may be meant as one.
+func (s *section) lacksAddress() bool {
+	if s.addressless == nil {
+		s.addressless = new(s.method == static && !slices.ContainsFunc(s.use.options, func(o model.Option) bool {
+			known, ok := lookUp(o.Name)
+			return ok && known.name == "address"
+		}))
+	}
+	return *s.addressless && !s.leftover && !s.lost[s.ipFamily()]
 }
 
 // readByCommand reports whether one of the link's commands names the option's variable.
