@@ -17,7 +17,11 @@ import (
 // foresee returns what a plan would change, and what the admin should know first. The caller holds mu.
 func (d *daemon) foresee(ctx context.Context, plan *kind.Plan) (changes, warnings []world.Difference, err error) {
 	var links []kernel.Link
-	if err := d.do(ctx, func() { changes, links = d.engine.DryRun(clock.Now(), plan), d.engine.Links() }); err != nil {
+	var nextHops map[int][]uint32
+	if err := d.do(ctx, func() {
+		changes, links = d.engine.DryRun(clock.Now(), plan), d.engine.Links()
+		nextHops, _ = d.NextHopObjects() // A kernel before 5.3 refuses the question, and has none.
+	}); err != nil {
 		return nil, nil, err
 	}
 	for _, c := range changes {
@@ -26,7 +30,18 @@ func (d *daemon) foresee(ctx context.Context, plan *kind.Plan) (changes, warning
 		}
 	}
 	changes = slices.DeleteFunc(changes, func(c world.Difference) bool { return c.Warning })
-	return changes, append(warnings, d.warnings(plan, links, changes)...), nil
+	return changes, slices.Concat(warnings, d.warnings(plan, links, changes), nextHopsAtRisk(nextHops, links, changes)), nil
+}
+
+// nextHopsAtRisk names the next-hop objects on links that are interrupted. The kernel drops them when their link goes down.
+func nextHopsAtRisk(ids map[int][]uint32, links []kernel.Link, changes []world.Difference) (found []world.Difference) {
+	for _, l := range links {
+		if len(ids[l.Index]) > 0 && slices.ContainsFunc(changes, func(c world.Difference) bool { return c.Link == l.Name && c.Interrupts }) {
+			text := fmt.Sprintf("if the link goes down, a revert cannot put back its next-hop objects %d or the routes over them", ids[l.Index])
+			found = append(found, world.Difference{Link: l.Name, Text: text, Warning: true})
+		}
+	}
+	return found
 }
 
 func (d *daemon) warnings(plan *kind.Plan, links []kernel.Link, changes []world.Difference) (found []world.Difference) {

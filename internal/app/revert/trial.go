@@ -63,12 +63,14 @@ type Trial struct {
 	acting      []Actor
 	// remade are the items that Undo has removed in order to put them back as they were.
 	remade map[kernel.ItemKey]bool
+	// appended are the rules that the trial or its undoing has added, each behind all others of its priority.
+	appended map[kernel.ItemKey]bool
 }
 
 // New returns a trial that goes on from a journal, which is empty at its start.
 func New(k Kernel, s Snapshot, j Journal) *Trial {
 	t := &Trial{kernel: k, snapshot: s, first: byKey(s.Items), last: byKey(s.Items), entries: map[kernel.ItemKey]Entry{}, acting: j.Acting}
-	t.remade = map[kernel.ItemKey]bool{}
+	t.remade, t.appended = map[kernel.ItemKey]bool{}, map[kernel.ItemKey]bool{}
 	for _, e := range j.Entries {
 		if t.entries[e.Key], t.last[e.Key] = e, e.Is; e.Is == nil {
 			delete(t.last, e.Key)
@@ -123,6 +125,9 @@ func (t *Trial) Turn(next []Actor) error {
 func (t *Trial) note(key kernel.ItemKey, before, after *kernel.Item) {
 	if same(before, after) {
 		return
+	}
+	if key.Kind == kernel.ItemRule {
+		t.appended[key] = len(t.acting) > 0
 	}
 	e := Entry{Key: key, Is: after.Clone(), By: t.acting}
 	if earlier := t.entries[key]; len(e.By) > 0 && len(earlier.By) > 0 {

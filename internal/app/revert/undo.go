@@ -75,7 +75,7 @@ func (u *undoing) pass() error {
 	for _, kind := range restoreOrder {
 		err = cmp.Or(err, u.stage(kind, u.restore))
 	}
-	return err
+	return cmp.Or(err, u.reorderRules())
 }
 
 // stage acts on the due entries of one kind, in the kernel's order, and then looks at what has come of it.
