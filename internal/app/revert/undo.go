@@ -25,7 +25,7 @@ var (
 	removalOrder = []kernel.ItemKind{kernel.ItemRule, kernel.ItemRoute, kernel.ItemAddress, kernel.ItemLink}
 	restoreOrder = []kernel.ItemKind{
 		kernel.ItemLink, kernel.ItemMaster, kernel.ItemPort, kernel.ItemVLANs, kernel.ItemMAC, kernel.ItemMTU, kernel.ItemAlias,
-		kernel.ItemQueue, kernel.ItemFlags, kernel.ItemState, kernel.ItemAddress, kernel.ItemRoute, kernel.ItemRule,
+		kernel.ItemQueue, kernel.ItemFlags, kernel.ItemSysctl, kernel.ItemState, kernel.ItemAddress, kernel.ItemRoute, kernel.ItemRule,
 	}
 )
 
@@ -75,7 +75,7 @@ func (u *undoing) pass() error {
 	for _, kind := range restoreOrder {
 		err = cmp.Or(err, u.stage(kind, u.restore))
 	}
-	return err
+	return cmp.Or(err, u.reorderRules())
 }
 
 // stage acts on the due entries of one kind, in the kernel's order, and then looks at what has come of it.
@@ -166,6 +166,8 @@ func describe(item kernel.Item) string {
 	switch item.Kind {
 	case kernel.ItemLink, kernel.ItemPort, kernel.ItemVLANs:
 		return "the " + string(item.Kind)
+	case kernel.ItemSysctl:
+		return item.Name + "=" + item.Value
 	case kernel.ItemMaster:
 		return "master " + cmp.Or(item.Value, "none")
 	default:
