@@ -35,7 +35,7 @@ iface w
 				{Phase: model.PreUp, Text: "3"}, {Phase: model.PreDown, Text: "4"}, {Phase: model.PreDown, Text: "5"}, {Phase: model.PostDown, Text: "6"},
 			},
 		},
-		{Iface: "a:1", Logical: "a:1", Family: "inet", Method: "static", NoScripts: true, Options: model.Options{{Name: "address", Value: "192.0.2.1/24"}}},
+		{Iface: "a:1", Logical: "a:1", Family: "inet", Method: "static", NoScripts: true, Follows: "a", Options: model.Options{{Name: "address", Value: "192.0.2.1/24"}}},
 		{Logical: "w", Family: "inet", Method: "dhcp", Class: "auto", Awaits: model.AwaitsDHCP4, Options: model.Options{{Name: "use", Value: "dhcp"}}},
 	}
 	if diff := cmp.Diff(want, append(c.Links[0].Ifupdown.Stanzas, c.Links[1].Ifupdown.Stanzas...), cmpopts.IgnoreTypes(model.Pos{})); diff != "" {
