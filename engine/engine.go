@@ -139,6 +139,7 @@ func (e *Engine) Configure(now clock.Instant, plan *kind.Plan) {
 	e.now, e.plan, e.ranks = now, plan, ip.NewRanks(plan.Links)
 	e.roles.Configure(plan, e.records.Holds())
 	e.rule.Configure(online.Plan{Templates: e.roles.Templates(), Awaited: plan.Awaited, SecondFamily: plan.Boot.SecondFamily})
+	e.policy.Configure(plan.Links)
 	e.publisher.PlanChanged()
 	e.followRoles()
 	e.lineUp()

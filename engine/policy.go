@@ -21,6 +21,7 @@ func (e *Engine) syncPolicy(n *node, up bool) bool {
 	e.apply(n, e.policy.Add(&n.policy, f), nil)
 	e.apply(n, e.policy.Remove(&n.policy, f), nil)
 	left := e.policy.Remove(&n.policy, f)
+	e.apply(n, e.policy.Arrange(&n.policy, f), nil)
 	follow(e.holders, n, !n.policy.Empty())
 	return len(left.Steps) == 0
 }

@@ -78,7 +78,7 @@ type Stage func(*State, Facts) part.Result
 // that moves is never missing.
 var Sync = []Stage{
 	(*State).displaceAddresses, (*State).addAddresses, (*State).dropAddresses, (*State).promoteFirst,
-	(*State).restoreSubnets, (*State).addRoutes, (*State).dropRoutes, (*State).syncDetours,
+	(*State).restoreSubnets, (*State).addRoutes, (*State).dropRoutes, (*State).arrangeRoutes, (*State).syncDetours,
 }
 
 // Clear lists the stages that remove all that netup owns.

@@ -28,7 +28,11 @@ type Facts struct {
 }
 
 // Book counts the holders of each entry. Its zero value is ready for use.
-type Book struct{ holders map[entry]int }
+type Book struct {
+	holders map[entry]int
+	// peers are the plan's rules of each priority, in the file's order.
+	peers map[level][]rule
+}
 
 // Holder belongs to one role.
 type Holder struct {

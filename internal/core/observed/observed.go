@@ -184,7 +184,7 @@ func (s *State) Apply(event kernel.Event) {
 	case kernel.RouteGone:
 		s.routeGone(ev.Route)
 	case kernel.RuleSeen:
-		s.policy.rules[ev.Rule] = true
+		s.policy.ruleSeen(ev.Rule)
 	case kernel.RuleGone:
 		s.policy.ruleGone(ev.Rule)
 	case kernel.NeighbourChanged:

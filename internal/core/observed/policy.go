@@ -11,8 +11,10 @@ import (
 
 // Policy is the routing that hangs on no link: the rules, and the routes that drop packets.
 type Policy struct {
-	rules map[kernel.Rule]bool
-	drops map[kernel.Route]bool
+	// rules holds the number of each one's arrival, since the kernel puts a rule behind those of its priority.
+	rules    map[kernel.Rule]int
+	arrivals int
+	drops    map[kernel.Route]bool
 	// Losses counts the events that may have taken one of them away.
 	Losses int
 }
@@ -21,18 +23,18 @@ type Policy struct {
 func (s *State) Policy() *Policy { return &s.policy }
 
 // HasRule reports whether exactly that rule is there.
-func (p *Policy) HasRule(r kernel.Rule) bool { return p.rules[r] }
+func (p *Policy) HasRule(r kernel.Rule) bool { return p.rules[r] != 0 }
+
+// Precedes reports whether the kernel asks a before b. Both are there, with one family and priority.
+func (p *Policy) Precedes(a, b kernel.Rule) bool { return p.rules[a] < p.rules[b] }
 
 // HasDrop reports whether exactly that blackhole, unreachable or prohibit route is there.
 func (p *Policy) HasDrop(r kernel.Route) bool { return p.drops[r] }
 
-// Rules returns all rules, by family and priority.
+// Rules returns all rules, by family and then in the kernel's order.
 func (p *Policy) Rules() []kernel.Rule {
 	return list.Sorted(maps.Keys(p.rules), func(a, b kernel.Rule) int {
-		if order := cmp.Or(cmp.Compare(a.Family, b.Family), cmp.Compare(a.Priority, b.Priority)); order != 0 {
-			return order
-		}
-		return cmp.Compare(a.String(), b.String())
+		return cmp.Or(cmp.Compare(a.Family, b.Family), cmp.Compare(a.Priority, b.Priority), cmp.Compare(p.rules[a], p.rules[b]))
 	})
 }
 
@@ -44,8 +46,15 @@ func (p *Policy) Drops() []kernel.Route {
 }
 
 func (p *Policy) reset() {
-	p.rules, p.drops = map[kernel.Rule]bool{}, map[kernel.Route]bool{}
+	p.rules, p.drops = map[kernel.Rule]int{}, map[kernel.Route]bool{}
 	p.Losses++
+}
+
+func (p *Policy) ruleSeen(r kernel.Rule) {
+	if !p.HasRule(r) {
+		p.arrivals++
+		p.rules[r] = p.arrivals
+	}
 }
 
 func (p *Policy) ruleGone(r kernel.Rule) {
