@@ -6,7 +6,6 @@ import (
 
 	"github.com/netup/netup/engine/internal/mtu"
 	"github.com/netup/netup/engine/internal/part"
-	"github.com/netup/netup/engine/internal/rename"
 	"github.com/netup/netup/engine/internal/roles"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/observed"
@@ -33,6 +32,7 @@ func (e *Engine) assign(index int) {
 		d = nil
 	}
 	if l == nil {
+		e.storeNames(e.names.Prune(e.seen)...)
 		e.renames.Forget(index)
 		e.outbox.Forget(index)
 		delete(e.appeared, index)
@@ -44,7 +44,11 @@ func (e *Engine) assign(index int) {
 	if d != nil {
 		info, known = d.info, roles.Device{Joined: d.claim.Joined(), Wireless: d.info.Wireless}
 	}
-	fit, name := e.roles.Fit(e.seen, l, known), rename.Wanted(e.plan.Renames, e.seen, l)
+	fit, name := e.roles.Fit(e.seen, l, known), e.names.Wanted(e.plan.Renames, e.seen, l)
+	if e.names.Gave(l) && d != nil && d.node != nil && d.node.Pinned {
+		name = "" // a rename would take the root file system's link down
+	}
+	vacating := name != "" && d.vacating()
 	if name != "" || fit.ClaimsHardware() {
 		if !e.udevDone(l, &info) {
 			fit, name = roles.Unmanaged(), ""
@@ -53,7 +57,7 @@ func (e *Engine) assign(index int) {
 		}
 	}
 	switch {
-	case name == "":
+	case name == "" || vacating:
 		e.renames.Forget(index)
 	case e.rename(l, name):
 		e.assign(index)
@@ -79,8 +83,14 @@ func (e *Engine) assign(index int) {
 	if displaced := e.roles.Bind(l, fit, e.records.Holds()); displaced != 0 {
 		e.touched.push(displaced)
 	}
-	e.followRoles()
+	if e.followRoles(); vacating && !d.vacating() {
+		e.touched.push(index)
+	}
 }
+
+// vacating reports whether the device, which may be nil, is still being cleared of a role that the plan has
+// dropped. A rename waits for that, since the role's down hooks use the old name.
+func (d *device) vacating() bool { return d != nil && d.node != nil && d.node.Retired && d.node.busy() }
 
 // udevDone reports whether udev has finished with a link. One that is up is past renaming.
 func (e *Engine) udevDone(l *observed.Link, info *world.Device) bool {
@@ -113,12 +123,23 @@ func (e *Engine) rename(l *observed.Link, name string) bool {
 		return false
 	}
 	from, occupant := l.Name, e.seen.Named(name)
-	changes, err := rename.Changes(e.plan.Renames, e.seen, l, name, occupant != nil && e.devices[occupant.Index] != nil)
+	changes, err := e.names.Changes(e.plan.Renames, e.seen, l, name, occupant != nil && e.devices[occupant.Index] != nil)
 	if err == nil {
 		if c, ok := changes[0].(kernel.Rename); ok {
 			e.renames.Forget(c.Index) // an occupant that makes way may try again at once
 		}
-		_, err = e.make(from, part.Step{Changes: changes})
+		var made int
+		made, err = e.make(from, part.Step{Changes: changes})
+		for _, change := range changes[:made] {
+			if c, ok := change.(kernel.Rename); ok {
+				was := from
+				if c.Index != l.Index {
+					was = name // the occupant has made way
+				}
+				e.names.Note(c.Index, was, c.Name)
+				e.storeNames(c.Name, was)
+			}
+		}
 	}
 	if err == nil {
 		e.say(status.LevelInfo, name, "renamed from "+from)
@@ -128,6 +149,12 @@ func (e *Engine) rename(l *observed.Link, name string) bool {
 		e.say(status.LevelWarning, from, problem)
 	}
 	return false
+}
+
+func (e *Engine) storeNames(names ...string) {
+	for _, name := range names {
+		e.store(e.records.Get(name))
+	}
 }
 
 // release lets go of a link that is gone, or that netup has nothing to do with any more.

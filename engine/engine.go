@@ -55,6 +55,7 @@ type Engine struct {
 	ranks         ip.Ranks
 	policy        policy.Book
 	renames       rename.Pending
+	names         rename.Names
 	gateways      health.Board
 	routers       detour.Routers
 	conflictTurns conflict.Turns
@@ -113,6 +114,7 @@ func New(w world.World, start world.Start) *Engine {
 		start:     start,
 		roles:     roles.New(),
 		records:   records.New(start.Records),
+		names:     rename.NamesIn(start.Records),
 		rule:      online.New(start.History, start.Resumed),
 		nodes:     map[part.ID]*node{},
 		devices:   map[int]*device{},

@@ -51,6 +51,8 @@ func (e *Engine) save(n *node) {
 }
 
 func (e *Engine) store(r world.Record) {
+	// The NIC keeps its name when its role goes, so no caller may wipe this field.
+	r.Renamed = e.names[r.Name]
 	if e.records.Put(r) {
 		e.world.Save(e.records.Get(r.Name))
 	}

@@ -14,34 +14,42 @@ import (
 	"github.com/netup/netup/internal/core/observed"
 )
 
-// Wanted returns the name that a link should get, or "" if it keeps its own.
-func Wanted(rules []model.Rename, seen *observed.State, l *observed.Link) string {
+// Wanted returns the name that a link should get, or "" if it keeps its own. One that no rule wants any more gets its original name back.
+func (n Names) Wanted(rules []model.Rename, seen *observed.State, l *observed.Link) string {
 	for _, r := range rules {
 		// A link that has a rule's name is done, or two rules that swap names would never rest.
-		if r.To == l.Name && (r.From.MAC == "" || l.Matches(r.From)) {
+		if r.To == l.Name && ((r.From.MAC == "" && !n.Gave(l)) || n.matches(r.From, l)) {
 			return ""
 		}
 	}
 	for _, r := range rules {
 		// A pattern that wants the Nth match would go on to the next once the first has its new name.
-		if !l.Loopback && seen.Picks(r.From, l) && (r.From.MAC != "" || r.From.Nth == 0 || seen.Named(r.To) == nil) {
+		if !l.Loopback && n.picks(r.From, seen, l) && (r.From.MAC != "" || r.From.Nth == 0 || seen.Named(r.To) == nil || n.leaves(r, seen.Named(r.To))) {
 			return r.To
 		}
 	}
+	if n.Gave(l) {
+		return n[l.Name].From
+	}
 	return ""
+}
+
+// leaves reports whether the link that has the rule's name got it from an earlier rule, and so will give it up.
+func (n Names) leaves(r model.Rename, occupant *observed.Link) bool {
+	return n.Gave(occupant) && !n.matches(r.From, occupant)
 }
 
 var errInUse = errors.New("it is in use; take it down first")
 
 // Changes returns what gives the link its name. occupantManaged says that netup uses the link that has that name now.
-func Changes(rules []model.Rename, seen *observed.State, l *observed.Link, name string, occupantManaged bool) ([]kernel.Change, error) {
+func (n Names) Changes(rules []model.Rename, seen *observed.State, l *observed.Link, name string, occupantManaged bool) ([]kernel.Change, error) {
 	if l.Up && (l.Master != 0 || slices.ContainsFunc(l.Addrs, func(a kernel.Addr) bool { return !a.Prefix.Addr().IsLinkLocalUnicast() })) {
 		return nil, errInUse
 	}
 	var changes []kernel.Change
 	occupant := seen.Named(name)
-	if occupant != nil && !occupant.Up && !occupantManaged && Wanted(rules, seen, occupant) != "" &&
-		slices.ContainsFunc(rules, func(r model.Rename) bool { return r.From.MAC != "" && occupant.Matches(r.From) }) {
+	if occupant != nil && !occupant.Up && !occupantManaged && n.Wanted(rules, seen, occupant) != "" &&
+		(n.Gave(occupant) || slices.ContainsFunc(rules, func(r model.Rename) bool { return r.From.MAC != "" && occupant.Matches(r.From) })) {
 		// NICs whose names are to be swapped need a third name on the way.
 		changes = append(changes, kernel.Rename{Index: occupant.Index, Name: fmt.Sprint("rename", occupant.Index)})
 	} else if l.Up && occupant == nil {

@@ -28,7 +28,7 @@ func TestWanted(t *testing.T) {
 		"the first match":             {[]model.Rename{{From: model.Match{Name: "eth*", Nth: 1}, To: "wan"}}, "wan"},
 		"the first match was renamed": {[]model.Rename{{From: model.Match{Name: "eth*", Nth: 1}, To: "lan"}}, ""},
 	} {
-		parttest.Equal(t, name, rename.Wanted(c.rules, seen, seen.Link(2)), c.want)
+		parttest.Equal(t, name, rename.Names{}.Wanted(c.rules, seen, seen.Link(2)), c.want)
 	}
 }
 
@@ -48,7 +48,7 @@ func TestChanges(t *testing.T) {
 		"a swap needs a third name":  {parttest.Link(down), "eth1", false, []kernel.Change{kernel.Rename{Index: 3, Name: "rename3"}, toEth1}},
 		"a managed occupant is left": {parttest.Link(down), "eth1", true, []kernel.Change{toEth1}},
 	} {
-		got, err := rename.Changes(swap, parttest.Seen(c.link.Link, parttest.NIC(3, "eth1")), c.link, c.to, c.occupantManaged)
+		got, err := rename.Names{}.Changes(swap, parttest.Seen(c.link.Link, parttest.NIC(3, "eth1")), c.link, c.to, c.occupantManaged)
 		parttest.Equal(t, name, got, c.want)
 		parttest.Equal(t, name+": refused", err != nil, c.want == nil)
 	}

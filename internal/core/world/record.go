@@ -30,6 +30,8 @@ type Record struct {
 	// GivenMAC is the address that an option gave the device, and OriginalMAC the one to go back to without that option.
 	GivenMAC    model.MAC `json:"given_mac,omitzero"`
 	OriginalMAC model.MAC `json:"original_mac,omitzero"`
+	// Renamed is set when netup gave a NIC this name.
+	Renamed Renamed `json:"renamed,omitzero"`
 	// Routers is what was learnt from router advertisements on that device.
 	Routers *proto.Lease `json:"routers,omitempty"`
 	// Hooks are the digests of the hooks that have been started.
@@ -53,6 +55,12 @@ type Record struct {
 	Inherited bool `json:"inherited,omitempty"`
 }
 
+// Renamed says which NIC netup has renamed, and the name that it had before.
+type Renamed struct {
+	Index int    `json:"index"`
+	From  string `json:"from"`
+}
+
 // Hold is what "netup up" or "netup down" last asked for.
 type Hold string
 
@@ -65,7 +73,7 @@ const (
 
 // Empty reports whether there is nothing to remember.
 func (r Record) Empty() bool {
-	return r.DHCP4 == nil && r.DHCP6 == nil && r.Routers == nil && r.MAC.IsZero() && r.GivenMAC.IsZero() && r.Hold == HoldNone && len(r.Hooks) == 0 && len(r.Dropped) == 0 && !r.Inherited && !r.Clearing
+	return r.DHCP4 == nil && r.DHCP6 == nil && r.Routers == nil && r.MAC.IsZero() && r.GivenMAC.IsZero() && r.Hold == HoldNone && len(r.Hooks) == 0 && len(r.Dropped) == 0 && !r.Inherited && !r.Clearing && r.Renamed == Renamed{}
 }
 
 // Lasting returns the part that outlasts a reboot.
