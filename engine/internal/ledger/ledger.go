@@ -153,7 +153,7 @@ func (l *Ledger) forgetEffects(up entry) {
 	var routes []model.Route
 	var by []string
 	for i, digest := range l.leftBy {
-		if digest != "" && digest != up.digest {
+		if digest != "" && digest != strings.TrimSuffix(up.digest, outdated) {
 			routes, by = append(routes, l.leftOut[i]), append(by, digest)
 		}
 	}
@@ -228,7 +228,7 @@ func (l *Ledger) Save(r *world.Record) {
 func (l *Ledger) Adopt(r world.Record, link *observed.Link, inherited bool, missing []model.Route) {
 	entered := listOf(l.entries).has
 	for _, en := range l.listed.entries {
-		if (inherited || slices.Contains(r.Hooks, en.digest)) && !entered[en.digest] {
+		if (inherited || slices.Contains(r.Hooks, en.digest)) && !entered[en.digest] && !entered[en.digest+outdated] {
 			l.entries = append(l.entries, en)
 			l.wentUp = l.wentUp || en.Phase == model.PostUp
 		}

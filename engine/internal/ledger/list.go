@@ -73,4 +73,5 @@ func (l *Ledger) List(stanzas []*model.Stanza, scripts Scripts) {
 		}
 	}
 	l.listed = listOf(all)
+	l.outdate()
 }
