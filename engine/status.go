@@ -69,7 +69,7 @@ func (e *Engine) linkStatus(n *node, machine online.Machine) status.Link {
 }
 
 func (e *Engine) notes(n *node, j online.Judgement) []string {
-	notes := slices.Clone(n.notes)
+	notes := slices.Concat(n.notes, e.shadowNotes(n))
 	for _, f := range n.hooks.Failures() {
 		notes = append(notes, e.publicFailure(n, f))
 	}
