@@ -55,6 +55,7 @@ type Engine struct {
 	ranks         ip.Ranks
 	policy        policy.Book
 	renames       rename.Pending
+	names         rename.Names
 	gateways      health.Board
 	routers       detour.Routers
 	conflictTurns conflict.Turns
@@ -113,6 +114,7 @@ func New(w world.World, start world.Start) *Engine {
 		start:     start,
 		roles:     roles.New(),
 		records:   records.New(start.Records),
+		names:     rename.NamesIn(start.Records),
 		rule:      online.New(start.History, start.Resumed),
 		nodes:     map[part.ID]*node{},
 		devices:   map[int]*device{},
@@ -139,6 +141,7 @@ func (e *Engine) Configure(now clock.Instant, plan *kind.Plan) {
 	e.now, e.plan, e.ranks = now, plan, ip.NewRanks(plan.Links)
 	e.roles.Configure(plan, e.records.Holds())
 	e.rule.Configure(online.Plan{Templates: e.roles.Templates(), Awaited: plan.Awaited, SecondFamily: plan.Boot.SecondFamily})
+	e.policy.Configure(plan.Links)
 	e.publisher.PlanChanged()
 	e.followRoles()
 	e.lineUp()
