@@ -24,9 +24,9 @@ func (s *State) Adopt(f Facts, record world.Record) (static bool) {
 		}
 	}
 	for _, a := range append(staticAddrs(f), leasedAddrs(l.Index, f.Leases.DHCP4, f.Leases.DHCP6, &former)...) {
-		if _, present := l.Addr(a.Addr); present && !slices.ContainsFunc(s.addrs, a.sameShape) {
+		if have, present := l.Addr(a.Addr); present && !slices.ContainsFunc(s.addrs, a.sameShape) {
 			// Another client may have left the address without its lifetime, so that is set again.
-			a.lease.Preferred, a.seen = 0, true
+			a.lease.Preferred, a.seen, a.early = 0, true, have.Tentative
 			s.addrs, static = append(s.addrs, a), static || !a.leased()
 		}
 	}

@@ -298,3 +298,19 @@ func TestADetourNeedsItsSource(t *testing.T) {
 	l.Detours = []kernel.Route{{Index: 2, To: netip.MustParsePrefix("192.0.2.0/25"), Source: netip.MustParseAddr("192.0.2.10"), Protocol: kernel.ProtocolDetour}}
 	parttest.Equal(t, "steps", l.run(ip.Sync), "")
 }
+
+// The kernel takes no packet for an optimistic address that was added before carrier came.
+func TestAnAdoptedAddressThatIsStillTentativeIsAddedAgain(t *testing.T) {
+	l := configured(&model.Link{Addresses: []model.Address{{Prefix: netip.MustParsePrefix("2001:db8::9/64")}}})
+	nic := l.Link.Link
+	nic.IPv6 = true
+	l.seen.Apply(kernel.LinkSeen{Link: nic})
+	l.seen.Apply(kernel.AddrSeen{Addr: kernel.Addr{
+		Index: 2, Prefix: l.Config.Addresses[0].Prefix, Valid: kernel.Forever, Preferred: kernel.Forever, Tentative: true, Optimistic: true,
+	}})
+	l.Adopt(l.Facts, world.Record{})
+	if steps := l.run(ip.Sync); !strings.Contains(steps, "add address 2001:db8::9/64") {
+		t.Errorf("the steps are %q", steps)
+	}
+	parttest.Equal(t, "afterwards", l.run(ip.Sync), "")
+}
