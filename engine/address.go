@@ -55,7 +55,7 @@ func (e *Engine) ipFacts(n *node) ip.Facts {
 		Detours: e.ways.detours[d.Index], Rivals: e.ways.rivals[d.Index],
 		Elsewhere: [2]part.Standing{e.gateways.Elsewhere(n.ID, model.IPv4), e.gateways.Elsewhere(n.ID, model.IPv6)},
 	}
-	if e.rule.Past().OnlineAt == 0 || f.Leases.DHCP4 == nil || !d.ip.MayRerank() || !d.HasDefault() {
+	if !e.rule.WasOnline() || f.Leases.DHCP4 == nil || !d.ip.MayRerank() || !d.HasDefault() {
 		return f
 	}
 	for _, r := range e.seen.Preferred(model.IPv4) {

@@ -27,7 +27,7 @@ func (e *Engine) planDetours() map[int][]kernel.Route {
 		}
 	}
 	detours := map[int][]kernel.Route{}
-	if r, needed := e.routers.Plan(ways, existing, e.rule.Past().OnlineAt != 0); needed {
+	if r, needed := e.routers.Plan(ways, existing, e.rule.WasOnline()); needed {
 		detours[r.Index] = []kernel.Route{r}
 	}
 	for _, subnet := range e.seen.SharedSubnets() {

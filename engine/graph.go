@@ -70,7 +70,9 @@ func (e *Engine) detach(n *node) {
 
 // reactivate follows a change of the plan or of a hold. Every link gets a fresh try.
 func (e *Engine) reactivate() {
-	e.rule.Changed()
+	if e.running {
+		e.rule.Changed()
+	}
 	e.roles.Activate(e.records.Holds())
 	e.followRoles()
 	waiting := e.dirty.items

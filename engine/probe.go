@@ -47,6 +47,9 @@ func (e *Engine) healthFacts(n *node) health.Facts {
 			return
 		}
 		inUse := slices.Contains(demands, addr)
+		if inUse && !e.rule.Online() {
+			ways = max(ways, 2) // a machine that waits is not idle, and another server's lease may be a second way
+		}
 		t := health.Target{Addr: addr, Interval: health.Interval(n.Config.CheckInterval, ways, inUse)}
 		if inUse || e.awaited(n) {
 			t.ProofFrom = e.rule.ProofFrom()

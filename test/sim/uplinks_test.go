@@ -122,6 +122,23 @@ func TestARouteThatWentIsAnOutage(t *testing.T) {
 	}
 }
 
+func TestAnOutageOutlastsARestart(t *testing.T) {
+	tr := newTrial(t, with(FileOf(on(0, "eth0", IP{V4: Static, Host: 10})), "up gateway 198.18.0.1"), port{})
+	tr.onlineBetween(0, atOnce)
+	k := tr.kernel
+	k.delRoute(k.defaults(model.IPv4, nil)[0])
+	tr.act(Action{Verb: Restart})
+	tr.advance(second, nil)
+	tr.onlineBetween(never, never)
+}
+
+func TestAGatewayIsFollowedWhileTheMachineWaits(t *testing.T) {
+	tr := newTrial(t, FileOf(on(0, "eth0", static), on(1, "eth1", static)), port{}, port{NIC: NIC{Uncabled: true}})
+	tr.advance(5*second, nil)
+	tr.act(Action{Verb: KillGateway})
+	tr.within(failoverLimit, "the loss to show", func() bool { return !tr.status().Links["eth0"].Gateways[0].Answered })
+}
+
 func TestARestartWaitsForARunningHooksRoute(t *testing.T) {
 	tr := newTrial(t, with(FileOf(on(0, "eth0", IP{V4: Static, Host: 10})), "up sleep 8\nup gateway 198.18.0.1"), port{})
 	tr.advance(2*second, nil)

@@ -72,7 +72,7 @@ const (
 // New returns a rule that knows no link. resumed says that the last daemon was online with this very configuration.
 func New(past world.History, resumed bool) *Rule {
 	r := &Rule{links: map[part.ID]*judged{}, byDevice: map[int]*judged{}, resuming: resumed, onlineAt: past.OnlineAt, decidedBy: past.DecidedBy}
-	r.lastRoute.label = past.RoutedBy
+	r.lastRoute = lastRoute{label: past.RoutedBy, resumed: resumed}
 	for g := range r.groups {
 		r.groups[g] = map[*judged]bool{}
 	}
@@ -167,7 +167,7 @@ func (r *Rule) Decide(m Machine) (wake clock.Instant) {
 	r.followRoutes(m)
 	wasOnline, by := r.online, r.wayOut(m, r.leaves)
 	if r.routed = by != nil; r.routed {
-		r.lastRoute = lastRoute{by.Label, (r.lastRoute.unchanged && r.lastRoute.label == by.Label) || !m.Settling}
+		r.lastRoute = lastRoute{label: by.Label, unchanged: (r.lastRoute.unchanged && r.lastRoute.label == by.Label) || !m.Settling}
 	}
 	if !r.routed && (r.any(usableNamed) || (r.any(usableInternal) && !r.routeMayCome())) && !r.outage() {
 		r.isolatedSince = cmp.Or(r.isolatedSince, m.Now)
@@ -200,9 +200,16 @@ func (r *Rule) Online() bool { return r.online }
 // Degraded reports whether the machine is online, though something that was asked for is missing.
 func (r *Rule) Degraded() bool { return r.degraded }
 
+// WasOnline reports whether the machine has been online in this boot.
+func (r *Rule) WasOnline() bool { return r.onlineAt != 0 }
+
 // Past returns what a later daemon in this boot should know of the verdicts so far.
 func (r *Rule) Past() world.History {
-	return world.History{OnlineAt: r.onlineAt, DecidedBy: r.decidedBy, RoutedBy: r.lastRoute.label}
+	past := world.History{OnlineAt: r.onlineAt, DecidedBy: r.decidedBy}
+	if r.routed || r.outage() {
+		past.RoutedBy = r.lastRoute.label
+	}
+	return past
 }
 
 // AwaitingUdev returns the links that wait for udev, in order.

@@ -101,13 +101,15 @@ type lastRoute struct {
 	// unchanged is set while nobody has asked for a change since. After one, the route is missed
 	// only if the link could still bring it.
 	unchanged bool
+	// resumed is set when it was under an earlier daemon with the same configuration, so that only a hold can have taken it.
+	resumed bool
 }
 
 // followRoutes takes a route that was asked for, and has gone before it ever worked, for a lost one too.
 func (r *Rule) followRoutes(m Machine) {
 	hops := slices.Concat(m.Paths[model.IPv4].Hops, m.Paths[model.IPv6].Hops)
 	if len(hops) == 0 && r.unprovenRoute != "" && !r.lastRoute.unchanged {
-		r.lastRoute = lastRoute{r.unprovenRoute, true}
+		r.lastRoute = lastRoute{label: r.unprovenRoute, unchanged: true}
 	}
 	r.unprovenRoute = ""
 	for _, hop := range hops {
@@ -122,8 +124,8 @@ func (r *Rule) outage() bool {
 	if r.lastRoute.label == "" || r.lastRoute.unchanged {
 		return r.lastRoute.unchanged
 	}
-	for l := range r.groups[mayRoute] {
-		if l.Label == r.lastRoute.label && l.Active {
+	for _, l := range r.links {
+		if l.Label == r.lastRoute.label && l.Active && (r.lastRoute.resumed || r.groups[mayRoute][l]) {
 			return true
 		}
 	}
@@ -132,5 +134,5 @@ func (r *Rule) outage() bool {
 
 // Changed says that an admin has changed what is wanted, which may rightly take the way out away.
 func (r *Rule) Changed() {
-	r.lastRoute.unchanged, r.unprovenRoute, r.signalled, r.hadUnderlay = false, "", false, false
+	r.lastRoute, r.unprovenRoute, r.signalled, r.hadUnderlay = lastRoute{label: r.lastRoute.label}, "", false, false
 }
