@@ -100,7 +100,7 @@ func (e *Engine) probe(n *node) {
 	e.apply(n, d.slaac.DropUnadvertised(e.now, d.Link, n.hops()), nil)
 	e.apply(n, d.slaac.DropSilentRouters(d.Link, n.hops()), nil)
 	ready := e.rule.Online() && e.rule.Of(n.ID).State == status.StateUsable && health.Resolves(d.Link)
-	e.apply(n, d.conflicts.Check(conflict.Facts{Now: e.now, MAC: d.MAC, Addrs: d.ip.StaticIPv4(), Ready: ready}, &e.conflictTurns), nil)
+	e.apply(n, d.conflicts.Check(conflict.Facts{Now: e.now, MAC: d.MAC, Addrs: d.ip.StaticIPv4(), Ready: ready, Uplink: d.HasDefault()}, &e.conflictTurns), nil)
 }
 
 // watchNeighbours ends the kernel's events for the neighbours that are no longer targets.

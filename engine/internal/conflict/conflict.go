@@ -26,13 +26,23 @@ const (
 	recheckPause = 15 * time.Second
 )
 
-// Turns spreads the checks of all links over time. Its zero value is ready for use.
-type Turns struct{ last clock.Instant }
+// longestLine is how long the links without a gateway may wait for their turns. The rest are not
+// checked, so that a host with thousands of guests' networks soon falls silent.
+const longestLine = 20 * time.Second
 
-// next returns the first free turn, which is a while after now.
-func (t *Turns) next(now clock.Instant) clock.Instant {
-	t.last = max(t.last, now).Add(turn)
-	return t.last
+// Turns spreads the checks of all links over time. Its zero value is ready for use.
+type Turns struct{ uplinks, others clock.Instant }
+
+// next returns the first free turn, which is a while after now, or zero if there is none.
+func (t *Turns) next(now clock.Instant, uplink bool) clock.Instant {
+	last := &t.others
+	if uplink {
+		last = &t.uplinks
+	} else if *last >= now.Add(longestLine) {
+		return 0
+	}
+	*last = max(*last, now).Add(turn)
+	return *last
 }
 
 // Facts describe one link.
@@ -43,6 +53,8 @@ type Facts struct {
 	Addrs []netip.Addr
 	// Ready is set while the machine is online, and the link usable.
 	Ready bool
+	// Uplink is set when it has a gateway.
+	Uplink bool
 }
 
 // State belongs to one kernel link.
@@ -76,7 +88,9 @@ func (s *State) Check(f Facts, turns *Turns) (r part.Result) {
 		if at := s.results[addr].recheckAt; at > f.Now {
 			r.WakeAt(at)
 		} else if f.Ready && !s.current.IsValid() {
-			s.current, s.sent, s.dueAt = addr, 0, turns.next(f.Now)
+			if s.current, s.sent, s.dueAt = addr, 0, turns.next(f.Now, f.Uplink); s.dueAt == 0 {
+				s.finish(result{recheckAt: clock.Never})
+			}
 		}
 	}
 	if !s.current.IsValid() {
