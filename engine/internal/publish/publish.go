@@ -165,7 +165,10 @@ func addLease(p *world.Publication, s Source) {
 	if l == nil {
 		return
 	}
-	p.Leases[s.Index] = l
+	// What only netup needs of a lease must not cause another publication, which the signal would wait for.
+	shown := *l
+	shown.Gateway = proto.Neighbour{}
+	p.Leases[s.Index] = &shown
 	// A NIC that leads nowhere, such as a BMC's, does not get to name the machine.
 	if !s.Unnamed || slices.ContainsFunc(l.Routes, func(r model.Route) bool { return r.To.Bits() == 0 }) {
 		p.Hostname = cmp.Or(p.Hostname, l.Hostname)
