@@ -47,7 +47,7 @@ func (s *section) unknownOption(o model.Option) {
 // lacksAddress reports whether a static stanza has no address line, so that an unknown option may be meant as one.
 func (s *section) lacksAddress() bool {
 	if s.addressless == nil {
-		s.addressless = new(s.method == static && !slices.ContainsFunc(s.use.options, func(o model.Option) bool {
+		s.addressless = new(s.method == static && !slices.ContainsFunc(s.options, func(o model.Option) bool {
 			known, ok := lookUp(o.Name)
 			return ok && known.name == "address"
 		}))
