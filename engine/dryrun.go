@@ -100,6 +100,7 @@ func (e *Engine) twin(now clock.Instant, w world.World) *Engine {
 			// The kernel does not show these, and no record holds them.
 			d.claim, d.mtu, d.sysctls = real.claim, real.mtu, real.sysctls
 			d.node.builder, d.node.mac = real.node.builder, real.node.mac
+			d.ip.Inherit(&real.ip)
 			if real.node.Pinned {
 				twin.roles.Pin(index)
 			}

@@ -16,6 +16,7 @@ import (
 func (s *State) Adopt(f Facts, record world.Record) (static bool) {
 	l := f.Link
 	s.downs, s.adoptedLosses = l.Downs, l.Losses
+	s.renewAt = f.Now.Add(max(l.DetourLeft-detourMargin, 0))
 	// The addresses that the last daemon failed to remove go once they are owned, since no lease wants them.
 	var former proto.Lease
 	for _, p := range record.Former {
@@ -53,6 +54,13 @@ func (s *State) Adopt(f Facts, record world.Record) (static bool) {
 		}
 	}
 	return static
+}
+
+// Inherit replaces what Adopt had to guess about the addresses with what a running engine knows.
+func (s *State) Inherit(running *State) {
+	for i, a := range s.addrs {
+		s.addrs[i].early = slices.ContainsFunc(running.addrs, func(known address) bool { return known.early && known.sameShape(a) })
+	}
 }
 
 // MissingDefaults returns the wanted default routes that the link lacks, though it has an address of their family.

@@ -11,11 +11,14 @@ import (
 // detourLifetime ends an IPv6 detour that no daemon looks after any more, so that the kernel's own routes take over.
 const detourLifetime = 5 * time.Minute
 
+// detourMargin is what is left of that lifetime when the detour is renewed.
+const detourMargin = detourLifetime * 2 / 3
+
 // syncDetours needs no list of what it owns: the protocol marks every detour as netup's.
 func (s *State) syncDetours(f Facts) (r part.Result) {
 	renew := f.Now >= s.renewAt
 	if renew {
-		s.renewAt = f.Now.Add(detourLifetime / 3)
+		s.renewAt = f.Now.Add(detourLifetime - detourMargin)
 	}
 	for _, w := range f.Detours {
 		if w.Source.IsValid() && !f.Link.HasIP(w.Source) {

@@ -293,6 +293,16 @@ func TestAnIPv6DetourIsRenewedBeforeItExpires(t *testing.T) {
 	parttest.Equal(t, "no longer needed", l.run(ip.Sync), "remove"+route)
 }
 
+func TestAnAdoptedDetourIsRenewedByWhatIsLeftOfItsLifetime(t *testing.T) {
+	for left, want := range map[time.Duration]string{290 * time.Second: "", 30 * time.Second: "add route default via fe80::1 metric 1023"} {
+		l := configured(&model.Link{})
+		l.Detours = []kernel.Route{{Index: 2, To: model.IPv6.Default(), Via: netip.MustParseAddr("fe80::1"), Metric: 1023, Protocol: kernel.ProtocolDetour}}
+		l.seen.Apply(kernel.RouteSeen{Route: l.Detours[0], Lifetime: left})
+		l.Adopt(l.Facts, world.Record{})
+		parttest.Equal(t, left.String(), l.run(ip.Sync), want)
+	}
+}
+
 func TestADetourNeedsItsSource(t *testing.T) {
 	l := configured(&model.Link{})
 	l.Detours = []kernel.Route{{Index: 2, To: netip.MustParsePrefix("192.0.2.0/25"), Source: netip.MustParseAddr("192.0.2.10"), Protocol: kernel.ProtocolDetour}}

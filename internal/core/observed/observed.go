@@ -2,10 +2,12 @@
 package observed
 
 import (
+	"cmp"
 	"maps"
 	"net/netip"
 	"path"
 	"slices"
+	"time"
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
@@ -22,6 +24,8 @@ type Link struct {
 	// Subnets are the routes that the kernel has made for the link's addresses and prefixes, but for
 	// link-local ones. Detours are netup's temporary routes. Later events leave both lists as they are.
 	Subnets, Detours []kernel.Route
+	// DetourLeft is the shortest lifetime that an event has shown for a detour, or zero. It does not run down.
+	DetourLeft time.Duration
 	// LostSubnets are the routes that the kernel made for addresses, and that have been removed since.
 	LostSubnets []LostRoute
 	lostRoutes  int
@@ -181,6 +185,9 @@ func (s *State) Apply(event kernel.Event) {
 			s.replaced(ev.Route)
 		}
 		s.routeSeen(ev.Route)
+		if ev.Route.Protocol == kernel.ProtocolDetour && ev.Lifetime > 0 {
+			s.update(ev.Route.Index, func(l *Link) { l.DetourLeft = min(cmp.Or(l.DetourLeft, ev.Lifetime), ev.Lifetime) })
+		}
 	case kernel.RouteGone:
 		s.routeGone(ev.Route)
 	case kernel.RuleSeen:
