@@ -110,6 +110,8 @@ func serverOnLACP(t *testing.T, file string, subnet lab.Subnet, wanted []string)
 	start := func(t *testing.T, early ...string) (*lagSwitch, *lab.Machine, *lab.Daemon, []*lab.Port) {
 		s, m := newLagSwitch(t, subnet, 1005), newMachine(t)
 		m.Configure(file)
+		// With two gateways the daemon checks both each second, and so would never be idle.
+		m.SetCmdline("rd.netup.check-interval=off")
 		m.Probe = func() error { return s.reach(m) }
 		var ports []*lab.Port
 		for _, nic := range early {

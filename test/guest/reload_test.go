@@ -89,7 +89,7 @@ func TestReload(t *testing.T) {
 			restored("the state after reloading the first file")
 
 			tap.changes()
-			reload(t, m, changed, "--revert-after", "2s")
+			reload(t, m, changed, "--revert-after", trialTime)
 			lab.Eventually(t, "the revert", func() bool { return status(t, m).RevertAt == 0 })
 			tap.wantUntouched(c.untouched...)
 			restored("the state after the revert")

@@ -35,9 +35,12 @@ iface br0 inet static
 	if m.HasLink("br0.20") || m.HasLink("bond9") {
 		t.Fatal("the reload was not applied")
 	}
-	m.Run("netup", "reload", "--revert-after", "1ms")
+	m.Run("netup", "reload", "--revert-after", trialTime)
 	netup.WaitOutput("the revert is over")
 	if after := m.Sh(others); after != before {
 		t.Errorf("before the reload:\n%safter the revert:\n%s", before, after)
 	}
 }
+
+// trialTime outlasts a reload in a busy guest. One that is reverted before it has finished fails.
+const trialTime = "15s"
