@@ -32,6 +32,8 @@ type daemon struct {
 	stopped            bool
 
 	online, everOnline bool
+	// reloaded is set from a change of the configuration until the machine is next seen online.
+	reloaded bool
 	// wasRouted is set once it has been online by a route, with this configuration.
 	wasRouted bool
 	// waitingSince is since when a caller waits, or zero.
@@ -97,7 +99,7 @@ func (d *daemon) configure(which int) {
 		}
 	}
 	if which != d.applied {
-		d.wasRouted, d.traffic.everThrough = false, false
+		d.wasRouted, d.traffic.everThrough, d.reloaded = false, false, true
 	}
 	d.applied, d.configured, d.wake = which, d.now, d.now
 	d.engine.Configure(d.now, plan)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
 )
 
 var bondModes = map[string]uint64{"balance-rr": 0, "active-backup": modeActiveBackup, "802.3ad": modeLACP}
@@ -52,12 +53,33 @@ func (s *run) unmet() string {
 			return fmt.Sprintf("%s works, but is still demoted", r.Route)
 		}
 	}
+	if detour := s.needlessDetour(); detour != nil {
+		return fmt.Sprintf("%s is still there, though every link on its subnet works", detour.Route)
+	}
 	for _, to := range s.destinations() {
 		if unused := s.unusedWay(to, func(*link, netip.Addr) bool { return true }); unused != "" {
 			return unused
 		}
 	}
 	return ""
+}
+
+// needlessDetour finds an IPv4 detour round links that all work. It cannot expire, so netup must remove it.
+func (s *run) needlessDetour() *route {
+	k := s.kernel
+	for _, detour := range k.routes {
+		needs := func(r *route) bool {
+			if r.Protocol != kernel.ProtocolKernel || !r.To.Contains(detour.To.Addr()) {
+				return false
+			}
+			l := k.byIndex(r.Index)
+			return !s.usable(l) || slices.ContainsFunc(k.gatewaysOf(l, model.IPv4), func(g kernel.Route) bool { return !k.wouldDeliver(g) })
+		}
+		if detour.Protocol == kernel.ProtocolDetour && detour.To.Addr().Is4() && !slices.ContainsFunc(k.routes, needs) {
+			return detour
+		}
+	}
+	return nil
 }
 
 // needlesslyOffline is for a machine whose links are all right.

@@ -66,11 +66,9 @@ func (k *linux) owned(l *link, change kernel.Change) bool {
 	return l == nil || !l.foreign && l.named
 }
 
-// superseded reports whether an advertised route may go: its router is really out of the link's reach,
-// or seems silent while another gateway on the link has answered.
+// superseded reports whether an advertised route may go, since another gateway on the link has answered.
 func (k *linux) superseded(l *link, advertised kernel.Route) bool {
-	seg := k.reach(l)
-	return seg == nil || seg.answering(advertised.Via) == nil || slices.ContainsFunc(k.routes, func(r *route) bool {
+	return slices.ContainsFunc(k.routes, func(r *route) bool {
 		return r.Index == l.Index && r.To == advertised.To && r.Via != advertised.Via && l.answered[r.Via] != 0
 	})
 }

@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	seeds    = flag.Uint64("seeds", 1600, "how many seeds to run")
+	seeds    = flag.Uint64("seeds", 2500, "how many seeds to run")
 	first    = flag.Uint64("first", 1, "the first seed")
 	oneSeed  = flag.Uint64("seed", 0, "run only this seed, and print its trace")
 	failures = flag.Int64("failures", 1, "stop after so many failed seeds; only the first prints its trace")
@@ -21,7 +21,7 @@ var (
 func TestSeeds(t *testing.T) { checkSeeds(t, Generate, *seeds) }
 
 // These scenarios take longer, since gateways are asked every second.
-func TestUplinkSeeds(t *testing.T) { checkSeeds(t, GenerateUplinks, *seeds/4) }
+func TestUplinkSeeds(t *testing.T) { checkSeeds(t, GenerateUplinks, *seeds*4/25) }
 
 func checkSeeds(t *testing.T, generate func(seed uint64) *Scenario, count uint64) {
 	if *oneSeed != 0 {

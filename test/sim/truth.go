@@ -194,8 +194,8 @@ func (d *daemon) checkOnline() {
 	} else if d.darkSince = cmp.Or(d.darkSince, d.now); !was || d.wayOut(d.unnoticed) == nil {
 		d.checkWaiver("online", !was)
 	}
-	// The graces hold back the first signal. They are not sat out again after an outage or a restart.
-	if !d.everOnline && !d.resumed {
+	// The graces hold back the first signal, and the first after a reload. They are not sat out again after an outage or a restart.
+	if (!d.everOnline || d.reloaded && !was) && !d.resumed {
 		diedInSilence := func(r kernel.Route) bool { return d.kernel.deadGateway(r) != nil }
 		for _, w := range config.Links {
 			if d.required(config, w) && !d.seemsUsable(d.kernel.byName(w.Name), diedInSilence) && d.now.Sub(d.started) < d.grace(config, w) {
@@ -206,7 +206,7 @@ func (d *daemon) checkOnline() {
 	if !was && by != nil {
 		d.checkDNS(by)
 	}
-	d.everOnline = true
+	d.everOnline, d.reloaded = true, false
 }
 
 // checkWaiver is for a machine that is called online though no packet leaves. Only an isolated network may be.
