@@ -1,13 +1,11 @@
 package config
 
 import (
-	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/netup/netup/config/interfaces"
-	"github.com/netup/netup/internal/kinds"
 )
 
 // Reread returns the files as they are on disk now. If none has changed it returns s itself,
@@ -17,7 +15,7 @@ func (s *Sources) Reread() *Sources {
 		return s
 	}
 	fresh := &Sources{path: s.path}
-	interfaces.Parse(cmp.Or(s.path, DefaultFile), newRecorder(fresh), kinds.All())
+	fresh.parse(newRecorder(fresh))
 	return s.WithFiles(fresh)
 }
 

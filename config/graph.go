@@ -115,9 +115,9 @@ func (g *graph) settleRefusals() {
 // warnOfUnusedLeaseOptions comes after the merge, since another source may ask for the lease.
 func (g *graph) warnOfUnusedLeaseOptions() {
 	for _, l := range g.Links {
-		for family, asks := range [2]bool{model.IPv4: l.DHCP4, model.IPv6: l.Autoconfigures()} {
-			if l.Leases[family] != (model.LeaseUse{}) && !asks && !l.Broken {
-				g.report(model.Warning, l.Pos, l.Name, "the lease options of %s have no effect on %s, for which it asks for no lease; move them to its dhcp or auto stanza", l.Name, model.Family(family))
+		for _, family := range model.Families {
+			if l.Leases[family] != (model.LeaseUse{}) && !l.AsksLease(family) && !l.Broken {
+				g.report(model.Warning, l.Pos, l.Name, "the lease options of %s have no effect on %s, for which it asks for no lease; move them to its dhcp or auto stanza", l.Name, family)
 			}
 		}
 	}

@@ -132,12 +132,8 @@ func hasLess(is, was *model.Link) bool {
 	return !hasGateway(is, model.IPv4) && !hasGateway(is, model.IPv6) && upCommands(is) < upCommands(was)
 }
 
-func leases(l *model.Link, f model.Family) bool {
-	return f == model.IPv4 && l.DHCP4 || f == model.IPv6 && l.Autoconfigures()
-}
-
 func addressCount(l *model.Link, f model.Family) (n int) {
-	if leases(l, f) {
+	if l.AsksLease(f) {
 		n++
 	}
 	for _, a := range l.Addresses {
@@ -149,7 +145,7 @@ func addressCount(l *model.Link, f model.Family) (n int) {
 }
 
 func hasGateway(l *model.Link, f model.Family) bool {
-	return leases(l, f) || slices.ContainsFunc(slices.Concat(l.Gateways, l.Routes), func(r model.Route) bool { return r.To == f.Default() && !l.Idle(r.Label) })
+	return l.AsksLease(f) || slices.ContainsFunc(slices.Concat(l.Gateways, l.Routes), func(r model.Route) bool { return r.To == f.Default() && !l.Idle(r.Label) })
 }
 
 func upCommands(l *model.Link) (n int) {

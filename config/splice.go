@@ -10,15 +10,14 @@ import (
 
 // splice puts the links and aliases of a loan into c, as from has them. It takes over from's links.
 func splice(c, from *model.Config, l loan) {
-	taken, theirs := map[string]bool{}, byName(from)
+	taken, before, theirs := map[string]bool{}, byName(c), byName(from)
 	for _, name := range l.Names {
 		if base, _, isAlias := strings.Cut(name, ":"); !isAlias || theirs[name] != nil {
 			taken[name] = true
-		} else if ours := byName(c)[base]; ours != nil && theirs[base] != nil {
+		} else if ours := before[base]; ours != nil && theirs[base] != nil {
 			spliceAlias(ours, theirs[base], name)
 		}
 	}
-	before := byName(c)
 	spliceLinks(c, from, taken)
 	for _, link := range c.Links {
 		if taken[link.Name] {

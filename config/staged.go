@@ -12,8 +12,8 @@ import (
 // A link for which started is true keeps its configuration, unless it is to get another master.
 // Taken lists what was read from disk.
 func (s *Sources) WithEditsOf(disk *Sources, names []string, started func(name string) bool) (mixed *Sources, taken []string) {
-	running, edited := byName(s.parseStored()), disk.parseStored()
-	links, seen := byName(edited), map[string]bool{}
+	current, edited := s.parseStored(), disk.parseStored()
+	running, links, seen := byName(current), byName(edited), map[string]bool{}
 	var take func(name string, asMaster bool)
 	take = func(name string, asMaster bool) {
 		l := links[name]
@@ -53,7 +53,7 @@ func (s *Sources) WithEditsOf(disk *Sources, names []string, started func(name s
 	switch result := mixed.parseStored(); {
 	case sameMeaning(result, edited):
 		return s.WithFiles(disk), taken
-	case sameMeaning(result, s.parseStored()):
+	case sameMeaning(result, current):
 		return s, taken
 	}
 	return mixed, taken

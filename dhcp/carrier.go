@@ -59,14 +59,12 @@ func (c *client) followCarrier(ready bool) (came bool) {
 	case l.wasReady || now >= l.since.Add(adoptionGrace):
 		l.doubt = returned
 		c.open(confirming, now)
-	case slices.ContainsFunc(c.out.Lease.Routes, isGateway):
+	case slices.ContainsFunc(c.out.Lease.Routes, model.Route.IsGateway):
 		l.doubt = adopted
 	}
 	l.wasReady, l.since, c.failures = true, now, 0
 	return true
 }
-
-func isGateway(r model.Route) bool { return r.To.Bits() == 0 && r.Via.IsValid() }
 
 // checkNetwork keeps a lease that nobody confirms, and searches for another while its gateway is silent too.
 func (c *client) checkNetwork() {

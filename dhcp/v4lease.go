@@ -16,6 +16,7 @@ import (
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/value"
 )
 
 const (
@@ -82,19 +83,13 @@ func (r reply4) prefix(known *proto.Lease) (netip.Prefix, error) {
 	case len(known.Addresses) > 0:
 		bits = known.Addresses[0].Prefix.Bits()
 	default:
-		bits = classBits(r.address)
+		bits = value.ClassBits(r.address)
 	}
 	prefix := netip.PrefixFrom(r.address, bits)
 	if last := model.DefaultBroadcast(prefix); last.IsValid() && (r.address == last || r.address == prefix.Masked().Addr()) {
 		return netip.Prefix{}, fmt.Errorf("%s is not a host address in its subnet", prefix)
 	}
 	return prefix, nil
-}
-
-// classBits returns the prefix length of an address's class: A, B or C.
-func classBits(a netip.Addr) int {
-	bits, _ := net.IP(a.AsSlice()).DefaultMask().Size()
-	return bits
 }
 
 func (r reply4) lifetime(known *proto.Lease) time.Duration {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/value"
 )
 
 const maxRoutes = 256
@@ -44,7 +45,7 @@ func routersOf(l *proto.Lease) []netip.Addr {
 	if l == nil {
 		return nil
 	}
-	if i := slices.IndexFunc(l.Routes, isGateway); i >= 0 {
+	if i := slices.IndexFunc(l.Routes, model.Route.IsGateway); i >= 0 {
 		return append([]netip.Addr{l.Routes[i].Via}, l.SpareRouters...)
 	}
 	return nil
@@ -91,7 +92,7 @@ func (s *routeSet) addClassless(data []byte) (whole bool) {
 func (s *routeSet) addClassful(data []byte) {
 	for ; len(data) >= 8; data = data[8:] {
 		destination, via := addr4(data), addr4(data[4:])
-		to := netip.PrefixFrom(destination, classBits(destination))
+		to := netip.PrefixFrom(destination, value.ClassBits(destination))
 		if via == destination {
 			via = netip.Addr{}
 		}

@@ -19,8 +19,11 @@ func (e *Engine) policyFacts(n *node, up bool) policy.Facts {
 func (e *Engine) syncPolicy(n *node, up bool) bool {
 	f := e.policyFacts(n, up)
 	e.apply(n, e.policy.Add(&n.policy, f), nil)
-	e.apply(n, e.policy.Remove(&n.policy, f), nil)
 	left := e.policy.Remove(&n.policy, f)
+	if len(left.Steps) > 0 {
+		e.apply(n, left, nil)
+		left = e.policy.Remove(&n.policy, f)
+	}
 	e.apply(n, e.policy.Arrange(&n.policy, f), nil)
 	follow(e.holders, n, !n.policy.Empty())
 	return len(left.Steps) == 0

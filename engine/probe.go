@@ -120,11 +120,9 @@ func (e *Engine) watchNeighbours(d *device, targets []health.Target) {
 // noteGateways has the default routes ranked again when the best gateway elsewhere may be another.
 func (e *Engine) noteGateways(n *node) {
 	d := n.dev
-	e.ways.stale = e.ways.stale || e.narrow[n]
-	if e.narrow[n] = true; len(n.narrowRoutes()) == 0 {
-		delete(e.narrow, n)
-	}
-	e.ways.stale = e.ways.stale || e.narrow[n] || d == nil || d.HasDefault() || len(d.Subnets) > 0
+	narrow := d != nil && slices.ContainsFunc(d.ip.Routes(), isNarrow)
+	e.ways.stale = e.ways.stale || e.narrow[n] || narrow || d == nil || d.HasDefault() || len(d.Subnets) > 0
+	follow(e.narrow, n, narrow)
 	for _, f := range model.Families {
 		best := part.Silent
 		if d != nil && d.Addressed(f, n.Config.Addresses) {

@@ -1,10 +1,6 @@
 package engine
 
 import (
-	"maps"
-
-	"github.com/netup/netup/internal/core/list"
-
 	"github.com/netup/netup/engine/internal/remake"
 )
 
@@ -25,9 +21,7 @@ func (e *Engine) stock() remake.Stock {
 // stockChanged has the unmade links look whether something is new.
 func (e *Engine) stockChanged() {
 	e.unmade.stock = nil
-	for _, n := range list.Sorted(maps.Keys(e.unmade.nodes), byOrder) {
-		e.dirty.push(n)
-	}
+	e.dirtyAll(e.unmade.nodes)
 }
 
 // isUnmade is false for a link that exists and only waits for udev.

@@ -49,5 +49,7 @@ func (n *node) narrowRoutes() []kernel.Route {
 	if n.dev == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(n.dev.ip.Routes()), func(r kernel.Route) bool { return r.To.Bits() == 0 || r.Table != model.TableMain })
+	return slices.DeleteFunc(slices.Clone(n.dev.ip.Routes()), func(r kernel.Route) bool { return !isNarrow(r) })
 }
+
+func isNarrow(r kernel.Route) bool { return r.To.Bits() != 0 && r.Table == model.TableMain }

@@ -102,9 +102,8 @@ func (s *setup) settleRoutes(stranded [2]bool) {
 			continue
 		}
 		d.Routes, seen[text] = append(d.Routes, r.Route), true
-		leased := family == model.IPv4 && d.DHCP4 || family == model.IPv6 && d.Autoconfigures()
 		// A lease or a command may add any subnet, and a stanza without addresses may leave them to the kernel arguments.
-		known := len(d.Addresses) > 0 && !leased && !d.HasCommands()
+		known := len(d.Addresses) > 0 && !d.AsksLease(family) && !d.HasCommands()
 		if known && r.Via.IsValid() && !r.OnLink && !covers(onLink, r.Via) {
 			s.warn(r.pos, "route: the kernel will refuse the next hop %s, which is in no subnet of %s; correct it, or add onlink", r.Via, d.Name)
 		}

@@ -134,7 +134,7 @@ func TestCableMovesToAnotherIPv6Network(t *testing.T) {
 			serve(network)
 			serve(other)
 			port := network.Plug(m, "eth0")
-			m.Probe = func() error { return m.Connect(lab.Server6) }
+			probeOverIPv6(m)
 			m.StartNetup("--cmdline", "ip=eth0:auto6").WaitOnline()
 			lab.Eventually(t, "the end of DAD", func() bool { return m.Sh("ip -6 address show tentative") == "" })
 
@@ -156,7 +156,7 @@ func TestSLAACAddressSurvivesAFlap(t *testing.T) {
 	network, m := start(t)
 	network.Radvd()
 	port := network.Plug(m, "eth0")
-	m.Probe = func() error { return m.Connect(lab.Server6) }
+	probeOverIPv6(m)
 	m.StartNetup("--cmdline", "ip=eth0:auto6").WaitOnline()
 	conn, verify := stream(t, m, lab.Server6), watchRemovals(t, m)
 

@@ -97,7 +97,7 @@ func TestDUIDIsTheSameInEveryBoot(t *testing.T) {
 	network, m := start(t)
 	server := kea6(network, time.Hour)
 	network.Radvd(managedPrefix)
-	m.Probe = func() error { return m.Connect(lab.Server6) }
+	probeOverIPv6(m)
 	port := network.Plug(m, "eth0")
 	for _, lost := range []string{"/run/netup", "/run/netup /var/lib/netup", ""} {
 		netup := m.StartNetup("--cmdline", "ip=eth0:dhcp6")

@@ -72,7 +72,7 @@ func TestSLAACBehindABlockedPort(t *testing.T) {
 	network, m := start(t)
 	network.Radvd("UnicastOnly on; prefix 2001:db8:a::/64 {};")
 	port := network.Plug(m, "eth0", lab.Blocked)
-	m.Probe = func() error { return m.Connect(lab.Server6) }
+	probeOverIPv6(m)
 	netup := m.StartNetup("--cmdline", "ip=eth0:auto6")
 	netup.StaysOffline(5 * time.Second)
 	port.Open()
@@ -83,7 +83,7 @@ func TestRouterWithdrawsItself(t *testing.T) {
 	network, m := start(t)
 	radvd := network.Radvd("prefix 2001:db8:a::/64 {}; RDNSS 2001:db8:ffff::54 {};")
 	network.Plug(m, "eth0")
-	m.Probe = func() error { return m.Connect(lab.Server6) }
+	probeOverIPv6(m)
 	m.StartNetup().WaitOnline()
 	waitNameservers(t, m, "2001:db8:ffff::54")
 
@@ -99,7 +99,7 @@ func TestLinkLocalNameServerGetsItsZone(t *testing.T) {
 	network, m := start(t)
 	network.Radvd("prefix 2001:db8:a::/64 {}; RDNSS fe80::53 {};")
 	network.Plug(m, "eth0")
-	m.Probe = func() error { return m.Connect(lab.Server6) }
+	probeOverIPv6(m)
 	m.StartNetup("--cmdline", "ip=eth0:auto6").WaitOnline()
 	waitNameservers(t, m, "fe80::53%eth0")
 }
@@ -109,7 +109,7 @@ func TestStaticIPv6(t *testing.T) {
 	network.Radvd()
 	port := network.Plug(m, "eth0", lab.Blocked)
 	m.Configure(static6Config)
-	m.Probe = func() error { return m.Connect(lab.Server6) }
+	probeOverIPv6(m)
 	netup := m.StartNetup()
 	netup.StaysOffline(3 * time.Second)
 	port.Open()

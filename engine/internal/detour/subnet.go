@@ -82,13 +82,10 @@ func Subnet(members []Member) []kernel.Route {
 }
 
 func halves(subnet kernel.Route) []kernel.Route {
-	bits, upper := subnet.To.Bits(), subnet.To.Addr().AsSlice()
-	upper[bits/8] |= 0x80 >> (bits % 8)
-	second, _ := netip.AddrFromSlice(upper)
 	var routes []kernel.Route
-	for _, first := range []netip.Addr{subnet.To.Addr(), second} {
+	for _, half := range part.Halves(subnet.To) {
 		routes = append(routes, kernel.Route{
-			Index: subnet.Index, To: netip.PrefixFrom(first, bits+1), Source: subnet.Source, Metric: subnet.Metric, Protocol: kernel.ProtocolDetour,
+			Index: subnet.Index, To: half, Source: subnet.Source, Metric: subnet.Metric, Protocol: kernel.ProtocolDetour,
 		})
 	}
 	return routes

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/observed"
 )
@@ -53,12 +54,9 @@ func halves(own netip.Prefix, index int) (routes []kernel.Route) {
 	if !own.Addr().Is4() || own.IsSingleIP() {
 		return nil
 	}
-	lower := own.Masked().Addr()
-	upper := lower.As4()
-	upper[own.Bits()/8] |= 0x80 >> (own.Bits() % 8)
-	for _, start := range []netip.Addr{lower, netip.AddrFrom4(upper)} {
+	for _, half := range part.Halves(own.Masked()) {
 		routes = append(routes, kernel.Route{
-			Index: index, To: netip.PrefixFrom(start, own.Bits()+1), Source: own.Addr(), Metric: halfMetric, Protocol: kernel.ProtocolStatic,
+			Index: index, To: half, Source: own.Addr(), Metric: halfMetric, Protocol: kernel.ProtocolStatic,
 		})
 	}
 	return routes

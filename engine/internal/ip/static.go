@@ -74,8 +74,7 @@ func possibleRoutes(f Facts, result *part.Result) []kernel.Route {
 // leaseDecides reports whether a next hop that is out of reach has to wait for a lease. Otherwise
 // the kernel is asked: the route is a mistake, or a hook has added a route that netup does not see.
 func leaseDecides(f Facts, family model.Family) bool {
-	leased := (family == model.IPv4 && f.Config.DHCP4) || (family == model.IPv6 && f.Config.Autoconfigures())
-	return leased && (!f.Config.HasCommand(model.PostUp) || !f.Link.Addressed(family, f.Config.Addresses))
+	return f.Config.AsksLease(family) && (!f.Config.HasCommand(model.PostUp) || !f.Link.Addressed(family, f.Config.Addresses))
 }
 
 // reachable reports whether the kernel would find the route's next hop on the link.

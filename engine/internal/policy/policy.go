@@ -60,8 +60,12 @@ func (h *Holder) Keys() (keys []kernel.ItemKey) {
 
 // Hold takes the wanted entries as netup's own, and changes nothing in the kernel. That is how a
 // new daemon adopts them, and how one that a reload moves to another stanza stays in place.
-func (b *Book) Hold(h *Holder, f Facts) {
-	for _, en := range wanted(f) {
+func (b *Book) Hold(h *Holder, f Facts) { b.hold(h, f) }
+
+// hold returns the wanted entries.
+func (b *Book) hold(h *Holder, f Facts) []entry {
+	want := wanted(f)
+	for _, en := range want {
 		if b.holders == nil {
 			b.holders = map[entry]int{}
 		}
@@ -75,12 +79,12 @@ func (b *Book) Hold(h *Holder, f Facts) {
 		}
 		h.placed[en] = placed || en.in(f.Seen)
 	}
+	return want
 }
 
 // Add returns the steps for the wanted entries that are missing.
 func (b *Book) Add(h *Holder, f Facts) (r part.Result) {
-	b.Hold(h, f)
-	for _, en := range wanted(f) {
+	for _, en := range b.hold(h, f) {
 		if en.in(f.Seen) || (h.placed[en] && f.HookRunning) {
 			continue
 		}
@@ -97,9 +101,8 @@ func (b *Book) Add(h *Holder, f Facts) (r part.Result) {
 // Remove returns the steps for the unwanted entries that no other link holds, the last to come
 // first. It lets go of the others, so it is asked again once the steps have been taken.
 func (b *Book) Remove(h *Holder, f Facts) (r part.Result) {
-	b.Hold(h, f)
 	want := map[entry]bool{}
-	for _, en := range wanted(f) {
+	for _, en := range b.hold(h, f) {
 		want[en] = true
 	}
 	h.held = slices.DeleteFunc(h.held, func(en entry) bool {

@@ -55,16 +55,11 @@ func Compare(a, b *Role) int {
 }
 
 // Lower returns the parent and the members.
-func (r *Role) Lower() []part.ID { return withFirst(r.Parent, r.Members) }
-
-// Upper returns the master and the children.
-func (r *Role) Upper() []part.ID { return withFirst(r.Master, r.Children) }
-
-func withFirst(first part.ID, rest []part.ID) []part.ID {
-	if first == 0 {
-		return rest
+func (r *Role) Lower() []part.ID {
+	if r.Parent == 0 {
+		return r.Members
 	}
-	return append([]part.ID{first}, rest...)
+	return append([]part.ID{r.Parent}, r.Members...)
 }
 
 // Holds are what "netup up" and "netup down" asked for, by the name of the link or alias.

@@ -199,7 +199,7 @@ func (d *daemon) applied(plan *kind.Plan) {
 		}
 		d.log.print(level, p.Public().String())
 	}
-	if c.fallback != nil && c.fallback.Deadline != 0 {
+	if c.pending() {
 		time.AfterFunc(c.fallback.Deadline.Sub(clock.Now()), func() { unlessChanged(d.revert) })
 	}
 	if plan.Awaited != "" {

@@ -48,7 +48,7 @@ func (d *daemon) reload(ctx context.Context, dryRun bool, revertAfter time.Durat
 		}
 		return nil, refusal{errs}
 	}
-	differences, warnings, err := d.foresee(ctx, plan)
+	differences, warnings, err := d.foresee(ctx, plan, dryRun)
 	switch {
 	case err != nil || dryRun:
 		return append(differences, warnings...), err
@@ -84,7 +84,7 @@ func (d *daemon) apply(ctx context.Context, plan *kind.Plan, sources *config.Sou
 // revert runs under mu.
 func (d *daemon) revert() {
 	back := d.configs.fallback
-	if back == nil || back.Deadline == 0 {
+	if !d.configs.pending() {
 		return
 	}
 	d.configs.reverts.Add(1)

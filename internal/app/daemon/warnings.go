@@ -14,13 +14,15 @@ import (
 	"github.com/netup/netup/internal/core/world"
 )
 
-// foresee returns what a plan would change, and what the admin should know first. The caller holds mu.
-func (d *daemon) foresee(ctx context.Context, plan *kind.Plan) (changes, warnings []world.Difference, err error) {
+// foresee returns what a plan would change, and for a dry run what the admin should know first. The caller holds mu.
+func (d *daemon) foresee(ctx context.Context, plan *kind.Plan, dryRun bool) (changes, warnings []world.Difference, err error) {
 	var links []kernel.Link
 	var nextHops map[int][]uint32
 	if err := d.do(ctx, func() {
-		changes, links = d.engine.DryRun(clock.Now(), plan), d.engine.Links()
-		nextHops, _ = d.NextHopObjects() // A kernel before 5.3 refuses the question, and has none.
+		if changes = d.engine.DryRun(clock.Now(), plan); dryRun {
+			links = d.engine.Links()
+			nextHops, _ = d.NextHopObjects() // A kernel before 5.3 refuses the question, and has none.
+		}
 	}); err != nil {
 		return nil, nil, err
 	}
@@ -30,6 +32,9 @@ func (d *daemon) foresee(ctx context.Context, plan *kind.Plan) (changes, warning
 		}
 	}
 	changes = slices.DeleteFunc(changes, func(c world.Difference) bool { return c.Warning })
+	if !dryRun {
+		return changes, nil, nil
+	}
 	return changes, slices.Concat(warnings, d.warnings(plan, links, changes), nextHopsAtRisk(nextHops, links, changes)), nil
 }
 

@@ -5,17 +5,18 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 var (
 	// discard matches a redirection that writes no file.
-	discard   = regexp.MustCompile(`[12]?>>?\s*(/dev/null|&[12-])`)
-	separator = regexp.MustCompile(`&&|\|\||[;\n]`)
+	discard   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[12]?>>?\s*(/dev/null|&[12-])`) })
+	separator = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`&&|\|\||[;\n]`) })
 )
 
 // Undoes reports whether a revert takes back all that a shell command does. In doubt it says no.
 func Undoes(command string) bool {
-	for _, simple := range separator.Split(discard.ReplaceAllString(command, ""), -1) {
+	for _, simple := range separator().Split(discard().ReplaceAllString(command, ""), -1) {
 		words := strings.Fields(simple)
 		switch {
 		case strings.ContainsAny(simple, "`&|<>()"):

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/world"
 )
 
@@ -100,16 +101,12 @@ func (t *Trial) Acting() []Actor { return t.acting }
 // Turn puts all that has changed down to those who were at work, and notes who is from now on.
 // If the kernel cannot be read, the former stay answerable until it can.
 func (t *Trial) Turn(next []Actor) error {
-	list, err := t.kernel.List()
+	listed, err := t.kernel.List()
 	if err != nil {
-		for _, a := range next {
-			if !slices.Contains(t.acting, a) {
-				t.acting = append(slices.Clip(t.acting), a)
-			}
-		}
+		t.acting = list.Add(slices.Clip(t.acting), next...)
 		return err
 	}
-	now := byKey(list.Items)
+	now := byKey(listed.Items)
 	for key, item := range now {
 		t.note(key, t.last[key], item)
 	}

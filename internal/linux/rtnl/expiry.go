@@ -60,7 +60,6 @@ func (c *Conn) checkLifetimes() (changed bool) {
 	for _, protocol := range slices.Sorted(maps.Keys(protocols)) { // The kernel then leaves out a routing daemon's table.
 		err := c.relist(unix.AF_INET6, protocol, func(t *trackedRoute, body []byte) {
 			was := t.expired
-			t.preference = preferenceOf(body)
 			c.takeLifetime(t, lifetimeOf(body))
 			changed = changed || t.expired != was
 		})

@@ -12,10 +12,8 @@ import (
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/linux/sockfilter"
 )
-
-// The places of two fields in a struct ndmsg.
-const ndmStateAt, ndmFlagsAt = 8, 10
 
 // floods keeps the tunnels' flood lists, which the kernel holds as forwarding entries for the zero MAC.
 type floods struct {
@@ -34,16 +32,12 @@ func openFloods(wake func()) (*floods, error) {
 		return f, err
 	}
 	// This passes a link's own forwarding entries, and neither a bridge's nor ARP's.
-	filter := []unix.SockFilter{
-		{Code: unix.BPF_LD | unix.BPF_B | unix.BPF_ABS, K: unix.SizeofNlMsghdr},
-		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.AF_BRIDGE, Jf: 3},
-		{Code: unix.BPF_LD | unix.BPF_B | unix.BPF_ABS, K: unix.SizeofNlMsghdr + ndmFlagsAt},
-		{Code: unix.BPF_JMP | unix.BPF_JSET | unix.BPF_K, K: unix.NTF_SELF, Jf: 1},
-		{Code: unix.BPF_RET | unix.BPF_K, K: maxDatagram},
-		{Code: unix.BPF_RET | unix.BPF_K},
-	}
+	var filter sockfilter.Program
+	filter.Rule(maxDatagram, sockfilter.Equal(unix.BPF_B, unix.SizeofNlMsghdr, unix.AF_BRIDGE),
+		sockfilter.AnyBit(unix.BPF_B, unix.SizeofNlMsghdr+neighbourFlagsAt, unix.NTF_SELF))
+	filter.Rule(0)
 	// Without the filter there are only more events to pass over.
-	_ = unix.SetsockoptSockFprog(events.fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]})
+	_ = filter.Attach(events.fd)
 	if err := unix.Bind(events.fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: unix.RTMGRP_NEIGH}); err != nil {
 		return f, os.NewSyscallError("netlink bind", err)
 	}
@@ -112,8 +106,8 @@ func (c *Conn) floodChanged(index int) {
 
 func (c *Conn) setFlood(change kernel.SetFlood) error {
 	h := indexHeader(unix.SizeofNdMsg, unix.AF_BRIDGE, change.Index)
-	native.PutUint16(h[ndmStateAt:], unix.NUD_PERMANENT|unix.NUD_NOARP)
-	h[ndmFlagsAt] = unix.NTF_SELF
+	native.PutUint16(h[neighbourStateAt:], unix.NUD_PERMANENT|unix.NUD_NOARP)
+	h[neighbourFlagsAt] = unix.NTF_SELF
 	typ, flags := unix.RTM_NEWNEIGH, unix.NLM_F_CREATE|unix.NLM_F_APPEND
 	if change.Remove {
 		typ, flags = unix.RTM_DELNEIGH, 0

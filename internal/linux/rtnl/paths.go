@@ -131,12 +131,12 @@ func (c *Conn) candidates(f flow) ([]kernel.Route, error) {
 			return nil, err
 		}
 	}
-	preference := 0
+	var preference int8
 	if t := c.tracked.find(hops[0]); t != nil {
-		preference = t.preference
+		preference = t.Preference
 	}
 	for _, t := range c.tracked.slots[key] {
-		if !t.Via.IsValid() || t.expired || t.preference < preference || slices.Contains(hops, t.Route) {
+		if !t.Via.IsValid() || t.expired || t.Preference < preference || slices.Contains(hops, t.Route) {
 			continue
 		}
 		// The kernel may have been told to ignore the routes of a link without carrier.

@@ -32,8 +32,6 @@ type trackedRoutes struct {
 
 type trackedRoute struct {
 	kernel.Route
-	// preference is the router's, from -1 for low to 1 for high.
-	preference int
 	// mortal is set until the route is known to be permanent.
 	mortal bool
 	// ends is zero unless the kernel's last word was a lifetime.
@@ -50,7 +48,7 @@ func (c *Conn) track(hop kernel.Route, m message) (expired bool) {
 		return false
 	}
 	t := c.tracked.add(hop)
-	t.preference, t.mortal = preferenceOf(m.body), mortal
+	t.mortal = mortal
 	// Only a dump can tell: the kernel may announce a router's route before it sets the lifetime.
 	t.expired = left < 0 && m.flags&unix.NLM_F_MULTI != 0
 	if left > 0 {
@@ -60,17 +58,6 @@ func (c *Conn) track(hop kernel.Route, m message) (expired bool) {
 		c.checkLifetimesIn(settleTime)
 	}
 	return t.expired
-}
-
-func preferenceOf(body []byte) int {
-	const high, low = "\x01", "\x03" // RFC 4191, section 2.1
-	switch string(attribute(body[unix.SizeofRtMsg:], unix.RTA_PREF)) {
-	case high:
-		return 1
-	case low:
-		return -1
-	}
-	return 0
 }
 
 func (s *trackedRoutes) find(r kernel.Route) *trackedRoute {
