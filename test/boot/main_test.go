@@ -3,6 +3,7 @@
 package boot_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,7 +18,11 @@ const version = "1.0.0"
 // scratch holds what is built once for all the tests.
 var scratch string
 
+var debian = flag.Int("debian", int(lab.Debian13), "the release to boot: 13, or 12 for the main boots")
+
 func TestMain(m *testing.M) {
+	flag.Parse()
+	lab.Use(lab.Release(*debian))
 	var err error
 	if scratch, err = os.MkdirTemp("", "netup-boot"); err != nil {
 		fmt.Fprintln(os.Stderr, err)

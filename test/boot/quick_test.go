@@ -44,7 +44,7 @@ func TestEmergencyShellKeepsTheNetwork(t *testing.T) {
 	s.Dnsmasq()
 	s.cable(s.Network)
 
-	vm := s.provision("ignition.config.url=" + configURL + ".missing")
+	vm := s.provision("SYSTEMD_SULOGIN_FORCE=1 ignition.config.url=" + configURL + ".missing")
 	vm.Expect(`Press Enter for maintenance`)
 	vm.Type("")
 	vm.Expect(`:/\w*# `)

@@ -28,9 +28,30 @@ import (
 // Patience bounds each wait. It only decides how soon a broken test fails.
 const Patience = 60 * time.Second
 
+// A Release is a version of Debian for which test/setup builds a tree.
+type Release int
+
+// The releases. Debian12 has the DHCP servers and the peers of the races; Debian13 is what most boots run.
+const (
+	Debian12 Release = 12
+	Debian13 Release = 13
+)
+
+var release = Debian12
+
+// Use chooses the tree for all hosts and guests of a test binary. It belongs in TestMain.
+func Use(r Release) { release = r }
+
+// Debian returns the release in use.
+func Debian() Release { return release }
+
 // Tree returns the directory of the Debian tree. Tests must not write to it.
 func Tree() string {
-	return cmp.Or(os.Getenv("NETUP_TREE"), "/var/cache/netup-test/tree")
+	tree := cmp.Or(os.Getenv("NETUP_TREE"), "/var/cache/netup-test/tree")
+	if release != Debian12 {
+		return fmt.Sprintf("%s-%d", tree, release)
+	}
+	return tree
 }
 
 // Missing returns what keeps this machine from running a lab, or nil.
