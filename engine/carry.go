@@ -57,6 +57,7 @@ func (e *Engine) carry(n *node, carrying bool) {
 	legs := e.legs(n)
 	change := d.carrier.Follow(carrying, d.Losses, legs)
 	if change.Lost {
+		_ = e.listen(d, 0) // answers from before the gap may still wait in the socket
 		d.probes.CarrierLost()
 		d.conflicts.CarrierLost()
 		d.slaac.CarrierLost(d.Link)

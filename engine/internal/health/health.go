@@ -68,7 +68,7 @@ func (s *Probes) Hops(l *observed.Link, carrying bool) part.Hops {
 func (s *Probes) CarrierLost() {
 	s.heard = false
 	for i, p := range s.probes {
-		s.probes[i] = probe{Hop: part.Hop{Addr: p.Addr}, fell: p.fell || p.Alive}
+		s.probes[i] = probe{Hop: part.Hop{Addr: p.Addr}, fell: p.fell || p.Alive, unplugged: true}
 	}
 }
 

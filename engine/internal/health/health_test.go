@@ -105,6 +105,21 @@ func TestWhichNeighbourEntriesProveANextHop(t *testing.T) {
 	}
 }
 
+func TestAfterAGapOnlyLaterConfirmationsCount(t *testing.T) {
+	l := alive(0)
+	l.answers = false
+	l.CarrierLost()
+	l.run(time.Second)
+	l.Targets[0].Kernel = kernel.Neighbour{Confirmed: true}
+	l.run(0)
+	parttest.Equal(t, "confirmed during the first round", l.hop().Alive, false)
+	l.Targets[0].Kernel = kernel.Neighbour{}
+	l.run(time.Minute)
+	l.Targets[0].Kernel = kernel.Neighbour{Confirmed: true}
+	l.run(0)
+	parttest.Equal(t, "confirmed after it", l.hop().Alive, true)
+}
+
 func TestWhenALiveNextHopIsAskedAgain(t *testing.T) {
 	for name, c := range map[string]struct {
 		cause    func(*link)

@@ -41,6 +41,9 @@ type probe struct {
 	interval time.Duration
 	// since is from when the kernel's confirmations count.
 	since clock.Instant
+	// unplugged is set from a loss of carrier until a round has ended. The kernel's entry may outlive a
+	// short gap, and the kernel dates a confirmation by the next packet sent, not by the one received.
+	unplugged bool
 	// fell is set from an outage until steadyAt.
 	fell     bool
 	steadyAt clock.Instant
@@ -58,7 +61,7 @@ func (p *probe) prove(now, at clock.Instant) {
 		p.steadyAt = now.Add(steadyTime)
 	}
 	p.Alive, p.Dead, p.Steady, p.ProvenAt = true, false, !p.fell, at
-	p.asking, p.Missed, p.firstMissed, p.relaxed = false, 0, 0, 0
+	p.asking, p.unplugged, p.Missed, p.firstMissed, p.relaxed = false, false, 0, 0, 0
 }
 
 // doubt opens a round.
@@ -85,7 +88,7 @@ func (p *probe) follow(now clock.Instant, t Target) {
 	case p.ProvenAt == clock.Never:
 		p.ProvenAt = 0
 		p.doubt()
-	case t.Kernel.Confirmed && confirmed > max(p.since, p.ProvenAt, p.firstMissed):
+	case t.Kernel.Confirmed && !p.unplugged && confirmed > max(p.since, p.ProvenAt, p.firstMissed):
 		// Traffic from before a request that was missed says nothing of now.
 		p.prove(now, confirmed)
 	}
@@ -127,6 +130,9 @@ func (p *probe) due(pace proto.Pace) clock.Instant {
 func (p *probe) giveUp(now clock.Instant) {
 	if p.Missed >= roundRequests || (p.Missed >= fewestRequests && now >= p.firstMissed.Add(roundLimit)) {
 		p.fell = p.fell || p.Alive
+		if p.unplugged {
+			p.unplugged, p.since = false, now
+		}
 		p.Alive, p.Steady, p.Dead, p.asking = false, false, true, false
 	}
 }

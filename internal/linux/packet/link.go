@@ -100,6 +100,11 @@ func (l *link) stop() {
 func (l *link) read(to chan<- wire.Received) {
 	deliver := func(p wire.Packet) {
 		select {
+		case <-l.stopped: // With both ready, the select below would choose at random.
+			return
+		default:
+		}
+		select {
 		case to <- wire.Received{Index: l.index, Packet: p}:
 		case <-l.stopped:
 		}
