@@ -30,10 +30,12 @@ to = $(DESTDIR)$(PREFIX)
 
 .PHONY: build install uninstall packages $(ARCHES:%=packages-%) stage deb rpm tarball clean
 
-# Without inlining the binary is 0.7 MB smaller. Its time goes into system calls.
+# Inlining pays only in the Go runtime, since netup's time goes into system calls.
+# Without it elsewhere, and without padding between functions, the binary is 0.8 MB smaller.
 build:
-	CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) $(GO) build -trimpath -buildvcs=false -gcflags=all=-l \
-		-ldflags '-s -w -X main.version=$(VERSION)' -o '$(binary)' ./cmd/netup
+	CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) $(GO) build -trimpath -buildvcs=false \
+		-gcflags=all=-l -gcflags=runtime= -gcflags=internal/...= \
+		-ldflags '-s -w -funcalign=4 -X main.version=$(VERSION)' -o '$(binary)' ./cmd/netup
 
 # After "make", this needs no Go, so that it works under sudo.
 # It avoids "install -d", which resets the mode of a folder that exists.

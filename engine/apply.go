@@ -114,6 +114,7 @@ func (e *Engine) make(label string, s part.Step) (made int, err error) {
 		e.onStep(label, s)
 	}
 	defer e.poll()
+	clear(e.paths)
 	for i, c := range s.Changes {
 		if dismantles(c) {
 			e.dismantledAt = e.now

@@ -13,7 +13,8 @@ import (
 // Await says what callers are waiting for, so that the engine proves it and asks at a quicker pace.
 func (e *Engine) Await(now clock.Instant, waits []world.Condition) {
 	fresh := len(waits) > len(e.waits)
-	e.now, e.waits, e.ways.stale = now, waits, true
+	e.now, e.waits = now, waits
+	e.doubtPaths()
 	if e.hurry(); fresh {
 		e.rule.StartWait(now)
 		e.demandProof()

@@ -12,6 +12,7 @@ package engine
 
 import (
 	"maps"
+	"net/netip"
 	"slices"
 
 	"github.com/netup/netup/engine/internal/alert"
@@ -95,6 +96,8 @@ type Engine struct {
 	// waits are the conditions of callers.
 	waits []world.Condition
 	ways  ways
+	// paths are the kernel's answers since doubtPaths.
+	paths map[netip.Addr]kernel.Paths
 
 	// concealed is set while a file is more private than when it was read.
 	concealed bool
@@ -122,6 +125,7 @@ func New(w world.World, start world.Start) *Engine {
 		unnamed:   map[int]bool{},
 		unclaimed: map[int]bool{},
 		jobs:      jobs{running: map[int]*node{}},
+		paths:     map[netip.Addr]kernel.Paths{},
 		narrow:    map[*node]bool{},
 		seeking:   map[*node]bool{},
 		holders:   map[*node]bool{},
@@ -205,7 +209,7 @@ func (e *Engine) poll() {
 	events := e.world.Poll()
 	for _, event := range events {
 		e.seen.Apply(event)
-		e.ways.stale = true
+		e.doubtPaths()
 		switch event.(type) {
 		case kernel.AddrSeen, kernel.AddrGone:
 			readdressed = true

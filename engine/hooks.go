@@ -104,6 +104,7 @@ func (e *Engine) HookOutput(id int, p world.HookProgress) {
 
 // HooksDone says that a job has ended.
 func (e *Engine) HooksDone(now clock.Instant, id int, failures []world.HookFailure) {
+	e.doubtPaths()
 	n := e.jobs.running[id]
 	if n == nil {
 		return

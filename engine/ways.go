@@ -31,8 +31,16 @@ type ways struct {
 
 // lookUp takes a lookup that fails for one that finds no route. The next event repeats it.
 func (e *Engine) lookUp(addr netip.Addr) kernel.Paths {
-	paths, _ := e.world.Paths(addr)
-	return paths
+	if _, asked := e.paths[addr]; !asked {
+		e.paths[addr], _ = e.world.Paths(addr)
+	}
+	return e.paths[addr]
+}
+
+// doubtPaths follows whatever may have changed the kernel's choice. A sysctl does so without an event.
+func (e *Engine) doubtPaths() {
+	clear(e.paths)
+	e.ways.stale = true
 }
 
 // updateWays runs when no link has anything left to do. It reports whether it has given some more.

@@ -19,17 +19,20 @@ import (
 type floods struct {
 	// events only say which list to read again. They have a socket of their own, since a busy
 	// tunnel learns many entries, and an overflow of those must not cost a dump of everything.
+	// It is nil until the first tunnel is seen.
 	events *socket
 	file   *os.File
 	lists  map[int][]netip.Addr
 }
 
-// openFloods returns floods that can be closed, even with an error.
-func openFloods(wake func()) (*floods, error) {
+// subscribe opens the socket, unless it is open.
+func (f *floods) subscribe(wake func()) error {
+	if f.events != nil {
+		return nil
+	}
 	events, err := openSocket()
-	f := &floods{events, os.NewFile(uintptr(events.fd), "netlink"), map[int][]netip.Addr{}}
 	if err != nil {
-		return f, err
+		return err
 	}
 	// This passes a link's own forwarding entries, and neither a bridge's nor ARP's.
 	var filter sockfilter.Program
@@ -39,14 +42,13 @@ func openFloods(wake func()) (*floods, error) {
 	// Without the filter there are only more events to pass over.
 	_ = filter.Attach(events.fd)
 	if err := unix.Bind(events.fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: unix.RTMGRP_NEIGH}); err != nil {
-		return f, os.NewSyscallError("netlink bind", err)
+		unix.Close(events.fd)
+		return os.NewSyscallError("netlink bind", err)
 	}
-	raw, err := f.file.SyscallConn()
-	if err != nil {
-		return f, err
-	}
+	f.events, f.file = events, os.NewFile(uintptr(events.fd), "netlink")
+	raw, _ := f.file.SyscallConn()                           // It fails only for a nil file.
 	go raw.Read(func(uintptr) bool { wake(); return false }) //nolint:errcheck // It ends only with Close.
-	return f, nil
+	return nil
 }
 
 // floodList returns a link's list, and reads it if it may have changed.
@@ -55,6 +57,7 @@ func (c *Conn) floodList(link kernel.Link) []netip.Addr {
 	if current || link.Kind != "vxlan" { // No other driver has such a list.
 		return addrs
 	}
+	followed := c.floods.subscribe(c.wake) == nil
 	req := request(unix.RTM_GETNEIGH, unix.NLM_F_DUMP, indexHeader(unix.SizeofNdMsg, unix.AF_BRIDGE, link.Index))
 	// A failure means that the link has gone, which is an event.
 	_ = c.lookups.ask(req, func(m message) {
@@ -63,7 +66,9 @@ func (c *Conn) floodList(link kernel.Link) []netip.Addr {
 		}
 	})
 	list.Sort(addrs, netip.Addr.Compare)
-	c.floods.lists[link.Index] = addrs
+	if followed { // Otherwise the link's next event tries again.
+		c.floods.lists[link.Index] = addrs
+	}
 	return addrs
 }
 
@@ -80,7 +85,7 @@ func floodEntry(m message) (netip.Addr, bool) {
 
 // drainFloods has each link read again whose list has changed.
 func (c *Conn) drainFloods() {
-	for {
+	for c.floods.events != nil {
 		datagram, err := c.floods.events.receive()
 		if errors.Is(err, unix.ENOBUFS) {
 			for index := range c.floods.lists {

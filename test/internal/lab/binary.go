@@ -23,7 +23,8 @@ var Binary = sync.OnceValues(func() (string, error) {
 		return build("netup-race", "CGO_ENABLED=1", "-race", "-tags=netgo,osusergo",
 			"-ldflags=-linkmode=external -extldflags=-static")
 	}
-	return build("netup", "CGO_ENABLED=0", "-gcflags=all=-l", "-ldflags=-s -w") // as the Makefile does
+	// These are the Makefile's flags, so that the two share the build cache and the size.
+	return build("netup", "CGO_ENABLED=0", "-trimpath", "-gcflags=all=-l", "-gcflags=runtime=", "-gcflags=internal/...=", "-ldflags=-s -w -funcalign=4")
 })
 
 // Race reports whether netup runs under the race detector.
