@@ -7,6 +7,7 @@ import (
 	"github.com/netup/netup/engine/internal/sequence"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/reason"
 	"github.com/netup/netup/internal/core/world"
 )
 
@@ -17,6 +18,8 @@ type turn struct {
 	granted bool
 	// latest is the hook that was last asked for or started.
 	latest world.Hook
+	// follows is set while the link waits for the first link in its subnet.
+	follows bool
 }
 
 // lineUp gives the sequence the declared links.
@@ -30,6 +33,11 @@ func (e *Engine) lineUp() {
 		for _, name := range n.Config.Ifupdown.Requires {
 			l.Requires = append(l.Requires, e.roles.Declared(name))
 		}
+		for _, a := range n.Config.Addresses {
+			if !a.Prefix.IsSingleIP() && !a.Prefix.Addr().IsLinkLocalUnicast() {
+				l.Subnets = append(l.Subnets, a.Prefix.Masked())
+			}
+		}
 		links = append(links, l)
 	}
 	e.line.Configure(links)
@@ -37,7 +45,7 @@ func (e *Engine) lineUp() {
 
 // noteTurn ends a visit.
 func (e *Engine) noteTurn(n *node) {
-	f := sequence.Facts{Job: n.job, Carrier: n.carrying()}
+	f := sequence.Facts{Job: n.job, Carrier: n.carrying(), Built: n.builder.Ready()}
 	switch {
 	case !n.Active:
 	case n.turn.asked != nil:
@@ -57,6 +65,21 @@ func (e *Engine) noteTurn(n *node) {
 	}
 	n.turn.granted = false
 	e.line.Note(e.now, n.ID, f)
+	for _, follower := range e.each(e.line.Followers(n.ID)) {
+		if follower.turn.follows {
+			e.dirty.push(follower)
+		}
+	}
+}
+
+// followsLeader reports whether the link has to let an earlier one in its subnet come up first.
+func (e *Engine) followsLeader(n *node) bool {
+	leader, until := e.line.Leader(e.now, n.ID)
+	if n.turn.follows = leader != 0 && !n.builder.Ready() && (n.dev == nil || !n.dev.Up); n.turn.follows {
+		n.wait = part.ForLink(reason.HookRunning, "waits for the hooks of "+e.nodes[leader].Name+", which comes first in its subnet")
+		e.wakeAt(n, until)
+	}
+	return n.turn.follows
 }
 
 // awaitsLease reports whether ifup would still be waiting for the DHCP client of one of these stanzas.

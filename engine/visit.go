@@ -22,7 +22,7 @@ func (e *Engine) visit(n *node) {
 	// A neighbour may have seen what an event did to the link, also if this visit undoes it.
 	disturbed := n.outward() != n.shown
 	n.wake, n.wait, n.notes, n.refused = clock.Never, part.Wait{}, nil, nil
-	n.turn.asked = nil
+	n.turn.asked, n.turn.follows = nil, false
 	if n.leaving() {
 		e.takeDown(n)
 	} else {
@@ -83,7 +83,7 @@ func (e *Engine) bringUp(n *node) {
 		e.carry(n, false)
 		return
 	}
-	if blocked = blocked || e.runHooks(n, model.PreUp, true); !blocked {
+	if blocked = blocked || e.runHooks(n, model.PreUp, true) || e.followsLeader(n); !blocked {
 		n.builder.SetReady(e.build(n))
 	}
 	if !n.builder.Ready() || n.dev == nil {

@@ -137,3 +137,17 @@ func TestIfupTriesTheLinkOfAHookAgain(t *testing.T) {
 	s.Run("netup", "ifup", "mv0")
 	s.wantAddresses("mv0", "198.51.100.10/24")
 }
+
+func TestFirstStanzaGetsASharedSubnet(t *testing.T) {
+	t.Parallel()
+	stanza := func(name, address, lines string) string {
+		return fmt.Sprintf("auto %s\niface %[1]s inet static\n bridge-ports none\n address %s\n%s", name, address, lines)
+	}
+	s := newServer(t, stanza("br1", "198.51.100.1/24", " pre-up sleep 1\n")+stanza("br2", "198.51.100.2/24", ""))
+	s.StartNetup()
+	routes := func() string { return s.Sh("ip route show 198.51.100.0/24") }
+	s.eventually("both links' routes", func() bool { return strings.Contains(routes(), "br1") && strings.Contains(routes(), "br2") })
+	if got := routes(); !strings.HasPrefix(got, "198.51.100.0/24 dev br1") {
+		t.Errorf("the routes are:\n%s", got)
+	}
+}

@@ -32,6 +32,7 @@ func (l *Line) Configure(links []Link) {
 			}
 		}
 	}
+	l.findLeaders(links)
 }
 
 // withLower adds all that the links stand on, since a link is Away while one below it is busy.

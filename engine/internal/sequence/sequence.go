@@ -5,6 +5,7 @@ package sequence
 
 import (
 	"cmp"
+	"net/netip"
 	"time"
 
 	"github.com/netup/netup/internal/core/list"
@@ -31,6 +32,8 @@ type Link struct {
 	Auto, Hotplug bool
 	// Lower are the links that it stands on, and Requires those that it names in that option.
 	Lower, Requires []part.ID
+	// Subnets are those of its static addresses.
+	Subnets []netip.Prefix
 }
 
 // Stage is how far a link has come.
@@ -56,6 +59,8 @@ type Facts struct {
 	// Overtakes is set when the hook's stanza follows one of the same link that still waits for its lease.
 	Overtakes bool
 	Carrier   bool
+	// Built is set once the link is up, and so has its static addresses.
+	Built bool
 	// After, unless zero, is a later link whose stanza comes before the command: that of an alias may stand anywhere in the file.
 	After part.ID
 }
@@ -78,6 +83,8 @@ type place struct {
 	inOrder bool
 	// requires come before it, and hold it up whatever starts them.
 	requires []part.ID
+	// leaders are the first links in each of its subnets, and followers the links that it leads.
+	leaders, followers []part.ID
 }
 
 type progress struct {

@@ -1,6 +1,7 @@
 package sequence
 
 import (
+	"net/netip"
 	"testing"
 	"time"
 
@@ -152,5 +153,28 @@ func TestHowLongALeaseIsAwaited(t *testing.T) {
 		parttest.Equal(t, name, r.Wake.Sub(parttest.Now), c.wait)
 		turns, _ := l.Turns(r.Wake)
 		parttest.Equal(t, name+": then", turns, ids{2})
+	}
+}
+
+func TestLeader(t *testing.T) {
+	a, b := []netip.Prefix{netip.MustParsePrefix("192.0.2.0/24")}, []netip.Prefix{netip.MustParsePrefix("198.51.100.0/24")}
+	for name, c := range map[string]struct {
+		first Link
+		facts Facts
+		after time.Duration
+		want  part.ID
+	}{
+		"its pre-up hook runs": {Link{ID: 1, Auto: true, Subnets: a}, Facts{Stage: Running}, 0, 1},
+		"its hook hangs":       {Link{ID: 1, Auto: true, Subnets: a}, Facts{Stage: Running}, 10 * time.Second, 0},
+		"its up hook runs":     {Link{ID: 1, Auto: true, Subnets: a}, Facts{Stage: Running, Built: true}, 0, 0},
+		"it is absent":         {Link{ID: 1, Auto: true, Subnets: a}, Facts{Stage: Away}, 0, 0},
+		"it is hotplug":        {Link{ID: 1, Hotplug: true, Subnets: a}, Facts{Stage: Running}, 0, 0},
+		"another subnet":       {Link{ID: 1, Auto: true, Subnets: b}, Facts{Stage: Running}, 0, 0},
+	} {
+		var l Line
+		l.Configure([]Link{c.first, {ID: 2, Auto: true, Subnets: a}})
+		l.Note(parttest.Now, 1, c.facts)
+		leader, _ := l.Leader(parttest.Now.Add(c.after), 2)
+		parttest.Equal(t, name, leader, c.want)
 	}
 }
