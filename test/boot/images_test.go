@@ -17,28 +17,40 @@ func kernelVersion(t *testing.T) string {
 }
 
 // dropUnusedDrivers removes drivers that no guest here has, and that would take
-// longer to unpack than the boot takes.
+// longer to unpack than the boot takes. It unpacks the others, which an emulated CPU does slowly.
 func dropUnusedDrivers(t *testing.T, h *lab.Host) {
 	t.Helper()
 	runLong(t, h, fmt.Sprintf(`cd /usr/lib/modules/%[1]s/kernel
 		find drivers fs sound net -type f | grep -vE \
-			'virtio|failover|nbd|dm-(mod|crypt)|ibft|boot_sysfs|autofs|ext4|jbd2|mbcache|bonding|/(tls|802|8021q|llc|bridge)/' | xargs rm
+			'virtio|failover|nbd|dm-(mod|crypt)|/loop|squashfs|overlay|ibft|boot_sysfs|autofs|ext4|jbd2|mbcache|bonding|/(tls|802|8021q|llc|bridge)/' | xargs rm
+		find . -name '*.xz' | xargs -r busybox unxz
 		depmod %[1]s`, kernelVersion(t)))
 }
 
+// unusedModules are those that dracut adds by itself, and that only cost these boots time.
+const unusedModules = "hwdb kernel-modules-extra lunmask nvdimm overlay-root resume systemd-battery-check systemd-pcrphase terminfo virtfs virtiofs"
+
+// dracut builds an image that is not compressed, which saves seconds in the build and in each boot.
 func dracut(t *testing.T, h *lab.Host, path, args string) {
 	t.Helper()
 	dropUnusedDrivers(t, h)
 	// Debian's Ignition insists on SELinux labels, for which the tree has no policy.
 	h.WriteScript("/usr/sbin/setfiles", "cat >/dev/null")
-	runLong(t, h, fmt.Sprintf("dracut --no-hostonly --zstd --kver %s %s /run/image; cp /run/image %s",
-		kernelVersion(t), args, lab.Outside(path)))
+	runLong(t, h, fmt.Sprintf("dracut --no-hostonly --no-compress --nohardlink --omit '%s' --kver %s %s /run/image; cp /run/image %s",
+		unusedModules, kernelVersion(t), args, lab.Outside(path)))
 }
 
-// dracutImage has Ignition and NBD, as every image of this tree does, and netup.
+// Arguments for dracut, each of which leaves out modules that the tree's packages bring.
+const (
+	noStorage  = " --omit 'iscsi multipath nfs'"
+	noLUKS     = " --omit 'crypt systemd-cryptsetup'"
+	noIgnition = " --omit ignition"
+)
+
+// dracutImage has Ignition, NBD and netup.
 func dracutImage(t *testing.T) string {
 	t.Helper()
-	return once(t, "dracut.img", func(path string) { dracut(t, withPackage(t), path, "--add netup") })
+	return once(t, "dracut.img", func(path string) { dracut(t, withPackage(t), path, "--add netup"+noStorage+noLUKS) })
 }
 
 // withFiles returns an image that also holds these executable files.

@@ -45,7 +45,9 @@ func TestEmergencyShellKeepsTheNetwork(t *testing.T) {
 	s.cable(s.Network)
 
 	vm := s.provision("SYSTEMD_SULOGIN_FORCE=1 ignition.config.url=" + configURL + ".missing")
-	vm.Expect(`Press Enter for maintenance`)
+	if prompt := vm.Expect(`Press Enter for .*maintenance|account is locked|root password|real root is up`)[0]; !strings.HasPrefix(prompt, "Press") {
+		t.Fatalf("the console shows %q", prompt)
+	}
 	vm.Type("")
 	vm.Expect(`:/\w*# `)
 	address := s.seen()[0].from.String()
