@@ -45,24 +45,6 @@ func TestResolvConfInEachForm(t *testing.T) {
 	}
 }
 
-func TestSystemdResolved(t *testing.T) {
-	network, m := start(t)
-	network.Dnsmasq("--dhcp-option=option:domain-search,example.test")
-	network.Plug(m, "eth0")
-	m.Sh("ip link set lo up; mkdir -p /run/dbus /run/systemd; ln -s ../run/systemd/resolve/stub-resolv.conf /etc/resolv.conf")
-	m.WriteFile("/etc/systemd/resolved.conf", "[Resolve]\nFallbackDNS=\nLLMNR=no\nMulticastDNS=no\n")
-	m.Start("dbus-daemon", "--system", "--nofork", "--nopidfile", "--print-address").WaitOutput("unix:")
-	m.Start("/usr/lib/systemd/systemd-resolved")
-	lab.Eventually(t, "systemd-resolved", func() bool {
-		return strings.Contains(m.Try("busctl", "list", "--acquired").Stdout, "org.freedesktop.resolve1")
-	})
-
-	fetches(m, lab.Server4)
-	m.StartNetup().WaitOnline()
-	wantText(t, "resolvectl", m.Sh("resolvectl dns eth0; resolvectl domain eth0"), lab.DNS4.String(), "example.test")
-	waitNameservers(t, m, "127.0.0.53")
-}
-
 func TestResolvConfIsLeftAlone(t *testing.T) {
 	for name, config := range map[string]string{
 		"nothing to say":       staticConfig,

@@ -37,6 +37,7 @@ type machine struct {
 const hookLinger = 2 * time.Second
 
 func (m *machine) closeMachine() {
+	m.dns.Close()
 	m.store.Close()
 	m.Monitor.Close()
 	m.Sockets.Close()

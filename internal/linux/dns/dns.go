@@ -24,7 +24,7 @@ import (
 const (
 	resolvConf = "/etc/resolv.conf"
 	document   = "dns"
-	// programLimit is how long resolvconf or resolvectl may take.
+	// programLimit is how long resolvconf or systemd-resolved may take.
 	programLimit = 10 * time.Second
 )
 
@@ -40,6 +40,10 @@ type Publisher struct {
 	// told is nil until it is read from the store, and saved is what the store holds.
 	told  *told
 	saved told
+	// resolved is what systemd-resolved should have, by link index.
+	resolved map[int]model.DNS
+	// moving is set while a goroutine waits to move that to D-Bus.
+	moving, closed atomic.Bool
 }
 
 // system is the machine, or a stand-in under test.
@@ -53,9 +57,9 @@ type system struct {
 
 // told is what netup has handed to others in this boot, so that a later daemon can take it back.
 type told struct {
-	// Resolvconf holds the text of each record, and Resolved the settings of each link index.
+	// Resolvconf holds the text of each record, and Resolved the settings that went over D-Bus for each link index.
 	Resolvconf map[string]string `json:"resolvconf,omitempty"`
-	Resolved   map[string]string `json:"resolved,omitempty"`
+	Resolved   map[int]string    `json:"resolved,omitempty"`
 	Hostname   string            `json:"hostname,omitempty"`
 }
 
@@ -88,6 +92,12 @@ func (p *Publisher) Publish(sources []world.LinkDNS) error {
 	switch {
 	case p.resolvedOwns(file):
 		forResolved = sources
+		if p.leadsToResolved(file) {
+			file = resolvFile{special: true} // netup has nothing to restore there.
+		}
+	case p.leadsToResolved(file):
+		// If systemd-resolved is only late, it will replace the file as it starts.
+		forResolved, forFile = sources, sources
 	case p.resolvconfOwns(file):
 		forResolvconf = sources
 	default:

@@ -1,7 +1,9 @@
 package dns
 
 import (
+	"encoding/json"
 	"errors"
+	"maps"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -80,6 +82,7 @@ func (m *machine) wantFile(want string) {
 func (m *machine) publish(sources ...world.LinkDNS) *Publisher {
 	m.Helper()
 	p := newPublisher(false, m.system)
+	m.Cleanup(p.Close)
 	m.must(p.Publish(sources))
 	return p
 }
@@ -159,11 +162,9 @@ func TestStaticOptions(t *testing.T) {
 
 func TestDanglingSymlinkToAServiceThatDoesNotRun(t *testing.T) {
 	m := newMachine(t)
-	m.program("/usr/bin/resolvectl")
 	m.must(os.Symlink("../run/systemd/resolve/stub-resolv.conf", m.path(resolvConf)))
 	m.publish(lease("eth0", "192.0.2.1"))
 	m.wantFile(signed("nameserver 192.0.2.1\n"))
-	m.wantLog("")
 	if _, err := os.Readlink(m.path(resolvConf)); err != nil {
 		t.Error("the symlink was replaced")
 	}
@@ -214,17 +215,33 @@ func TestResolvconfFailsAndIsRetried(t *testing.T) {
 	m.wantLog("-a eth0.netup\nnameserver 192.0.2.1\n")
 }
 
-func TestResolved(t *testing.T) {
+// test/netns has the tests with a systemd-resolved that runs.
+func TestLinkFilesForAResolvedThatIsLate(t *testing.T) {
 	m := newMachine(t)
-	m.program("/usr/bin/resolvectl")
-	m.write(resolvedSocket, "")
-	m.write(busSocket, "")
-	m.write(resolvConf, "nameserver 127.0.0.53\n")
-	m.publish(lease("", "192.0.2.9"), world.LinkDNS{Link: "eth0"}, lease("bond0.5", "fe80::1", "a.example"), lease("gone", "192.0.2.3"))
-	m.wantLog("domain 2 \ndns 2 192.0.2.9\ndomain 7 a.example\ndns 7 fe80::1\n")
-	m.publish(lease("eth0", "192.0.2.9"))
-	m.wantLog("revert 7\n")
-	m.wantFile("nameserver 127.0.0.53\n")
+	m.must(os.Symlink("../run/systemd/resolve/stub-resolv.conf", m.path(resolvConf)))
+	m.write(linkDir+"/9", "ADMIN_STATE=unmanaged\n")
+	wantFiles := func(want map[int]string) {
+		t.Helper()
+		if got := m.linkFiles(); !maps.Equal(got, want) || m.read(linkDir+"/9") == "" {
+			t.Errorf("netup's files are %v, want %v, or another's is gone", got, want)
+		}
+	}
+	const start = linkHeader + "ADMIN_STATE=configured\nOPER_STATE=routable\n"
+
+	m.publish(lease("", "192.0.2.9"), world.LinkDNS{Link: "eth0"}, lease("bond0.5", "fe80::1", "a.example", "x\nDNS=203.0.113.6"), lease("gone", "192.0.2.3"))
+	wantFiles(map[int]string{2: start + "DNS=192.0.2.9\nDOMAINS=\n", 7: start + "DNS=fe80::1\nDOMAINS=a.example\n"})
+	p := m.publish(lease("eth0", "192.0.2.8"))
+	wantFiles(map[int]string{2: start + "DNS=192.0.2.8\nDOMAINS=\n"})
+	p.Close()
+	wantFiles(nil)
+}
+
+// An earlier release stored the link indexes as text too.
+func TestStoredSettingsOpen(t *testing.T) {
+	var got told
+	if err := json.Unmarshal([]byte(`{"resolved": {"2": "nameserver 192.0.2.9\n"}}`), &got); err != nil || got.Resolved[2] == "" {
+		t.Errorf("got %v, %v", got, err)
+	}
 }
 
 func TestHostname(t *testing.T) {

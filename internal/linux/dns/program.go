@@ -1,6 +1,7 @@
 package dns
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,11 +60,11 @@ func (s system) run(input, program string, args ...string) error {
 // reconcile brings another program from what it was told to what is wanted, and returns what it
 // has been told then. It adds before it withdraws, so that there is no moment without servers. It
 // stops at the first failure, since each further call could take the whole time limit.
-func reconcile(told, want map[string]string, set func(key string) error, withdraw func(key string) error) (map[string]string, error) {
+func reconcile[K cmp.Ordered](told, want map[K]string, set, withdraw func(key K) error) (map[K]string, error) {
 	if maps.Equal(told, want) {
 		return told, nil
 	}
-	now := map[string]string{}
+	now := map[K]string{}
 	maps.Copy(now, told)
 	for _, key := range slices.Sorted(maps.Keys(want)) {
 		if told[key] == want[key] {
