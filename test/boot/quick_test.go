@@ -49,7 +49,7 @@ func TestEmergencyShellKeepsTheNetwork(t *testing.T) {
 		t.Fatalf("the console shows %q", prompt)
 	}
 	vm.Type("")
-	vm.Expect(`:/\w*# `)
+	vm.Expect(`(?s)Control-D to continue.*# `)
 	address := s.seen()[0].from.String()
 	s.Run("ping", "-c", "3", "-w", "30", address)
 	if status := run(vm, "netup status; echo exit=$?"); !strings.Contains(status, address) || !strings.Contains(status, "exit=0") {
