@@ -3,7 +3,6 @@
 package boot_test
 
 import (
-	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -21,18 +20,22 @@ func loggedAt(t *testing.T, vm *guest.VM, pattern string) float64 {
 }
 
 func TestAddedSize(t *testing.T) {
-	// As its own provider, this module adds nothing to the image.
 	bare := once(t, "bare.img", func(path string) {
 		h := withPackage(t)
-		h.WriteFile("/etc/dracut.conf.d/bare.conf", "network_handler=kernel-network-modules\n")
-		dracut(t, h, path, "")
+		// A provider that is only the drivers, and the scripts that dracut-ng keeps in a module of their own.
+		h.Sh(`cd /usr/lib/dracut/modules.d
+			echo "depends() { echo kernel-network-modules $(test ! -d 45net-lib || echo net-lib); }" >>40network/module-setup.sh`)
+		dracut(t, h, path, noStorage+noLUKS)
 	})
-	without, err := os.Stat(bare)
-	must(t, err)
-	with, err := os.Stat(dracutImage(t))
-	must(t, err)
-	added := with.Size() - without.Size()
-	t.Logf("netup adds %.2f MB to %.2f MB", float64(added)/1e6, float64(without.Size())/1e6)
+	h := lab.NewHost(t, "packer")
+	compressed := func(image string) float64 {
+		size, err := strconv.ParseFloat(strings.TrimSpace(runLong(t, h, "zstd -15 <"+lab.Outside(image)+" | wc -c")), 64)
+		must(t, err)
+		return size
+	}
+	without := compressed(bare)
+	added := compressed(dracutImage(t)) - without
+	t.Logf("netup adds %.2f MB to %.2f MB", added/1e6, without/1e6)
 	if added > 3e6 {
 		t.Error("that is more than 3 MB")
 	}

@@ -33,6 +33,14 @@ func sshKey(t *testing.T) string {
 	})
 }
 
+// mkinitramfs builds an image with initramfs-tools, and with the hooks of all the tree's packages but one.
+func mkinitramfs(t *testing.T, h *lab.Host, path, without string) {
+	t.Helper()
+	dropUnusedDrivers(t, h)
+	runLong(t, h, fmt.Sprintf(`find /usr/share/initramfs-tools -name %s -delete
+		mkinitramfs -l 1 -o /run/image %s; cp /run/image %s`, without, kernelVersion(t), lab.Outside(path)))
+}
+
 // toolsImage is from initramfs-tools, and has dropbear, cryptsetup and NBD.
 func toolsImage(t *testing.T, name, conf string) string {
 	t.Helper()
@@ -42,8 +50,7 @@ func toolsImage(t *testing.T, name, conf string) string {
 		h.WriteFile("/etc/network/interfaces", interfaces)
 		h.WriteFile("/etc/network/interfaces.d/uplink", uplink)
 		h.Run("cp", lab.Outside(sshKey(t))+".pub", "/etc/dropbear/initramfs/authorized_keys")
-		dropUnusedDrivers(t, h)
-		runLong(t, h, fmt.Sprintf("mkinitramfs -o /run/image %s; cp /run/image %s", kernelVersion(t), lab.Outside(path)))
+		mkinitramfs(t, h, path, "clevis")
 	})
 }
 
@@ -59,14 +66,21 @@ func encryptedRoot(t *testing.T) string {
 		h := withPackage(t)
 		fillSmallRoot(h)
 		h.WriteFile("/run/root/etc/network/interfaces", uplink)
-		h.WriteFile("/run/passphrase", passphrase)
-		runLong(t, h, `cp --parents /usr/lib/systemd/system/netup*.service /run/root
-			systemctl --root /run/root enable netup.service
-			cd /run; mke2fs -q -t ext4 -d root disk 32M; truncate -s 64M disk
-			cryptsetup reencrypt -q --encrypt --reduce-device-size 32M --key-file passphrase \
-				--pbkdf pbkdf2 --pbkdf-force-iterations 1000 disk
-			cp disk `+lab.Outside(path))
+		h.Sh("cp --parents /usr/lib/systemd/system/netup*.service /run/root; systemctl --root /run/root enable netup.service")
+		encryptRoot(t, h, path)
 	})
+}
+
+const luksUUID = "6e657475-7000-4000-8000-000000000001"
+
+// encryptRoot makes a LUKS disk of /run/root.
+func encryptRoot(t *testing.T, h *lab.Host, path string) {
+	t.Helper()
+	h.WriteFile("/run/passphrase", passphrase)
+	runLong(t, h, `cd /run; mke2fs -q -t ext4 -d root disk 32M; truncate -s 64M disk
+		cryptsetup reencrypt -q --encrypt --disable-locks --reduce-device-size 32M --key-file passphrase \
+			--uuid `+luksUUID+` --pbkdf pbkdf2 --pbkdf-force-iterations 1000 disk
+		cp disk `+lab.Outside(path))
 }
 
 const encrypted = "quiet rw root=/dev/mapper/root cryptopts=target=root,source=/dev/vda,luks"

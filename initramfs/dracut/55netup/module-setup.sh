@@ -35,6 +35,7 @@ install() {
 	dracut_need_initqueue
 
 	netup_install_units
+	netup_install_clevis
 	netup_install_interfaces
 }
 
@@ -60,6 +61,12 @@ netup_install_units() {
 	for unit in afterburn-{hostname,ignition-fragment}; do
 		inst_simple "$moddir/afterburn.conf" "$systemdsystemunitdir/$unit.service.d/netup.conf"
 	done
+}
+
+netup_install_clevis() {
+	dracut_module_included clevis || return 0
+	inst_script "$moddir/clevis-decrypt-tang.sh" /usr/lib/netup/clevis/clevis-decrypt-tang
+	inst_simple "$moddir/clevis.conf" "$systemdsystemunitdir/clevis-luks-askpass.service.d/netup.conf"
 }
 
 netup_install_interfaces() {
