@@ -54,7 +54,11 @@ func Configure(ctx context.Context, c Call, console io.Writer) (conf string, err
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	go func() { stop(c.supervise(ctx)) }()
-	if err := g.await(ctx, g.rootDeadline(), (&narrator{out: console, goal: g}).waiting); err != nil {
+	wait := ctx
+	if c.Script == "init" && !g.NetRoot {
+		wait = untilAddressed(ctx, g.since)
+	}
+	if err := ignore(g.await(wait, g.rootDeadline(), (&narrator{out: console, goal: g}).waiting), errAddressed); err != nil {
 		return "", ignore(err, errLeft)
 	}
 	return writeIPConfig(ctx, c.Device, console)
