@@ -45,9 +45,11 @@ func TestEmergencyShellKeepsTheNetwork(t *testing.T) {
 	s.cable(s.Network)
 
 	vm := s.provision("SYSTEMD_SULOGIN_FORCE=1 ignition.config.url=" + configURL + ".missing")
-	vm.Expect(`Press Enter for maintenance`)
+	if prompt := vm.Expect(`Press Enter for .*maintenance|account is locked|root password|real root is up`)[0]; !strings.HasPrefix(prompt, "Press") {
+		t.Fatalf("the console shows %q", prompt)
+	}
 	vm.Type("")
-	vm.Expect(`:/\w*# `)
+	vm.Expect(`(?s)Control-D to continue.*# `)
 	address := s.seen()[0].from.String()
 	s.Run("ping", "-c", "3", "-w", "30", address)
 	if status := run(vm, "netup status; echo exit=$?"); !strings.Contains(status, address) || !strings.Contains(status, "exit=0") {
