@@ -60,7 +60,7 @@ func live(t testing.TB, build func(proto.Config) proto.Machine, m *mangler) {
 }
 
 func checkLease(t testing.TB, l *proto.Lease) {
-	sound := l.Acquired < l.Renew && l.Renew <= l.Rebind && max(len(l.DNS), len(l.Search), len(l.NTP), len(l.Addresses)) <= maxList
+	sound := l.Acquired < l.Renew && l.Renew <= l.Rebind && max(len(l.DNS), len(l.Search), len(l.NTP), len(l.NTPNames), len(l.Addresses)) <= maxList
 	for _, name := range append([]string{l.Domain, l.Hostname}, l.Search...) {
 		sound = sound && (name == "" || value.Domain(name) == nil)
 	}

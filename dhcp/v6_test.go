@@ -25,6 +25,7 @@ func TestV6FirstLease(t *testing.T) {
 		dhcpv6.OptDNS(net.ParseIP("2001:db8::53"), net.ParseIP("ff02::1")),
 		option6(dhcpv6.OptionDomainSearchList, "\x07example\x03com\x00\x03a\nb\x00"),
 		option6(dhcpv6.OptionNTPServer, "\x00\x01\x00\x10"+string(net.ParseIP("2001:db8::123"))),
+		option6(dhcpv6.OptionNTPServer, "\x00\x03\x00\x0e\x04time\x07example\x00\x00\x03\x00\x05\x03a b\x00"),
 		option6(dhcpv6.OptionSNTPServerList, "bad"),
 	}
 	duid := []byte("\x00\x02\x00\x00\x00\x09own")
@@ -36,6 +37,7 @@ func TestV6FirstLease(t *testing.T) {
 	lease := l.leaseWithin(2 * ms)
 	l.wantStory("SOLICIT REQUEST")
 	want := &proto.Lease{DNS: []netip.Addr{ip("2001:db8::53")}, Search: []string{"example.com"}, NTP: []netip.Addr{ip("2001:db8::123")}}
+	want.NTPNames = []string{"time.example"}
 	if diff := cmp.Diff(want, lease, sameOptions); diff != "" {
 		t.Error(diff)
 	}

@@ -28,6 +28,7 @@ func (r reply6) information(now clock.Instant) *proto.Lease {
 		DNS:      hosts(r.options.joined(dhcpv6.OptionDNSRecursiveNameServer), 16),
 		Search:   domainList(r.options.joined(dhcpv6.OptionDomainSearchList)),
 		NTP:      r.timeServers(),
+		NTPNames: r.timeServerNames(),
 		BootFile: text(r.options.first(dhcpv6.OptionBootfileURL)),
 		Server:   r.from, ServerDUID: r.server,
 		Acquired: now, Renew: deadline(now, refresh), Rebind: clock.Never, Expires: clock.Never,
@@ -38,6 +39,12 @@ func (r reply6) timeServers() []netip.Addr {
 	const serverAddress = 1 // RFC 5908
 	suboptions, _ := readOptions6(r.options.joined(dhcpv6.OptionNTPServer))
 	return orElse(hosts(suboptions.joined(serverAddress), 16), hosts(r.options.joined(dhcpv6.OptionSNTPServerList), 16))
+}
+
+func (r reply6) timeServerNames() []string {
+	const serverName = 3 // RFC 5908
+	suboptions, _ := readOptions6(r.options.joined(dhcpv6.OptionNTPServer))
+	return domainList(suboptions.joined(serverName))
 }
 
 // withdrawn returns the addresses that the server takes back.
@@ -87,6 +94,7 @@ func keepOptions(l, old *proto.Lease) {
 		return
 	}
 	l.DNS, l.Search, l.NTP = orElse(l.DNS, old.DNS), orElse(l.Search, old.Search), orElse(l.NTP, old.NTP)
+	l.NTPNames = orElse(l.NTPNames, old.NTPNames)
 	l.BootFile, l.ServerDUID = cmp.Or(l.BootFile, old.BootFile), orElse(l.ServerDUID, old.ServerDUID)
 }
 

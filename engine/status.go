@@ -122,6 +122,6 @@ func leaseStatus(l *proto.Lease) *status.Lease {
 	}
 	return &status.Lease{
 		Address: l.Address(), Server: l.Server, Acquired: l.Acquired.Seconds(), Renews: finite(l.Renew), Expires: finite(l.Expires),
-		Hostname: l.Hostname, Domain: l.Domain, NTP: l.NTP, RootPath: l.RootPath, BootFile: l.BootFile, NextServer: l.NextServer,
+		Hostname: l.Hostname, Domain: l.Domain, NTP: l.NTP, NTPNames: l.NTPNames, RootPath: l.RootPath, BootFile: l.BootFile, NextServer: l.NextServer,
 	}
 }

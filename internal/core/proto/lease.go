@@ -22,7 +22,9 @@ type Lease struct {
 	// Search is searched after Domain, which it may repeat.
 	Search []string     `json:"search,omitempty"`
 	NTP    []netip.Addr `json:"ntp,omitempty"`
-	MTU    int          `json:"mtu,omitempty"`
+	// NTPNames are the time servers that DHCPv6 gives by name.
+	NTPNames []string `json:"ntp_names,omitempty"`
+	MTU      int      `json:"mtu,omitempty"`
 
 	Hostname   string     `json:"hostname,omitempty"`
 	RootPath   string     `json:"root_path,omitempty"`

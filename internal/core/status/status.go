@@ -132,6 +132,7 @@ type Lease struct {
 	Hostname   string       `json:"hostname,omitempty"`
 	Domain     string       `json:"domain,omitempty"`
 	NTP        []netip.Addr `json:"ntp,omitempty"`
+	NTPNames   []string     `json:"ntp_names,omitempty"`
 	RootPath   string       `json:"root_path,omitempty"`
 	BootFile   string       `json:"boot_file,omitempty"`
 	NextServer netip.Addr   `json:"next_server,omitzero"`
