@@ -69,6 +69,8 @@ func mergeGlobals(layers []*model.Layer) *model.Config {
 			NeedNet:      c.Boot.NeedNet || l.Boot.NeedNet,
 			NetRoot:      c.Boot.NetRoot || l.Boot.NetRoot,
 			Targets:      append(c.Boot.Targets, l.Boot.Targets...),
+			Portals:      append(c.Boot.Portals, l.Boot.Portals...),
+			Server:       cmp.Or(c.Boot.Server, l.Boot.Server),
 			Limit:        cmp.Or(c.Boot.Limit, l.Boot.Limit),
 			SecondFamily: cmp.Or(c.Boot.SecondFamily, l.Boot.SecondFamily),
 		}

@@ -59,7 +59,7 @@ func (s initramfsStep) run(ctx context.Context, words []string) (string, error) 
 	case len(words) == 1 && name == "online":
 		return "", initramfs.Online(ctx, os.Stderr)
 	case len(words) == 1 && name == "step":
-		step, err := initramfs.Next(ctx)
+		step, err := initramfs.Next(ctx, initramfs.Root{Device: os.Getenv("root"), Network: os.Getenv("netroot")})
 		return string(step), err
 	case len(words) == 1 && name == "files":
 		files, err := initramfs.Files()

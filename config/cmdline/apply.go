@@ -86,7 +86,7 @@ func (p *parser) apply(in *ip, rank int) {
 	l.MTU, l.MAC = cmp.Or(in.mtu, l.MTU), cmp.Or(in.mac, l.MAC)
 	l.DHCP.Hostname = cmp.Or(in.host, l.DHCP.Hostname)
 	p.config.Hostname = cmp.Or(in.host, p.config.Hostname)
-	p.server = cmp.Or(in.server, p.server)
+	p.config.Boot.Server = cmp.Or(in.server, p.config.Boot.Server)
 	p.addNameServers(in.dns)
 	p.config.NTP = append(p.config.NTP, in.ntp...)
 }

@@ -22,12 +22,17 @@ const (
 func (p *parser) readBoot() {
 	boot := &p.config.Boot
 	for _, a := range p.roots() {
-		if network, host := parseRoot(a.value, p.server); network || strings.HasPrefix(a.word, "netroot=") {
+		if network, host := parseRoot(a.value, boot.Server); network || strings.HasPrefix(a.word, "netroot=") {
 			boot.NetRoot = true
-			p.addTarget(host)
+			if strings.HasPrefix(a.value, "iscsi:") {
+				p.addPortal(host)
+			} else {
+				p.addTarget(host)
+			}
 		}
 	}
 	p.readOlderRoots()
+	p.readOtherPortals()
 	boot.NeedNet = boot.NetRoot || p.args.boolean("rd.neednet", false)
 
 	// The URL stays on the line in later boots, when Ignition no longer runs and the server may be gone.
@@ -35,7 +40,7 @@ func (p *parser) readBoot() {
 		p.addTarget(urlHost(p.args.last("ignition.config.url", "flatcar.config.url", "coreos.config.url").value))
 	}
 	p.addTarget(urlHost(p.args.last("coreos.live.rootfs-url").value))
-	boot.Targets = list.Unique(boot.Targets)
+	boot.Targets, boot.Portals = list.Unique(boot.Targets), list.Unique(boot.Portals)
 	p.readTimeouts()
 }
 
@@ -50,13 +55,13 @@ func (p *parser) readOlderRoots() {
 	boot := &p.config.Boot
 	if nfs := p.args.last("nfsroot").value; nfs != "" || p.args.last("boot").value == "nfs" {
 		boot.NetRoot = true
-		p.addTarget(nfsHost(nfs, p.server))
+		p.addTarget(nfsHost(nfs, boot.Server))
 	} else if p.args.last("root").value == "/dev/nfs" {
-		p.addTarget(nfsHost("", p.server))
+		p.addTarget(nfsHost("", boot.Server))
 	}
 	if iscsi := p.args.last("iscsiroot").value; iscsi != "" {
 		boot.NetRoot = true
-		p.addTarget(iscsiHost(iscsi))
+		p.addPortal(iscsiHost(iscsi))
 	}
 	if nbd := p.args.last("nbdroot").value; nbd != "" {
 		boot.NetRoot = true
@@ -65,6 +70,20 @@ func (p *parser) readOlderRoots() {
 		}
 	}
 	boot.NetRoot = boot.NetRoot || p.args.boolean("rd.iscsi.firmware", false)
+}
+
+// readOtherPortals finds the iSCSI servers that no root names.
+func (p *parser) readOtherPortals() {
+	// open-iscsi's script for initramfs-tools does nothing without the name.
+	if p.args.last("iscsi-target-name").value != "" {
+		p.addPortal(p.args.last("iscsi-target-ip").value)
+	}
+	// Otherwise the table may be that of an adapter with a network stack of its own, and the kernel needs no route.
+	if p.fromIBFT && p.args.boolean("rd.iscsi.firmware", false) {
+		for _, host := range p.ibft().portals() {
+			p.addPortal(host)
+		}
+	}
 }
 
 // parseRoot says whether a root is on the network, and on which host if the arguments tell.
@@ -125,10 +144,23 @@ func urlHost(s string) string {
 
 // addTarget skips what is no host. The program that owns the argument reports that.
 func (p *parser) addTarget(host string) {
-	host = unbracket(host)
-	if a, err := value.Addr(host); err == nil && !a.IsUnspecified() || err != nil && host != "" && value.Domain(host) == nil {
+	if host = unbracket(host); isHost(host) {
 		p.config.Boot.Targets = append(p.config.Boot.Targets, host)
 	}
+}
+
+func (p *parser) addPortal(host string) {
+	if host = unbracket(host); isHost(host) {
+		p.addTarget(host)
+		p.config.Boot.Portals = append(p.config.Boot.Portals, host)
+	}
+}
+
+func isHost(s string) bool {
+	if a, err := value.Addr(s); err == nil {
+		return !a.IsUnspecified()
+	}
+	return s != "" && value.Domain(s) == nil
 }
 
 // readTimeouts sets a limit only for the arguments that say when to give up on DHCP. People set the

@@ -33,10 +33,10 @@ type parser struct {
 	renamed map[string]string
 	// bootIF is the name of the BOOTIF NIC, if there is one.
 	bootIF string
-	// server is the boot server of the last ip= that has one.
-	server  netip.Addr
-	servers map[netip.Addr]bool
-	faults  []fault
+	// fromIBFT says that the firmware's table configures a link.
+	fromIBFT bool
+	servers  map[netip.Addr]bool
+	faults   []fault
 }
 
 type fault struct {

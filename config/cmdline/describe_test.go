@@ -32,6 +32,7 @@ func describe(c *model.Config) (lines []string) {
 	add(c.Boot.NetRoot && c.Boot.NeedNet, "network root")
 	add(c.Boot.NetRoot != c.Boot.NeedNet, "network needed")
 	add(len(c.Boot.Targets) > 0, "targets %s", strings.Join(c.Boot.Targets, " "))
+	add(len(c.Boot.Portals) > 1, "one is enough of %s", strings.Join(c.Boot.Portals, " "))
 	add(c.Boot.Limit != 0, "limit %v", c.Boot.Limit)
 	add(c.Boot.SecondFamily != 0, "second family %v", c.Boot.SecondFamily)
 	add(c.Awaited != "", "awaits the iBFT")

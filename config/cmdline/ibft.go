@@ -16,6 +16,10 @@ import (
 
 const (
 	ibftDir = "/sys/firmware/ibft"
+	// IBFTDriver is the kernel module that shows the table. No device causes it to be loaded.
+	IBFTDriver = "iscsi_ibft"
+	// ibftAbsent is the only key of an IBFT whose driver has looked for a table and found none.
+	ibftAbsent = "absent"
 	// ibftBootSelected is the flag of the NIC that the firmware booted from, and ibftFromDHCP the origin of a leased address.
 	ibftBootSelected = 2
 	ibftFromDHCP     = "3"
@@ -23,25 +27,35 @@ const (
 	vlanIDMask = 0xfff
 )
 
-// IBFT holds the NIC files of the iSCSI boot firmware table, under keys such as "ethernet0/ip-addr".
-// It is empty when there is no table. The values are valid UTF-8.
+// IBFT holds the NICs and the targets' addresses of the iSCSI boot firmware table, under keys such
+// as "ethernet0/ip-addr". It is empty while a table may yet appear. The values are valid UTF-8.
 type IBFT map[string]string
 
 // ReadIBFT reads the system's table.
-func ReadIBFT() IBFT { return readIBFT(ibftDir) }
+func ReadIBFT() IBFT { return readIBFT(ibftDir, "/sys/module/"+IBFTDriver) }
 
-func readIBFT(dir string) IBFT {
+func readIBFT(dir, driver string) IBFT {
+	// The state comes first: once the driver is live, it has shown all that it will.
+	state, _ := os.ReadFile(filepath.Join(driver, "initstate"))
 	table := IBFT{}
-	nics, _ := filepath.Glob(filepath.Join(dir, "ethernet*")) // the pattern is well formed
-	for _, nic := range nics {
-		for _, file := range strings.Fields("mac flags origin dhcp ip-addr prefix-len subnet-mask gateway primary-dns secondary-dns vlan hostname") {
+	table.read(dir, "ethernet*", "mac flags origin dhcp ip-addr prefix-len subnet-mask gateway primary-dns secondary-dns vlan hostname")
+	if len(table) == 0 && trim(string(state)) == "live" {
+		return IBFT{ibftAbsent: "yes"}
+	}
+	table.read(dir, "target*", "ip-addr")
+	return table
+}
+
+func (t IBFT) read(dir, pattern, files string) {
+	entries, _ := filepath.Glob(filepath.Join(dir, pattern)) // the pattern is well formed
+	for _, entry := range entries {
+		for _, file := range strings.Fields(files) {
 			// The kernel shows only the fields that the firmware filled in.
-			if data, err := os.ReadFile(filepath.Join(nic, file)); err == nil {
-				table[filepath.Base(nic)+"/"+file] = strings.ToValidUTF8(trim(string(data)), "?")
+			if data, err := os.ReadFile(filepath.Join(entry, file)); err == nil {
+				t[filepath.Base(entry)+"/"+file] = strings.ToValidUTF8(trim(string(data)), "?")
 			}
 		}
 	}
-	return table
 }
 
 func (t IBFT) nics() (names []string) {
@@ -53,6 +67,15 @@ func (t IBFT) nics() (names []string) {
 	return names
 }
 
+func (t IBFT) portals() (hosts []string) {
+	for _, key := range slices.Sorted(maps.Keys(t)) {
+		if strings.HasPrefix(key, "target") {
+			hosts = append(hosts, t[key])
+		}
+	}
+	return hosts
+}
+
 // expandIBFT replaces each ip= that asks for the table with one for each of the table's NICs.
 func (p *parser) expandIBFT(list []*ip) (expanded []*ip) {
 	for _, in := range list {
@@ -61,8 +84,16 @@ func (p *parser) expandIBFT(list []*ip) (expanded []*ip) {
 			continue
 		}
 		nics := p.ibftNICs(in.link)
-		if len(nics) == 0 {
+		switch {
+		case len(nics) > 0:
+			p.fromIBFT = true
+		case p.ibft()[ibftAbsent] == "":
 			p.config.Awaited = "the iSCSI boot firmware table (" + ibftDir + ")"
+		default:
+			p.warn(in.arg, "the firmware has no iSCSI boot table with a NIC, so netup does without; check the firmware's iSCSI settings")
+			if in.link != "" && in.methods == methodIBFT && !in.address.IsValid() {
+				in.methods = methodOn
+			}
 		}
 		for _, nic := range nics {
 			entry, err := p.ibftEntry(in, nic)

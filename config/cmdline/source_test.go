@@ -55,14 +55,17 @@ var twoNICs = IBFT{
 	"ethernet1/mac": "02:00:5e:00:53:0b", "ethernet1/flags": "3", "ethernet1/origin": "1", "ethernet1/dhcp": "0.0.0.0",
 	"ethernet1/ip-addr": "198.51.100.5", "ethernet1/subnet-mask": "255.255.255.128", "ethernet1/gateway": "198.51.100.1",
 	"ethernet1/primary-dns": "198.51.100.53", "ethernet1/secondary-dns": "0.0.0.0", "ethernet1/vlan": "7",
+	"target0/ip-addr": "192.0.2.9", "target1/ip-addr": "198.51.100.9", "target2/ip-addr": "0.0.0.0",
 }
 
 func TestIBFT(t *testing.T) {
+	live, loading := tree(t, map[string]string{"initstate": "live\n"}), tree(t, map[string]string{"initstate": "coming\n"})
+	none := readIBFT(t.TempDir(), live)
 	files := map[string]string{"target0/chap-secret": "not for netup"}
 	for name, text := range twoNICs {
 		files[name] = text + "\n"
 	}
-	table := readIBFT(tree(t, files))
+	table := readIBFT(tree(t, files), live)
 	if len(table) != len(twoNICs) {
 		t.Errorf("read %v", table)
 	}
@@ -79,6 +82,11 @@ func TestIBFT(t *testing.T) {
 		{"ip=ibft", IBFT{"ethernet0/mac": mac1, "ethernet0/ip-addr": "2001:db8::5", "ethernet0/prefix-len": "56"}, mac1 + ": 2001:db8::5/56"},
 		{"ip=ibft", IBFT{"ethernet0/mac": mac1, "ethernet0/ip-addr": "junk"}, "error"},
 		{"ip=ibft root=dhcp6", nil, "network root; awaits the iBFT"},
+		{"ip=ibft", readIBFT(t.TempDir(), loading), "awaits the iBFT"},
+		{"ip=ibft", none, "warning"},
+		{"ip=eth3:ibft", none, "eth3: " + on + "; warning"},
+		{"ip=ibft rd.iscsi.firmware", table, whole + "; network root; targets 192.0.2.9 198.51.100.9; one is enough of 192.0.2.9 198.51.100.9"},
+		{"ip=dhcp rd.iscsi.firmware", table, "*: dhcp4; network root"},
 	} {
 		if got := strings.Join(describe(parse(c.args, func() IBFT { return c.table })), "; "); got != c.want {
 			t.Errorf("%s\n got %s\nwant %s", c.args, got, c.want)

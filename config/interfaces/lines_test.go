@@ -1,6 +1,7 @@
 package interfaces
 
 import (
+	"net/netip"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -40,7 +41,7 @@ func TestSavedForms(t *testing.T) {
 		"no final newline": strings.TrimSuffix(clean, "\n"),
 		"accents":          strings.Replace(clean, "a comment", "réseau, r\xe9seau", 1),
 	} {
-		if diff := cmp.Diff(want, parse(text), cmpopts.EquateComparable(model.Address{})); diff != "" {
+		if diff := cmp.Diff(want, parse(text), cmpopts.EquateComparable(model.Address{}, netip.Addr{})); diff != "" {
 			t.Errorf("%s (-clean +got):\n%s", name, diff)
 		}
 	}

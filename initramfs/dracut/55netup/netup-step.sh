@@ -1,7 +1,7 @@
 #!/bin/sh
 # Sourced by the initqueue twice a second. The queue gives up on the root when
 # its counter, main_loop, passes $RDRETRY.
-# shellcheck disable=SC2034
+# shellcheck disable=SC1090,SC2034,SC2154
 
 # A waiting fetcher may be about to create the root. Leave the CPU to it.
 if [ -e /run/netup/initramfs/fetching ]; then
@@ -17,6 +17,17 @@ while [ -e /run/netup/initramfs/wanted ] && netup_step=$(netup initramfs step); 
 		source_hook initqueue/online "$netup_link"
 		[ ! -x /sbin/netroot ] || /sbin/netroot "$netup_link"
 		continue
+		;;
+	"retry "*)
+		# An attempt can take minutes, which count toward rd.retry.
+		read -r netup_began _ </proc/uptime
+		netup_link=${netup_step#retry }
+		# This hook, and not netroot, logs in to the firmware's targets.
+		netup_hook=$hookdir/initqueue/online/iscsiroot.sh
+		[ ! -e "$netup_hook" ] || . "$netup_hook"
+		[ ! -x /sbin/netroot ] || /sbin/netroot "$netup_link"
+		read -r netup_ended _ </proc/uptime
+		main_loop=$((main_loop + 2 * (${netup_ended%.*} - ${netup_began%.*})))
 		;;
 	wait) main_loop=0 ;;
 	give-up) main_loop=$RDRETRY ;;

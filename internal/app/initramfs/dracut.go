@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"os"
 	"os/exec"
 	"sync"
@@ -22,7 +23,7 @@ type Demand struct{ NeedNet, NetRoot bool }
 
 // Start starts the network if this boot wants one, or tells a running daemon of new arguments. It does not wait.
 func Start(ctx context.Context, d Demand) error {
-	boot, sources := load()
+	boot, sources := loadWithFirmware(ctx)
 	hold := d.NeedNet || d.NetRoot || boot.NeedNet || boot.NetRoot
 	if !hold && !exists(wantedFile) && !allArguments().askForLinks(kernelArguments()) {
 		return nil
@@ -79,7 +80,7 @@ func Online(ctx context.Context, console io.Writer) error {
 	}
 	status, err := daemon.Status(ctx)
 	if err == nil {
-		err = writeDHCPOptions(addressed(status)...)
+		err = writeLinkFiles(boot.Server, addressed(status)...)
 	}
 	// The network works, whatever became of the files.
 	if err != nil {
@@ -90,7 +91,7 @@ func Online(ctx context.Context, console io.Writer) error {
 
 // Need is for a fetcher: it starts the network if nothing has yet, and waits for the boot's goal.
 func Need(ctx context.Context) error {
-	boot, sources := load()
+	boot, sources := loadWithFirmware(ctx)
 	wasReady := exists(readyFile)
 	w, err := want(ctx, sources.Digest(), func(*wish) error {
 		_ = os.Remove(fetchingFile) // Another fetcher may have left it.
@@ -113,7 +114,8 @@ func Need(ctx context.Context) error {
 // Step is what dracut's queue should do next.
 type Step string
 
-// The steps. One more is "link NAME", which runs the online hooks and netroot for that link.
+// The steps. Two more are "link NAME", which runs the online hooks and netroot for that link, and
+// "retry NAME", which tries again to attach the root.
 const (
 	stepNone Step = ""
 	// stepWait keeps the queue from giving up.
@@ -123,26 +125,55 @@ const (
 )
 
 // Next returns the next Step, and lets the root be mounted when its time has come.
-func Next(ctx context.Context) (Step, error) {
+func Next(ctx context.Context, root Root) (Step, error) {
 	w, err := readWish()
 	if err != nil {
 		return stepNone, err
 	}
 	boot, _ := load()
 	g, ready, now := newGoal(boot, w), exists(readyFile), clock.Now()
-	if ready || now >= g.rootDeadline() {
-		// A daemon that is just restarting may hold the root only until the deadline.
-		name, err := announce(ctx, ready)
-		if name != "" {
-			return Step("link " + name), err
-		} else if err != nil && now < g.rootDeadline() {
-			return stepNone, err
+	disk, deadline := root.disk(), g.rootDeadline()
+	if disk == diskPresent {
+		// Whatever else is on the network, the root does not need it, or an adapter has attached it.
+		deadline = g.localDeadline()
+	}
+	if !ready && now < deadline {
+		return g.patience(now, ready), nil
+	}
+	links, err := readyLinks(ctx, ready)
+	// A daemon that is just restarting may hold the root only until the deadline.
+	if err != nil && now < deadline {
+		return stepNone, err
+	}
+	for _, l := range links {
+		if !exists(announcedPrefix + l.name) {
+			return Step("link " + l.name), errors.Join(touch(announcedPrefix+l.name), writeLinkFiles(boot.Server, l))
 		}
+	}
+	missing := ready && root.missing()
+	// dracut's own hooks do not always keep the queue running, and without it nobody would try again.
+	if !missing || disk != diskAbsent {
 		if err := os.Remove(holdFile); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return stepNone, err
 		}
 	}
+	if missing && len(links) > 0 {
+		return retry(now, boot.Server, links)
+	}
 	return g.patience(now, ready), nil
+}
+
+// retry gives the links turns, since each lease may name another root.
+func retry(now clock.Instant, bootServer netip.Addr, links []link) (Step, error) {
+	before, after, err := updateWish(func(w *wish) error {
+		w.Retries = w.Retries.at(now)
+		return nil
+	})
+	if err != nil || after.Retries.Count == before.Retries.Count {
+		return stepNone, err
+	}
+	l := links[before.Retries.Count%len(links)]
+	return Step("retry " + l.name), writeLinkFiles(bootServer, l)
 }
 
 func (g goal) patience(now clock.Instant, ready bool) Step {
@@ -155,30 +186,42 @@ func (g goal) patience(now clock.Instant, ready bool) Step {
 	return stepGiveUp
 }
 
-// announce picks a link that dracut's hooks have not run for, and prepares their files. The goal
-// may be reached by a link whose gateway is silent, so the best link counts if none is usable.
-func announce(ctx context.Context, ready bool) (name string, err error) {
+// readyLinks returns the links that dracut's hooks should run for. The goal may be reached by a
+// link whose gateway is silent, so the best link counts even if it is not usable.
+func readyLinks(ctx context.Context, ready bool) (links []link, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*lastLook)
 	defer cancel()
 	status, err := daemon.Status(ctx)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	for i, l := range addressed(status) {
-		if (l.usable() || ready && i == 0) && !exists(announcedPrefix+l.name) {
-			return l.name, errors.Join(touch(announcedPrefix+l.name), writeDHCPOptions(l))
+		if l.usable() || ready && i == 0 {
+			links = append(links, l)
 		}
 	}
-	return "", nil
+	return links, nil
 }
 
-func writeDHCPOptions(links ...link) error {
+// writeLinkFiles writes what dracut's modules read about each link.
+func writeLinkFiles(bootServer netip.Addr, links ...link) error {
 	var errs []error
 	for _, l := range links {
 		errs = append(errs, atomicfile.Write("/tmp/dhclient."+l.name+".dhcpopts", l.dhcpOptions(), 0o644))
+		if bootServer.IsValid() {
+			errs = append(errs, atomicfile.Write("/tmp/net."+l.name+".override", shellVariables("srv", bracketed(bootServer)), 0o644))
+		}
 		if l.Boot {
 			errs = append(errs, atomicfile.Write("/tmp/net.bootdev", []byte(l.name+"\n"), 0o644))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// bracketed writes an address so that ":/PATH" can follow it.
+func bracketed(a netip.Addr) string {
+	if a.Is6() {
+		return "[" + a.String() + "]"
+	}
+	return a.String()
 }

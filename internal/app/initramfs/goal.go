@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os/exec"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/config"
+	"github.com/netup/netup/config/cmdline"
 	"github.com/netup/netup/internal/app/render"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
@@ -20,6 +22,9 @@ const (
 	// localLimit is how long the network may hold back a root that does not need it.
 	// With the queue's own pace, the root is mounted within 90 s.
 	localLimit = 88 * time.Second
+	// routerLimit is how long a network root on an unknown host waits for a default route. It
+	// outlasts spanning tree, so that a spare NIC that answers first is not taken for the way.
+	routerLimit = 60 * time.Second
 	// lastLook is what a caller gets who comes after the limit, so that a network that works is seen.
 	lastLook = 2 * time.Second
 	// pollPause is the pace of checks that have no event.
@@ -41,6 +46,17 @@ func load() (model.Boot, *config.Sources) {
 	return plan.Boot, sources
 }
 
+// loadWithFirmware is load for a caller that starts the network. It has the kernel show the
+// firmware's table, if the arguments ask for that.
+func loadWithFirmware(ctx context.Context) (model.Boot, *config.Sources) {
+	plan, sources := config.Load(config.Options{Initramfs: true})
+	// Without the driver, the daemon says what it waits for.
+	if plan.Awaited == "" || exec.CommandContext(ctx, "modprobe", "-b", "-q", cmdline.IBFTDriver).Run() != nil {
+		return plan.Boot, sources
+	}
+	return load()
+}
+
 func newGoal(boot model.Boot, w wish) goal {
 	boot.NetRoot = boot.NetRoot || w.NetRoot
 	return goal{Boot: boot, since: w.Since}
@@ -59,7 +75,17 @@ func (g goal) rootDeadline() clock.Instant {
 	if g.NetRoot {
 		return g.deadline()
 	}
-	return min(g.deadline(), g.since.Add(localLimit))
+	return g.localDeadline()
+}
+
+func (g goal) localDeadline() clock.Instant { return min(g.deadline(), g.since.Add(localLimit)) }
+
+// hosts returns the Targets that must each be reached, and those of which one is enough.
+func (g goal) hosts() (each, either []string) {
+	if len(g.Portals) < 2 {
+		return g.Targets, nil
+	}
+	return slices.DeleteFunc(slices.Clone(g.Targets), func(host string) bool { return slices.Contains(g.Portals, host) }), g.Portals
 }
 
 func (g goal) String() string {
@@ -67,7 +93,11 @@ func (g goal) String() string {
 	case g.anyLink:
 		return "a usable link"
 	case len(g.Targets) > 0:
-		return "a route to " + model.Printable(strings.Join(g.Targets, " and "))
+		each, either := g.hosts()
+		if either != nil {
+			each = append(each, strings.Join(either, " or "))
+		}
+		return "a route to " + model.Printable(strings.Join(each, " and "))
 	}
 	return "the network"
 }
@@ -92,21 +122,41 @@ func (g goal) reach(ctx context.Context, waiting func([]client.Reason)) error {
 	case g.anyLink:
 		return daemon.Wait(ctx, client.Condition{Any: true}, waiting)
 	case len(g.Targets) > 0:
-		err := daemon.Wait(ctx, client.Condition{RouteTo: g.Targets}, waiting)
+		err := g.reachHosts(ctx, waiting)
 		if !errors.Is(err, client.ErrBadCondition) {
 			return err
 		}
 		// Whoever was given a host that cannot exist will say so.
 	case g.NetRoot:
-		return awaitRootPath(ctx, waiting)
+		return g.awaitRootPath(ctx, waiting)
 	}
 	return daemon.Wait(ctx, client.Condition{}, waiting)
 }
 
+func (g goal) reachHosts(ctx context.Context, waiting func([]client.Reason)) error {
+	each, either := g.hosts()
+	if len(each) > 0 {
+		if err := daemon.Wait(ctx, client.Condition{RouteTo: each}, waiting); err != nil || either == nil {
+			return err
+		}
+	}
+	// A later fetcher must not sit out the grace again.
+	settled := exists(readyFile)
+	if err := awaitOnePath(ctx, either, waiting); err != nil || settled {
+		return err
+	}
+	awaitOtherPaths(ctx, either, min(localLimit, g.deadline().Sub(clock.Now())/2), waiting)
+	return ctx.Err()
+}
+
 // awaitRootPath waits until the machine is online, or a usable link's lease says where the root
-// is. A storage network often has no router.
-func awaitRootPath(ctx context.Context, waiting func([]client.Reason)) error {
+// is. A storage network often has no router, so in the end any usable link is worth a try.
+func (g goal) awaitRootPath(ctx context.Context, waiting func([]client.Reason)) error {
 	for {
+		suits := link.offersRoot
+		if clock.Now() >= g.since.Add(routerLimit) {
+			suits = link.usable
+		}
 		brief, cancel := context.WithTimeout(ctx, 2*pollPause)
 		err := daemon.Wait(brief, client.Condition{}, waiting)
 		expired := errors.Is(brief.Err(), context.DeadlineExceeded)
@@ -114,7 +164,7 @@ func awaitRootPath(ctx context.Context, waiting func([]client.Reason)) error {
 		if err == nil || !expired || ctx.Err() != nil {
 			return err
 		}
-		if status, err := daemon.Status(ctx); err == nil && slices.ContainsFunc(addressed(status), link.offersRoot) {
+		if status, err := daemon.Status(ctx); err == nil && slices.ContainsFunc(addressed(status), suits) {
 			return nil
 		}
 	}

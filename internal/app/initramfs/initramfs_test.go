@@ -86,7 +86,7 @@ func TestLimits(t *testing.T) {
 func TestLeaseTextsStayTextInTheShell(t *testing.T) {
 	const text = `/a b'; echo $(echo x) "\ ` + "`echo y`"
 	l := link{"eth0", client.Link{Lease: &client.Lease{RootPath: text + "\n\x00\x1b"}}}
-	for variable, script := range map[string][]byte{"new_root_path": l.dhcpOptions(), "ROOTPATH": l.ipconfig(&client.Status{})} {
+	for variable, script := range map[string][]byte{"new_root_path": l.dhcpOptions(), "ROOTPATH": l.ipconfig(&client.Status{}, netip.Addr{})} {
 		out, err := exec.Command("sh", "-c", string(script)+`printf %s "$`+variable+`"`).CombinedOutput()
 		if err != nil || string(out) != text {
 			t.Errorf("%s: got %q, %v", variable, out, err)
@@ -115,7 +115,7 @@ func TestIPConfigFile(t *testing.T) {
 		IPV4GATEWAY='192.0.2.1' IPV4DNS0='203.0.113.53' IPV4DNS1='0.0.0.0' ROOTSERVER='192.0.2.2' DHCPLEASETIME='3600'`,
 		`DEVICE='eth1' PROTO='none' IPV4ADDR='0.0.0.0' IPV4NETMASK='0.0.0.0'`,
 	} {
-		got := string(links[i].ipconfig(status))
+		got := string(links[i].ipconfig(status, netip.Addr{}))
 		for line := range strings.FieldsSeq(wanted) {
 			if !strings.Contains(got, line+"\n") {
 				t.Errorf("%s is missing from:\n%s", line, got)

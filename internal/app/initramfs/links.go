@@ -51,6 +51,8 @@ func (l link) lease() *client.Lease { return cmp.Or(l.Lease, l.Lease6, &client.L
 func (l link) dhcpOptions() []byte {
 	lease := l.lease()
 	return shellVariables(
+		"new_ntp_servers", timeServers(l.Lease),
+		"new_dhcp6_ntp_servers", timeServers(l.Lease6),
 		"new_root_path", lease.RootPath,
 		"new_next_server", addressOr(lease.NextServer, ""),
 		"new_dhcp_server_identifier", addressOr(lease.Server, ""),
@@ -58,8 +60,19 @@ func (l link) dhcpOptions() []byte {
 	)
 }
 
+func timeServers(lease *client.Lease) string {
+	if lease == nil {
+		return ""
+	}
+	var servers []string
+	for _, addr := range lease.NTP {
+		servers = append(servers, addr.String())
+	}
+	return strings.Join(append(servers, lease.NTPNames...), " ")
+}
+
 // ipconfig is what klibc's ipconfig would write to /run/net-LINK.conf.
-func (l link) ipconfig(status *client.Status) []byte {
+func (l link) ipconfig(status *client.Status, bootServer netip.Addr) []byte {
 	const none = "0.0.0.0"
 	lease, method, duration := l.lease(), "none", 0.0
 	if l.Lease != nil {
@@ -79,7 +92,7 @@ func (l link) ipconfig(status *client.Status) []byte {
 		"HOSTNAME", status.Hostname,
 		"DNSDOMAIN", lease.Domain,
 		"NISDOMAIN", "",
-		"ROOTSERVER", addressOr(lease.NextServer, addressOr(lease.Server, none)),
+		"ROOTSERVER", addressOr(bootServer, addressOr(lease.NextServer, addressOr(lease.Server, none))),
 		"ROOTPATH", lease.RootPath,
 		"filename", lease.BootFile,
 		"UPTIME", strconv.Itoa(int(lease.Acquired)),

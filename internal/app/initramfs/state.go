@@ -46,6 +46,8 @@ type wish struct {
 	Held bool `json:"held,omitempty"`
 	// NetRoot says that a script, and not only the kernel arguments, has found a network root.
 	NetRoot bool `json:"netroot,omitempty"`
+	// Retries are those of a network root that the first attempt has not attached.
+	Retries retries `json:"retries,omitzero"`
 	// Digest stands for the configuration that the daemon was given.
 	Digest string `json:"digest,omitempty"`
 	// PID is the daemon's, where no service manager keeps track of it.

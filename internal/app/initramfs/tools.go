@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -45,7 +46,7 @@ func Configure(ctx context.Context, c Call, console io.Writer) (conf string, err
 	if err != nil {
 		return "", ignore(err, errLeft)
 	}
-	boot, _ := load()
+	boot, _ := loadWithFirmware(ctx)
 	g := newGoal(boot, w)
 	g.NetRoot = g.NetRoot || c.Boot == "nfs" || c.Script == "nbd" || c.Script == "iscsi"
 	// dropbear only listens, and clevis tries again by itself.
@@ -57,7 +58,7 @@ func Configure(ctx context.Context, c Call, console io.Writer) (conf string, err
 	if err := g.await(ctx, g.rootDeadline(), (&narrator{out: console, goal: g}).waiting); err != nil {
 		return "", ignore(err, errLeft)
 	}
-	return writeIPConfig(ctx, c.Device, console)
+	return writeIPConfig(ctx, c.Device, boot.Server, console)
 }
 
 func ignore(err, expected error) error {
@@ -143,7 +144,7 @@ func spawn() (pid int, err error) {
 }
 
 // writeIPConfig returns the file of the given device, or else of the best link.
-func writeIPConfig(ctx context.Context, device string, console io.Writer) (conf string, err error) {
+func writeIPConfig(ctx context.Context, device string, bootServer netip.Addr, console io.Writer) (conf string, err error) {
 	status, err := daemon.Status(ctx)
 	if err != nil {
 		return "", err
@@ -153,7 +154,7 @@ func writeIPConfig(ctx context.Context, device string, console io.Writer) (conf 
 		if !exists(path) {
 			fmt.Fprintf(console, "netup: %s has %v\n", l.name, l.Addresses)
 		}
-		if err := atomicfile.Write(path, l.ipconfig(status), 0o644); err != nil {
+		if err := atomicfile.Write(path, l.ipconfig(status, bootServer), 0o644); err != nil {
 			return "", err
 		}
 		if i == 0 || l.name == device {

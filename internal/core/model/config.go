@@ -70,6 +70,10 @@ type Boot struct {
 	NetRoot bool
 	// Targets are the hosts, by name or address, that the boot will fetch from or mount.
 	Targets []string
+	// Portals are those of the Targets that are iSCSI servers. The boot can do with one of them.
+	Portals []string
+	// Server is the boot server that the arguments name. It ranks above that of a lease.
+	Server netip.Addr
 	// Limit is how long a fetcher or a network root waits. Zero is no limit.
 	Limit time.Duration
 	// SecondFamily replaces the grace of the second of two address families, unless zero.
