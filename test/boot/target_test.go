@@ -55,7 +55,11 @@ func storageImage(t *testing.T, provider string) string {
 	t.Helper()
 	return once(t, "storage-"+provider+".img", func(path string) {
 		h := withPackage(t)
+		if provider == "network-legacy" && !h.Exists("/usr/sbin/dhclient") {
+			// The module insists on this program, which Debian 13 lacks and a static address does not need.
+			h.WriteScript("/usr/sbin/dhclient", "exit 1")
+		}
 		keepDrivers(t, h, "iscsi_tcp", "sd_mod", "nfsv3", "nfsv4")
-		dracut(t, h, path, "--add 'iscsi nfs "+provider+"' --add-drivers 'sd_mod nfsv3 nfsv4' --omit ignition")
+		dracut(t, h, path, "--add 'iscsi nfs "+provider+"' --add-drivers 'sd_mod nfsv3 nfsv4' --omit 'ignition multipath'")
 	})
 }
