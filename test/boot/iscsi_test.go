@@ -124,3 +124,25 @@ func TestTwoPathsOfWhichOneIsSlow(t *testing.T) {
 	expectWorkingRoot(t, vm, "/dev/sda")
 	expectSessions(t, vm, "192.0.2.1", "198.51.100.1")
 }
+
+func TestRetriesEndWithDracutsPatience(t *testing.T) {
+	s := newSite(t)
+	s.Dnsmasq()
+	s.cable(s.Network)
+
+	vm := s.boot(storageImage(t, "netup"), "", verbose+"rd.retry=15 ip=dhcp "+iscsiDisk+iscsiPath(lab.Server4.Addr()))
+	vm.Expect(`Could not boot`)
+	// One attempt is the first, and one is from dracut's timeout hook. Each takes over 5 s.
+	if attempts := strings.Count(vm.Console(), "Target discovery to"); attempts < 3 || attempts > 5 {
+		t.Errorf("%d attempts in 15 s", attempts)
+	}
+}
+
+// Only a second disk is on the network, where nothing answers.
+func TestLocalRootOutlastsADeadTarget(t *testing.T) {
+	s := newSite(t)
+	s.cable(s.Network)
+
+	vm := s.boot(storageImage(t, "netup"), smallRoot(t), verbose+localRoot+"ip=dhcp "+iscsiPath(lab.Server4.Addr()))
+	expectWorkingRoot(t, vm, "/dev/vda")
+}
