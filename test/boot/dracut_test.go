@@ -12,7 +12,7 @@ import (
 )
 
 // loggedAt returns the guest's uptime at the first console line that matches.
-func loggedAt(t *testing.T, vm *guest.VM, pattern string) float64 {
+func loggedAt(t testing.TB, vm *guest.VM, pattern string) float64 {
 	t.Helper()
 	seconds, err := strconv.ParseFloat(vm.Expect(`\[ *([0-9.]+)\] .*(?:` + pattern + `)`)[1], 64)
 	must(t, err)

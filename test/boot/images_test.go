@@ -9,7 +9,7 @@ import (
 	"github.com/netup/netup/test/internal/lab"
 )
 
-func kernelVersion(t *testing.T) string {
+func kernelVersion(t testing.TB) string {
 	t.Helper()
 	version, err := guest.KernelVersion()
 	must(t, err)
@@ -18,7 +18,7 @@ func kernelVersion(t *testing.T) string {
 
 // dropUnusedDrivers removes drivers that no guest here has, and that would take
 // longer to unpack than the boot takes. It unpacks the others, which an emulated CPU does slowly.
-func dropUnusedDrivers(t *testing.T, h *lab.Host) {
+func dropUnusedDrivers(t testing.TB, h *lab.Host) {
 	t.Helper()
 	runLong(t, h, fmt.Sprintf(`cd /usr/lib/modules/%[1]s/kernel
 		find drivers fs sound net -type f | grep -vE \
@@ -31,7 +31,7 @@ func dropUnusedDrivers(t *testing.T, h *lab.Host) {
 const unusedModules = "hwdb kernel-modules-extra lunmask nvdimm overlay-root resume systemd-battery-check systemd-pcrphase terminfo virtfs virtiofs"
 
 // dracut builds an image that is not compressed, which saves seconds in the build and in each boot.
-func dracut(t *testing.T, h *lab.Host, path, args string) {
+func dracut(t testing.TB, h *lab.Host, path, args string) {
 	t.Helper()
 	dropUnusedDrivers(t, h)
 	// Debian's Ignition insists on SELinux labels, for which the tree has no policy.
@@ -48,13 +48,13 @@ const (
 )
 
 // dracutImage has Ignition, NBD and netup.
-func dracutImage(t *testing.T) string {
+func dracutImage(t testing.TB) string {
 	t.Helper()
 	return once(t, "dracut.img", func(path string) { dracut(t, withPackage(t), path, "--add netup"+noStorage+noLUKS) })
 }
 
 // withFiles returns an image that also holds these executable files.
-func withFiles(t *testing.T, image string, files map[string]string) string {
+func withFiles(t testing.TB, image string, files map[string]string) string {
 	t.Helper()
 	h := lab.NewHost(t, "packer")
 	for name, text := range files {
@@ -86,7 +86,7 @@ func fillSmallRoot(h *lab.Host) {
 		for name in $(busybox --list); do ln -s /usr/bin/busybox bin/$name; done`)
 }
 
-func smallRoot(t *testing.T) string {
+func smallRoot(t testing.TB) string {
 	t.Helper()
 	return once(t, "small.ext4", func(path string) {
 		h := withPackage(t)

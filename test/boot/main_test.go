@@ -32,7 +32,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -44,7 +44,7 @@ func must(t *testing.T, err error) {
 var built = map[string]bool{}
 
 // once returns the path of a file, which the first caller builds.
-func once(t *testing.T, name string, build func(path string)) string {
+func once(t testing.TB, name string, build func(path string)) string {
 	t.Helper()
 	lab.Require(t)
 	path := filepath.Join(scratch, name)
@@ -58,7 +58,7 @@ func once(t *testing.T, name string, build func(path string)) string {
 	return path
 }
 
-func runMake(t *testing.T, args ...string) {
+func runMake(t testing.TB, args ...string) {
 	t.Helper()
 	cmd := makeCommand(t, args...)
 	if out, err := cmd.CombinedOutput(); err != nil {
@@ -67,7 +67,7 @@ func runMake(t *testing.T, args ...string) {
 }
 
 // makeCommand keeps its build folder between runs, because nfpm takes a minute to compile.
-func makeCommand(t *testing.T, args ...string) *exec.Cmd {
+func makeCommand(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
 	root, err := lab.ModuleRoot()
 	must(t, err)
@@ -79,7 +79,7 @@ func makeCommand(t *testing.T, args ...string) *exec.Cmd {
 }
 
 // withPackage returns a throwaway Debian system on which the .deb is installed.
-func withPackage(t *testing.T) *lab.Host {
+func withPackage(t testing.TB) *lab.Host {
 	t.Helper()
 	deb := once(t, "netup_"+version+"_amd64.deb", func(string) { runMake(t, "deb", "DIST="+scratch) })
 	h := lab.NewHost(t, "builder")
@@ -88,7 +88,7 @@ func withPackage(t *testing.T) *lab.Host {
 }
 
 // runLong is Host.Sh for a script that may take minutes on a busy machine.
-func runLong(t *testing.T, h *lab.Host, script string) string {
+func runLong(t testing.TB, h *lab.Host, script string) string {
 	t.Helper()
 	p := h.Start("sh", "-ec", script)
 	lab.Within(t, 10*lab.Patience, script, p.Exited)

@@ -47,14 +47,14 @@ func (s *site) renewingServer(args ...string) *lab.Process {
 	return s.Dnsmasq(append(args, "--dhcp-option=option:T1,10")...)
 }
 
-func expectRenewal(t *testing.T, dnsmasq *lab.Process) {
+func expectRenewal(t testing.TB, dnsmasq *lab.Process) {
 	t.Helper()
 	before := strings.Count(dnsmasq.Output(), "DHCPACK")
 	lab.Eventually(t, "a renewal", func() bool { return strings.Count(dnsmasq.Output(), "DHCPACK") > before })
 }
 
 // leasedAddress waits for the first lease.
-func leasedAddress(t *testing.T, dnsmasq *lab.Process) string {
+func leasedAddress(t testing.TB, dnsmasq *lab.Process) string {
 	t.Helper()
 	ack := regexp.MustCompile(`DHCPACK\(\w+\) (\S+)`)
 	lab.Within(t, guest.Patience, "a lease", func() bool { return ack.MatchString(dnsmasq.Output()) })

@@ -33,7 +33,7 @@ var configURL = "http://" + lab.Server4.Addr().String() + "/config.ign"
 // A site is a network with a web server, and the ports of one guest.
 type site struct {
 	*lab.Network
-	t    *testing.T
+	t    testing.TB
 	nics []guest.NIC
 
 	mu       sync.Mutex
@@ -47,7 +47,7 @@ type request struct {
 	at   time.Time
 }
 
-func newSite(t *testing.T) *site {
+func newSite(t testing.TB) *site {
 	t.Helper()
 	s := &site{Network: lab.NewNetwork(t, lab.SubnetA), t: t, pages: map[string]string{"/config.ign": provisioning}}
 	for _, addr := range []netip.Addr{lab.Server4.Addr(), lab.Server6.Addr(), s.Gateway4.Addr()} {
@@ -104,7 +104,7 @@ func (s *site) provision(args string) *guest.VM {
 
 // expectFetched waits for the real root, and checks that Ignition has made
 // exactly these requests, each once and with success.
-func expectFetched(t *testing.T, vm *guest.VM, urls ...string) {
+func expectFetched(t testing.TB, vm *guest.VM, urls ...string) {
 	t.Helper()
 	if end := vm.Expect(`real root is up|attempt #2|GET error|Entering emergency mode`)[0]; end != "real root is up" {
 		t.Fatalf("the console shows %q", end)

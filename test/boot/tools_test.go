@@ -74,7 +74,7 @@ func encryptedRoot(t *testing.T) string {
 const luksUUID = "6e657475-7000-4000-8000-000000000001"
 
 // encryptRoot makes a LUKS disk of /run/root.
-func encryptRoot(t *testing.T, h *lab.Host, path string) {
+func encryptRoot(t testing.TB, h *lab.Host, path string) {
 	t.Helper()
 	h.WriteFile("/run/passphrase", passphrase)
 	runLong(t, h, `cd /run; mke2fs -q -t ext4 -d root disk 32M; truncate -s 64M disk
