@@ -53,6 +53,7 @@ func (r *Runner) Run(ctx context.Context, job world.HookJob, progress func(world
 				return failures
 			}
 			out, started := newOutput(c, progress), func(pid int) { r.mark(job.Link, h.Phase, pid) }
+			started(unknownPID) // The daemon may die before it can note the pid.
 			if err := r.execute(ctx, c.argv, append(environment(job.Link, h), c.env...), out, started); err != nil {
 				failures = append(failures, world.HookFailure{
 					Phase: h.Phase.String(), Command: c.text, Error: model.Printable(err.Error()), Output: out.String(),

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/netup/netup/internal/core/clock"
@@ -17,6 +19,9 @@ import (
 
 // leftoverPoll is how often that daemon looks, since the hook is not its child.
 const leftoverPoll = 20 * time.Millisecond
+
+// unknownPID is in the mark of a command that is about to start.
+const unknownPID = 0
 
 type mark struct {
 	phase model.Phase
@@ -30,7 +35,11 @@ func (r *Runner) markPath(link string) string { return filepath.Join(r.marks, ur
 // mark may fail. The next daemon then only goes on with the link a little early.
 func (r *Runner) mark(link string, phase model.Phase, pid int) {
 	_ = os.MkdirAll(r.marks, 0o700)
-	_ = os.WriteFile(r.markPath(link), fmt.Appendln(nil, int(phase), pid, int64(clock.Now().Add(r.limit))), 0o600)
+	// A daemon that dies halfway through the write must leave the earlier mark, so nothing is truncated.
+	if f, err := os.OpenFile(r.markPath(link), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
+		_, _ = fmt.Fprintln(f, int(phase), pid, int64(clock.Now().Add(r.limit)))
+		f.Close()
+	}
 }
 
 func (r *Runner) unmark(link string) { _ = os.Remove(r.markPath(link)) }
@@ -41,9 +50,45 @@ func (r *Runner) running(link string) (m mark, runs bool) {
 	if _, err := fmt.Sscan(string(text), &m.phase, &m.pid, &m.until); err != nil || m.phase > model.PostDown || clock.Now() >= m.until {
 		return m, false
 	}
+	if m.pid == unknownPID {
+		m.pid = leaderSince(m.until.Add(-r.limit), link)
+	}
 	// Where nothing reaps orphans, one that has ended stays as a zombie.
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", m.pid))
-	return m, err == nil && !bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" Z"))
+	stat := processStat(m.pid)
+	return m, len(stat) > 0 && stat[stateField] != "Z"
+}
+
+// The fields of /proc/PID/stat, counted from the one after the program's name.
+const stateField, groupField, startField = 0, 2, 19
+
+// processStat returns nothing for a process that is gone.
+func processStat(pid int) []string {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	return strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+}
+
+// leaderSince finds a link's command whose pid was never noted: it leads a process group, is no older than its mark, and has the link's name in its environment.
+func leaderSince(marked clock.Instant, link string) int {
+	const tick = 10 * time.Millisecond
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, _ := strconv.Atoi(entry.Name())
+		stat := processStat(pid)
+		if len(stat) <= startField || stat[groupField] != entry.Name() {
+			continue
+		}
+		ticks, _ := strconv.ParseInt(stat[startField], 10, 64)
+		if clock.Instant(0).Add(time.Duration(ticks+1)*tick) < marked {
+			continue
+		}
+		env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
+		for variable := range strings.SplitSeq(string(env), "\x00") {
+			if name, _, _ := strings.Cut(variable, ":"); name == "IFACE="+link { // An alias has a label after the name.
+				return pid
+			}
+		}
+	}
+	return unknownPID
 }
 
 // Leftovers returns the phase of each hook that an earlier daemon has left running, by link.
