@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -38,14 +37,17 @@ func TestBugsAreCaught(t *testing.T) {
 	} {
 		t.Run(bug.name, func(t *testing.T) {
 			overlay := layOver(t, bug.file, bug.right, bug.wrong)
-			seeds := "^TestSeeds$"
-			if slices.Contains([]string{"engine/internal/health/interval.go", "engine/internal/online/paths.go", "engine/await.go"}, bug.file) {
-				seeds = "^TestUplinkSeeds$" // only these have gateways that die
+			scenarios := "^TestSeeds$"
+			switch bug.file {
+			case "engine/internal/health/interval.go", "engine/await.go":
+				scenarios = "^TestUplinkSeeds$" // only these have gateways that die
+			case "engine/internal/online/paths.go":
+				scenarios = "MultipathRoute$" // no seed draws a multipath route
 			}
-			out, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "-run", seeds, ".", "-failures=3").CombinedOutput()
-			caught := regexp.MustCompile(`seed \d+ violated "` + string(bug.breaks) + `".*`).Find(out)
+			out, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "-run", scenarios, ".", "-failures=3").CombinedOutput()
+			caught := regexp.MustCompile(`(seed \d+ )?violated "` + string(bug.breaks) + `".*`).Find(out)
 			if caught == nil {
-				t.Fatalf("no seed violates %q:\n%s", bug.breaks, out[max(len(out)-4000, 0):])
+				t.Fatalf("no scenario violates %q:\n%s", bug.breaks, out[max(len(out)-4000, 0):])
 			}
 			t.Logf("%s", caught)
 		})

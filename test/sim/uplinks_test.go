@@ -92,10 +92,20 @@ func TestOneWayOutIsAskedAgainOnlyWithCause(t *testing.T) {
 	}
 }
 
+var multipath = with(FileOf(on(0, "eth0", IP{V4: Static, Host: 10}), on(1, "eth1", IP{V4: Static, Host: 10})), "up sleep 1\nup route 0.0.0.0/0 via 198.18.0.1 via 198.18.10.1")
+
+func TestOneDeadNextHopSpoilsAMultipathRoute(t *testing.T) {
+	tr := newTrial(t, multipath, port{}, port{})
+	tr.advance(minute, nil)
+	tr.act(Action{Verb: KillGateway, Which: 1})
+	tr.advance(minute, nil)
+	tr.act(Action{Verb: Wait})
+	tr.within(minute, "offline", func() bool { return !tr.daemon.online })
+}
+
 func TestTheKernelsChoiceCounts(t *testing.T) {
 	plain := FileOf(on(0, "eth0", IP{V4: Static, Host: 10}))
 	otherTable := FileOf(on(0, "eth0", IP{V4: Static, Host: 10, Routing: InOtherTable}))
-	multipath := with(FileOf(on(0, "eth0", IP{V4: Static, Host: 10}), on(1, "eth1", IP{V4: Static, Host: 10})), "up sleep 1\nup route 0.0.0.0/0 via 198.18.0.1 via 198.18.10.1")
 	checkSignals(t, map[string]signal{
 		"a deaf router beside one that works": {ports: []port{{Segment: Segment{Router: SLAAC, Deaf: true}}, {Segment: advertising}}, late: promptSlack},
 		"a deaf router on the same link":      {ports: []port{{Segment: Segment{Router: SLAAC, Deaf: true, Second: true}}}, late: promptSlack},
