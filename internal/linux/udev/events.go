@@ -37,8 +37,7 @@ func subscribe() (int, error) {
 	return fd, err
 }
 
-// read passes events on until Close. An event is only a reason to read the database, so it does
-// not matter who sent it.
+// read passes events on until Close. Only a process that may change the network can send one.
 func (m *Monitor) read() {
 	raw, _ := m.events.SyscallConn() // It fails only for a nil file.
 	buf := make([]byte, maxEvent)
@@ -50,7 +49,7 @@ func (m *Monitor) read() {
 			case errors.Is(err, unix.ENOBUFS):
 				lost = true
 			case err == nil && !lost:
-				m.report(linkIndex(buf[:n]))
+				m.handle(buf[:n])
 			case err != nil && lost:
 				m.report(0)
 				lost = false
@@ -61,9 +60,18 @@ func (m *Monitor) read() {
 	})
 }
 
-// linkIndex returns 0 for an event that names no link.
-func linkIndex(event []byte) int {
-	_, rest, _ := bytes.Cut(event, []byte("\x00IFINDEX="))
-	index, _ := strconv.Atoi(unix.ByteSliceToString(rest))
-	return max(index, 0)
+// handle notes whether udevd has given the event up, as it does when a worker crashes or a rule hangs.
+func (m *Monitor) handle(event []byte) {
+	index, _ := strconv.Atoi(property(event, "IFINDEX"))
+	m.mu.Lock()
+	if delete(m.abandoned, index); property(event, "UDEV_WORKER_FAILED") == "1" && property(event, "ACTION") != "remove" {
+		m.abandoned[index] = true
+	}
+	m.mu.Unlock()
+	m.report(max(index, 0))
+}
+
+func property(event []byte, key string) string {
+	_, rest, _ := bytes.Cut(event, []byte("\x00"+key+"="))
+	return unix.ByteSliceToString(rest)
 }

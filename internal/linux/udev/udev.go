@@ -5,6 +5,7 @@ package udev
 import (
 	"bytes"
 	"os"
+	"path/filepath"
 	"strconv"
 	"sync"
 	"time"
@@ -15,7 +16,8 @@ import (
 )
 
 const (
-	runDir = "/run/udev/"
+	runDir      = "/run/udev/"
+	controlPath = runDir + "control"
 	// recheck is how soon the end of udevd is noticed while a NIC waits. It has no event.
 	recheck = 250 * time.Millisecond
 )
@@ -32,6 +34,8 @@ type Monitor struct {
 	// waiting are the links that were found not ready, and have had no event since.
 	waiting  map[int]struct{}
 	watching bool
+	// abandoned are the links whose last event udevd has given up, so that their entry stays unfinished.
+	abandoned map[int]bool
 	// control is the last control socket seen, and alive whether it had an owner when checked.
 	control unix.Stat_t
 	alive   bool
@@ -46,7 +50,7 @@ func Open() (*Monitor, error) {
 	}
 	m := &Monitor{
 		fd: fd, events: os.NewFile(uintptr(fd), "udev socket"),
-		changed: make(chan int), closed: make(chan struct{}), waiting: map[int]struct{}{},
+		changed: make(chan int), closed: make(chan struct{}), waiting: map[int]struct{}{}, abandoned: map[int]bool{},
 	}
 	m.tasks.Go(m.read)
 	return m, nil
@@ -67,7 +71,7 @@ func (m *Monitor) Device(index int, name string) world.Device {
 	device := m.hardware(index, name)
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if device.Ready = !m.running() || finished(index); device.Ready {
+	if device.Ready = !m.running() || m.abandoned[index] || finished(index); device.Ready {
 		delete(m.waiting, index)
 		return device
 	}
@@ -88,7 +92,7 @@ func finished(index int) bool {
 // network namespace. The file alone may be stale, or the host's. Connecting would start udevd.
 func (m *Monitor) running() bool {
 	var control unix.Stat_t
-	if unix.Stat(runDir+"control", &control) != nil {
+	if unix.Stat(controlPath, &control) != nil {
 		return false
 	}
 	// A socket file never gets a second owner, so only "alive" can go out of date.
@@ -96,9 +100,22 @@ func (m *Monitor) running() bool {
 	if !same || m.alive && time.Since(m.checked) >= recheck {
 		sockets, _ := os.ReadFile("/proc/thread-self/net/unix") // Without /proc no udevd runs.
 		m.control, m.checked = control, time.Now()
-		m.alive = bytes.Contains(sockets, []byte(" "+runDir+"control\n"))
+		m.alive = bytes.Contains(sockets, []byte(" "+boundPath()+"\n"))
 	}
 	return m.alive
+}
+
+// boundPath returns the name under which the kernel lists the control socket. Since systemd 262
+// that is the Varlink socket's, to which the old name is a symlink.
+func boundPath() string {
+	target, err := os.Readlink(controlPath)
+	switch {
+	case err != nil:
+		return controlPath
+	case filepath.IsAbs(target):
+		return target
+	}
+	return filepath.Join(runDir, target)
 }
 
 // watch runs while links wait, and releases them if udevd ends.
