@@ -136,7 +136,7 @@ func (e *Engine) rename(l *observed.Link, name string) bool {
 				if c.Index != l.Index {
 					was = name // the occupant has made way
 				}
-				e.names.Note(c.Index, was, c.Name)
+				e.names.Note(was, c)
 				e.storeNames(c.Name, was)
 			}
 		}

@@ -25,7 +25,11 @@ func (w *World) Apply(change kernel.Change) error {
 		if w.state.Named(c.Name) != nil {
 			return fs.ErrExist
 		}
+		w.change(c.Takes.Index, func(l *kernel.Link) {
+			l.AltNames = slices.DeleteFunc(slices.Clone(l.AltNames), func(name string) bool { return name == c.Takes.Name })
+		})
 		w.change(c.Index, func(l *kernel.Link) { l.Name = c.Name })
+		w.change(c.Returns.Index, func(l *kernel.Link) { l.AltNames = append(slices.Clone(l.AltNames), c.Returns.Name) })
 	case kernel.SetUp:
 		w.setUp(c.Index, c.Up)
 	case kernel.SetMTU:

@@ -1,6 +1,7 @@
 package rename
 
 import (
+	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/world"
@@ -22,11 +23,11 @@ func NamesIn(records []world.Record) Names {
 }
 
 // Note takes in that netup has renamed a link.
-func (n Names) Note(index int, from, to string) {
-	original := n.original(index, from)
+func (n Names) Note(from string, c kernel.Rename) {
+	original := n.original(c.Index, from)
 	delete(n, from)
-	if delete(n, to); to != original {
-		n[to] = world.Renamed{Index: index, From: original}
+	if delete(n, c.Name); c.Name != original {
+		n[c.Name] = world.Renamed{Index: c.Index, From: original, AltOf: c.Takes.Index}
 	}
 }
 

@@ -47,15 +47,35 @@ func (n Names) Changes(rules []model.Rename, seen *observed.State, l *observed.L
 		return nil, errInUse
 	}
 	var changes []kernel.Change
+	own := kernel.Rename{Index: l.Index, Name: name, Takes: altName(seen, name), Returns: n.borrowed(seen, l)}
 	occupant := seen.Named(name)
 	if occupant != nil && !occupant.Up && !occupantManaged && n.Wanted(rules, seen, occupant) != "" &&
 		(n.Gave(occupant) || slices.ContainsFunc(rules, func(r model.Rename) bool { return r.From.MAC != "" && occupant.Matches(r.From) })) {
 		// NICs whose names are to be swapped need a third name on the way.
-		changes = append(changes, kernel.Rename{Index: occupant.Index, Name: fmt.Sprint("rename", occupant.Index)})
+		own.Takes = n.borrowed(seen, occupant)
+		changes = append(changes, kernel.Rename{Index: occupant.Index, Name: fmt.Sprint("rename", occupant.Index), Returns: own.Takes})
 	} else if l.Up && occupant == nil {
 		changes = append(changes, kernel.SetUp{Index: l.Index})
 	}
-	return append(changes, kernel.Rename{Index: l.Index, Name: name}), nil
+	return append(changes, own), nil
+}
+
+// altName finds the link that has a name as an alternative one. udev gives a NIC several, such as ens3 beside enp0s3.
+func altName(seen *observed.State, name string) kernel.AltName {
+	for _, index := range seen.Indexes() {
+		if slices.Contains(seen.Link(index).AltNames, name) {
+			return kernel.AltName{Index: index, Name: name}
+		}
+	}
+	return kernel.AltName{}
+}
+
+// borrowed returns the alternative name that netup removed so that the link could have its present name.
+func (n Names) borrowed(seen *observed.State, l *observed.Link) kernel.AltName {
+	if lender := n[l.Name].AltOf; n.Gave(l) && seen.Link(lender) != nil {
+		return kernel.AltName{Index: lender, Name: l.Name}
+	}
+	return kernel.AltName{}
 }
 
 // Pending holds the renames that are still to be made, by link index. Its zero value is ready for use.

@@ -41,7 +41,7 @@ type Device struct {
 func (t *Table) Fit(seen *observed.State, l *observed.Link, d Device) Fit {
 	named := t.declared[l.Name]
 	for _, name := range l.AltNames {
-		if named == nil {
+		if named == nil && !t.meantForAnother(name, l) {
 			named = t.planned(name)
 		}
 	}
@@ -52,6 +52,13 @@ func (t *Table) Fit(seen *observed.State, l *observed.Link, d Device) Fit {
 		return fit
 	}
 	return named.fit()
+}
+
+// meantForAnother reports whether the plan gives that name to a NIC with another MAC.
+func (t *Table) meantForAnother(name string, l *observed.Link) bool {
+	return t.plan != nil && slices.ContainsFunc(t.plan.Renames, func(r model.Rename) bool {
+		return r.To == name && r.From.MAC != "" && !l.Matches(model.Match{MAC: r.From.MAC})
+	})
 }
 
 func (t *Table) fitByRule(seen *observed.State, l *observed.Link, d Device) Fit {

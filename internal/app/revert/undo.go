@@ -22,9 +22,9 @@ const passes = 4
 
 // Removals go from the top down, and the rest from the bottom up, so that each item finds what it stands on.
 var (
-	removalOrder = []kernel.ItemKind{kernel.ItemRule, kernel.ItemRoute, kernel.ItemAddress, kernel.ItemLink}
+	removalOrder = []kernel.ItemKind{kernel.ItemRule, kernel.ItemRoute, kernel.ItemAddress, kernel.ItemAltName, kernel.ItemLink}
 	restoreOrder = []kernel.ItemKind{
-		kernel.ItemLink, kernel.ItemMaster, kernel.ItemPort, kernel.ItemVLANs, kernel.ItemMAC, kernel.ItemMTU, kernel.ItemAlias,
+		kernel.ItemLink, kernel.ItemAltName, kernel.ItemMaster, kernel.ItemPort, kernel.ItemVLANs, kernel.ItemMAC, kernel.ItemMTU, kernel.ItemAlias,
 		kernel.ItemQueue, kernel.ItemFlags, kernel.ItemSysctl, kernel.ItemState, kernel.ItemAddress, kernel.ItemRoute, kernel.ItemRule,
 	}
 )

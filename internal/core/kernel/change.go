@@ -27,10 +27,12 @@ type (
 	Delete struct{ Index int }
 	// Refresh reads a link again. It flushes a batched carrier change, and shows state that has no event.
 	Refresh struct{ Index int }
-	// Rename changes a link's name.
+	// Rename changes a link's name. No link may have that name as an alternative one either.
 	Rename struct {
 		Index int
 		Name  string
+		// Takes is the alternative name that has to go for it, and Returns one that is added afterwards.
+		Takes, Returns AltName
 	}
 	// SetUp sets a link administratively up or down.
 	SetUp struct {
@@ -101,6 +103,12 @@ type (
 		MAC   model.MAC
 	}
 )
+
+// AltName is an alternative name of a link. The zero AltName is none.
+type AltName struct {
+	Index int
+	Name  string
+}
 
 func (Create) change()         {}
 func (Delete) change()         {}

@@ -26,6 +26,7 @@ const (
 	ItemAddress ItemKind = "address"
 	ItemRoute   ItemKind = "route"
 	ItemRule    ItemKind = "rule"
+	ItemAltName ItemKind = "alternative name"
 )
 
 // ItemKey tells an item from all others. It names links, since one that is made again has another index.
@@ -33,7 +34,7 @@ type ItemKey struct {
 	Kind ItemKind `json:"kind"`
 	// Link is empty for a rule, for a sysctl of the whole machine, and for a route that leaves by no link or by several.
 	Link string `json:"link,omitempty"`
-	// Name describes a sysctl, an address, a route or a rule. Digest stands for all that Name leaves out.
+	// Name describes a sysctl, an alternative name, an address, a route or a rule. Digest stands for all that Name leaves out.
 	Name   string `json:"name,omitempty"`
 	Digest string `json:"digest,omitempty"`
 }

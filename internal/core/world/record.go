@@ -59,6 +59,8 @@ type Record struct {
 type Renamed struct {
 	Index int    `json:"index"`
 	From  string `json:"from"`
+	// AltOf is the index of the link that had the new name as an alternative one, and is to get it back.
+	AltOf int `json:"alt_of,omitempty"`
 }
 
 // Hold is what "netup up" or "netup down" last asked for.

@@ -25,7 +25,7 @@ func (c *Conn) Apply(change kernel.Change) error {
 		c.readLink(change.Index)
 		return nil
 	case kernel.Rename:
-		return c.setLink(change.Index, text(unix.IFLA_IFNAME, change.Name))
+		return c.rename(change)
 	case kernel.SetUp:
 		return c.setUp(change)
 	case kernel.SetMTU:

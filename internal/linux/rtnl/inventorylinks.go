@@ -33,6 +33,9 @@ func (v *Inventory) links() (items []kernel.Item, err error) {
 		link := parseLink(h, attrs)
 		items = append(append(items, v.linkItem(link, attrs)), v.settings(link, h.Flags, attrs)...)
 		items = append(items, linkSysctls(link, attrs)...)
+		for _, name := range link.AltNames {
+			items = append(items, kernel.Item{ItemKey: kernel.ItemKey{Kind: kernel.ItemAltName, Link: link.Name, Name: name}, Order: len(items)})
+		}
 	}
 	return append(items, machineSysctls()...), err
 }

@@ -190,6 +190,30 @@ func linkInfo(kind string, port bool, data kernel.Attrs) *nl.RtAttr {
 	return info
 }
 
+// rename leaves the alternative names as they were if it fails. Its result is only the rename's own:
+// a name that cannot be freed fails that too, and one that cannot be added has a new owner.
+func (c *Conn) rename(change kernel.Rename) error {
+	freed := c.changeAltName(unix.RTM_DELLINKPROP, change.Takes) == nil
+	err := c.setLink(change.Index, text(unix.IFLA_IFNAME, change.Name))
+	if err == nil {
+		_ = c.changeAltName(unix.RTM_NEWLINKPROP, change.Returns)
+	} else if freed {
+		_ = c.changeAltName(unix.RTM_NEWLINKPROP, change.Takes)
+	}
+	return err
+}
+
+// changeAltName adds or removes a name. It reads the link back, as changeLink does.
+func (c *Conn) changeAltName(typ int, alt kernel.AltName) error {
+	if alt == (kernel.AltName{}) {
+		return nil
+	}
+	err := c.requests.do(request(typ, 0, linkHeader(unix.AF_UNSPEC, alt.Index), nest(unix.IFLA_PROP_LIST, text(unix.IFLA_ALT_IFNAME, alt.Name))))
+	c.lateLinks[alt.Index] = struct{}{}
+	c.wake()
+	return err
+}
+
 func (c *Conn) setUp(change kernel.SetUp) error {
 	h := linkHeader(unix.AF_UNSPEC, change.Index)
 	h.Change = unix.IFF_UP

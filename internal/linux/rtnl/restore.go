@@ -40,6 +40,8 @@ func (v *Inventory) Put(item kernel.Item) error {
 			return nil
 		}
 		return c.setVLANs(all)
+	case kernel.ItemAltName:
+		return c.changeAltName(unix.RTM_NEWLINKPROP, kernel.AltName{Index: index, Name: item.Name})
 	case kernel.ItemSysctl:
 		return putSysctl(item)
 	case kernel.ItemMaster:
@@ -83,11 +85,13 @@ func (v *Inventory) evenIfDown(index int, change func() error) error {
 	return err
 }
 
-// Remove takes away a link, an address, a route or a rule of the last list.
+// Remove takes away a link, an alternative name, an address, a route or a rule of the last list.
 func (v *Inventory) Remove(item kernel.Item) error {
 	switch c := v.conn; item.Kind {
 	case kernel.ItemLink:
 		return c.Apply(kernel.Delete{Index: item.Order})
+	case kernel.ItemAltName:
+		return c.changeAltName(unix.RTM_DELLINKPROP, kernel.AltName{Index: v.indexes[item.Link], Name: item.Name})
 	case kernel.ItemAddress:
 		if item.Message[0] == unix.AF_INET {
 			if err := c.keepSecondaries(v.indexes[item.Link]); err != nil {
