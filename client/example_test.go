@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"net"
+	"net/http"
 	"time"
 
 	"github.com/netup/netup/client"
@@ -20,4 +22,19 @@ func ExampleClient_Wait() {
 		return
 	}
 	fmt.Println("the first fetch will work")
+}
+
+func ExampleDialer() {
+	dialer := &client.Dialer{Dialer: net.Dialer{Timeout: 30 * time.Second}}
+	http.DefaultTransport.(*http.Transport).DialContext = dialer.DialContext
+
+	if err := (client.Client{}).Wait(context.Background(), client.Condition{}, nil); err != nil {
+		log.Fatal(err)
+	}
+	response, err := http.Get("https://config.example.org/node.json")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer response.Body.Close()
+	fmt.Println(response.Status)
 }

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/linux/resolve"
 	"github.com/netup/netup/internal/linux/rpc"
 )
@@ -155,7 +156,9 @@ func (c Client) keepResolving(ctx context.Context, name string) <-chan lookup {
 		keepTrying(ctx, watcher.Changed, lookups, func(ctx context.Context) lookup {
 			watcher.Add(resolver.Conf)
 			addrs, err := resolver.Lookup(ctx, name)
-			if len(addrs) > 2*maxAddresses { // sorted, so the ends hold both families
+			// A server that rotates its addresses must not restart the wait.
+			list.Sort(addrs, netip.Addr.Compare)
+			if len(addrs) > 2*maxAddresses { // the ends hold both families
 				addrs = slices.Delete(addrs, maxAddresses, len(addrs)-maxAddresses)
 			}
 			return lookup{addrs, err}

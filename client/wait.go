@@ -44,7 +44,8 @@ type target struct {
 // When ctx ends first, the error wraps ctx.Err, and also ErrNoDaemon if no daemon was running then.
 //
 // Names are looked up in /etc/hosts and DNS, anew as the network changes. That does not go through
-// package net, whose resolver would go on using the resolv.conf from before the lease.
+// package net, whose resolver would go on using the resolv.conf from before the lease. A program
+// that may have used that resolver before the wait should connect through a Dialer after it.
 func (c Client) Wait(ctx context.Context, cond Condition, waiting func([]Reason)) error {
 	targets, err := cond.targets()
 	if err != nil {

@@ -46,6 +46,8 @@ func provision(address string) error {
 		return fmt.Errorf("no route to %s: %w", target.Hostname(), err)
 	}
 
+	// Package net would use the name servers from before the lease, had anything looked a name up by then.
+	http.DefaultTransport.(*http.Transport).DialContext = new(client.Dialer).DialContext
 	response, err := http.Get(address)
 	if err != nil {
 		return err

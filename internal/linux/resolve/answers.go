@@ -15,7 +15,7 @@ func (r Resolver) AnyAnswers(ctx context.Context, servers []netip.Addr) bool {
 	errs := make(chan error, len(servers))
 	for _, server := range servers {
 		go func() {
-			_, _, err := query(ctx, "udp", netip.AddrPortFrom(server, r.Port), ".", dnsmessage.TypeNS)
+			_, err := query(ctx, "udp", netip.AddrPortFrom(server, r.Port), ".", dnsmessage.TypeNS)
 			errs <- err
 		}()
 	}

@@ -15,34 +15,55 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 )
 
-// search returns the addresses of the first of the names that has any.
-func search(ctx context.Context, server netip.AddrPort, names []string, family dnsmessage.Type) ([]netip.Addr, error) {
-	for _, name := range names {
-		addrs, truncated, err := query(ctx, "udp", server, name, family)
-		if truncated {
-			addrs, _, err = query(ctx, "tcp", server, name, family)
-		}
-		if errno, ok := errors.AsType[syscall.Errno](err); ok {
-			return nil, fmt.Errorf("name server %s: %w", server.Addr(), errno)
-		} else if err != nil {
-			return nil, fmt.Errorf("name server %s does not answer", server.Addr())
-		}
-		if len(addrs) > 0 {
-			return addrs, nil
-		}
-	}
-	return nil, fmt.Errorf("name server %s has no address for it", server.Addr())
+type server struct {
+	addr    netip.AddrPort
+	onlyTCP bool
 }
 
-func query(ctx context.Context, network string, server netip.AddrPort, name string, family dnsmessage.Type) (addrs []netip.Addr, truncated bool, err error) {
+// search returns the addresses of the first of the names that has any.
+func (s server) search(ctx context.Context, names []string, family dnsmessage.Type) finding {
+	failed := func(why error) finding { return finding{err: fmt.Errorf("name server %s %w", s.addr.Addr(), why)} }
+	outcome := ErrNotFound
+	for i, name := range names {
+		var r reply
+		var err error
+		if !s.onlyTCP {
+			r, err = query(ctx, "udp", s.addr, name, family)
+		}
+		if s.onlyTCP || r.Truncated {
+			r, err = query(ctx, "tcp", s.addr, name, family)
+		}
+		errno, fromKernel := errors.AsType[syscall.Errno](err)
+		switch {
+		case fromKernel:
+			return finding{err: fmt.Errorf("name server %s: %w", s.addr.Addr(), errno)}
+		case err != nil:
+			return failed(ErrSilent)
+		case len(r.addrs) > 0:
+			return finding{addrs: r.addrs, candidate: i}
+		case r.RCode == dnsmessage.RCodeRefused:
+			outcome = errors.New("refuses the question")
+		case r.RCode != dnsmessage.RCodeSuccess && r.RCode != dnsmessage.RCodeNameError:
+			outcome = errors.New("reports a failure")
+		}
+	}
+	return failed(outcome)
+}
+
+type reply struct {
+	dnsmessage.Header
+	addrs []netip.Addr
+}
+
+func query(ctx context.Context, network string, server netip.AddrPort, name string, family dnsmessage.Type) (reply, error) {
 	id := uint16(rand.Uint32())
 	request, possible := question(id, name, family)
 	if !possible {
-		return nil, false, nil
+		return reply{}, nil
 	}
 	conn, err := new(net.Dialer).DialContext(ctx, network, server.String())
 	if err != nil {
-		return nil, false, err
+		return reply{}, err
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
@@ -50,16 +71,16 @@ func query(ctx context.Context, network string, server netip.AddrPort, name stri
 		request = append(binary.BigEndian.AppendUint16(nil, uint16(len(request))), request...)
 	}
 	if _, err := conn.Write(request); err != nil {
-		return nil, false, err
+		return reply{}, err
 	}
 	for {
-		reply, err := receive(conn, network)
+		message, err := receive(conn, network)
 		if err != nil {
-			return nil, false, err
+			return reply{}, err
 		}
 		var p dnsmessage.Parser
-		if h, err := p.Start(reply); err == nil && h.Response && h.ID == id {
-			return addresses(&p), h.Truncated, nil
+		if h, err := p.Start(message); err == nil && h.Response && h.ID == id {
+			return reply{h, addresses(&p, family)}, nil
 		}
 	}
 }
@@ -87,7 +108,7 @@ func receive(conn net.Conn, network string) ([]byte, error) {
 }
 
 // addresses returns those in the answer section, up to any damage.
-func addresses(p *dnsmessage.Parser) (addrs []netip.Addr) {
+func addresses(p *dnsmessage.Parser, family dnsmessage.Type) (addrs []netip.Addr) {
 	for err := p.SkipAllQuestions(); err == nil; {
 		var h dnsmessage.ResourceHeader
 		if h, err = p.AnswerHeader(); err != nil {
@@ -95,7 +116,7 @@ func addresses(p *dnsmessage.Parser) (addrs []netip.Addr) {
 		}
 		var record dnsmessage.UnknownResource
 		record, err = p.UnknownResource()
-		if addr, ok := netip.AddrFromSlice(record.Data); ok && (h.Type == dnsmessage.TypeA || h.Type == dnsmessage.TypeAAAA) {
+		if addr, ok := netip.AddrFromSlice(record.Data); ok && h.Type == family {
 			addrs = append(addrs, addr.Unmap())
 		}
 	}

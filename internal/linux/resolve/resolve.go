@@ -7,136 +7,152 @@ package resolve
 import (
 	"context"
 	"errors"
+	"net"
 	"net/netip"
-	"os"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/netup/netup/internal/core/list"
 
 	"golang.org/x/net/dns/dnsmessage"
 )
 
 const (
-	// maxServers is how many of resolv.conf's servers the C library uses.
-	maxServers = 3
-	// otherFamily is how long the first addresses wait for those of the other family (RFC 8305).
+	// otherFamily is how long the first usable addresses wait for those of the other family (RFC 8305).
 	otherFamily = 50 * time.Millisecond
+	// earlierName is how long they wait if the other family may yet find a name earlier in the search list.
+	earlierName = time.Second
+	// earlierServer is how long a server's addresses wait for those of one that is listed before it.
+	earlierServer = 200 * time.Millisecond
+	// laterServer is how long the first server's denial waits for another that knows the name.
+	laterServer = time.Second
 )
 
 // Resolver says where the configuration is.
 type Resolver struct {
 	Hosts, Conf string
 	Port        uint16
+	// No4 and No6 each leave out the addresses of one family.
+	No4, No6 bool
 }
 
 // System is the machine's own configuration.
 var System = Resolver{Hosts: "/etc/hosts", Conf: "/etc/resolv.conf", Port: 53}
 
-// Lookup returns the addresses of a name, sorted. It asks all servers at once, and each only once.
+// ErrNotFound says that a server has denied the name, and ErrSilent that none has answered in time.
+var (
+	ErrNotFound = errors.New("has no address for it")
+	ErrSilent   = errors.New("does not answer")
+)
+
+// Lookup returns the addresses of a name: IPv4 first, and otherwise in the order of their source.
+// It asks all servers at once, each only once, and prefers the answer of the first.
 func (r Resolver) Lookup(ctx context.Context, name string) ([]netip.Addr, error) {
 	if addrs := r.static(name); len(addrs) > 0 {
 		return addrs, nil
 	}
-	servers, search := r.configuration()
-	if len(servers) == 0 {
-		// The C library then asks this machine.
-		addrs, err := r.ask(ctx, []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1})}, candidates(name, search))
-		if err != nil {
-			err = errors.New("no name server in " + r.Conf)
-		}
-		return addrs, err
+	conf := r.configuration()
+	if len(conf.servers) > 0 {
+		return r.ask(ctx, conf, name)
 	}
-	return r.ask(ctx, servers, candidates(name, search))
+	// The C library then asks this machine.
+	conf.servers = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1})}
+	addrs, err := r.ask(ctx, conf, name)
+	if err != nil {
+		err = errors.New("no name server in " + r.Conf)
+	}
+	return addrs, err
 }
 
-func (r Resolver) static(name string) (addrs []netip.Addr) {
-	name = strings.TrimSuffix(name, ".")
-	for _, words := range lines(r.Hosts) {
-		addr, err := netip.ParseAddr(words[0])
-		if err == nil && slices.ContainsFunc(words[1:], func(w string) bool { return strings.EqualFold(w, name) }) {
-			addrs = append(addrs, addr)
-		}
-	}
-	return sorted(addrs)
+// finding is what a server says of a name.
+type finding struct {
+	addrs []netip.Addr
+	// candidate is the place, in the search list, of the name that has these addresses.
+	candidate int
+	err       error
 }
 
-func (r Resolver) configuration() (servers []netip.Addr, search []string) {
-	for _, words := range lines(r.Conf) {
-		switch words[0] {
-		case "nameserver":
-			if addr, err := netip.ParseAddr(words[1]); err == nil && len(servers) < maxServers {
-				servers = append(servers, addr)
-			}
-		case "search", "domain":
-			search = words[1:]
-		}
-	}
-	return servers, search
-}
-
-// lines returns the words of each line that has two or more. A file that cannot be read has none.
-func lines(path string) (all [][]string) {
-	text, _ := os.ReadFile(path)
-	for line := range strings.Lines(string(text)) {
-		line, _, _ = strings.Cut(line, "#")
-		if words := strings.Fields(line); len(words) >= 2 {
-			all = append(all, words)
-		}
-	}
-	return all
-}
-
-// candidates returns the rooted names to try, in the C library's order.
-func candidates(name string, search []string) (names []string) {
-	if strings.HasSuffix(name, ".") {
-		return []string{name}
-	}
-	for _, domain := range search {
-		if domain = strings.Trim(domain, "."); domain != "" {
-			names = append(names, name+"."+domain+".")
-		}
-	}
-	if strings.Contains(name, ".") {
-		return slices.Insert(names, 0, name+".")
-	}
-	return append(names, name+".")
-}
-
-func (r Resolver) ask(ctx context.Context, servers []netip.Addr, names []string) (addrs []netip.Addr, err error) {
+func (r Resolver) ask(ctx context.Context, conf configuration, name string) ([]netip.Addr, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	type answer struct {
-		addrs []netip.Addr
-		err   error
+	findings := make([]chan finding, len(conf.servers))
+	for i, addr := range conf.servers {
+		findings[i] = make(chan finding, 1)
+		go func() {
+			f := r.askServer(ctx, server{netip.AddrPortFrom(addr, r.Port), conf.onlyTCP}, conf.candidates(name))
+			findings[i] <- f
+			if f.err == nil {
+				time.AfterFunc(earlierServer, cancel)
+			} else if i == 0 && errors.Is(f.err, ErrNotFound) {
+				time.AfterFunc(laterServer, cancel)
+			}
+		}()
 	}
-	answers := make(chan answer, 2*len(servers))
-	for _, server := range servers {
-		for _, family := range []dnsmessage.Type{dnsmessage.TypeA, dnsmessage.TypeAAAA} {
-			go func() {
-				addrs, err := search(ctx, netip.AddrPortFrom(server, r.Port), names, family)
-				answers <- answer{addrs, err}
-			}()
+	var err error
+	for _, next := range findings {
+		f := <-next
+		if f.err == nil {
+			return f.addrs, nil
 		}
-	}
-	for range cap(answers) {
-		a := <-answers
-		if len(a.addrs) > 0 && len(addrs) == 0 {
-			defer time.AfterFunc(otherFamily, cancel).Stop()
+		if err == nil || errors.Is(f.err, ErrNotFound) && !errors.Is(err, ErrNotFound) {
+			err = f.err
 		}
-		addrs = append(addrs, a.addrs...)
-		if err == nil {
-			err = a.err
-		}
-	}
-	if len(addrs) > 0 {
-		return sorted(addrs), nil
 	}
 	return nil, err
 }
 
-func sorted(addrs []netip.Addr) []netip.Addr {
-	list.Sort(addrs, netip.Addr.Compare)
-	return slices.Compact(addrs)
+// askServer searches each family by itself, since some servers drop the questions for one.
+func (r Resolver) askServer(ctx context.Context, s server, names []string) (best finding) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	findings, pending := make(chan finding), 0
+	for family, unwanted := range map[dnsmessage.Type]bool{dnsmessage.TypeA: r.No4, dnsmessage.TypeAAAA: r.No6} {
+		if !unwanted {
+			pending++
+			go func() { findings <- s.search(ctx, names, family) }()
+		}
+	}
+	for range pending {
+		switch f := <-findings; {
+		case f.err != nil:
+			// A name is denied only if it is in both families.
+			if best.addrs == nil && (best.err == nil || errors.Is(best.err, ErrNotFound)) {
+				best = f
+			}
+		case best.addrs == nil || f.candidate < best.candidate:
+			best = f
+		case f.candidate == best.candidate:
+			best.addrs = append(best.addrs, f.addrs...)
+		}
+		if best.candidate > 0 {
+			time.AfterFunc(earlierName, cancel)
+		} else if slices.ContainsFunc(best.addrs, Routable) {
+			time.AfterFunc(otherFamily, cancel)
+		}
+	}
+	best.addrs = ordered(best.addrs)
+	return best
+}
+
+// Routable reports whether the kernel has a route to an address. It sends nothing.
+func Routable(addr netip.Addr) bool {
+	const discardPort = 9
+	conn, err := net.Dial("udp", netip.AddrPortFrom(addr, discardPort).String())
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil
+}
+
+// ordered drops repeats and puts IPv4 first. It keeps the turns that a server gives its addresses.
+func ordered(addrs []netip.Addr) []netip.Addr {
+	var v4, v6 []netip.Addr
+	for _, addr := range addrs {
+		family := &v6
+		if addr.Is4() {
+			family = &v4
+		}
+		if !slices.Contains(*family, addr) {
+			*family = append(*family, addr)
+		}
+	}
+	return append(v4, v6...)
 }

@@ -29,6 +29,18 @@ func answer(request []byte, overTCP bool) []byte {
 		add(&dnsmessage.AResource{A: [4]byte{192, 0, 2, 4}})
 	case name == "six.test." && q.Type == dnsmessage.TypeAAAA:
 		add(&dnsmessage.AAAAResource{AAAA: netip.MustParseAddr("2001:db8::6").As16()})
+	case name == "four.wild.test." && q.Type == dnsmessage.TypeAAAA:
+		add(&dnsmessage.AAAAResource{AAAA: netip.MustParseAddr("2001:db8::4").As16()})
+	case name == "six.test.wild.test." && q.Type == dnsmessage.TypeAAAA:
+		add(&dnsmessage.AAAAResource{AAAA: netip.MustParseAddr("2001:db8::7").As16()})
+	case name == "turns.test." && q.Type == dnsmessage.TypeA:
+		for _, last := range []byte{3, 1, 3, 2} {
+			add(&dnsmessage.AResource{A: [4]byte{192, 0, 2, last}})
+		}
+	case name == "tcp.test." && q.Type == dnsmessage.TypeA && overTCP:
+		add(&dnsmessage.AResource{A: [4]byte{192, 0, 2, 8}})
+	case name == "broken.test.":
+		m.RCode = dnsmessage.RCodeServerFailure
 	case name == "big.test." && q.Type == dnsmessage.TypeA:
 		if m.Truncated = !overTCP; overTCP {
 			add(&dnsmessage.AResource{A: [4]byte{192, 0, 2, 9}})
@@ -95,6 +107,13 @@ func TestLookup(t *testing.T) {
 		{"nameserver 127.0.0.2\n" + good, "six.test", "[2001:db8::6]"},
 		{"nameserver 127.0.0.3\n", "six.test", "127.0.0.3: connection refused"},
 		{good, "big.test", "[192.0.2.9]"},
+		{good, "turns.test", "[192.0.2.3 192.0.2.1 192.0.2.2]"},
+		{good, "broken.test", "reports a failure"},
+		{good + "options use-vc", "tcp.test", "[192.0.2.8]"},
+		{good + "search wild.test\noptions rotate ndots:2", "six.test", "[2001:db8::7]"},
+		{good + "search lab.test wild.test", "four", "[192.0.2.4]"}, // The two families name different hosts.
+		{good + "nameserver 127.0.0.2", "none.test", "127.0.0.1 has no address"},
+		{"\ufeffnameserver 127.0.0.1\r\n", "big.test", "[192.0.2.9]"},
 	} {
 		if err := os.WriteFile(r.Conf, []byte(c.conf), 0o644); err != nil {
 			t.Fatal(err)
@@ -102,5 +121,29 @@ func TestLookup(t *testing.T) {
 		if got := fmt.Sprint(r.Lookup(t.Context(), c.name)); !strings.Contains(got, c.want) {
 			t.Errorf("%q with %q: want %s, got %s", c.name, c.conf, c.want, got)
 		}
+	}
+}
+
+// A site's own server is listed first, and a public one may know the same name by another address.
+func TestTheFirstServerWins(t *testing.T) {
+	r := Resolver{Conf: filepath.Join(t.TempDir(), "resolv.conf"), Port: serve(t), No6: true}
+	public, err := net.ListenPacket("udp", fmt.Sprint("127.0.0.4:", r.Port))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer public.Close()
+	go func() {
+		buf := make([]byte, 512)
+		if n, from, err := public.ReadFrom(buf); err == nil {
+			reply := answer(buf[:n], false)
+			reply[len(reply)-1] = 200
+			_, _ = public.WriteTo(reply, from)
+		}
+	}()
+	if err := os.WriteFile(r.Conf, []byte("nameserver 127.0.0.4\nnameserver 127.0.0.1\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	if got := fmt.Sprint(r.Lookup(t.Context(), "four.lab.test")); got != "[192.0.2.200] <nil>" {
+		t.Error(got)
 	}
 }
