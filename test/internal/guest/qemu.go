@@ -9,15 +9,14 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
-
-	"github.com/netup/netup/test/internal/lab"
 )
 
 // A Config describes a virtual machine that boots the tree's kernel. It has no
-// device but those given here, and its console is ttyS0.
+// device but those given here, and its console is the first serial port.
 type Config struct {
+	Arch     Arch
 	Initrd   string // a path on the real machine
-	Cmdline  string // follows "console=ttyS0"
+	Cmdline  string // follows console=
 	MemoryMB int    // 1024 if zero
 	NICs     []NIC
 	Args     []string // for QEMU: disks, -no-reboot and so on
@@ -31,29 +30,23 @@ type NIC struct {
 }
 
 // KernelVersion returns the release of the tree's kernel, as uname -r prints it.
-func KernelVersion() (string, error) {
-	entries, err := os.ReadDir(filepath.Join(lab.Tree(), "usr/lib/modules"))
-	if err != nil || len(entries) == 0 {
-		return "", fmt.Errorf("no kernel in %s: run test/setup", lab.Tree())
-	}
-	return entries[0].Name(), nil
-}
+func KernelVersion() (string, error) { return AMD64.KernelVersion() }
 
 // command leaves the serial ports to the caller.
 func (c Config) command() (*exec.Cmd, error) {
-	version, err := KernelVersion()
+	version, err := c.Arch.KernelVersion()
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command("qemu-system-x86_64",
+	qemu, console := c.Arch.machine()
+	cmd := exec.Command(qemu[0], append(qemu[1:],
 		"-nodefaults", "-no-user-config", "-display", "none", "-nic", "none",
-		"-accel", cmp.Or(os.Getenv("NETUP_ACCEL"), "tcg"),
 		"-m", strconv.Itoa(cmp.Or(c.MemoryMB, 1024)),
 		"-device", "virtio-rng-pci",
-		"-kernel", filepath.Join(lab.Tree(), "boot", "vmlinuz-"+version),
+		"-kernel", filepath.Join(c.Arch.Tree(), "boot", "vmlinuz-"+version),
 		// With random addresses, QEMU would translate the C library anew for each program.
-		"-initrd", c.Initrd, "-append", "console=ttyS0 norandmaps "+c.Cmdline,
-	)
+		"-initrd", c.Initrd, "-append", "console="+console+" norandmaps "+c.Cmdline,
+	)...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	for i, nic := range c.NICs {
 		cmd.Args = append(cmd.Args, "-netdev", fmt.Sprintf("tap,id=net%d,fd=%d", i, pass(cmd, nic.Tap)))

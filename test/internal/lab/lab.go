@@ -47,12 +47,16 @@ func Debian() Release { return release }
 
 // Tree returns the directory of the Debian tree. Tests must not write to it.
 func Tree() string {
-	tree := cmp.Or(os.Getenv("NETUP_TREE"), "/var/cache/netup-test/tree")
 	if release != Debian12 {
-		return fmt.Sprintf("%s-%d", tree, release)
+		return TreeFor(fmt.Sprint(release))
 	}
-	return tree
+	return firstTree()
 }
+
+// TreeFor returns the directory of one of the further trees, such as "arm64".
+func TreeFor(name string) string { return firstTree() + "-" + name }
+
+func firstTree() string { return cmp.Or(os.Getenv("NETUP_TREE"), "/var/cache/netup-test/tree") }
 
 // Missing returns what keeps this machine from running a lab, or nil.
 func Missing() error {
