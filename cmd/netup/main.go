@@ -126,7 +126,7 @@ func report(program string, err error) exitCode {
 		return exitUsage
 	}
 	if errors.Is(err, client.ErrNoDaemon) {
-		fmt.Fprintln(os.Stderr, "Start it with 'systemctl start netup', or with 'netup run'.")
+		fmt.Fprintln(os.Stderr, startAdvice())
 		return exitNoDaemon
 	}
 	return exitFailure
