@@ -27,7 +27,7 @@ StandardInput=tty
 [Install]
 WantedBy=multi-user.target
 `)
-		runLong(t, h, `rm -r /etc/systemd/system/*.wants /usr/lib/modules /usr/lib/dracut /usr/lib/python3* /boot /opt
+		runLong(t, h, `rm -r /etc/systemd/system/*.wants /usr/lib/modules /usr/lib/dracut /usr/lib/python3* /boot /opt /usr/lib/systemd/system-generators
 			systemctl enable netup.service netup-wait-online.service shell.service
 			systemctl mask networking.service ifup@.service serial-getty@.service
 			mount --bind / /mnt
