@@ -122,9 +122,11 @@ func expectFetched(t *testing.T, vm *guest.VM, urls ...string) {
 	}
 }
 
-// run types a command at the guest's shell and returns its output.
+var colours = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+
+// run types a command at the guest's shell and returns its output, without the colours that Debian 13's ip adds.
 func run(vm *guest.VM, command string) string {
 	id := len(vm.Console())
 	vm.Type(fmt.Sprintf(`echo "<"%d; %s; echo %[1]d">"`, id, command))
-	return vm.Expect(fmt.Sprintf(`(?s)<%d\r?\n(.*)%[1]d>`, id))[1]
+	return colours.ReplaceAllString(vm.Expect(fmt.Sprintf(`(?s)<%d\r?\n(.*)%[1]d>`, id))[1], "")
 }
