@@ -81,25 +81,20 @@ func expectWorkingRoot(t *testing.T, vm *guest.VM, source string) {
 }
 
 // Only the second field of ip= says where the server is.
-func bootFromTheServerField(t *testing.T, image, server string) {
+func bootFromTheServerField(t *testing.T, image string) {
 	s := newSite(t)
 	s.serveNFS()
 	s.cable(s.Network)
 
-	vm := s.boot(image, "", "quiet rw root=/dev/nfs nfsroot=/export,vers=3 ip=192.0.2.5:"+server+":192.0.2.1:255.255.255.0::ens16:none")
-	expectWorkingRoot(t, vm, server+":/export")
+	vm := s.boot(image, "", "quiet rw root=/dev/nfs nfsroot=/export,vers=3 ip=192.0.2.5:203.0.113.1:192.0.2.1:255.255.255.0::ens16:none")
+	expectWorkingRoot(t, vm, "203.0.113.1:/export")
 }
 
-// Of dracut's own providers, only network-legacy passes that field on. It also makes the server the
-// address's peer, and so fails with one behind a router.
-func TestNFSRoot(t *testing.T) {
-	for provider, server := range map[string]string{"netup": "203.0.113.1", "network-legacy": "192.0.2.1"} {
-		t.Run(provider, func(t *testing.T) { bootFromTheServerField(t, storageImage(t, provider), server) })
-	}
-}
+// Of dracut's own providers only network-legacy passes that field on, and Debian 13 lacks its DHCP client.
+func TestNFSRoot(t *testing.T) { bootFromTheServerField(t, storageImage(t, "netup")) }
 
 func TestNFSRootUnderInitramfsTools(t *testing.T) {
-	withEach(t, toolsStorageImage, "ipconfig", func(t *testing.T, image string) { bootFromTheServerField(t, image, "203.0.113.1") })
+	withEach(t, toolsStorageImage, "ipconfig", bootFromTheServerField)
 }
 
 // The server runs, but refuses the path that the lease names until an admin has made it.

@@ -50,15 +50,11 @@ func keepDrivers(t *testing.T, h *lab.Host, names ...string) {
 }
 
 // storageImage is from dracut, and can attach iSCSI and NFS roots. The provider is a module of
-// dracut's: netup, network-manager, systemd-networkd or network-legacy.
+// dracut's: netup, network-manager or systemd-networkd.
 func storageImage(t *testing.T, provider string) string {
 	t.Helper()
 	return once(t, "storage-"+provider+".img", func(path string) {
 		h := withPackage(t)
-		if provider == "network-legacy" && !h.Exists("/usr/sbin/dhclient") {
-			// The module insists on this program, which Debian 13 lacks and a static address does not need.
-			h.WriteScript("/usr/sbin/dhclient", "exit 1")
-		}
 		keepDrivers(t, h, "iscsi_tcp", "sd_mod", "nfsv3", "nfsv4")
 		dracut(t, h, path, "--add 'iscsi nfs "+provider+"' --add-drivers 'sd_mod nfsv3 nfsv4' --omit 'ignition multipath'")
 	})
