@@ -90,8 +90,8 @@ func bootFromTheServerField(t *testing.T, image string) {
 	expectWorkingRoot(t, vm, "203.0.113.1:/export")
 }
 
-// Of dracut's own providers, only network-legacy passes that field on.
-func TestNFSRoot(t *testing.T) { withEach(t, storageImage, "network-legacy", bootFromTheServerField) }
+// Of dracut's own providers only network-legacy passes that field on, and Debian 13 lacks its DHCP client.
+func TestNFSRoot(t *testing.T) { bootFromTheServerField(t, storageImage(t, "netup")) }
 
 func TestNFSRootUnderInitramfsTools(t *testing.T) {
 	withEach(t, toolsStorageImage, "ipconfig", bootFromTheServerField)
