@@ -62,7 +62,9 @@ func (t *Table) fitByRule(seen *observed.State, l *observed.Link, d Device) Fit 
 		}
 	}
 	for _, r := range t.byMAC {
-		if free && l.IsPort() && l.Matches(r.planned.Match) && (r.Device == l.Index || seen.Link(r.Device) == nil) {
+		// A NIC without a permanent address no longer matches once its role has given it another.
+		changed := r.Device == l.Index && l.PermanentMAC.IsZero() && !l.MAC.IsZero() && l.MAC == r.planned.MAC
+		if free && l.IsPort() && (changed || l.Matches(r.planned.Match)) && (r.Device == l.Index || seen.Link(r.Device) == nil) {
 			return r.fit()
 		}
 	}
