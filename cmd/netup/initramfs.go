@@ -13,7 +13,7 @@ import (
 func init() {
 	register(command{
 		name:    "initramfs",
-		args:    "[--neednet] [--netroot] [--keep] STEP [ARGUMENT]",
+		args:    "[--neednet] [--netroot] [--keep] [--leftover] STEP [ARGUMENT]",
 		summary: "do a step for the scripts of dracut or initramfs-tools",
 		about: `The steps are:
   start             start the network if the kernel arguments ask for one
@@ -31,6 +31,7 @@ func init() {
 			flags.BoolVar(&step.demand.NeedNet, "neednet", false, "with start: as if rd.neednet were set")
 			flags.BoolVar(&step.demand.NetRoot, "netroot", false, "with start: the root is on the network")
 			flags.BoolVar(&step.keep, "keep", false, "with leave: as if rd.netup.keep were set")
+			flags.BoolVar(&step.leftover, "leftover", false, "with leave: the same, unless the system has other plans for a link")
 			return func(words []string) error {
 				answer, err := step.run(context.Background(), words)
 				if answer != "" {
@@ -43,15 +44,25 @@ func init() {
 }
 
 type initramfsStep struct {
-	demand initramfs.Demand
-	keep   bool
+	demand         initramfs.Demand
+	keep, leftover bool
+}
+
+func (s initramfsStep) keeping() initramfs.Keep {
+	switch {
+	case s.keep:
+		return initramfs.KeepAsked
+	case s.leftover:
+		return initramfs.KeepLeftover
+	}
+	return initramfs.KeepUnasked
 }
 
 // run returns what the calling script reads.
 func (s initramfsStep) run(ctx context.Context, words []string) (string, error) {
 	switch name := append(words, "")[0]; {
-	case s.keep && name != "leave", s.demand != initramfs.Demand{} && name != "start":
-		return "", usagef("--keep goes with leave, and --neednet and --netroot with start")
+	case (s.keep || s.leftover) && name != "leave", s.demand != initramfs.Demand{} && name != "start":
+		return "", usagef("--keep and --leftover go with leave, and --neednet and --netroot with start")
 	case len(words) == 1 && name == "start":
 		return "", initramfs.Start(ctx, s.demand)
 	case len(words) == 1 && name == "need":
@@ -70,7 +81,7 @@ func (s initramfsStep) run(ctx context.Context, words []string) (string, error) 
 		call := initramfs.Call{Script: words[1], IP: os.Getenv("IP"), Device: os.Getenv("DEVICE"), Boot: os.Getenv("BOOT")}
 		return initramfs.Configure(ctx, call, os.Stderr)
 	case len(words) == 2 && name == "leave":
-		how, err := initramfs.Leave(ctx, words[1], s.keep)
+		how, err := initramfs.Leave(ctx, words[1], s.keeping(), os.Stderr)
 		return string(how), err
 	}
 	return "", usagef("%q is not a step with its argument", strings.Join(words, " "))

@@ -3,6 +3,7 @@ package initramfs
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,21 +13,37 @@ import (
 	"time"
 
 	"github.com/netup/netup/client"
+	"github.com/netup/netup/config"
+	"github.com/netup/netup/internal/app/successor"
+	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/world"
+	"github.com/netup/netup/internal/linux/store"
 )
 
 const (
 	// leaveLimit keeps a daemon that does not answer from stopping the boot.
 	leaveLimit = 20 * time.Second
-	// repairLimit is how long a link that clevis has flushed may take to come back under a network root.
-	repairLimit = 60 * time.Second
+	// These are how long a link that clevis has flushed may take to come back, under a network root and otherwise.
+	rootRepairLimit, keptRepairLimit = 60 * time.Second, 10 * time.Second
 	// inheritedFile is read with the kernel arguments on the real root.
 	inheritedFile = "/run/initramfs/cmdline.d/netup.conf"
 )
 
+// Keep is how much a script wants the network to outlast the initramfs.
+type Keep uint8
+
+// The wishes.
+const (
+	KeepUnasked Keep = iota
+	// KeepLeftover is for a boot in which ipconfig's address would have stayed on its link.
+	KeepLeftover
+	// KeepAsked counts as rd.netup.keep.
+	KeepAsked
+)
+
 // Leave hands the network to the system that is mounted on root, and ends the daemon. It returns
 // "" if there is no daemon, or no such system yet, as when the initramfs reboots.
-func Leave(ctx context.Context, root string, keep bool) (world.Handover, error) {
+func Leave(ctx context.Context, root string, keep Keep, console io.Writer) (world.Handover, error) {
 	if !exists(filepath.Join(root, "usr")) && !exists(filepath.Join(root, "etc")) {
 		return "", nil
 	}
@@ -35,17 +52,68 @@ func Leave(ctx context.Context, root string, keep bool) (world.Handover, error) 
 		return "", err
 	}
 	args := allArguments()
-	boot, _ := load()
-	netRoot := usesNetworkStorage(os.DirFS("/")) || (newGoal(boot, w).NetRoot && !args.downloadRoot())
-	how := world.HandoverKeep
-	if netRoot {
-		err = secureRoot(ctx)
-	} else if enabled(os.DirFS(root)) {
+	if args.isSet("rd.netup.keep") {
+		keep = KeepAsked
+	}
+	plan, _ := config.Load(config.Options{Initramfs: true})
+	d := departure{plan: plan, pid: w.PID, keep: keep, console: console}
+	d.netRoot = usesNetworkStorage(os.DirFS("/")) || (newGoal(plan.Boot, w).NetRoot && !args.downloadRoot())
+	if d.netRoot {
+		awaitRepair(ctx, rootRepairLimit)
+		err = passArguments()
+	}
+	how, failed := d.hand(ctx, root)
+	return how, errors.Join(err, failed, restoreLoopback())
+}
+
+// departure is the end of the daemon in the initramfs.
+type departure struct {
+	plan    *kind.Plan
+	pid     int
+	keep    Keep
+	netRoot bool
+	console io.Writer
+}
+
+func (d departure) hand(ctx context.Context, root string) (how world.Handover, err error) {
+	switch netupFollows := enabled(os.DirFS(root)); {
+	case netupFollows && d.netRoot:
+		// A lease that ran out in between would stall the very disk that holds the next daemon.
+		how = world.HandoverKeep
+	case netupFollows:
 		how = world.HandoverAdopt
-	} else if !keep && !args.isSet("rd.netup.keep") {
+	case d.netRoot || d.keep != KeepUnasked:
+		return d.handToOthers(ctx, root)
+	default:
 		how = world.HandoverUndo
 	}
-	return how, errors.Join(err, endDaemon(ctx, w.PID, how))
+	return how, endDaemon(ctx, d.pid, how)
+}
+
+// handToOthers keeps the network even if the next manager cannot be told of it.
+func (d departure) handToOthers(ctx context.Context, root string) (world.Handover, error) {
+	// Only a network that has worked is worth a wait.
+	if worked, _ := filepath.Glob("/run/net-*.conf"); !d.netRoot && d.keep == KeepAsked && len(worked) > 0 {
+		awaitRepair(ctx, keptRepairLimit)
+	}
+	brief, cancel := context.WithTimeout(ctx, leaveLimit)
+	defer cancel()
+	status, statusErr := daemon.Status(brief)
+	system, surveyErr := successor.Survey(root)
+	if statusErr != nil || surveyErr != nil {
+		return world.HandoverKeep, errors.Join(statusErr, surveyErr, endDaemon(ctx, d.pid, world.HandoverKeep))
+	}
+	links := func() []successor.Link {
+		state := store.Open(store.RunDir, store.LibDir)
+		defer state.Close()
+		return successor.Describe(d.plan, status, state.Records(), d.netRoot)
+	}
+	if !d.netRoot && d.keep == KeepLeftover && (len(addressed(status)) == 0 || system.Objects(links())) {
+		return world.HandoverUndo, endDaemon(ctx, d.pid, world.HandoverUndo)
+	}
+	// The daemon writes its last records as it ends.
+	err := endDaemon(ctx, d.pid, world.HandoverKeep)
+	return world.HandoverKeep, errors.Join(err, system.Hand(links(), d.console))
 }
 
 func forbidDaemons() (wish, error) {
@@ -58,15 +126,17 @@ func forbidDaemons() (wish, error) {
 	return w, errors.Join(err, touch(leftFile))
 }
 
-// secureRoot prepares the hand-over of a network root. That is always "keep", even if netup
-// follows: a lease that ran out in between would stall the very disk that holds the next daemon.
-func secureRoot(ctx context.Context) error {
+// awaitRepair gives the daemon time to bring back the links that clevis has flushed.
+func awaitRepair(ctx context.Context, limit time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
 	if status, err := daemon.Status(ctx); err == nil && len(addressed(status)) == 0 {
-		ctx, cancel := context.WithTimeout(ctx, repairLimit)
-		defer cancel()
 		_ = daemon.Wait(ctx, client.Condition{Any: true}, nil) // Nothing better is left to do.
 	}
-	// The next netup must find the root's link in its configuration, though the image is gone.
+}
+
+// passArguments lets the next netup find the root's link in its configuration, though the image is gone.
+func passArguments() error {
 	var inherited []byte
 	paths, _ := filepath.Glob("/etc/cmdline.d/*.conf")
 	for _, path := range append(paths, "/etc/cmdline") {
@@ -96,29 +166,7 @@ func endDaemon(ctx context.Context, pid int, how world.Handover) error {
 }
 
 // enabled reports whether the system in root will start netup.
-func enabled(root fs.FS) bool {
-	const unit = "netup.service"
-	if target, _ := fs.ReadLink(root, "etc/systemd/system/"+unit); target == os.DevNull {
-		return false
-	}
-	if !anyMatch(root, "etc/systemd/system/"+unit, "usr/lib/systemd/system/"+unit, "lib/systemd/system/"+unit, "usr/local/lib/systemd/system/"+unit) {
-		return false
-	}
-	for _, dir := range []string{"etc", "usr/lib"} {
-		targets, _ := fs.Glob(root, dir+"/systemd/system/*.target.*")
-		for _, target := range targets {
-			// The link is absolute, and so leads nowhere from here.
-			if _, err := fs.Lstat(root, target+"/"+unit); err == nil {
-				return true
-			}
-		}
-	}
-	// Ignition enables units by a preset, which systemd applies on the first boot.
-	preset, _ := fs.ReadFile(root, "etc/systemd/system-preset/20-ignition.preset")
-	id, _ := fs.ReadFile(root, "etc/machine-id")
-	firstBoot := id == nil || strings.HasPrefix(string(id), "uninitialized")
-	return firstBoot && slices.Contains(strings.Split(string(preset), "\n"), "enable "+unit)
-}
+func enabled(root fs.FS) bool { return successor.Enabled(root, "netup.service") }
 
 // usesNetworkStorage reports whether the kernel has a disk or a file system that is on the network.
 // Whatever the initramfs has attached, the real root needs.
