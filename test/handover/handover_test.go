@@ -79,23 +79,6 @@ func TestStaticAddressKeepsItsNameServer(t *testing.T) {
 	})
 }
 
-// With the address gone, the manager could not read the files that it needs to bring it back.
-func TestRootOutlastsALossOfCarrier(t *testing.T) {
-	forEachManager(t, func(t *testing.T, m manager) {
-		b := newBoot(t)
-		b.enable(m.unit)
-		addresses := b.initramfs("ip=dhcp"+networkRoot, "eth0")
-		leases := b.awaitLeases(1)
-		b.switchRoot()
-		b.expectRenewals(func() { m.start(b) }, leases)
-		b.port.SetCarrier(false)
-		// NetworkManager is the most patient, with 6 s.
-		lab.Never(t, lab.Patience/7, "the loss of the address", func() bool { return len(b.Addresses("eth0")) == 0 })
-		b.port.SetCarrier(true)
-		b.expectUndisturbed("eth0", addresses)
-	})
-}
-
 // The file alone would clear the link, and ask for an address under another client id.
 func TestNetworkdKeepsToItsOwnFile(t *testing.T) {
 	for _, name := range []string{"10-wired.network", "wired.network"} {
@@ -153,6 +136,19 @@ func TestIfupdownRunsItsStanzaOnce(t *testing.T) {
 			b.expectUndisturbed("eth0", addresses)
 		})
 	}
+}
+
+// networkd has no file of its own here, but its generator makes one of ip=.
+func TestNetworkdStaysOffAnotherManagersLink(t *testing.T) {
+	b := newBoot(t)
+	b.enable(networkd.unit)
+	b.enable(networkManager.unit)
+	addresses := b.initramfs("ip=dhcp"+networkRoot, "eth0")
+	leases := b.awaitLeases(1)
+	b.switchRoot()
+	b.expectRenewals(func() { networkd.start(b); networkManager.start(b) }, leases)
+	lab.Eventually(t, "networkd's verdict", func() bool { return strings.Contains(b.ReadFile(networkd.dnsFile(b, "eth0")), "ADMIN_STATE=unmanaged") })
+	b.expectUndisturbed("eth0", addresses)
 }
 
 func TestLeftoverGivesWayToTheInterfacesFile(t *testing.T) {

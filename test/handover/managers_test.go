@@ -50,17 +50,21 @@ func startNetworkd(b *boot) {
 	b.Start("env", "SYSTEMD_LOG_TARGET=console", "/usr/lib/systemd/systemd-networkd")
 }
 
-// startIfupdown runs the commands of the units that networking.service wants, and then its own.
+// startIfupdown runs the commands of netup's units, and then that of networking.service.
 func startIfupdown(b *boot) {
 	b.t.Helper()
 	b.Run("mkdir", "-p", "/run/network")
-	for _, unit := range strings.Fields(b.Sh("find /run -path '/run/systemd/system/networking.service.wants/*' | sort")) {
+	for _, unit := range strings.Fields(b.Sh("find /run -path '/run/systemd/system/multi-user.target.wants/*' | sort")) {
 		for _, key := range []string{"ExecStartPre=", "ExecStart=", "ExecStartPost="} {
 			for line := range strings.Lines(b.ReadFile(unit)) {
 				if command, found := strings.CutPrefix(line, key); found {
 					b.Sh(strings.TrimPrefix(command, "-"))
 				}
 			}
+		}
+		if _, rest, found := strings.Cut(b.ReadFile(unit), "PIDFile="); found {
+			path, _, _ := strings.Cut(rest, "\n")
+			lab.Eventually(b.t, path, func() bool { return b.Exists(path) })
 		}
 	}
 	b.networking("ifup")

@@ -30,9 +30,10 @@ func (h *handover) startClients(l Link) (units []string) {
 }
 
 // clientUnit counts as started once the client has gone into the background, which it does with a lease.
-func clientUnit(l Link, command []string) *ini {
+func clientUnit(l Link, pidFile string, command []string) *ini {
 	f := newUnit(l, "DHCP client for")
 	f.set("Type", "forking")
+	f.set("PIDFile", pidFile)
 	f.set("Restart", "on-failure")
 	f.set("RestartSec", 5)
 	f.set("ExecStart", strings.Join(append(command, l.Name), " "))
@@ -71,7 +72,7 @@ func (h *handover) dhcpcdUnit(l Link) *ini {
 	add(l.ignoresDNS(model.IPv4), "--nohook", "resolv.conf")
 	// Otherwise it drops the address with the carrier, or at the lease's end.
 	add(l.Vital && l.leased(), "--nolink", "--lastleaseextend")
-	return clientUnit(l, command)
+	return clientUnit(l, "/run/dhcpcd/"+l.Name+".pid", command)
 }
 
 // unitWord makes a text one argument of a unit's command.
@@ -108,12 +109,12 @@ func (h *handover) dhclient4(l Link) *ini {
 	if l.Metric != nil {
 		command = append(command, "-e", fmt.Sprint("IF_METRIC=", *l.Metric))
 	}
-	return clientUnit(l, command)
+	return clientUnit(l, "/run/dhclient."+l.Name+".pid", command)
 }
 
 func (h *handover) dhclient6(l Link) *ini {
 	leases := "default-duid " + octalText(l.Lease6.ClientID) + ";\n"
-	f := clientUnit(l, append([]string{h.dhclient, "-6", "-nw"}, h.dhclientFiles(l, "dhclient6", "", leases)...))
+	f := clientUnit(l, "/run/dhclient6."+l.Name+".pid", append([]string{h.dhclient, "-6", "-nw"}, h.dhclientFiles(l, "dhclient6", "", leases)...))
 	// It begins by flushing the permanent addresses, so they have a lifetime for that moment.
 	for _, p := range append(only(model.IPv6, l.Static, netip.Prefix.Addr), l.Lease6.Address()) {
 		change := fmt.Sprintf("-%s address change %v dev %s valid_lft %%[1]s preferred_lft %%[1]s", h.ip, p, l.Name)

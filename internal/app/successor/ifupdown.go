@@ -53,10 +53,11 @@ func newUnit(l Link, description string, after ...string) *ini {
 	return f
 }
 
-// addUnit has networking.service pull a unit in, and returns its name.
+// addUnit returns the name of the unit. The boot wants it, and networking.service does not: once
+// the admin has taken a link down, plain ifup brings it back.
 func (h *handover) addUnit(l Link, job string, f *ini) string {
 	name := "netup-" + job + "-" + l.Name + ".service"
-	h.files = append(h.files, f.file(unitDir+name), file{path: unitDir + "networking.service.wants/" + name, target: "../" + name})
+	h.files = append(h.files, f.file(unitDir+name), file{path: unitDir + "multi-user.target.wants/" + name, target: "../" + name})
 	return name
 }
 

@@ -118,6 +118,16 @@ func (h *handover) toNetworkd(l Link) {
 	}
 }
 
+// spareFromNetworkd keeps the generator's files off a link that another manager gets.
+func (h *handover) spareFromNetworkd(l Link) {
+	var f ini
+	f.section("Match")
+	f.set("Name", l.Name)
+	f.section("Link")
+	f.set("Unmanaged", true)
+	h.files = append(h.files, f.file(networkDir+networkPrefix+l.Name+".network"))
+}
+
 // amendNetworkFiles keeps the system's own files in force for a link, and adds what the hand-over needs.
 //
 // Only networkd knows which file matches, and that file may serve other links, which must not change. So each

@@ -79,6 +79,9 @@ func (s *System) plan(links []Link) *handover {
 			}
 		}
 		// networkd takes every link that one of its files matches, whoever else has it.
+		if s.networkd && to != networkd {
+			h.spareFromNetworkd(l)
+		}
 		if s.networkd {
 			h.amendNetworkFiles(l)
 			h.amendNetdevFiles(l)
