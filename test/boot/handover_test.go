@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -40,7 +41,8 @@ WantedBy=multi-user.target
 			rm -f /usr/lib/systemd/system-generators/*
 			systemctl enable shell.service `+units+`
 			[ ! -e /usr/sbin/iscsid ] || systemctl enable iscsid.service
-			systemctl mask serial-getty@.service getty-static.service ldconfig.service systemd-hwdb-update.service systemd-logind.service
+			systemctl mask serial-getty@.service getty-static.service ldconfig.service systemd-hwdb-update.service systemd-logind.service \
+				systemd-journal-catalog-update.service systemd-binfmt.service modprobe@.service
 			mount --bind / /mnt
 			mke2fs -q -t ext4 -d /mnt `+lab.Outside(path)+" 1G")
 	})
@@ -83,13 +85,15 @@ func newISCSIGuest(t *testing.T, name, disk string) *iscsiGuest {
 
 func (g *iscsiGuest) start(args string) {
 	g.t.Helper()
-	g.vm = g.boot(storageImage(g.t, "netup"), "", verbose+iscsiDisk+iscsiPath(lab.Server4.Addr())+args)
+	// The journal on the console would double the time that a boot takes.
+	g.vm = g.boot(storageImage(g.t, "netup"), "", "quiet systemd.show_status=1 "+iscsiDisk+iscsiPath(lab.Server4.Addr())+args)
 }
 
 func (g *iscsiGuest) awaitRealRoot() {
 	g.t.Helper()
+	// Other guests may share the cores.
+	lab.Within(g.t, 4*guest.Patience, g.name+": the real root", func() bool { return strings.Contains(g.vm.Console(), "real root is up") })
 	g.address = leasedAddress(g.t, g.dnsmasq)
-	g.vm.Expect(`real root is up`)
 	g.since = time.Now()
 }
 
@@ -127,19 +131,23 @@ func (g *iscsiGuest) expectWorking(link string) {
 
 // The guests boot in turn, and then idle side by side.
 func TestISCSIRootOutlivesItsFirstLease(t *testing.T) {
-	var guests []*iscsiGuest
-	for _, s := range []successor{afterNetworkManager, afterNetworkd, afterIfupdown, afterNetup} {
+	var turn sync.Mutex
+	boot := func(t *testing.T, s successor) *iscsiGuest {
+		turn.Lock()
+		defer turn.Unlock()
 		g := newISCSIGuest(t, s.name, managedRoot(t, s.name, s.units, s.files))
 		g.cable(g.Network)
 		g.start("ip=dhcp")
 		g.awaitRealRoot()
-		guests = append(guests, g)
+		return g
 	}
-	for _, g := range guests {
-		lab.Never(t, time.Until(g.since.Add(5*time.Minute)), g.name+": a stalled disk", func() bool {
-			return g.vm.Exited() || strings.Contains(g.vm.Console(), "I/O error")
+	for _, s := range []successor{afterNetworkManager, afterNetworkd, afterIfupdown, afterNetup} {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			g := boot(t, s)
+			lab.Never(t, 5*time.Minute, "a failing disk", func() bool { return g.vm.Exited() || strings.Contains(g.vm.Console(), "I/O error") })
+			g.expectWorking("ens16")
 		})
-		g.expectWorking("ens16")
 	}
 }
 
