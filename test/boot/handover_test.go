@@ -101,7 +101,7 @@ func (g *iscsiGuest) awaitRealRoot() {
 func (g *iscsiGuest) expectWorking(link string) {
 	t := g.t
 	t.Helper()
-	state := run(g.vm, "ip -4 -o address show "+link+"; getent ahostsv4 "+lab.ServerName+
+	state := run(g.vm, "ip -color=never -4 -o address show "+link+"; getent ahostsv4 "+lab.ServerName+
 		"; dd if=/dev/urandom of=/probe bs=64k count=16 oflag=direct status=none && dd if=/probe iflag=direct bs=64k status=none | wc -c"+
 		"; systemctl --no-pager --no-legend --failed list-units 'net*' 'Net*' 'ifup*' 'systemd-networkd*'")
 	t.Logf("%s, after %v and %d leases or renewals:\n%s", g.name, time.Since(g.since).Round(time.Second), strings.Count(g.dnsmasq.Output(), "DHCPACK"), state)
@@ -182,7 +182,7 @@ func TestIfupdownFollowsInitramfsTools(t *testing.T) {
 	vm := s.boot(netrootImage(t), "", verbose+nbdRoot)
 	address := leasedAddress(t, dnsmasq)
 	vm.Expect(`real root is up`)
-	state := run(vm, "getent ahostsv4 "+lab.ServerName+"; systemctl restart networking; ifquery --state; ip -4 -o address show ens16")
+	state := run(vm, "getent ahostsv4 "+lab.ServerName+"; systemctl restart networking; ifquery --state; ip -color=never -4 -o address show ens16")
 	for _, want := range []string{lab.Server4.Addr().String() + " ", "ens16=ens16", "inet " + address + "/24"} {
 		if !strings.Contains(state, want) {
 			t.Errorf("%q is missing from:\n%s", want, state)
