@@ -18,6 +18,7 @@ func (e *Engine) acquireFacts(n *node) acquire.Facts {
 		Now: e.now, Link: n.dev.Link, Config: n.Config, Hops: n.hops(), Pace: e.pace(n), Stored: e.leaseRecord(n), Start: &e.start,
 		Pinned: n.Pinned, LeaseElsewhere: n.Config.FirstLeaseOnly && n.Election == roles.Lost, Duplicate: n.dev.ip.Duplicate(n.dev.Link),
 	}
+	f.Inherit()
 	f.Recalled = e.recalled[n.label()]
 	if r := e.records.Get(n.label()); r.Index == n.dev.Index {
 		f.Advertised = r.Routers

@@ -43,7 +43,7 @@ func (e *Engine) adopt(n *node, r world.Record) bool {
 		return false
 	}
 	if d.sysctls.Claim(n.Config.Sysctls); d.Up {
-		d.sysctls.Claim(sysctl.Wanted(n.Config))
+		d.sysctls.Claim(sysctl.Wanted(e.withHeritage(n)))
 	}
 	d.slaac.Adopt(n.Config)
 	if r.Index == d.Index {

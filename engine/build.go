@@ -66,7 +66,7 @@ func (e *Engine) build(n *node) bool {
 	e.apply(n, d.claim.Tune(e.linkFacts(n)), nil)
 	e.apply(n, n.mac.Set(e.macFacts(n)), nil)
 	e.setMTU(n)
-	e.apply(n, d.sysctls.Set(&d.Link.Link, n.Config), d.sysctls.Done)
+	e.apply(n, d.sysctls.Set(&d.Link.Link, e.withHeritage(n)), d.sysctls.Done)
 	if !e.join(n) {
 		return false
 	}

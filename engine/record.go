@@ -23,6 +23,11 @@ func (e *Engine) leaseRecord(n *node) world.Record {
 	return world.Record{}
 }
 
+// withHeritage returns the link's configuration with what it has inherited from dhcpcd. The online rule does not wait for that.
+func (e *Engine) withHeritage(n *node) *model.Link {
+	return acquire.WithHeritage(n.Config, e.leaseRecord(n).Heritage)
+}
+
 // storedLeases returns the last daemon's leases that are still in use on the link.
 func (e *Engine) storedLeases(n *node) part.Leases {
 	f := e.acquireFacts(n)

@@ -15,10 +15,10 @@ func init() {
 		name:    "takeover",
 		args:    "[--next-boot | --undo]",
 		summary: "switch this machine from ifupdown to netup, or back",
-		about: `No link goes down and no address changes, so it is safe over SSH. It masks
-ifupdown's units, imports dhclient's leases and client ids, puts netup behind
-the names ifup, ifdown, ifquery and ifreload, and enables and starts netup.
-No hook runs again. If "netup check" finds errors, it changes nothing.`,
+		about: `No link goes down and no address changes, so it is safe over SSH. It imports
+the leases and identity of dhclient or dhcpcd, puts netup behind the names
+networking.service, ifup, ifdown, ifquery and ifreload, and enables and starts
+netup. No hook runs again. If "netup check" finds errors, it changes nothing.`,
 		examples: []example{
 			{"netup takeover", "switch now"},
 			{"netup takeover --undo", "go back to ifupdown, also without a break"},
@@ -34,7 +34,7 @@ No hook runs again. If "netup check" finds errors, it changes nothing.`,
 					return usagef("give only one of --undo and --next-boot")
 				}
 				// A connection that drops must not stop the switch halfway. Signals that
-				// are caught, unlike ignored ones, are not passed on to dhclient.
+				// are caught, unlike ignored ones, are not passed on to the DHCP client.
 				signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
 				if *undo {
 					return takeover.Undo(context.Background(), os.Stdout)

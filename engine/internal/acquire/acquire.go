@@ -39,6 +39,8 @@ type Facts struct {
 	// Duplicate is a leased IPv6 address that failed duplicate detection.
 	Duplicate netip.Addr
 	Start     *world.Start
+	// inherits6 is set by Inherit.
+	inherits6 bool
 }
 
 // Outcome is a part.Result, with what has become of the leases.
@@ -72,6 +74,7 @@ type session struct {
 	mac     model.MAC
 	options model.DHCPOptions
 	use     model.LeaseUse
+	slaac   proto.SLAAC
 	started clock.Instant
 	// renew asks the next step for a renewal, and answered is when a server last gave or extended the lease.
 	renew    bool
@@ -153,11 +156,13 @@ func (s *Sessions) keep(f Facts, o *Outcome, one *session, family model.Family, 
 	}
 	mac, options := f.Link.MAC, f.Config.DHCP
 	var use model.LeaseUse
+	var slaac proto.SLAAC
 	if one == &s.routers {
+		slaac = ownSLAAC(f)
 		use = f.Config.Leases[family] // what is no longer ignored comes only with the answer to a new solicitation
 	}
 	recalled := s.recall(f, one, family)
-	if one.machine == nil || recalled != nil || one.mac != mac || !SameOptions(one.options, options) || one.use != use {
+	if one.machine == nil || recalled != nil || one.mac != mac || !SameOptions(one.options, options) || one.use != use || !sameSLAAC(one.slaac, slaac) {
 		stored, leasedTo := one.out.Lease, one.mac
 		if recalled != nil {
 			stored, leasedTo = recalled, model.MAC{} // The server is asked whether it still holds.
@@ -172,9 +177,9 @@ func (s *Sessions) keep(f Facts, o *Outcome, one *session, family model.Family, 
 		// Servers, and switches that guard against spoofing, may tie a lease to the MAC.
 		machine := start(proto.Config{
 			MAC: mac, Options: options, Stored: stored, Moved: s.moved || leasedTo != mac, ListRoutes: use.Table != model.TableMain,
-			Rand: f.Start.Rand, Hostname: f.Start.Hostname, WallClock: f.Start.WallClock,
+			SLAAC: slaac, Rand: f.Start.Rand, Hostname: f.Start.Hostname, WallClock: f.Start.WallClock,
 		})
-		*one = session{machine: machine, out: proto.Output{Lease: one.out.Lease}, family: family, mac: mac, options: options, use: use, started: f.Now}
+		*one = session{machine: machine, out: proto.Output{Lease: one.out.Lease}, family: family, mac: mac, options: options, use: use, slaac: slaac, started: f.Now}
 	}
 	s.step(f, o, one, nil)
 }
@@ -215,6 +220,9 @@ func (s *Sessions) step(f Facts, o *Outcome, one *session, p wire.Packet) {
 	o.WakeAt(one.out.Wake)
 	if one.out.Trouble != "" && one.out.Trouble != was.Trouble {
 		o.Say(status.LevelWarning, one.out.Trouble)
+	}
+	if one == &s.routers {
+		return
 	}
 	old, now := was.Lease.Address(), one.out.Lease.Address()
 	if old != now && old.IsValid() {

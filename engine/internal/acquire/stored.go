@@ -58,10 +58,10 @@ func (s *Sessions) Save(r *world.Record, f Facts, wanted bool) {
 		r.DHCP6 = r.DHCP6.Identity()
 	}
 	if leases.DHCP4 != nil {
-		r.LeaseMAC, r.DHCP4 = l.MAC, leases.DHCP4
+		r.LeaseMAC, r.DHCP4, r.Heritage = l.MAC, leases.DHCP4, f.Stored.Heritage
 	}
 	if leases.DHCP6 != nil && s.stateful {
-		r.LeaseMAC, r.DHCP6 = l.MAC, leases.DHCP6
+		r.LeaseMAC, r.DHCP6, r.Heritage = l.MAC, leases.DHCP6, f.Stored.Heritage
 	}
 	inDoubt := func(out proto.Output) bool { return out.Lease != nil && (out.Confirming || out.Requests > 0) }
 	if f.Hops.Carrying && (leases.DHCP4 != nil || leases.DHCP6 != nil) && !inDoubt(s.dhcp4.out) && !inDoubt(s.dhcp6.out) {

@@ -62,6 +62,7 @@ func leasedAddrs(index int, leases ...*proto.Lease) (want []address) {
 		}
 		for _, a := range l.Addresses {
 			k := kernel.Addr{Index: index, Prefix: a.Prefix, Broadcast: model.DefaultBroadcast(a.Prefix), Optimistic: a.Prefix.Addr().Is6()}
+			k.NoSubnet = k.Optimistic && !a.Prefix.IsSingleIP() // only the router says whether its prefix is on the link
 			if a.Prefix.Addr().IsLinkLocalUnicast() {
 				k.Scope = model.ScopeLink
 			}
@@ -77,7 +78,7 @@ func (s *State) displaceAddresses(f Facts) part.Result {
 	if f.Static {
 		want = staticAddrs(f)
 	}
-	for _, a := range leasedAddrs(f.Link.Index, f.Leases.DHCP4, f.Leases.DHCP6) {
+	for _, a := range leasedAddrs(f.Link.Index, f.Leases.DHCP4, f.Leases.DHCP6, f.Leases.Routers) {
 		if !slices.ContainsFunc(want, func(w address) bool { return w.Prefix == a.Prefix }) {
 			want = append(want, a)
 		}
@@ -199,9 +200,10 @@ func (s *State) Lacks(l *observed.Link, f model.Family) part.Wait {
 }
 
 // Permanent returns the changes that take the lifetimes off the leased addresses, for when nobody will renew them.
+// Those from routers run out, as the kernel's own would.
 func (s *State) Permanent() (changes []kernel.Change) {
 	for _, a := range s.addrs {
-		if a.leased() {
+		if a.leased() && !a.NoSubnet {
 			a.Valid, a.Preferred = kernel.Forever, kernel.Forever
 			changes = append(changes, kernel.AddAddr{Addr: a.Addr})
 		}

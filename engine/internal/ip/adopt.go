@@ -24,7 +24,7 @@ func (s *State) Adopt(f Facts, record world.Record) (static bool) {
 			former.Addresses = append(former.Addresses, proto.LeasedAddress{Prefix: p, Valid: clock.Never})
 		}
 	}
-	for _, a := range append(staticAddrs(f), leasedAddrs(l.Index, f.Leases.DHCP4, f.Leases.DHCP6, &former)...) {
+	for _, a := range append(staticAddrs(f), leasedAddrs(l.Index, f.Leases.DHCP4, f.Leases.DHCP6, f.Leases.Routers, &former)...) {
 		if have, present := l.Addr(a.Addr); present && !slices.ContainsFunc(s.addrs, a.sameShape) {
 			// Another client may have left the address without its lifetime, so that is set again.
 			a.lease.Preferred, a.seen, a.early = 0, true, have.Tentative
@@ -77,7 +77,7 @@ func MissingDefaults(f Facts) (missing []model.Route) {
 // Save notes the leased addresses on the link that the record's leases no longer account for.
 func (s *State) Save(r *world.Record) {
 	for _, a := range s.addrs {
-		if a.leased() && !slices.ContainsFunc(leasedAddrs(a.Index, r.DHCP4, r.DHCP6), a.sameShape) {
+		if a.leased() && !slices.ContainsFunc(leasedAddrs(a.Index, r.DHCP4, r.DHCP6, r.Routers), a.sameShape) {
 			r.Former = append(r.Former, a.Prefix)
 		}
 	}

@@ -15,8 +15,10 @@ func leasedRoutes(f Facts, metric uint32) (want []kernel.Route) {
 		return nil
 	}
 	routes := slices.DeleteFunc(slices.Clone(f.Leases.DHCP4.Routes), use.Ignores)
-	// Without its subnet, a table would send packets for the neighbours to the gateway.
-	if subnet := (model.Route{To: own.Masked()}); use.Table != model.TableMain && !own.IsSingleIP() && !slices.Contains(routes, subnet) {
+	// Without its subnet, a table would send packets for the neighbours to the gateway. So would
+	// the main one for an address that dhcpcd made, whose NoSubnet cannot be taken back.
+	have, _ := f.Link.Addr(kernel.Addr{Prefix: own})
+	if subnet := (model.Route{To: own.Masked()}); (use.Table != model.TableMain || have.NoSubnet) && !own.IsSingleIP() && !slices.Contains(routes, subnet) {
 		routes = slices.Insert(routes, 0, subnet)
 	}
 	for _, r := range routes {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/netup/netup/internal/core/list"
@@ -30,6 +31,8 @@ type Source struct {
 	Works bool
 	// Unnamed is set for a NIC that is only tried because nothing names one.
 	Unnamed bool
+	// LongHostname adds the lease's domain to a host name that has none.
+	LongHostname bool
 }
 
 // Facts describe the machine.
@@ -171,6 +174,10 @@ func addLease(p *world.Publication, s Source) {
 	p.Leases[s.Index] = &shown
 	// A NIC that leads nowhere, such as a BMC's, does not get to name the machine.
 	if !s.Unnamed || slices.ContainsFunc(l.Routes, func(r model.Route) bool { return r.To.Bits() == 0 }) {
-		p.Hostname = cmp.Or(p.Hostname, l.Hostname)
+		name := l.Hostname
+		if s.LongHostname && name != "" && l.Domain != "" && !strings.Contains(name, ".") {
+			name += "." + l.Domain
+		}
+		p.Hostname = cmp.Or(p.Hostname, name)
 	}
 }

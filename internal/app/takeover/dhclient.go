@@ -46,16 +46,14 @@ func runningClients() (clients []dhclient) {
 	return clients
 }
 
-// otherClient names a DHCP client on a link whose lease netup cannot read.
-func otherClient(link string) string {
-	for _, c := range [][2]string{
-		{"udhcpc", "/run/udhcpc." + link + ".pid"},
-		{"dhcpcd", "/run/dhcpcd/" + link + ".pid"},
-		{"dhcpcd", "/run/dhcpcd/" + link + "-4.pid"},
-	} {
-		if _, args := processIn(c[1]); strings.Contains(strings.Join(args, " "), c[0]) {
-			return c[0]
-		}
+// otherClient names a DHCP client on a link whose lease netup cannot import.
+func otherClient(l *model.Link) string {
+	_, args := processIn("/run/udhcpc." + l.Name + ".pid")
+	switch {
+	case strings.Contains(strings.Join(args, " "), "udhcpc"):
+		return "udhcpc"
+	case dhcpcdIn(l.Name+"-4.pid") != nil, l.DHCP4 && dhcpcdIn("pid") != nil:
+		return "a dhcpcd that ifupdown has not started"
 	}
 	return ""
 }

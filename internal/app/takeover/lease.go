@@ -163,9 +163,12 @@ func (f clientFiles) lease6() (*proto.Lease, error) {
 func (f clientFiles) setTimes(lease *proto.Lease, end time.Time) {
 	lease.Acquired, lease.Renew, lease.Rebind, lease.Expires = f.now, clock.Never, clock.Never, clock.Never
 	if !end.IsZero() {
-		left := max(end.Sub(f.wall), leastLife)
-		lease.Renew, lease.Rebind, lease.Expires = f.now, f.now.Add(left/2), f.now.Add(left)
+		renewAtOnce(lease, f.now, max(end.Sub(f.wall), leastLife))
 	}
+}
+
+func renewAtOnce(lease *proto.Lease, now clock.Instant, left time.Duration) {
+	lease.Renew, lease.Rebind, lease.Expires = now, now.Add(left/2), now.Add(left)
 }
 
 // parseDate returns the zero Time for "never", and a time long past for what it cannot read.

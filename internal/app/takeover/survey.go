@@ -1,6 +1,7 @@
 package takeover
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto"
 	"github.com/netup/netup/internal/core/world"
 )
 
@@ -19,6 +21,7 @@ const ifstateFile = "/run/network/ifstate"
 type inheritance struct {
 	records map[string]*world.Record
 	clients []dhclient
+	dhcpcds []dhcpcd
 	notes   []string
 }
 
@@ -49,11 +52,48 @@ func (s *session) survey(plan *kind.Plan, live bool) (in inheritance, err error)
 	in.readHolds(plan.Links, devices, readIfstate())
 	for _, l := range plan.Links {
 		in.keepMAC(l, devices)
-		if other := otherClient(l.Name); live && other != "" {
-			return in, fmt.Errorf("%s runs on %s, and netup can import only dhclient's lease; use --next-boot", other, l.Name)
+		if other := otherClient(l); live && other != "" {
+			return in, fmt.Errorf("%s runs on %s, and netup cannot import its lease; use --next-boot", other, l.Name)
 		}
 	}
-	return in, in.readLeases(plan.Links, devices)
+	return in, errors.Join(in.readLeases(plan.Links, devices), s.readDhcpcds(&in, plan.Links, devices))
+}
+
+// readDhcpcds takes those of the links on which netup will run DHCPv4. Others go on running.
+func (s *session) readDhcpcds(in *inheritance, links []*model.Link, devices map[string]net.Interface) error {
+	for _, c := range runningDhcpcds() {
+		device, cfg := devices[c.link], configOf(links, c.link, in.records[c.link] != nil && in.records[c.link].Inherited)
+		if len(device.HardwareAddr) != len(model.MAC{}) || !cfg.DHCP4 {
+			continue
+		}
+		r := in.record(c.link)
+		if err := s.importDhcpcd(r, device, cfg); err != nil {
+			return fmt.Errorf("cannot take %s over from dhcpcd: %w", c.link, err)
+		}
+		var kept []string
+		for _, lease := range []*proto.Lease{r.DHCP4, r.DHCP6, cmp.Or(r.Routers, &proto.Lease{})} {
+			for _, a := range lease.Addresses {
+				if a.Valid != 0 {
+					kept = append(kept, a.Prefix.String())
+				}
+			}
+		}
+		what := "has no address yet"
+		if len(kept) > 0 {
+			what = "keeps " + strings.Join(kept, ", ")
+		}
+		in.dhcpcds = append(in.dhcpcds, c)
+		in.notes = append(in.notes, fmt.Sprintf("%s %s; netup goes on under dhcpcd's identity.", c.link, what))
+	}
+	return nil
+}
+
+// configOf returns a link's configuration. One that is ours without its name in the file came by a pattern, and may run DHCP.
+func configOf(links []*model.Link, name string, ours bool) *model.Link {
+	if i := slices.IndexFunc(links, func(l *model.Link) bool { return l.Name == name }); i >= 0 {
+		return links[i]
+	}
+	return &model.Link{DHCP4: ours}
 }
 
 // readIfstate returns the links and aliases that ifupdown has brought up. It is nil without that file, as under ifupdown2.

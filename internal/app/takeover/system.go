@@ -3,7 +3,6 @@ package takeover
 import (
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,7 +33,7 @@ func ifupdownInstalled() bool {
 // missingMasks lists the masks for all that would start ifupdown, less those that are there already.
 func missingMasks() []string {
 	return slices.DeleteFunc([]string{
-		"/etc/systemd/system/networking.service",
+		standInFile,
 		"/etc/systemd/system/ifup@.service",
 		"/etc/systemd/system/ifupdown-wait-online.service",
 		"/etc/udev/rules.d/80-ifupdown.rules",
@@ -52,17 +51,25 @@ func linksTo(path, want string) bool {
 // mask does not stop the units, which would take the links down.
 func (s *session) mask() error {
 	for _, path := range s.journal.Masks {
-		if err := shadow(path, os.DevNull); err != nil {
+		replace := func() error { return shadow(path, os.DevNull) }
+		if path == standInFile {
+			replace = s.installStandIn
+		}
+		if err := replace(); err != nil {
 			return err
 		}
 	}
-	s.say("Masked ifupdown's units and udev rules.")
+	s.say("ifupdown's units and udev rules no longer start it.")
 	return s.reloadSystemd()
 }
 
 func (s *session) unmask() (err error) {
 	for _, path := range s.journal.Masks {
-		err = errors.Join(err, unshadow(path, os.DevNull))
+		if path == standInFile {
+			err = errors.Join(err, s.removeStandIn())
+		} else {
+			err = errors.Join(err, unshadow(path, os.DevNull))
+		}
 	}
 	return errors.Join(err, s.reloadSystemd())
 }
@@ -79,13 +86,18 @@ func shadow(path, target string) error {
 	if linksTo(path, target) {
 		return nil
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	if err := os.Rename(path, path+divertedSuffix); err != nil && !atomicfile.Absent(err) {
+	if err := setAside(path); err != nil {
 		return err
 	}
 	return os.Symlink(target, path)
+}
+
+// setAside makes room for a new file.
+func setAside(path string) error {
+	if err := os.Rename(path, path+divertedSuffix); err != nil && !atomicfile.Absent(err) {
+		return err
+	}
+	return os.MkdirAll(filepath.Dir(path), 0o755)
 }
 
 func unshadow(path, target string) error {
@@ -130,7 +142,7 @@ func (s *session) undivert() (err error) {
 }
 
 func (s *session) tellDpkg(action, path string) error {
-	if program, _ := exec.LookPath("dpkg-divert"); program == "" {
+	if !installed("dpkg-divert") {
 		return nil
 	}
 	return s.run("dpkg-divert", "--local", "--no-rename", "--divert", path+divertedSuffix, action, path)

@@ -17,6 +17,7 @@ import (
 	"github.com/netup/netup/config"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/linux/atomicfile"
 	"github.com/netup/netup/internal/linux/store"
 )
 
@@ -25,13 +26,15 @@ const (
 	netupPath = "/usr/sbin/netup"
 	unit      = "netup.service"
 	waitUnit  = "netup-wait-online.service"
+	// notYetFile keeps netup's units from starting, as any unit that wants network-online.target would have them do.
+	notYetFile = store.RunDir + "/next-boot"
 )
 
 // journal is stored before the first change, so that Undo can follow a takeover that was cut short.
 type journal struct {
-	// Masks are the links to /dev/null that the takeover makes. Those of the admin are not among them.
+	// Masks are the files that the takeover puts in the place of ifupdown's. The admin's own masks are not among them.
 	Masks []string `json:"masks,omitempty"`
-	// Imported is set once netup's records are newer than what ifupdown and dhclient left.
+	// Imported is set once netup's records are newer than what ifupdown and its DHCP clients left.
 	Imported bool `json:"imported,omitempty"`
 }
 
@@ -100,7 +103,7 @@ func (s *session) check(plan *kind.Plan) error {
 	if _, err := os.Stat(netupPath); err != nil {
 		return fmt.Errorf("netup is not installed: %w", err)
 	}
-	if _, err := exec.LookPath("systemctl"); err != nil || !systemdRuns() && exists(ifstateFile) {
+	if !installed("systemctl") || !systemdRuns() && exists(ifstateFile) {
 		return errors.New("this machine does not run systemd, so nothing would start netup at boot")
 	}
 	if setting := restrictingDefault(); setting != "" {
@@ -117,6 +120,9 @@ func (s *session) check(plan *kind.Plan) error {
 }
 
 func (s *session) switchOver(found inheritance, live bool) error {
+	if err := holdUnits(!live && !s.journal.Imported && systemdRuns()); err != nil {
+		return err
+	}
 	// Enabling comes first: from here on, a power cut leaves a machine that has a network manager.
 	if err := s.run("systemctl", "enable", unit, waitUnit); err != nil {
 		return err
@@ -129,7 +135,7 @@ func (s *session) switchOver(found inheritance, live bool) error {
 			return err
 		}
 	}
-	if !live {
+	if !live && (!s.journal.Imported || !s.daemonRuns()) {
 		s.say("netup takes over at the next boot.")
 		return nil
 	}
@@ -145,6 +151,14 @@ func (s *session) switchOver(found inheritance, live bool) error {
 	}
 	s.say("netup now runs the network. See \"netup status\"; \"netup takeover --undo\" goes back.")
 	return nil
+}
+
+// holdUnits says whether ifupdown keeps the network for the rest of this boot.
+func holdUnits(hold bool) error {
+	if hold {
+		return atomicfile.Write(notYetFile, nil, 0o644)
+	}
+	return atomicfile.Remove(notYetFile)
 }
 
 // adopt stores what ifupdown knew, and only then ends its DHCP clients.
@@ -168,6 +182,14 @@ func (s *session) adopt(found inheritance, live bool) error {
 	s.journal.Imported = true
 	for _, c := range found.clients {
 		if err := c.end(); err != nil {
+			return err
+		}
+	}
+	for _, c := range found.dhcpcds {
+		if err := c.end(); err != nil {
+			return err
+		}
+		if err := s.tidyAfterDhcpcd(c.link); err != nil {
 			return err
 		}
 	}
@@ -197,6 +219,11 @@ func (s *session) output(program string, args ...string) (string, error) {
 		return "", fmt.Errorf("%s %s: %w", program, strings.Join(args, " "), err)
 	}
 	return string(out), nil
+}
+
+func installed(program string) bool {
+	_, err := exec.LookPath(program)
+	return err == nil
 }
 
 func systemdRuns() bool { return exists("/run/systemd/system") }

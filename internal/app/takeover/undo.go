@@ -1,6 +1,7 @@
 package takeover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/netup/netup/config"
 	"github.com/netup/netup/internal/app/control"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto"
 	"github.com/netup/netup/internal/core/world"
 	"github.com/netup/netup/internal/linux/atomicfile"
 	"github.com/netup/netup/internal/linux/store"
@@ -45,6 +47,7 @@ func (s *session) undo() error {
 	if s.enabled(unit) {
 		err = errors.Join(err, s.run("systemctl", "disable", unit, waitUnit))
 	}
+	err = errors.Join(err, holdUnits(false))
 	if systemdRuns() && s.journal.Imported && ifupdownInstalled() {
 		err = errors.Join(err, s.handBack())
 	}
@@ -61,7 +64,8 @@ func (s *session) undo() error {
 }
 
 func (s *session) handBack() error {
-	up, err := s.linksUp()
+	plan, _ := config.Load(config.Options{})
+	up, err := s.linksUp(plan.Links)
 	if err != nil {
 		return err
 	}
@@ -69,7 +73,7 @@ func (s *session) handBack() error {
 	if err := (control.Admin{Socket: client.DefaultSocket}).Leave(s.ctx, world.HandoverKeep); err != nil && !errors.Is(err, client.ErrNoDaemon) {
 		return err
 	}
-	if !s.enabled("networking.service") {
+	if !s.enabled(networkingUnit) {
 		s.say("networking.service is not enabled: nothing will bring the network up at the next boot.")
 	}
 	_ = s.run("systemctl", "stop", waitUnit, unit) // fails if they are not installed, and so cannot run
@@ -77,7 +81,12 @@ func (s *session) handBack() error {
 	// A store of its own, to read what the daemon wrote last.
 	state := store.Open(store.RunDir, store.LibDir)
 	for _, r := range state.Records() {
-		if up[r.Name] {
+		switch cfg := configOf(plan.Links, r.Name, r.DHCP4 != nil); {
+		case !up[r.Name]:
+		case cfg.DHCP4 && isForDhcpcd(r):
+			r.DHCP4 = cmp.Or(r.DHCP4, &proto.Lease{})
+			err = errors.Join(err, s.restartDhcpcd(r, cfg))
+		case r.Heritage == nil:
 			err = errors.Join(err, s.restartClients(r))
 		}
 	}
@@ -88,16 +97,15 @@ func (s *session) handBack() error {
 }
 
 // linksUp returns the links and aliases that ifupdown is to count as its own.
-func (s *session) linksUp() (map[string]bool, error) {
+func (s *session) linksUp(links []*model.Link) (map[string]bool, error) {
 	nics, err := net.Interfaces()
 	up := map[string]bool{}
 	for _, nic := range nics {
 		up[nic.Name] = nic.Flags&net.FlagUp != 0
 	}
 	status, _ := client.Client{}.Status(s.ctx) // without a daemon, the configuration tells the aliases
-	plan, _ := config.Load(config.Options{})
 	ours := map[string]bool{model.Loopback: true}
-	for _, l := range plan.Links {
+	for _, l := range links {
 		for _, stanza := range l.Ifupdown.Stanzas {
 			if up[l.Name] && stanza.Iface != "" && !l.Idle(stanza.Iface) {
 				ours[stanza.Iface] = true

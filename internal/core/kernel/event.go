@@ -83,7 +83,9 @@ type Addr struct {
 	Valid, Preferred uint32
 
 	Tentative, Optimistic, DADFailed, NoDAD bool
-	// Autoconfigured is set for an address that SLAAC made, also a temporary one. A change ignores it.
+	// NoSubnet is set for an address for whose subnet the kernel makes no route.
+	NoSubnet bool
+	// Autoconfigured is set for an address that the kernel's SLAAC made, also a temporary one. A change ignores it.
 	Autoconfigured bool
 	// Secondary is set for an IPv4 address that came after another of its subnet. A change ignores it.
 	Secondary bool

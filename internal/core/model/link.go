@@ -104,6 +104,11 @@ func (l *Link) HasCommand(phase Phase) bool {
 // Autoconfigures reports whether it asks routers or DHCPv6 for its IPv6 addresses.
 func (l *Link) Autoconfigures() bool { return l.IPv6 != IPv6Unasked && l.IPv6 != IPv6LinkLocal }
 
+// RefusesSLAAC reports whether its sysctls keep the kernel from making addresses from the routers' prefixes.
+func (l *Link) RefusesSLAAC() bool {
+	return slices.Contains(l.Sysctls, Sysctl{IPv6, "autoconf", "0"}) || slices.Contains(l.Sysctls, Sysctl{IPv6, "accept_ra", "0"})
+}
+
 // AsksLease reports whether it asks a server or the routers for an address of that family.
 func (l *Link) AsksLease(f Family) bool {
 	return f == IPv4 && l.DHCP4 || f == IPv6 && l.Autoconfigures()

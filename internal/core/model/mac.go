@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"net"
+	"net/netip"
 )
 
 // MAC is an Ethernet address. The zero MAC means "none".
@@ -19,6 +20,13 @@ func ParseMAC(s string) (MAC, error) {
 
 // IsZero reports whether there is no address.
 func (m MAC) IsZero() bool { return m == MAC{} }
+
+// InPrefix returns the address that SLAAC makes of the MAC in a /64 (RFC 4291, appendix A).
+func (m MAC) InPrefix(p netip.Prefix) netip.Prefix {
+	b := p.Addr().As16()
+	copy(b[8:], []byte{m[0] ^ 2, m[1], m[2], 0xff, 0xfe, m[3], m[4], m[5]})
+	return netip.PrefixFrom(netip.AddrFrom16(b), p.Bits())
+}
 
 func (m MAC) String() string { return net.HardwareAddr(m[:]).String() }
 

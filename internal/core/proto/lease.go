@@ -11,7 +11,7 @@ import (
 // Lease is what a DHCP server or the routers gave. Its JSON form is part of the state format.
 // Every text in it has been validated, and has no control character.
 type Lease struct {
-	// Addresses are empty for routers and for stateless DHCPv6.
+	// Addresses are empty for stateless DHCPv6, and for routers unless Config.SLAAC asks for some.
 	Addresses []LeasedAddress `json:"addresses,omitempty"`
 	// Routes include the default one. On-link routes come first.
 	Routes []model.Route `json:"routes,omitempty"`

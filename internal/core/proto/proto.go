@@ -32,11 +32,21 @@ type Config struct {
 	Moved bool
 	// ListRoutes has a routers machine put the advertised routes in its Lease, since the kernel does not take them.
 	ListRoutes bool
-	Rand       *rand.Rand
+	// SLAAC has a routers machine put addresses in its Lease.
+	SLAAC SLAAC
+	Rand  *rand.Rand
 	// Hostname returns the name to send where Options has none. It may be nil, or return "".
 	Hostname func() string
 	// WallClock dates a lease for the next boot, and moves no timer. It may be nil.
 	WallClock func() time.Time
+}
+
+// SLAAC says which addresses netup makes from the routers' prefixes. With the zero value, the kernel makes them all.
+type SLAAC struct {
+	// Kept are taken whenever their prefixes are advertised.
+	Kept []netip.Prefix
+	// FromMAC gives every other prefix the address that the kernel would, because the kernel makes none on this link.
+	FromMAC bool
 }
 
 // Pace is how hard a machine without a lease tries.

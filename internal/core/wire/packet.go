@@ -68,7 +68,9 @@ type (
 		Routes     []AdvertisedRoute
 		// Prefixes are those that it offers for SLAAC.
 		Prefixes []netip.Prefix
-		Servers  []Expiring[netip.Addr]
+		// Lifetimes are those of the Prefixes, and of any that the router withdraws.
+		Lifetimes []PrefixLifetimes
+		Servers   []Expiring[netip.Addr]
 		// Search holds only valid domain names.
 		Search []Expiring[string]
 	}
@@ -111,3 +113,9 @@ func (NeighbourSolicit) packet() {}
 func (NeighbourAdvert) packet()  {}
 func (Noise) packet()            {}
 func (Malformed) packet()        {}
+
+// PrefixLifetimes says how long an address in a prefix lasts.
+type PrefixLifetimes struct {
+	Prefix           netip.Prefix
+	Valid, Preferred time.Duration
+}

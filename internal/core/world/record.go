@@ -17,6 +17,8 @@ type Record struct {
 	LeaseMAC model.MAC    `json:"lease_mac,omitzero"`
 	DHCP4    *proto.Lease `json:"dhcp4,omitempty"`
 	DHCP6    *proto.Lease `json:"dhcp6,omitempty"`
+	// Heritage too holds only for LeaseMAC.
+	Heritage *Heritage `json:"heritage,omitempty"`
 	// MAC is the address that netup chose, and MACFrom the member that it came from. A random one has no member,
 	// and one that was taken over from another manager names the link itself.
 	MAC     model.MAC `json:"mac,omitzero"`
@@ -55,6 +57,19 @@ type Record struct {
 	Inherited bool `json:"inherited,omitempty"`
 }
 
+// Heritage is what dhcpcd did on a link though its stanza asks only for DHCPv4. netup goes on with
+// that after a takeover. A Heritage never changes.
+type Heritage struct {
+	// IPv6 is set when it took addresses and name servers from routers and DHCPv6.
+	IPv6 bool `json:"ipv6,omitempty"`
+	// DespiteSysctls is set when it did so though the configuration turns that off in the kernel.
+	DespiteSysctls bool `json:"despite_sysctls,omitempty"`
+	// SLAAC are the addresses that it made, and that the kernel would not.
+	SLAAC []netip.Prefix `json:"slaac,omitempty"`
+	// LongHostname is set when it adds the lease's domain to the lease's host name.
+	LongHostname bool `json:"long_hostname,omitempty"`
+}
+
 // Renamed says which NIC netup has renamed, and the name that it had before.
 type Renamed struct {
 	Index int    `json:"index"`
@@ -78,7 +93,7 @@ func (r Record) Empty() bool {
 
 // Lasting returns the part that outlasts a reboot.
 func (r Record) Lasting() Record {
-	kept := Record{Name: r.Name, LeaseMAC: r.LeaseMAC, DHCP4: r.DHCP4.Expired(), DHCP6: r.DHCP6.Expired()}
+	kept := Record{Name: r.Name, LeaseMAC: r.LeaseMAC, DHCP4: r.DHCP4.Expired(), DHCP6: r.DHCP6.Expired(), Heritage: r.Heritage}
 	if r.MACFrom != "" {
 		kept.MAC, kept.MACFrom = r.MAC, r.MACFrom
 	}

@@ -114,8 +114,13 @@ func parseRouterAdvert(d datagram, from model.MAC) (wire.Packet, bool) {
 		case optionSourceMAC:
 			p.RouterMAC = model.MAC(option[2:])
 		case optionPrefix:
-			if isAutonomous(option) {
-				p.Prefixes = append(p.Prefixes, netip.PrefixFrom(netip.AddrFrom16([16]byte(option[16:])), 64).Masked())
+			if !isAutonomous(option) {
+				continue
+			}
+			prefix := netip.PrefixFrom(netip.AddrFrom16([16]byte(option[16:])), 64).Masked()
+			p.Lifetimes = append(p.Lifetimes, wire.PrefixLifetimes{Prefix: prefix, Valid: lifetime(option), Preferred: lifetime(option[4:])})
+			if lifetime(option) > 0 {
+				p.Prefixes = append(p.Prefixes, prefix)
 			}
 		case optionServers:
 			p.Servers = append(p.Servers, parseServers(option)...)
@@ -144,13 +149,13 @@ func parseRoute(option []byte) (wire.AdvertisedRoute, bool) {
 	return route, ok && len(option) <= 24 && bits <= 8*(len(option)-8) && !route.To.Addr().Is4In6()
 }
 
-// isAutonomous reports whether the kernel would make an address from a prefix option.
+// isAutonomous reports whether the kernel would make or age an address by a prefix option.
 func isAutonomous(option []byte) bool {
 	if len(option) != 32 {
 		return false
 	}
 	valid, preferred := be.Uint32(option[4:]), be.Uint32(option[8:])
-	return option[2] == 64 && option[3]&0x40 != 0 && valid > 0 && preferred <= valid &&
+	return option[2] == 64 && option[3]&0x40 != 0 && preferred <= valid &&
 		netip.AddrFrom16([16]byte(option[16:])).IsGlobalUnicast()
 }
 

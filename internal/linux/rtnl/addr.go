@@ -33,14 +33,16 @@ func parseAddr(body []byte) (kernel.Addr, bool) {
 		return kernel.Addr{}, false
 	}
 	addr := kernel.Addr{Index: int(h.Index), Scope: model.Scope(h.Scope), Valid: kernel.Forever, Preferred: kernel.Forever}
+	flags := uint32(h.Flags) | uint32Of(attribute(body[unix.SizeofIfAddrmsg:], unix.IFA_FLAGS))
+	addr.NoSubnet = flags&unix.IFA_F_NOPREFIXROUTE != 0
 	if h.Family == unix.AF_INET6 { // IPv4 has other meanings for these bits.
 		addr.Tentative = h.Flags&unix.IFA_F_TENTATIVE != 0
 		addr.Optimistic = h.Flags&unix.IFA_F_OPTIMISTIC != 0
 		addr.DADFailed = h.Flags&unix.IFA_F_DADFAILED != 0
 		addr.NoDAD = h.Flags&unix.IFA_F_NODAD != 0
 		// SLAAC marks each address that it makes as temporary, or as the pattern for temporary ones.
-		flags := uint32(h.Flags) | uint32Of(attribute(body[unix.SizeofIfAddrmsg:], unix.IFA_FLAGS))
-		addr.Autoconfigured = flags&(unix.IFA_F_TEMPORARY|unix.IFA_F_MANAGETEMPADDR) != 0 && flags&unix.IFA_F_PERMANENT == 0
+		// One with NoSubnet is a program's, and not the kernel's.
+		addr.Autoconfigured = flags&(unix.IFA_F_TEMPORARY|unix.IFA_F_MANAGETEMPADDR) != 0 && flags&unix.IFA_F_PERMANENT == 0 && !addr.NoSubnet
 	} else {
 		addr.Secondary = h.Flags&unix.IFA_F_SECONDARY != 0
 	}
@@ -103,6 +105,13 @@ func (c *Conn) addAddr(addr kernel.Addr) error {
 	}
 	req.AddData(nl.NewRtAttr(unix.IFA_CACHEINFO, native.AppendUint64(
 		native.AppendUint32(native.AppendUint32(nil, addr.Preferred), addr.Valid), 0)))
+	if addr.NoSubnet {
+		flags := int(h.Flags) | unix.IFA_F_NOPREFIXROUTE
+		if addr.Prefix.Bits() == 64 { // It stands for a SLAAC address, so use_tempaddr applies to it.
+			flags |= unix.IFA_F_MANAGETEMPADDR
+		}
+		req.AddData(number(unix.IFA_FLAGS, flags))
+	}
 	if addr.Broadcast.IsValid() {
 		req.AddData(ipAttr(unix.IFA_BROADCAST, addr.Broadcast))
 	}

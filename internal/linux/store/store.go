@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -74,7 +75,9 @@ func (s *Store) load() map[string]world.Record {
 	for _, r := range s.run.readRecords() {
 		// The initramfs cannot see lib, so its record may lack a lease that lib knows.
 		if old := records[r.Name]; r.DHCP4 == nil && r.DHCP6 == nil {
-			r.LeaseMAC, r.DHCP4, r.DHCP6 = old.LeaseMAC, old.DHCP4, old.DHCP6
+			r.LeaseMAC, r.DHCP4, r.DHCP6, r.Heritage = old.LeaseMAC, old.DHCP4, old.DHCP6, old.Heritage
+		} else if r.Heritage == nil && old.Heritage != nil && r.LeaseMAC == old.LeaseMAC {
+			r.DHCP6, r.Heritage = cmp.Or(r.DHCP6, old.DHCP6), old.Heritage
 		}
 		records[r.Name] = r
 		s.saveLasting(r)

@@ -1,5 +1,5 @@
 // Package routers solicits IPv6 routers, and keeps what their advertisements say beyond addresses
-// and routes, which the kernel takes from them itself. It keeps the routes too where it is asked to.
+// and routes, which the kernel takes from them itself. It keeps those too where it is asked to.
 package routers
 
 import (
@@ -27,13 +27,14 @@ type machine struct {
 	// routes stays empty unless listRoutes is set.
 	routes     expiring[proto.AdvertisedRoute]
 	listRoutes bool
+	addresses  addresses
 	lease      *proto.Lease
 }
 
 // New returns the machine of one link. Its Lease is nil until a router is heard, by this machine
 // or by the one that made Config.Stored.
 func New(c proto.Config) proto.Machine {
-	m := &machine{solicitor: solicitor{rand: c.Rand}, listRoutes: c.ListRoutes}
+	m := &machine{solicitor: solicitor{rand: c.Rand}, listRoutes: c.ListRoutes, addresses: newAddresses(c)}
 	if c.Stored != nil {
 		known := c.Stored.Advertised
 		m.routers, m.servers, m.search = slices.Clone(known.Routers), slices.Clone(known.DNS), slices.Clone(known.Search)
@@ -50,7 +51,7 @@ func New(c proto.Config) proto.Machine {
 // doubtNetwork allows for a cable that now leads to another network, which may want no DHCPv6. A
 // DHCPv6 lease that exists outlives the M flag.
 func (m *machine) doubtNetwork() {
-	m.returned = true
+	m.returned, m.addresses.doubted = true, true
 	for i := range m.routers {
 		m.routers[i].Managed = false
 	}
@@ -68,6 +69,7 @@ func (m *machine) Step(in proto.Input) proto.Output {
 	m.servers.expire(in.Now)
 	m.search.expire(in.Now)
 	m.routes.expire(in.Now)
+	m.addresses.expire(in.Now)
 	switch p := in.Packet.(type) {
 	case wire.RouterAdvert:
 		m.hear(in.Now, p)
@@ -78,7 +80,7 @@ func (m *machine) Step(in proto.Input) proto.Output {
 	}
 	m.updateLease(in.Now)
 
-	out := proto.Output{Lease: m.lease, Dropped: m.dropped, Wake: min(m.servers.next(), m.search.next(), m.routes.next())}
+	out := proto.Output{Lease: m.lease, Dropped: m.dropped, Wake: min(m.servers.next(), m.search.next(), m.routes.next(), m.addresses.next())}
 	if in.Carrier {
 		out.Listen = wire.ListenRouters
 	}
@@ -116,6 +118,7 @@ func (m *machine) hear(now clock.Instant, ad wire.RouterAdvert) {
 	for _, s := range ad.Search {
 		m.search.update(now, s, maxList)
 	}
+	m.addresses.hear(now, ad)
 	if m.listRoutes {
 		m.hearRoutes(now, ad)
 	}
@@ -142,12 +145,12 @@ func (m *machine) updateLease(now clock.Instant) {
 	if len(m.routers) == 0 {
 		return
 	}
-	if old := m.lease; old != nil && slices.Equal(old.Advertised.Routers, m.routers) &&
+	if old := m.lease; old != nil && slices.Equal(old.Advertised.Routers, m.routers) && m.addresses.matches(old.Addresses) &&
 		m.servers.matches(old.Advertised.DNS) && m.search.matches(old.Advertised.Search) && m.routes.matches(old.Advertised.Routes) {
 		return
 	}
 	l := &proto.Lease{
-		DNS: m.servers.values(), Search: m.search.values(),
+		Addresses: slices.Clone(m.addresses.held), DNS: m.servers.values(), Search: m.search.values(),
 		Acquired: now, Renew: clock.Never, Rebind: clock.Never, Expires: clock.Never,
 		Advertised: proto.Advertised{Routers: slices.Clone(m.routers), DNS: slices.Clone(m.servers), Search: slices.Clone(m.search), Routes: slices.Clone(m.routes)},
 	}

@@ -1,0 +1,115 @@
+//go:build long
+
+package takeover_test
+
+import (
+	"net/netip"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/netup/netup/test/internal/guest"
+	"github.com/netup/netup/test/internal/lab"
+)
+
+// installed is the file that Debian's installer writes, with a hook that counts.
+const installed = `source /etc/network/interfaces.d/*
+auto lo
+iface lo inet loopback
+allow-hotplug ens16
+iface ens16 inet dhcp
+    up echo up >>/run/ran
+`
+
+// withStreams keeps a TCP connection to each of the machine's addresses busy during action.
+func (d *debian) withStreams(identity string, action func()) {
+	d.t.Helper()
+	for _, word := range strings.Fields(identity) {
+		if address, err := netip.ParsePrefix(word); err == nil {
+			stop := busyStream(d.t, d.network.Host, netip.AddrPortFrom(address.Addr(), 7))
+			defer func() { d.t.Logf("the longest wait for an echo from %v was %v", address, stop()) }()
+		}
+	}
+	action()
+}
+
+func TestDebianServer(t *testing.T) {
+	site := newSite(t)
+	d := newDebian(t, site.Network, func(m *lab.Machine) {
+		m.Configure(installed)
+		addUnit(m, "echo", "[Service]\nExecStart=/usr/bin/socat TCP6-LISTEN:7,fork,ipv6only=0 PIPE")
+		addUnit(m, "app", "[Unit]\nRequires=networking.service\nAfter=networking.service\n[Service]\nExecStart=/bin/sleep infinity\n"+
+			"ExecStartPre=-/bin/bash -c ': </dev/tcp/203.0.113.1/7 && touch /run/app-connected'")
+		addUnit(m, "firewall", "[Unit]\nDefaultDependencies=no\nBefore=networking.service\n[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=/bin/true")
+	})
+	d.vm = guest.Boot(t, d.config)
+	lab.Within(t, guest.Patience, "a lease", func() bool { return strings.Contains(site.dnsmasq.Output(), "DHCPACK") })
+	d.address = regexp.MustCompile(`DHCPACK\(\w+\) (\S+)`).FindStringSubmatch(site.dnsmasq.Output())[1]
+	d.awaitLogin()
+	var identity string
+	lab.Within(t, guest.Patience, "all that the site gives", func() bool {
+		identity = d.ssh(identityScript)
+		return complete(identity)
+	})
+	t.Log(identity)
+	leases := site.leases()
+	wantSame := func() {
+		t.Helper()
+		lab.Eventually(t, "the same identity and leases", func() bool { return d.ssh(identityScript) == identity && site.leases() == leases })
+	}
+	switchTo := func(script string) {
+		t.Helper()
+		site.awaitRenewals(t, guest.Patience, func() { t.Log(d.ssh(script)) })
+		wantSame()
+	}
+
+	t.Log("--next-boot leaves this boot to ifupdown, whatever wants the network")
+	wantText(t, d.ssh("netup takeover --next-boot; systemctl start network-online.target networking; systemctl is-active netup || pgrep -c dhcpcd"), "inactive")
+
+	t.Log("there, back and there again")
+	d.withStreams(identity, func() {
+		switchTo("netup takeover; netup wait --timeout 60s; netup status; ip address; ip route; ip -6 route")
+		d.playbook()
+		switchTo("netup takeover --undo; ifquery --state ens16; systemctl is-enabled networking; pgrep -a dhcpcd")
+		switchTo("netup takeover")
+	})
+	if got := d.ssh("cat /run/ran; pgrep dhcpcd || true; systemctl --failed --no-legend"); got != "up\n" {
+		t.Errorf("want one run of the hook, no dhcpcd and no failed unit, got\n%s", got)
+	}
+
+	t.Log("a reboot")
+	d.try("systemctl reboot")
+	lab.Within(t, guest.Patience, "the shutdown", d.vm.Exited)
+	d.vm = guest.Boot(t, d.config)
+	d.awaitLogin()
+	wantSame()
+	wantText(t, d.ssh("systemctl start app; test -e /run/app-connected; systemctl is-active networking; systemctl show -p After netup"), "firewall.service")
+
+	t.Log("an upgrade from a release that masked networking.service, and the way back")
+	d.withStreams(identity, func() {
+		d.ssh(`systemctl stop networking; rm -r /run/netup/networking-stopped /etc/systemd/system/netup.service.d
+			ln -sf /dev/null ` + standIn + `; systemctl daemon-reload; netup takeover --next-boot; systemctl start app`)
+		d.playbook()
+		switchTo("netup takeover --undo")
+	})
+	wantText(t, d.ssh("systemctl is-active networking app; systemctl show -p ExecStop networking"), "ifdown")
+}
+
+// playbook changes the network as one for ifupdown would.
+func (d *debian) playbook() {
+	d.t.Helper()
+	d.ssh(`extra=/etc/network/interfaces.d/extra
+		has() { ip -o address show ens16 | grep -c 198.51.100.9/ || true; }
+		systemctl is-active networking; systemctl enable networking; systemctl is-enabled networking
+		printf 'auto ens16:1\niface ens16:1 inet static\n address 198.51.100.9/24\n' >$extra
+		systemctl start networking; test $(has) = 0
+		systemctl restart networking; test $(has) = 1
+		ifdown ens16:1; test $(has) = 0
+		service networking restart; test $(has) = 1
+		echo ' mtu many' >>$extra
+		if systemctl restart networking; then exit 1; fi; test $(has) = 1
+		rm $extra; systemctl restart networking; test $(has) = 0
+		printf 'auto ens16:1\niface ens16:1 inet static\n address 198.51.100.9/24\n' >$extra
+		systemctl reload networking; test $(has) = 1
+		rm $extra; systemctl stop networking; systemctl start networking app; test $(has) = 0`)
+}
