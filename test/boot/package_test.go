@@ -93,7 +93,7 @@ func TestRemovingAfterTakeoverBringsIfupdownBack(t *testing.T) {
 	h := withPackage(t)
 	h.WriteFile("/etc/network/interfaces", uplink)
 	h.WriteFile("/run/before", lab.NewHost(t, "without netup").Sh(state))
-	h.Sh("netup takeover --next-boot; test $(systemctl is-enabled networking.service) = masked; dpkg --remove netup")
+	h.Sh("netup takeover --next-boot; test $(systemctl is-enabled ifup@.service) = masked; dpkg --remove netup")
 	h.WriteFile("/run/after", h.Sh(state))
 	h.Run("diff", "/run/before", "/run/after")
 }

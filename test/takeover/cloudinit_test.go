@@ -29,7 +29,7 @@ cloud_final_modules: []
 func TestCloudInit(t *testing.T) {
 	for name, resolver := range map[string]string{
 		"resolv.conf": "true",
-		"resolved":    "systemctl enable systemd-resolved; ln -s ../run/systemd/resolve/stub-resolv.conf /etc/resolv.conf",
+		"resolved":    "systemctl enable systemd-resolved; ln -sf ../run/systemd/resolve/stub-resolv.conf /etc/resolv.conf",
 	} {
 		t.Run(name, func(t *testing.T) {
 			network := lab.NewNetwork(t, lab.SubnetA)

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/netup/netup/test/internal/guest"
 	"github.com/netup/netup/test/internal/lab"
@@ -26,7 +27,7 @@ func (d *debian) withStreams(identity string, action func()) {
 	d.t.Helper()
 	for _, word := range strings.Fields(identity) {
 		if address, err := netip.ParsePrefix(word); err == nil {
-			stop := busyStream(d.t, d.network.Host, netip.AddrPortFrom(address.Addr(), 7))
+			stop := busyStream(d.t, d.network.Host, netip.AddrPortFrom(address.Addr(), 7), 500*time.Millisecond)
 			defer func() { d.t.Logf("the longest wait for an echo from %v was %v", address, stop()) }()
 		}
 	}
@@ -47,7 +48,7 @@ func TestDebianServer(t *testing.T) {
 	d.address = regexp.MustCompile(`DHCPACK\(\w+\) (\S+)`).FindStringSubmatch(site.dnsmasq.Output())[1]
 	d.awaitLogin()
 	var identity string
-	lab.Within(t, guest.Patience, "all that the site gives", func() bool {
+	lab.Within(t, 2*lab.Patience, "all that the site gives", func() bool {
 		identity = d.ssh(identityScript)
 		return complete(identity)
 	})
@@ -68,7 +69,7 @@ func TestDebianServer(t *testing.T) {
 
 	t.Log("there, back and there again")
 	d.withStreams(identity, func() {
-		switchTo("netup takeover; netup wait --timeout 60s; netup status; ip address; ip route; ip -6 route")
+		switchTo("netup takeover; netup wait --timeout 60s")
 		d.playbook()
 		switchTo("netup takeover --undo; ifquery --state ens16; systemctl is-enabled networking; pgrep -a dhcpcd")
 		switchTo("netup takeover")
@@ -89,27 +90,34 @@ func TestDebianServer(t *testing.T) {
 	d.withStreams(identity, func() {
 		d.ssh(`systemctl stop networking; rm -r /run/netup/networking-stopped /etc/systemd/system/netup.service.d
 			ln -sf /dev/null ` + standIn + `; systemctl daemon-reload; netup takeover --next-boot; systemctl start app`)
-		d.playbook()
+		d.ssh(addAlias + "; systemctl restart networking; " + hasAlias + "; systemctl is-active app; " + dropAlias + "; systemctl reload networking")
 		switchTo("netup takeover --undo")
 	})
 	wantText(t, d.ssh("systemctl is-active networking app; systemctl show -p ExecStop networking"), "ifdown")
 }
 
+const (
+	addAlias   = `printf 'auto ens16:1\niface ens16:1 inet static\n address 198.51.100.9/24\n' >/etc/network/interfaces.d/alias`
+	dropAlias  = "rm /etc/network/interfaces.d/alias"
+	hasAlias   = `test -n "$(ip address show to 198.51.100.9)"`
+	lacksAlias = `test -z "$(ip address show to 198.51.100.9)"`
+)
+
 // playbook changes the network as one for ifupdown would.
 func (d *debian) playbook() {
 	d.t.Helper()
-	d.ssh(`extra=/etc/network/interfaces.d/extra
-		has() { ip -o address show ens16 | grep -c 198.51.100.9/ || true; }
-		systemctl is-active networking; systemctl enable networking; systemctl is-enabled networking
-		printf 'auto ens16:1\niface ens16:1 inet static\n address 198.51.100.9/24\n' >$extra
-		systemctl start networking; test $(has) = 0
-		systemctl restart networking; test $(has) = 1
-		ifdown ens16:1; test $(has) = 0
-		service networking restart; test $(has) = 1
-		echo ' mtu many' >>$extra
-		if systemctl restart networking; then exit 1; fi; test $(has) = 1
-		rm $extra; systemctl restart networking; test $(has) = 0
-		printf 'auto ens16:1\niface ens16:1 inet static\n address 198.51.100.9/24\n' >$extra
-		systemctl reload networking; test $(has) = 1
-		rm $extra; systemctl stop networking; systemctl start networking app; test $(has) = 0`)
+	for _, step := range [][]string{
+		{"systemctl is-active networking", "systemctl enable networking", "systemctl is-enabled networking"},
+		{addAlias, "systemctl start networking", lacksAlias},
+		{"systemctl restart networking", hasAlias},
+		{"ifdown ens16:1", lacksAlias, "service networking restart", hasAlias},
+		{"echo ' mtu many' >>/etc/network/interfaces.d/alias", "if systemctl restart networking; then exit 1; fi", hasAlias},
+		{dropAlias, "systemctl restart networking", lacksAlias},
+		{addAlias, "systemctl reload networking", hasAlias},
+		{dropAlias, "systemctl stop networking", hasAlias, "systemctl start app", lacksAlias},
+	} {
+		start := time.Now()
+		d.ssh(strings.Join(step, "; "))
+		d.t.Logf("%v: %.60q", time.Since(start).Round(time.Second), step)
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/test/internal/lab"
@@ -26,6 +27,7 @@ func newServer(t *testing.T, site *site, interfaces string) *server {
 	s := &server{Machine: newMachine(t), t: t, site: site}
 	s.port = site.Plug(s, "eth0")
 	s.Configure(interfaces)
+	// noarp spares each test the seconds for which dhcpcd probes an address.
 	s.Sh("mv /usr/bin/systemctl /srv/; mkdir -p /run/systemd/system; echo noarp >>/etc/dhcpcd.conf")
 	s.WriteScript("/usr/bin/systemctl", `case "$*" in
 		"start netup.service") netup status >/dev/null 2>&1 || setsid netup run >>/run/netup.log 2>&1 &
@@ -73,7 +75,8 @@ func (s *server) seamlessly(action func()) {
 	s.t.Helper()
 	monitor, leases := s.Start("ip", "-oneline", "monitor", "address"), s.site.leases()
 	defer monitor.Kill()
-	stop4, stop6 := busyStream(s.t, s.Host, lab.Server4), busyStream(s.t, s.Host, lab.Server6)
+	const pause = 20 * time.Millisecond
+	stop4, stop6 := busyStream(s.t, s.Host, lab.Server4, pause), busyStream(s.t, s.Host, lab.Server6, pause)
 	s.site.awaitRenewals(s.t, lab.Patience, action)
 	stop4()
 	stop6()
@@ -205,6 +208,29 @@ func TestWhatWasDhcpcdsFollowsTheNetwork(t *testing.T) {
 	})
 }
 
+func TestRoutesAndMTUFollowTheLease(t *testing.T) {
+	t.Parallel()
+	site := newSite(t)
+	site.dnsmasq.Stop()
+	site.serve("--dhcp-option=option:mtu,1400", "--dhcp-option=121,0.0.0.0/0,192.0.2.1,10.0.0.0/8,192.0.2.1")
+	s := newServer(t, site, leased)
+	s.ifup()
+	site.dnsmasq.Stop()
+	site.AddAddress(lab.Bridge, netip.MustParsePrefix("192.0.2.2/24"))
+	site.serve("--dhcp-option=option:mtu,1400", "--dhcp-option=option:router,192.0.2.2")
+	s.seamlessly(s.takeOver)
+	lab.Eventually(t, "only the new router, and the lease's MTU", func() bool {
+		routes := s.Run("ip", "-4", "route")
+		return strings.Contains(routes, "via 192.0.2.2 ") && strings.Count(routes, "\n") == 2 && strings.Count(routes, "mtu 1400") == 2
+	})
+	if mtu := s.Link("eth0").Attrs().MTU; mtu != 1500 {
+		t.Errorf("the switch has set the NIC's MTU to %d", mtu)
+	}
+	if s.Sh("ifdown eth0; ifup eth0"); s.Link("eth0").Attrs().MTU != 1400 {
+		t.Error("a fresh start has not given the NIC the lease's MTU")
+	}
+}
+
 func TestAnOptionEndsTheInheritedIPv6(t *testing.T) {
 	t.Parallel()
 	s := newServer(t, newSite(t), leased)
@@ -281,7 +307,7 @@ func TestSwitchBeforeTheFirstLease(t *testing.T) {
 	site.dnsmasq.Kill()
 	site.radvd.Kill()
 	s := newServer(t, site, leased)
-	s.Sh("ifup -a")
+	s.Sh("sed -i /^noarp/d /etc/dhcpcd.conf; ifup -a")
 	wantText(t, s.Routes(), "169.254.0.0/16")
 	if s.Run("netup", "takeover"); s.Status().Online || strings.Contains(s.Routes(), "default") {
 		t.Errorf("dhcpcd's stand-in for a lease passes for a way out:\n%s", s.Routes())

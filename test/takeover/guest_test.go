@@ -36,7 +36,7 @@ func newDebian(t *testing.T, network *lab.Network, prepare func(*lab.Machine), o
 	m.WriteFile("/etc/cloud/cloud.cfg.d/90-source.cfg", "datasource_list: [NoCloud]\n")
 	m.Sh(`rm -r /etc/systemd/system/*.wants /etc/systemd/system/dbus-org.*; find /etc/init.d -type f ! -name networking -delete
 		systemctl enable networking; systemctl mask serial-getty@.service getty@.service getty-static.service ldconfig.service
-		touch /etc/cloud/cloud-init.disabled`)
+		touch /etc/cloud/cloud-init.disabled /etc/resolv.conf`)
 	addUnit(m, "ssh", "[Unit]\nAfter=network.target\n[Service]\nExecStart=/usr/sbin/dropbear -F -R -s\nExecStartPost=/bin/sh -c 'echo sshd has started >/dev/console'")
 	prepare(m)
 

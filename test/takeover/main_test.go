@@ -112,8 +112,8 @@ func complete(identity string) bool {
 		strings.Contains(identity, "/128") && strings.Contains(identity, "web")
 }
 
-// busyStream echoes over one TCP connection without a pause. stop fails the test if that broke, and returns the longest wait for an echo.
-func busyStream(t *testing.T, from *lab.Host, to netip.AddrPort) (stop func() time.Duration) {
+// busyStream echoes over one TCP connection, again and again. stop fails the test if that broke, and returns the longest wait for an echo.
+func busyStream(t *testing.T, from *lab.Host, to netip.AddrPort, pause time.Duration) (stop func() time.Duration) {
 	t.Helper()
 	conn, err := from.Dial(to)
 	must(t, err)
@@ -122,7 +122,7 @@ func busyStream(t *testing.T, from *lab.Host, to netip.AddrPort) (stop func() ti
 	quit, result := make(chan struct{}), make(chan error, 1)
 	go func() {
 		defer conn.Close()
-		for tick, last := time.Tick(20*time.Millisecond), false; ; {
+		for tick, last := time.Tick(pause), false; ; {
 			start := time.Now()
 			err := lab.Echo(conn)
 			if longest = max(longest, time.Since(start)); err != nil || last {

@@ -21,9 +21,14 @@ func leasedRoutes(f Facts, metric uint32) (want []kernel.Route) {
 	if subnet := (model.Route{To: own.Masked()}); (use.Table != model.TableMain || have.NoSubnet) && !own.IsSingleIP() && !slices.Contains(routes, subnet) {
 		routes = slices.Insert(routes, 0, subnet)
 	}
+	// dhcpcd gives the lease's MTU to the routes. That goes on, since to change the link's would restart many NICs.
+	var mtu int
+	if have.NoSubnet && f.Leases.MTU() < f.Link.MTU {
+		mtu = f.Leases.MTU()
+	}
 	for _, r := range routes {
 		want = append(want, kernel.Route{
-			Index: f.Link.Index, To: r.To, Via: r.Via, Source: own.Addr(), Metric: metric, Table: use.Table,
+			Index: f.Link.Index, To: r.To, Via: r.Via, Source: own.Addr(), Metric: metric, MTU: mtu, Table: use.Table,
 			Protocol: kernel.ProtocolDHCP, OnLink: r.Via.IsValid() && !own.Contains(r.Via),
 		})
 	}

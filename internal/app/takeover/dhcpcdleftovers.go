@@ -3,6 +3,7 @@ package takeover
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 )
@@ -19,7 +20,7 @@ func (s *session) tidyAfterDhcpcd(link string) error {
 	addresses, err := s.addresses(link)
 	for _, a := range addresses {
 		// Its stand-in for a lease comes with a default route that leads nowhere.
-		if a.NoSubnet && a.Local.Is4() && a.Local.IsLinkLocalUnicast() && a.Bits == 16 && a.Valid == ^uint32(0) {
+		if a.NoSubnet && a.Local.Is4() && a.Local.IsLinkLocalUnicast() && a.Bits == 16 && a.Valid == math.MaxUint32 {
 			err = errors.Join(err, s.run("ip", "address", "delete", a.prefix().String(), "dev", link))
 		}
 	}
@@ -48,7 +49,9 @@ func (s *session) retireRoutes(link string) error {
 		change := func(verb string, rest ...string) error {
 			return s.run("ip", slices.Concat([]string{"-6", "route", verb}, way, rest)...)
 		}
-		failed := change("append", "metric", fmt.Sprint(r.Metric+advertisedMetric+1), "expires", advertInterval)
+		lower := fmt.Sprint(r.Metric + advertisedMetric + 1)
+		_ = change("delete", "metric", lower) // it is there only after an earlier takeover
+		failed := change("append", "metric", lower, "expires", advertInterval)
 		if failed == nil {
 			failed = change("delete", "metric", fmt.Sprint(r.Metric))
 		}
