@@ -27,7 +27,7 @@ func (d *debian) withStreams(identity string, action func()) {
 	d.t.Helper()
 	for _, word := range strings.Fields(identity) {
 		if address, err := netip.ParsePrefix(word); err == nil {
-			stop := busyStream(d.t, d.network.Host, netip.AddrPortFrom(address.Addr(), 7), 500*time.Millisecond)
+			stop := busyStream(d.t, d.network.Host, netip.AddrPortFrom(address.Addr(), 7), time.Second)
 			defer func() { d.t.Logf("the longest wait for an echo from %v was %v", address, stop()) }()
 		}
 	}
@@ -38,6 +38,7 @@ func TestDebianServer(t *testing.T) {
 	site := newSite(t)
 	d := newDebian(t, site.Network, func(m *lab.Machine) {
 		m.Configure(installed)
+		m.Sh("rm /usr/lib/systemd/system-generators/*")
 		addUnit(m, "echo", "[Service]\nExecStart=/usr/bin/socat TCP6-LISTEN:7,fork,ipv6only=0 PIPE")
 		addUnit(m, "app", "[Unit]\nRequires=networking.service\nAfter=networking.service\n[Service]\nExecStart=/bin/sleep infinity\n"+
 			"ExecStartPre=-/bin/bash -c ': </dev/tcp/203.0.113.1/7 && touch /run/app-connected'")
@@ -64,15 +65,19 @@ func TestDebianServer(t *testing.T) {
 		wantSame()
 	}
 
+	t.Log("there and back")
+	d.withStreams(identity, func() {
+		switchTo("netup takeover; netup wait --timeout 60s")
+		switchTo("netup takeover --undo; ifquery --state ens16; systemctl is-enabled networking; pgrep -a dhcpcd")
+	})
+
 	t.Log("--next-boot leaves this boot to ifupdown, whatever wants the network")
 	wantText(t, d.ssh("netup takeover --next-boot; systemctl start network-online.target networking; systemctl is-active netup || pgrep -c dhcpcd"), "inactive")
 
-	t.Log("there, back and there again")
+	t.Log("there again, and a playbook")
 	d.withStreams(identity, func() {
-		switchTo("netup takeover; netup wait --timeout 60s")
-		d.playbook()
-		switchTo("netup takeover --undo; ifquery --state ens16; systemctl is-enabled networking; pgrep -a dhcpcd")
 		switchTo("netup takeover")
+		d.playbook()
 	})
 	if got := d.ssh("cat /run/ran; pgrep dhcpcd || true; systemctl --failed --no-legend"); got != "up\n" {
 		t.Errorf("want one run of the hook, no dhcpcd and no failed unit, got\n%s", got)
@@ -107,14 +112,14 @@ const (
 func (d *debian) playbook() {
 	d.t.Helper()
 	for _, step := range [][]string{
-		{"systemctl is-active networking", "systemctl enable networking", "systemctl is-enabled networking"},
-		{addAlias, "systemctl start networking", lacksAlias},
+		{"systemctl is-active networking", addAlias, "systemctl start networking", lacksAlias},
 		{"systemctl restart networking", hasAlias},
 		{"ifdown ens16:1", lacksAlias, "service networking restart", hasAlias},
 		{"echo ' mtu many' >>/etc/network/interfaces.d/alias", "if systemctl restart networking; then exit 1; fi", hasAlias},
 		{dropAlias, "systemctl restart networking", lacksAlias},
 		{addAlias, "systemctl reload networking", hasAlias},
 		{dropAlias, "systemctl stop networking", hasAlias, "systemctl start app", lacksAlias},
+		{"systemctl enable networking", "systemctl is-enabled networking"},
 	} {
 		start := time.Now()
 		d.ssh(strings.Join(step, "; "))

@@ -37,6 +37,8 @@ func newDebian(t *testing.T, network *lab.Network, prepare func(*lab.Machine), o
 	m.Sh(`rm -r /etc/systemd/system/*.wants /etc/systemd/system/dbus-org.*; find /etc/init.d -type f ! -name networking -delete
 		systemctl enable networking; systemctl mask serial-getty@.service getty@.service getty-static.service ldconfig.service
 		touch /etc/cloud/cloud-init.disabled /etc/resolv.conf`)
+	// Each generator runs at each daemon-reload, which under emulation takes many seconds.
+	m.Sh("find /usr/lib/systemd/system-generators -type f ! -name 'cloud-init*' -delete")
 	addUnit(m, "ssh", "[Unit]\nAfter=network.target\n[Service]\nExecStart=/usr/sbin/dropbear -F -R -s\nExecStartPost=/bin/sh -c 'echo sshd has started >/dev/console'")
 	prepare(m)
 
