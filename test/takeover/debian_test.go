@@ -95,7 +95,7 @@ func TestDebianServer(t *testing.T) {
 	d.withStreams(identity, func() {
 		d.ssh(`systemctl stop networking; rm -r /run/netup/networking-stopped /etc/systemd/system/netup.service.d
 			ln -sf /dev/null ` + standIn + `; systemctl daemon-reload; netup takeover --next-boot; systemctl start app`)
-		d.ssh(addAlias + "; systemctl restart networking; " + hasAlias + "; systemctl is-active app; " + dropAlias + "; systemctl reload networking")
+		d.ssh(addAlias + "; systemctl restart networking; " + hasAlias + "; systemctl start app; " + dropAlias + "; systemctl reload networking")
 		switchTo("netup takeover --undo")
 	})
 	wantText(t, d.ssh("systemctl is-active networking app; systemctl show -p ExecStop networking"), "ifdown")

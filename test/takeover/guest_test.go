@@ -46,7 +46,7 @@ func newDebian(t *testing.T, network *lab.Network, prepare func(*lab.Machine), o
 	must(t, err)
 	disk, initrd := filepath.Join(t.TempDir(), "disk"), filepath.Join(t.TempDir(), "initrd")
 	build := m.Start("sh", "-ec", fmt.Sprintf(`cd /usr/lib/modules/%[1]s/kernel
-		find drivers fs sound net -type f | grep -vE 'virtio|failover|autofs|ext4|jbd2|mbcache' | xargs rm; depmod %[1]s
+		find drivers fs sound net -type f | grep -vE 'virtio|failover|autofs|binfmt|ext4|jbd2|mbcache' | xargs rm; depmod %[1]s
 		cd /usr/share/initramfs-tools; find hooks conf-hooks.d scripts/*/ -type f | grep -E 'clevis|crypt|dropbear|iscsi|nbd|dmsetup|multipath' | xargs rm
 		echo MODULES=list >/etc/initramfs-tools/conf.d/small
 		printf '%%s\n' virtio_pci virtio_blk ext4 crc32c >/etc/initramfs-tools/modules
