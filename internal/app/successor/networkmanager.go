@@ -2,9 +2,9 @@ package successor
 
 import (
 	"cmp"
-	"crypto/rand"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"net/netip"
 	"slices"
 	"strings"
@@ -49,7 +49,9 @@ func (h *handover) toNetworkManager(l Link) {
 
 func newUUID() string {
 	var b [16]byte
-	rand.Read(b[:])
+	for i := range b { // Package crypto/rand could wait for entropy, and would add 200 kB.
+		b[i] = byte(rand.Uint32())
+	}
 	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80 // version 4 of RFC 9562
 	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }
