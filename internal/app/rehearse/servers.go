@@ -142,10 +142,16 @@ func advertisement(p netip.Prefix, method model.IPv6Method, mac model.MAC) []byt
 }
 
 func answerDHCP6(request []byte, p netip.Prefix) []byte {
-	m, err := dhcpv6.MessageFromBytes(request)
-	if err != nil {
+	const header = 4
+	// The library's own parser would link the code for every option, which is over 100 kB.
+	asBytes := func(code dhcpv6.OptionCode, data []byte) (dhcpv6.Option, error) {
+		return &dhcpv6.OptionGeneric{OptionCode: code, OptionData: data}, nil
+	}
+	var m dhcpv6.Message
+	if len(request) < header || m.Options.FromBytesWithParser(request[header:], asBytes) != nil {
 		return nil
 	}
+	m.MessageType, m.TransactionID = dhcpv6.MessageType(request[0]), dhcpv6.TransactionID(request[1:header])
 	reply := &dhcpv6.Message{MessageType: dhcpv6.MessageTypeReply, TransactionID: m.TransactionID}
 	if m.MessageType == dhcpv6.MessageTypeSolicit {
 		const takeAtOnce = 255
@@ -157,8 +163,9 @@ func answerDHCP6(request []byte, p netip.Prefix) []byte {
 	}
 	reply.AddOption(dhcpv6.OptServerID(&dhcpv6.DUIDUUID{UUID: p.Addr().As16()}))
 	reply.AddOption(dhcpv6.OptDNS(host(p, 1).AsSlice()))
-	if asked := m.Options.OneIANA(); asked != nil {
-		given := &dhcpv6.OptIANA{IaId: asked.IaId, T1: lifetime / 2, T2: lifetime * 4 / 5}
+	if asked := m.GetOneOption(dhcpv6.OptionIANA); asked != nil {
+		given := &dhcpv6.OptIANA{T1: lifetime / 2, T2: lifetime * 4 / 5}
+		copy(given.IaId[:], asked.ToBytes())
 		given.Options.Add(&dhcpv6.OptIAAddress{IPv6Addr: host(p, leasedHost).AsSlice(), PreferredLifetime: lifetime, ValidLifetime: lifetime})
 		reply.AddOption(given)
 	}
