@@ -62,7 +62,10 @@ var (
 		"/etc/systemd/network/10-wired.network": "[Match]\nName=ens16\n[Network]\nDHCP=yes\n",
 	}}
 	afterIfupdown = successor{"ifupdown", "networking.service", dhcpStanza}
-	afterNetup    = successor{"netup", "netup.service netup-wait-online.service", dhcpStanza}
+	// udev would run ifup for an allow-hotplug stanza, since this root has had no "netup takeover".
+	afterNetup = successor{"netup", "netup.service netup-wait-online.service", map[string]string{
+		"/etc/network/interfaces": "auto ens16\niface ens16 inet dhcp\n",
+	}}
 )
 
 // An iSCSI guest has a site of its own, whose leases last two minutes.

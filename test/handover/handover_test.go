@@ -151,6 +151,18 @@ func TestNetworkdStaysOffAnotherManagersLink(t *testing.T) {
 	b.expectUndisturbed("eth0", addresses)
 }
 
+// udev runs ifup for such a stanza, though networking.service is not enabled.
+func TestHotplugStanzaGoesToIfupdown(t *testing.T) {
+	b := newBoot(t)
+	b.enable(networkManager.unit)
+	b.WriteFile("/sysroot/etc/network/interfaces", "allow-hotplug eth0\niface eth0 inet dhcp\n")
+	addresses := b.initramfs("ip=dhcp"+networkRoot, "eth0")
+	leases := b.awaitLeases(1)
+	b.switchRoot()
+	b.expectRenewals(func() { ifupdown.start(b); b.Run("ifup", "--allow=hotplug", "eth0") }, leases)
+	b.expectUndisturbed("eth0", addresses)
+}
+
 func TestLeftoverGivesWayToTheInterfacesFile(t *testing.T) {
 	for name, interfaces := range map[string]string{
 		"static":      "auto eth0\niface eth0 inet static\n\taddress 192.0.2.9/24\n",

@@ -58,15 +58,20 @@ func (s *System) read() {
 		s.networkFiles, s.netdevFiles = readNetworkFiles(root), readNetdevFiles(root)
 	}
 	// ifupdown2 and ifupdown-ng have a networking.service too, but other commands.
-	if !Enabled(root, "networking.service") || !installed(root, "ifupdown-pre.service") {
+	if !installed(root, "ifupdown-pre.service") {
 		return
 	}
+	// udev starts ifup@.service whether or not networking.service is enabled.
+	auto, hotplug := Enabled(root, "networking.service"), !masked(root, "ifup@.service")
 	s.interfaces = map[string]*model.Link{}
 	plan, _ := config.Load(config.Options{Cmdline: new("")})
 	for _, l := range plan.Links {
-		if l.Start != model.OnRequest && len(l.Ifupdown.Stanzas) > 0 {
+		if (auto && l.Start != model.OnRequest || hotplug && l.Start == model.Hotplug) && len(l.Ifupdown.Stanzas) > 0 {
 			s.interfaces[l.Name] = l
 		}
+	}
+	if !auto && len(s.interfaces) == 0 {
+		s.interfaces = nil
 	}
 	s.dhclient, s.dhcpcd, s.resolvconf, s.ip = program("dhclient"), program("dhcpcd"), program("resolvconf"), program("ip")
 	conf, _ := os.ReadFile("/etc/dhcp/dhclient.conf") // dhclient needs none.
@@ -89,9 +94,14 @@ func installed(root fs.FS, unit string) bool {
 	})
 }
 
+func masked(root fs.FS, unit string) bool {
+	target, _ := fs.ReadLink(root, "etc/systemd/system/"+unit)
+	return target == os.DevNull
+}
+
 // Enabled reports whether the system in root will start a unit.
 func Enabled(root fs.FS, unit string) bool {
-	if target, _ := fs.ReadLink(root, "etc/systemd/system/"+unit); target == os.DevNull || !installed(root, unit) {
+	if masked(root, unit) || !installed(root, unit) {
 		return false
 	}
 	for _, dir := range []string{"etc", "usr/lib"} {
