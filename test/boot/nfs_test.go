@@ -44,7 +44,7 @@ func (s *site) serveNFS() {
 }
 
 // toolsStorageImage is from initramfs-tools, and can attach iSCSI and NFS roots. The provider is netup or ipconfig.
-func toolsStorageImage(t *testing.T, provider string) string {
+func toolsStorageImage(t testing.TB, provider string) string {
 	t.Helper()
 	return once(t, "tools-storage-"+provider+".img", func(path string) {
 		h := withPackage(t)
@@ -60,7 +60,7 @@ func toolsStorageImage(t *testing.T, provider string) string {
 }
 
 // withEach runs the same boot with netup and with the provider that it replaces.
-func withEach(t *testing.T, image func(*testing.T, string) string, stock string, boot func(t *testing.T, image string)) {
+func withEach(t *testing.T, image func(testing.TB, string) string, stock string, boot func(t *testing.T, image string)) {
 	t.Helper()
 	for _, provider := range []string{"netup", stock} {
 		t.Run(provider, func(t *testing.T) { boot(t, image(t, provider)) })

@@ -41,7 +41,7 @@ func (s *site) serveTarget(disk string) {
 }
 
 // keepDrivers moves kernel modules, and those that they need, out of the reach of dropUnusedDrivers.
-func keepDrivers(t *testing.T, h *lab.Host, names ...string) {
+func keepDrivers(t testing.TB, h *lab.Host, names ...string) {
 	t.Helper()
 	runLong(t, h, fmt.Sprintf(`cd /usr/lib/modules/%[1]s; mkdir -p extra
 		modprobe --all --show-depends --set-version %[1]s %[2]s >/run/drivers
@@ -51,7 +51,7 @@ func keepDrivers(t *testing.T, h *lab.Host, names ...string) {
 
 // storageImage is from dracut, and can attach iSCSI and NFS roots. The provider is a module of
 // dracut's: netup, network-manager or systemd-networkd.
-func storageImage(t *testing.T, provider string) string {
+func storageImage(t testing.TB, provider string) string {
 	t.Helper()
 	return once(t, "storage-"+provider+".img", func(path string) {
 		h := withPackage(t)

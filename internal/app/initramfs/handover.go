@@ -57,9 +57,11 @@ func Leave(ctx context.Context, root string, keep Keep, console io.Writer) (worl
 	}
 	plan, _ := config.Load(config.Options{Initramfs: true})
 	d := departure{plan: plan, pid: w.PID, keep: keep, console: console}
-	d.netRoot = usesNetworkStorage(os.DirFS("/")) || (newGoal(plan.Boot, w).NetRoot && !args.downloadRoot())
-	if d.netRoot {
+	attached := usesNetworkStorage(os.DirFS("/"))
+	if attached {
 		awaitRepair(ctx, rootRepairLimit)
+	}
+	if d.netRoot = attached || (newGoal(plan.Boot, w).NetRoot && !args.downloadRoot()); d.netRoot {
 		err = passArguments()
 	}
 	how, failed := d.hand(ctx, root)
