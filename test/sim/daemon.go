@@ -34,6 +34,8 @@ type daemon struct {
 	online, everOnline bool
 	// reloaded is set from a change of the configuration until the machine is next seen online.
 	reloaded bool
+	// missing are the required links that the machine already lacked when the configuration changed.
+	missing []Want
 	// wasRouted is set once it has been online by a route, with this configuration.
 	wasRouted bool
 	// waitingSince is since when a caller waits, or zero.
@@ -57,7 +59,7 @@ func (s *run) start() {
 	}
 	previous := s.daemon
 	if previous != nil {
-		d.resumed = previous.online && s.applied == s.wanted
+		d.resumed = (previous.everOnline || previous.resumed) && !previous.reloaded && s.applied == s.wanted
 		start.Resumed, start.History = d.resumed, previous.engine.History()
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.records)) {
@@ -99,6 +101,11 @@ func (d *daemon) configure(which int) {
 		}
 	}
 	if which != d.applied {
+		if config := d.Configs[d.applied]; d.everOnline && !d.reloaded {
+			d.missing = slices.DeleteFunc(slices.Clone(config.Links), func(w Want) bool {
+				return !d.required(config, w) || d.seemsUsable(d.kernel.byName(w.Name), func(kernel.Route) bool { return false })
+			})
+		}
 		d.wasRouted, d.traffic.everThrough, d.reloaded = false, false, true
 	}
 	d.applied, d.configured, d.wake = which, d.now, d.now

@@ -198,7 +198,8 @@ func (d *daemon) checkOnline() {
 	if (!d.everOnline || d.reloaded && !was) && !d.resumed {
 		diedInSilence := func(r kernel.Route) bool { return d.kernel.deadGateway(r) != nil }
 		for _, w := range config.Links {
-			if d.required(config, w) && !d.seemsUsable(d.kernel.byName(w.Name), diedInSilence) && d.now.Sub(d.started) < d.grace(config, w) {
+			lackedBefore := slices.ContainsFunc(d.missing, func(m Want) bool { return m.Name == w.Name })
+			if d.required(config, w) && !lackedBefore && !d.seemsUsable(d.kernel.byName(w.Name), diedInSilence) && d.now.Sub(d.started) < d.grace(config, w) {
 				d.fail(Truthful, "online, but %s is not usable and its grace is not over", w.Name)
 			}
 		}

@@ -198,3 +198,19 @@ func testLossIsNoReasonToMove(t *testing.T, length time.Duration) {
 		})
 	}
 }
+
+func TestNoGraceIsSatOutOnTheWayBackFromAnOutage(t *testing.T) {
+	for _, verb := range []Verb{Restart, Reload} {
+		t.Run(string(verb), func(t *testing.T) {
+			tr := newTrial(t, FileOf(on(0, "eth0", static), on(1, "eth1", static)), port{}, port{})
+			tr.advance(minute, nil)
+			tr.act(Action{Verb: CableOut, Which: 0})
+			tr.act(Action{Verb: CableOut, Which: 1})
+			tr.advance(2*second, nil)
+			tr.act(Action{Verb: verb})
+			tr.advance(second, nil)
+			tr.act(Action{Verb: CableIn, Which: 1})
+			tr.within(promptSlack, "online", func() bool { return tr.daemon.online })
+		})
+	}
+}

@@ -37,6 +37,8 @@ type judged struct {
 	// works says, for each family, that a packet can leave.
 	works     [2]bool
 	wasUsable bool
+	// givenUp is set for a link that a change found missing, when the machine had long gone on without it.
+	givenUp bool
 	// partialSince is when the first family began to work.
 	partialSince clock.Instant
 	progress     progress
@@ -73,7 +75,7 @@ func (r *Rule) Judge(now clock.Instant, facts Link) (Judgement, clock.Instant) {
 // Afresh says that a link has been taken down, so that its next bring-up counts as its first.
 func (r *Rule) Afresh(id part.ID) {
 	if l := r.links[id]; l != nil {
-		l.wasUsable = false
+		l.wasUsable, l.givenUp = false, false
 	}
 }
 
@@ -220,7 +222,7 @@ func (r *Rule) askedState(now clock.Instant, l *judged, v4, v6 family) status.St
 	default:
 		grace = cmp.Or(r.plan.SecondFamily, secondFamilyGrace)
 	}
-	if r.signalled && (l.wasUsable || !r.online) {
+	if (r.signalled || l.givenUp) && (l.wasUsable || !r.online) {
 		grace = min(grace, resumeGrace) // the way back from an outage is not a first bring-up
 	}
 	l.partialSince = cmp.Or(l.partialSince, now)

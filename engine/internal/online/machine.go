@@ -69,7 +69,7 @@ const (
 	groupCount
 )
 
-// New returns a rule that knows no link. resumed says that the last daemon was online with this very configuration.
+// New returns a rule that knows no link. resumed says that the machine has been online with this very configuration.
 func New(past world.History, resumed bool) *Rule {
 	r := &Rule{links: map[part.ID]*judged{}, byDevice: map[int]*judged{}, resuming: resumed, onlineAt: past.OnlineAt, decidedBy: past.DecidedBy}
 	r.lastRoute = lastRoute{label: past.RoutedBy, resumed: resumed}
@@ -116,7 +116,8 @@ func (r *Rule) sort(now clock.Instant, l *judged) {
 	if awaited {
 		l.progress.follow(now, l.Wait.Stage)
 	}
-	holds := awaited && now < r.graceEnds(l)
+	l.givenUp = l.givenUp && awaited
+	holds := awaited && !l.givenUp && now < r.graceEnds(l)
 	if holds {
 		l.wake = min(l.wake, r.graceEnds(l))
 	}

@@ -134,5 +134,8 @@ func (r *Rule) outage() bool {
 
 // Changed says that an admin has changed what is wanted, which may rightly take the way out away.
 func (r *Rule) Changed() {
+	for l := range r.groups[inGrace] {
+		l.givenUp = r.signalled
+	}
 	r.lastRoute, r.unprovenRoute, r.signalled, r.hadUnderlay = lastRoute{label: r.lastRoute.label}, "", false, false
 }

@@ -114,6 +114,9 @@ func (d *daemon) startEngine() {
 		Resumed: d.history.OnlineWith == d.configs.view().digest && !d.configs.fromInitramfs,
 		Damaged: d.store.Damaged(),
 	}
+	if start.Resumed {
+		d.onlineWith = d.history.OnlineWith
+	}
 	for i, r := range start.Records {
 		if d.configs.fromInitramfs && len(r.HookFailures) > 0 {
 			// The initramfs may have lacked the programs that they call.

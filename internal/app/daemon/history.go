@@ -32,7 +32,7 @@ func (d *daemon) loadHistory() {
 func (d *daemon) historyNow() history {
 	h := d.history
 	h.History, h.OnlineWith = d.engine.History(), ""
-	if online, _ := d.engine.Online(); online {
+	if online, _ := d.engine.Online(); online || d.onlineWith == d.configs.view().digest {
 		h.OnlineWith = d.configs.view().digest
 	}
 	if d.options.Config.Initramfs {

@@ -26,7 +26,7 @@ type Start struct {
 
 	Initramfs bool
 	NoHooks   bool
-	// Resumed says that the last daemon was online with this very configuration.
+	// Resumed says that the machine has been online with this very configuration, in this boot. An outage may have followed.
 	Resumed bool
 	// Damaged says that records were lost, so the hooks of a link that is up may have run.
 	Damaged bool

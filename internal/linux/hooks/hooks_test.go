@@ -188,7 +188,9 @@ func TestTheNextDaemonWaitsForALeftover(t *testing.T) {
 	marks, dir := t.TempDir(), t.TempDir()
 	earlier, next := New("", marks), New("", marks)
 	var hook sync.WaitGroup
-	hook.Go(func() { earlier.Run(t.Context(), job("echo >"+dir+"/began; "+until(dir+"/go")+"; touch "+dir+"/ended"), nil) })
+	hook.Go(func() {
+		earlier.Run(t.Context(), job("echo >"+dir+"/began; "+until(dir+"/go")+"; touch "+dir+"/ended"), nil)
+	})
 	t.Cleanup(hook.Wait)
 	eventually(t, "the hook begins", func() bool { return read(dir+"/began") != "" })
 	if got, want := next.Leftovers(), map[string]model.Phase{"eth0": model.PostUp}; !maps.Equal(got, want) {
