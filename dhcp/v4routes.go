@@ -6,24 +6,26 @@ import (
 
 	"github.com/insomniacslk/dhcp/dhcpv4"
 
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
 	"github.com/netup/netup/internal/core/value"
 )
 
-const maxRoutes = 256
+const maxRoutes, maxSpares = 256, 8
 
 // routes returns the lease's routes and spare routers. Only a sound option 121 replaces the other
 // options (RFC 3442). A message that says nothing of the default route leaves the known routes in place.
 func (r reply4) routes(known *proto.Lease) (routes []model.Route, spare []netip.Addr) {
 	set := routeSet{own: r.address}
 	if whole := set.addClassless(r.options.joined(dhcpv4.OptionClasslessStaticRoute)); whole && len(set.routes) > 0 {
-		return set.onLinkFirst(), nil
+		return set.onLinkFirst(), set.spare
 	}
 	set.addClassless(r.options.joined(optionMicrosoftRoutes))
 	set.addClassful(r.options.joined(dhcpv4.OptionStaticRoutingTable))
 	switch routers := r.options.hosts(dhcpv4.OptionRouter); {
 	case set.has(model.IPv4.Default()):
+		spare = set.spare
 	case len(routers) > 0:
 		set.add(model.IPv4.Default(), routers[0])
 		for _, a := range routers[1:] {
@@ -55,6 +57,8 @@ func routersOf(l *proto.Lease) []netip.Addr {
 type routeSet struct {
 	own    netip.Addr
 	routes []model.Route
+	// spare are the routers of further default routes.
+	spare []netip.Addr
 }
 
 func (s *routeSet) has(to netip.Prefix) bool {
@@ -65,6 +69,9 @@ func (s *routeSet) has(to netip.Prefix) bool {
 func (s *routeSet) add(to netip.Prefix, via netip.Addr) {
 	if via.IsUnspecified() || via == s.own {
 		via = netip.Addr{}
+	}
+	if to.Bits() == 0 && s.has(to) && via.IsValid() && isHost(via) && len(s.spare) < maxSpares && !slices.Contains(s.routes, model.Route{To: to, Via: via}) {
+		s.spare = list.Add(s.spare, via)
 	}
 	full := len(s.routes) >= maxRoutes && to.Bits() > 0
 	if !full && !s.has(to) && !to.Addr().IsLoopback() && (!via.IsValid() || isHost(via)) {

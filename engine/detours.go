@@ -19,7 +19,7 @@ func (e *Engine) planDetours() map[int][]kernel.Route {
 		for _, r := range d.Defaults(model.IPv6) {
 			ways = append(ways, detour.Way{
 				Route: r, Hop: n.hops().Of(r.Via), Order: n.Order, Own: d.ip.Owns(r),
-				Steerable: n.steerable(), Addressed: d.Addressed(model.IPv6, n.Config.Addresses),
+				Steerable: n.steerable(), Addressed: d.Addressed(model.IPv6, n.Config.Addresses), Spent: d.Spent(),
 			})
 		}
 		if i := slices.IndexFunc(d.Detours, func(r kernel.Route) bool { return r.To.Bits() == 0 }); i >= 0 {
@@ -30,9 +30,30 @@ func (e *Engine) planDetours() map[int][]kernel.Route {
 	if r, needed := e.routers.Plan(ways, existing, e.rule.WasOnline()); needed {
 		detours[r.Index] = []kernel.Route{r}
 	}
+	for _, r := range e.aroundRouters(ways) {
+		detours[r.Index] = list.Add(detours[r.Index], r)
+	}
 	for _, subnet := range e.seen.SharedSubnets() {
 		for _, r := range detour.Subnet(e.subnetMembers(subnet)) {
 			detours[r.Index] = append(detours[r.Index], r)
+		}
+	}
+	return detours
+}
+
+// aroundRouters returns the detours for the narrower routes of the routers that have failed.
+func (e *Engine) aroundRouters(ways []detour.Way) (detours []kernel.Route) {
+	for _, w := range ways {
+		if w.Hop.Steady || !w.Steerable {
+			continue
+		}
+		for _, r := range e.devices[w.Index].Routes() {
+			detoured := slices.ContainsFunc(ways, func(other detour.Way) bool {
+				return slices.ContainsFunc(e.devices[other.Index].Detours, func(d kernel.Route) bool { return d.To == r.To })
+			})
+			if around, needed := detour.Around(r, w.Hop, detoured, ways); needed && r.Via == w.Via {
+				detours = append(detours, around)
+			}
 		}
 	}
 	return detours

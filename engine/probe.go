@@ -126,7 +126,9 @@ func (e *Engine) noteGateways(n *node) {
 	for _, f := range model.Families {
 		best := part.Silent
 		if d != nil && d.Addressed(f, n.Config.Addresses) {
-			best = n.hops().Best(d.Defaults(f))
+			if best = n.hops().Best(d.Defaults(f)); f == model.IPv6 && d.Spent() {
+				best = min(best, part.Recovering)
+			}
 		}
 		if e.gateways.Put(n.ID, f, best) {
 			e.dirtyRouted()

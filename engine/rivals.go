@@ -11,20 +11,21 @@ import (
 	"github.com/netup/netup/internal/core/model"
 )
 
-// findRivals pairs each of netup's narrower routes with the best that another link has to the same destination.
+// findRivals pairs each of netup's narrower routes with the best of those to the same destination, if there is more than one way.
 func (e *Engine) findRivals() map[int][]ip.Rival {
-	if len(e.narrow) < 2 {
+	if len(e.narrow) == 0 {
 		return nil
 	}
 	type way struct {
 		index    int
+		via      netip.Addr
 		standing part.Standing
 	}
 	byDestination := map[netip.Prefix][]way{}
 	for n := range e.narrow {
 		hops := n.hops()
 		for _, r := range n.narrowRoutes() {
-			byDestination[r.To] = append(byDestination[r.To], way{n.Device, hops.Of(r.Via).Standing()})
+			byDestination[r.To] = append(byDestination[r.To], way{n.Device, r.Via, hops.Of(r.Via).Standing()})
 		}
 	}
 	rivals := map[int][]ip.Rival{}
@@ -32,9 +33,7 @@ func (e *Engine) findRivals() map[int][]ip.Rival {
 		for _, r := range n.narrowRoutes() {
 			rival, found := ip.Rival{To: r.To}, false
 			for _, w := range byDestination[r.To] {
-				if w.index != n.Device {
-					rival.Standing, found = max(rival.Standing, w.standing), true
-				}
+				rival.Standing, found = max(rival.Standing, w.standing), found || w.index != n.Device || w.via != r.Via
 			}
 			if found {
 				rivals[n.Device] = list.Add(rivals[n.Device], rival)

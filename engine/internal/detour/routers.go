@@ -12,6 +12,7 @@ import (
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // Way is an IPv6 default route in the main table.
@@ -24,6 +25,8 @@ type Way struct {
 	Own, Steerable bool
 	// Addressed is set when its link has an address. Otherwise packets would leave with another link's.
 	Addressed bool
+	// Spent is set when the kernel would rather send from another link's address.
+	Spent bool
 }
 
 type wayKey struct {
@@ -51,6 +54,11 @@ func (s *Routers) Plan(ways []Way, existing kernel.Route, wasOnline bool) (kerne
 		return kernel.Route{}, false
 	}
 	ways = slices.Clone(ways)
+	if slices.ContainsFunc(ways, func(w Way) bool { return w.available() && w.Hop.Steady && !w.Spent }) {
+		for i, w := range ways {
+			ways[i].Addressed = w.Addressed && !w.Spent
+		}
+	}
 	list.Sort(ways, s.compare)
 	top := slices.DeleteFunc(slices.Clone(ways), func(w Way) bool { return w.Metric != ways[0].Metric })
 	// A hook's route, or another program's, is not netup's to outrank.
@@ -98,4 +106,23 @@ func (s *Routers) compare(a, b Way) int {
 		return len(s.seniority)
 	}
 	return cmp.Or(cmp.Compare(a.Metric, b.Metric), cmp.Compare(b.Preference, a.Preference), cmp.Compare(place(a), place(b)))
+}
+
+// Around returns the detour for a narrower route that a router has advertised (RFC 4191): by the best of the ways
+// that work, from the router's death until it is steady again. detoured says that one is in the kernel.
+func Around(advertised kernel.Route, router part.Hop, detoured bool, ways []Way) (kernel.Route, bool) {
+	if advertised.Protocol != kernel.ProtocolRA || !advertised.Via.IsValid() || advertised.To.Bits() == 0 || advertised.Metric <= 1 ||
+		advertised.Table != model.TableMain || router.Steady || (!router.Dead && !detoured) {
+		return kernel.Route{}, false
+	}
+	var best Way
+	for _, w := range ways {
+		better := cmp.Or(cmp.Compare(w.Hop.Standing(), best.Hop.Standing()), cmp.Compare(best.Metric, w.Metric)) > 0
+		if better && w.available() && w.Hop.Standing() > router.Standing() {
+			best = w
+		}
+	}
+	return kernel.Route{
+		Index: best.Index, To: advertised.To, Via: best.Via, OnLink: best.OnLink, Metric: advertised.Metric - 1, Protocol: kernel.ProtocolDetour,
+	}, best.Index != 0
 }

@@ -24,9 +24,8 @@ const (
 	everyNICMetric = 1000
 	usbPenalty     = 5000
 	// latePenalty is added to a lease that would take the default route from a link that works.
-	latePenalty = 10_000
-	// silentPenalty is added to a route whose gateway is silent while another to its destination answers.
-	silentPenalty = 1_000_000
+	latePenalty   = 10_000
+	silentPenalty = part.SilentPenalty
 )
 
 // trustTime is how long an adopted route stays demoted, while no other gateway has answered yet.
@@ -190,15 +189,19 @@ func (s *State) chooseRouter(f Facts, r kernel.Route) kernel.Route {
 }
 
 // demotes reports whether a route should rank below the others to its destination: while its gateway is silent
-// and another answers, and after that until it is steady.
+// and another answers, and after that until it is steady. So does one whose link has no IPv6 address fit to send from.
 func (s *State) demotes(f Facts, r kernel.Route, result *part.Result) bool {
 	hop := f.Hops.Of(r.Via)
-	if r.Table != model.TableMain || r.Metric >= kernel.Forever-silentPenalty || hop.Steady {
+	sourceless := r.To == model.IPv6.Default() && !r.Source.IsValid() && f.Elsewhere[model.IPv6] == part.Steady && f.Link.Spent()
+	if r.Table != model.TableMain || r.Metric >= kernel.Forever-silentPenalty || (hop.Steady && !sourceless) {
 		return false
 	}
 	have, high := f.Link.Route(r)
 	if high && have.Protocol != r.Protocol && have.Protocol != kernel.ProtocolRA && f.Config.HasCommand(model.PostUp) {
 		return false // a hook has rewritten it, and a move would lose what it set
+	}
+	if sourceless {
+		return true
 	}
 	r.Metric += silentPenalty
 	low, family := !f.Link.Lacks(r), model.FamilyOf(r.To.Addr())
@@ -222,4 +225,16 @@ func (s *State) demotes(f Facts, r kernel.Route, result *part.Result) bool {
 		return true
 	}
 	return best != part.Silent
+}
+
+// withdraws reports whether a lease's narrower route has to go for a while. No metric could make it give way to
+// another link's default route. Only a default route's gateway counts, since any other would no longer be asked.
+func withdraws(f Facts, r kernel.Route) bool {
+	if r.Protocol != kernel.ProtocolDHCP || r.Table != model.TableMain || r.To.Bits() == 0 || !r.Via.IsValid() || f.Pinned ||
+		slices.ContainsFunc(f.Rivals, func(rival Rival) bool { return rival.To == r.To }) ||
+		(f.Hops.Carrying && !slices.Contains(Routers(f.Leases.DHCP4), r.Via)) {
+		return false
+	}
+	hop, elsewhere := f.Hops.Of(r.Via), f.Elsewhere[model.IPv4]
+	return (hop.Dead && elsewhere != part.Silent) || (hop.Standing() == part.Recovering && elsewhere == part.Steady && f.Link.Lacks(r))
 }

@@ -42,7 +42,7 @@ func (s *State) wanted(f Facts, result *part.Result) (want []kernel.Route) {
 		want = append(want, leasedRoutes(f, s.leaseMetric(f))...)
 	}
 	want = slices.DeleteFunc(want, func(r kernel.Route) bool {
-		return r.Table == model.TableMain && slices.Contains(f.LeftOut, model.Route{To: r.To, Via: r.Via})
+		return withdraws(f, r) || (r.Table == model.TableMain && slices.Contains(f.LeftOut, model.Route{To: r.To, Via: r.Via}))
 	})
 	for i, r := range want {
 		if r.To.Bits() == 0 && r.Protocol == kernel.ProtocolDHCP {

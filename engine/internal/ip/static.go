@@ -32,6 +32,9 @@ func staticRoutes(f Facts) (want []kernel.Route) {
 			Index: f.Link.Index, To: r.To, Via: r.Via, Source: r.Source, Metric: part.Metric(r), Table: r.Table, MTU: r.MTU,
 			Protocol: kernel.ProtocolStatic, OnLink: r.OnLink || r.IsGateway() || (r.Adjacent && r.Via.IsValid() && !f.Link.OnSubnet(r.Via)),
 		}
+		if r.Via.Is4() && slices.ContainsFunc(f.Config.Addresses, func(a model.Address) bool { return a.Prefix.Addr() == r.Via }) {
+			k.Via, k.OnLink = netip.Addr{}, false // The link's own address means "on-link", as on proxy-ARP networks.
+		}
 		if r.IsDefault() && r.Metric == nil {
 			k.Metric += rank[family]
 			rank[family]++

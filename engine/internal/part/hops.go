@@ -70,18 +70,23 @@ func (h Hop) Standing() Standing {
 	return Silent
 }
 
-// Best returns the best standing among the next hops of the routes.
+// SilentPenalty is added to the metric of a route whose gateway is silent while another to its destination answers.
+const SilentPenalty = 1_000_000
+
+// Best returns the best standing among the next hops of the routes. One with no gateway proves nothing,
+// so it does not count where it only backs up one that has a gateway.
 func (h Hops) Best(routes []kernel.Route) (best Standing) {
 	for _, r := range routes {
-		best = max(best, h.Of(r.Via).Standing())
+		ahead := func(g kernel.Route) bool { return g.Via.IsValid() && g.Metric%SilentPenalty < r.Metric }
+		if r.Via.IsValid() || !slices.ContainsFunc(routes, ahead) {
+			best = max(best, h.Of(r.Via).Standing())
+		}
 	}
 	return best
 }
 
 // AnyAlive reports whether a packet can leave by one of the routes.
-func (h Hops) AnyAlive(routes []kernel.Route) bool {
-	return slices.ContainsFunc(routes, func(r kernel.Route) bool { return h.Alive(r.Via) })
-}
+func (h Hops) AnyAlive(routes []kernel.Route) bool { return h.Best(routes) != Silent }
 
 // Silence returns the wait for a next hop that does not answer.
 func (h Hops) Silence(what string, addr netip.Addr) Wait {

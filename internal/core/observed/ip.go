@@ -66,6 +66,19 @@ func (l *Link) Addressed(f model.Family, static []model.Address) bool {
 	})
 }
 
+// Spent reports whether the link has global IPv6 addresses, and each is deprecated or a duplicate.
+// The kernel then prefers another link's address as the source, which this link's network may drop.
+func (l *Link) Spent() (spent bool) {
+	for _, a := range l.Addrs {
+		if ip := a.Prefix.Addr(); ip.Is6() && !ip.IsLinkLocalUnicast() {
+			if spent = a.DADFailed || a.Preferred == 0; !spent {
+				return false
+			}
+		}
+	}
+	return spent
+}
+
 // Routes returns the link's routes, but for Subnets and Detours, in order of table and destination.
 func (l *Link) Routes() (all []kernel.Route) {
 	order := func(a, b destination) int { return cmp.Or(cmp.Compare(a.table, b.table), a.to.Compare(b.to)) }

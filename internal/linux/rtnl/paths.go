@@ -191,6 +191,7 @@ func (c *Conn) match(f flow) (hops []kernel.Route, err error) {
 func (f flow) request(flags uint32) *nl.NetlinkRequest {
 	h := &nl.RtMsg{RtMsg: unix.RtMsg{Family: uint8(familyOf(f.to)), Dst_len: uint8(f.to.BitLen()), Flags: flags}}
 	req := request(unix.RTM_GETROUTE, 0, h, ipAttr(unix.RTA_DST, f.to))
+	req.AddData(nl.NewRtAttr(unix.RTA_IP_PROTO, []byte{unix.IPPROTO_TCP})) // A rule may go by the protocol.
 	if f.from.IsValid() {
 		h.Src_len = h.Dst_len
 		req.AddData(ipAttr(unix.RTA_SRC, f.from))
