@@ -3,8 +3,9 @@
 # its counter, main_loop, passes $RDRETRY.
 # shellcheck disable=SC1090,SC2034,SC2154
 
-# A waiting fetcher may be about to create the root. Leave the CPU to it.
-if [ -e /run/netup/initramfs/fetching ]; then
+# A fetcher that waits, or Ignition until it has its config, may be about to
+# create the root. Leave the CPU to it.
+if [ -e /run/netup/initramfs/fetching ] || { [ -e /run/ignition/neednet ] && [ ! -e /run/ignition.json ]; }; then
 	main_loop=0
 	netup_round=$((${netup_round:-0} + 1))
 	[ $((netup_round % 8)) -eq 0 ] || return 0
