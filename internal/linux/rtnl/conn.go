@@ -65,14 +65,14 @@ func Open() (*Conn, error) {
 		ready: make(chan struct{}, 1), names: map[int]string{}, opened: map[int]uint32{},
 		lateLinks: map[int]struct{}{}, lateVLANs: map[int]struct{}{}, nextHops: map[uint32]struct{}{},
 		tracked: trackedRoutes{slots: map[slot][]*trackedRoute{}}, watched: map[int][]netip.Addr{},
-		floods: floods{lists: map[int][]netip.Addr{}},
 	}
 	c.sources, _ = unix.Socket(unix.AF_INET6, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0) // Without IPv6 it is never used.
-	var errs [4]error
+	var errs [5]error
 	c.routing, errs[3] = watchRouting(c.wake)
 	c.requests, errs[0] = openSocket()
 	c.events, errs[1] = openSocket()
 	c.lookups, errs[2] = openSocket()
+	c.floods, errs[4] = openFloods()
 	c.eventFile = os.NewFile(uintptr(c.events.fd), "netlink")
 	if err := cmp.Or(errs[:]...); err != nil {
 		c.Close()

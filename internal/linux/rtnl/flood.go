@@ -19,20 +19,22 @@ import (
 type floods struct {
 	// events only say which list to read again. They have a socket of their own, since a busy
 	// tunnel learns many entries, and an overflow of those must not cost a dump of everything.
-	// It is nil until the first tunnel is seen.
 	events *socket
 	file   *os.File
 	lists  map[int][]netip.Addr
+	// subscribed is set once a tunnel has been seen. To attach a filter would delay every start.
+	subscribed bool
 }
 
-// subscribe opens the socket, unless it is open.
-func (f *floods) subscribe(wake func()) error {
-	if f.events != nil {
-		return nil
-	}
+// openFloods returns floods that can be closed, even with an error.
+func openFloods() (floods, error) {
 	events, err := openSocket()
-	if err != nil {
-		return err
+	return floods{events: events, file: os.NewFile(uintptr(events.fd), "netlink"), lists: map[int][]netip.Addr{}}, err
+}
+
+func (f *floods) subscribe(wake func()) error {
+	if f.subscribed {
+		return nil
 	}
 	// This passes a link's own forwarding entries, and neither a bridge's nor ARP's.
 	var filter sockfilter.Program
@@ -40,12 +42,11 @@ func (f *floods) subscribe(wake func()) error {
 		sockfilter.AnyBit(unix.BPF_B, unix.SizeofNlMsghdr+neighbourFlagsAt, unix.NTF_SELF))
 	filter.Rule(0)
 	// Without the filter there are only more events to pass over.
-	_ = filter.Attach(events.fd)
-	if err := unix.Bind(events.fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: unix.RTMGRP_NEIGH}); err != nil {
-		unix.Close(events.fd)
+	_ = filter.Attach(f.events.fd)
+	if err := unix.Bind(f.events.fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: unix.RTMGRP_NEIGH}); err != nil {
 		return os.NewSyscallError("netlink bind", err)
 	}
-	f.events, f.file = events, os.NewFile(uintptr(events.fd), "netlink")
+	f.subscribed = true
 	raw, _ := f.file.SyscallConn()                           // It fails only for a nil file.
 	go raw.Read(func(uintptr) bool { wake(); return false }) //nolint:errcheck // It ends only with Close.
 	return nil
@@ -85,7 +86,7 @@ func floodEntry(m message) (netip.Addr, bool) {
 
 // drainFloods has each link read again whose list has changed.
 func (c *Conn) drainFloods() {
-	for c.floods.events != nil {
+	for c.floods.subscribed {
 		datagram, err := c.floods.events.receive()
 		if errors.Is(err, unix.ENOBUFS) {
 			for index := range c.floods.lists {
