@@ -208,8 +208,10 @@ func (e *Engine) poll() {
 	losses, readdressed := e.seen.Policy().Losses, false
 	events := e.world.Poll()
 	for _, event := range events {
+		if e.ways.stale = true; e.mayReroute(event) {
+			e.doubtPaths()
+		}
 		e.seen.Apply(event)
-		e.doubtPaths()
 		switch event.(type) {
 		case kernel.AddrSeen, kernel.AddrGone:
 			readdressed = true

@@ -43,6 +43,17 @@ func (e *Engine) doubtPaths() {
 	e.ways.stale = true
 }
 
+// mayReroute spares the lookups where it can, since the kernel searches every link for an IPv6 source.
+func (e *Engine) mayReroute(event kernel.Event) bool {
+	seen, ok := event.(kernel.LinkSeen)
+	if !ok {
+		return true
+	}
+	was, now := e.seen.Link(seen.Link.Index), seen.Link
+	return was == nil || was.Up != now.Up || was.Carrier != now.Carrier || was.CarrierChanges != now.CarrierChanges ||
+		was.Master != now.Master || was.Name != now.Name || was.IPv6 != now.IPv6 || was.MTU != now.MTU
+}
+
 // updateWays runs when no link has anything left to do. It reports whether it has given some more.
 func (e *Engine) updateWays() bool {
 	if !e.ways.stale {

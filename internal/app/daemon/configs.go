@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +21,8 @@ const (
 	fallbackDocument = "fallback"
 	// sourcePoll is how often to look for a source that appears without an event.
 	sourcePoll = time.Second
+	// Go lets garbage grow as large as the live heap. With manyLinks that is tens of MB, so it gets only tightGC percent.
+	manyLinks, tightGC = 100, 25
 )
 
 // running is the stored configuration in force. It tells the next daemon what netup owns.
@@ -67,7 +70,9 @@ type configs struct {
 	// reverts counts the reloads that were taken back, so that one which still waits can tell.
 	reverts atomic.Int32
 	// refused are the errors of a file that is on disk but not in force.
-	refused       faults
+	refused faults
+	// sound is set when the files in force have no errors.
+	sound         bool
 	fromInitramfs bool
 	// changed has a value when there is a view that keepWorking has not seen.
 	changed chan struct{}
@@ -183,6 +188,10 @@ func (d *daemon) configProblems(v *configView, forRoot bool) []string {
 func (d *daemon) applied(plan *kind.Plan) {
 	c := &d.configs
 	c.generation++
+	c.sound = len(fileErrors(plan, nil)) == 0
+	if len(plan.Links) > manyLinks {
+		debug.SetGCPercent(tightGC)
+	}
 	generation, leftovers := c.generation, len(c.former) > 0
 	// unlessChanged runs f if this is still the configuration in force.
 	unlessChanged := func(f func()) {

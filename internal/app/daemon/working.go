@@ -36,13 +36,13 @@ func (d *daemon) keepWorking() {
 			return
 		}
 		c.mu.Lock() // whoever has changed the view holds it until the engine has the plan
-		view := c.view()
+		view, sound := c.view(), c.sound
 		c.mu.Unlock()
 		works := func() (bool, []client.Reason, error) {
 			online, _ := d.engine.Online()
 			return c.view() != view || online && d.engine.Tidy(), nil, nil
 		}
-		if view.revertAt == 0 && d.await(d.ctx, &waiter{check: works}, nil) == nil && c.view() == view {
+		if sound && view.revertAt == 0 && d.await(d.ctx, &waiter{check: works}, nil) == nil && c.view() == view {
 			d.saveWorking(view.running)
 		}
 	}
@@ -58,7 +58,7 @@ func (d *daemon) saveWorking(running *config.Sources) {
 	if d.store.Get(workingDocument, &stored) && stored.Digest() == files.Digest() && !files.MorePrivate(&stored) {
 		return
 	}
-	if len(files.Files()) > 0 && len(fileErrors(running.Plan(), nil)) == 0 {
+	if len(files.Files()) > 0 {
 		_ = d.store.Put(workingDocument, files, true) // the store's Problems has any failure
 	}
 }
