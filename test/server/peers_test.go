@@ -1,8 +1,13 @@
 package server_test
 
 import (
+	"net/netip"
 	"regexp"
+	"strings"
 	"testing"
+	"time"
+
+	"github.com/netup/netup/test/internal/lab"
 )
 
 func TestEqualRulesAndRoutesKeepTheFilesOrder(t *testing.T) {
@@ -13,7 +18,10 @@ func TestEqualRulesAndRoutesKeepTheFilesOrder(t *testing.T) {
 		third  = spare + " rule pref 10 from 192.0.2.10 blackhole\n"
 		inFile = `lookup main.*prohibit.*blackhole.*via 192.0.2.1 .*via 192.0.2.2 `
 	)
-	s := online(t, static+first+second+third)
+	s := newServer(t, static+first+second+third)
+	// A route through a silent gateway would rank last, wherever it stood.
+	s.network.AddAddress(lab.Bridge, netip.MustParsePrefix("192.0.2.2/24"))
+	s.start()
 	want := func(order string) {
 		t.Helper()
 		s.eventually(order, func() bool {
@@ -32,4 +40,5 @@ func TestEqualRulesAndRoutesKeepTheFilesOrder(t *testing.T) {
 	wantText(t, s.reload(static+first+second+third, "--dry-run"), "Nothing to change")
 	s.reload(static + second + first + third)
 	want(`prohibit.*lookup main.*blackhole.*via 192.0.2.2 .*via 192.0.2.1 `)
+	lab.Never(t, 2*time.Second, "a fight over the order", func() bool { return strings.Contains(s.Netup("status").Stdout, "waits to add") })
 }

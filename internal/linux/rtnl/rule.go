@@ -26,8 +26,12 @@ func (c *Conn) handleRule(m message) {
 	case !ok:
 	case m.typ == unix.RTM_NEWRULE:
 		c.emit(kernel.RuleSeen{Rule: rule})
-	case !c.hasRule(rule): // The kernel can hold the same rule twice.
+	default:
 		c.emit(kernel.RuleGone{Rule: rule})
+		// The kernel may hold it twice, or have got it again. Either way it now stands further back.
+		if c.hasRule(rule) {
+			c.emit(kernel.RuleSeen{Rule: rule})
+		}
 	}
 }
 
