@@ -41,6 +41,8 @@ var (
 var options = []*setting.Option{
 	stp, forwardDelay, hello, maxAge, ageing,
 	row("priority", "bridge-bridgeprio", unix.IFLA_BR_PRIORITY, setting.Int[uint16](0, 65535), "32768"),
+	row("group_fwd_mask", "", unix.IFLA_BR_GROUP_FWD_MASK, setting.Int[uint16](0, 65535), ""),
+	row("vlan_default_pvid", "", unix.IFLA_BR_VLAN_DEFAULT_PVID, setting.Int[uint16](0, maxVLAN), ""),
 	vlanProtocol, vlanAware,
 	row("vlan_stats_enabled", "bridge-vlan-stats", unix.IFLA_BR_VLAN_STATS_ENABLED, flag, "no"),
 

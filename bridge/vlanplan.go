@@ -21,7 +21,7 @@ var (
 	pvid          = row("pvid", "bridge-pvid", 0, vlanID, "1")
 	access        = row("access", "bridge-access", 0, vlanID, "")
 	allowUntagged = row("allow_untagged", "bridge-allow-untagged", 0, flag, "yes")
-	vlanOptions   = []*setting.Option{vids, pvid, access, allowUntagged}
+	vlanOptions   = []*setting.Option{vids, pvid, access, allowUntagged, portTable, selfTable}
 )
 
 // vlanPlan holds the VLANs of a bridge and its ports. A nil list means that the configuration says nothing.
@@ -52,7 +52,9 @@ func readVLANs(r *setting.Reader, around kind.Neighbours, aware bool) vlanPlan {
 	}
 	shared := read(r.Link)
 	r.Drop(shared, access, "on the bridge; move it to the stanza of a port")
-	plan := vlanPlan{anyPort: portVLANs(shared), ports: map[string][]kernel.VLANRange{}}
+	self := statedTable(shared, selfTable)
+	delete(shared, selfTable)
+	plan := vlanPlan{self: self, anyPort: portVLANs(shared), ports: map[string][]kernel.VLANRange{}}
 	for _, port := range around.Members {
 		own := read(port)
 		if _, ok := own[access]; ok {
@@ -66,7 +68,7 @@ func readVLANs(r *setting.Reader, around kind.Neighbours, aware bool) vlanPlan {
 			plan.ports[port.Name] = portVLANs(merged)
 		}
 	}
-	if aware {
+	if aware && self == nil {
 		plan.self = selfVLANs(r, around.Children)
 		plan.warnIfCutOff(r, shared)
 	}
@@ -106,8 +108,8 @@ func movedByCommand(link *model.Link) bool {
 
 // portVLANs returns a list in which a later range overrides an earlier one.
 func portVLANs(values setting.Values) []kernel.VLANRange {
-	if len(values) == 0 {
-		return nil
+	if stated := statedTable(values, portTable); stated != nil || len(values) == 0 {
+		return stated
 	}
 	if v, ok := values[access]; ok {
 		return []kernel.VLANRange{native(uint16(v.Uint()))}

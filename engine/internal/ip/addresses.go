@@ -31,7 +31,7 @@ func (a address) leased() bool { return a.lease.Valid != 0 }
 
 // sameShape reports whether one can become the other without being removed.
 func (a address) sameShape(b address) bool {
-	return observed.SameAddr(a.Addr, b.Addr) && a.Label == b.Label && a.Scope == b.Scope && a.Broadcast == b.Broadcast
+	return observed.SameAddr(a.Addr, b.Addr) && a.Label == b.Label && a.Scope == b.Scope && a.Broadcast == b.Broadcast && a.NoSubnet == b.NoSubnet
 }
 
 func staticAddrs(f Facts) (want []address) {
@@ -41,7 +41,7 @@ func staticAddrs(f Facts) (want []address) {
 			continue
 		}
 		k := kernel.Addr{
-			Index: f.Link.Index, Prefix: a.Prefix, Peer: a.Peer, Broadcast: a.Broadcast, Scope: a.Scope,
+			Index: f.Link.Index, Prefix: a.Prefix, Peer: a.Peer, Broadcast: a.Broadcast, Scope: a.Scope, Metric: a.Metric, NoSubnet: a.NoSubnet,
 			Valid: kernel.Forever, Preferred: kernel.Forever, NoDAD: v6 && a.NoDAD, Optimistic: v6 && !a.NoDAD,
 		}
 		if !v6 {
@@ -79,6 +79,7 @@ func (s *State) displaceAddresses(f Facts) part.Result {
 		want = staticAddrs(f)
 	}
 	for _, a := range leasedAddrs(f.Link.Index, f.Leases.DHCP4, f.Leases.DHCP6, f.Leases.Routers) {
+		a.Metric = f.Config.Leases[model.FamilyOf(a.Prefix.Addr())].SubnetMetric
 		if !slices.ContainsFunc(want, func(w address) bool { return w.Prefix == a.Prefix }) {
 			want = append(want, a)
 		}
@@ -96,12 +97,13 @@ func (s *State) addAddresses(f Facts) (r part.Result) {
 	for _, w := range s.wantedAddrs {
 		i := slices.IndexFunc(s.addrs, w.sameShape)
 		have, present := f.Link.Addr(w.Addr)
-		current := i >= 0 && s.addrs[i].lease == w.lease && s.addrs[i].Preferred == w.Preferred
+		current := i >= 0 && s.addrs[i].lease == w.lease && s.addrs[i].Preferred == w.Preferred && s.addrs[i].Metric == w.Metric
+		found := i < 0 && (w.Metric == 0 || have.Metric == w.Metric)
 		switch {
 		case current && s.addrs[i].early && have.Optimistic && f.Link.Carrier && !w.leased():
 			again := []kernel.Change{kernel.DelAddr{Addr: have}, kernel.AddAddr{Addr: w.Addr}}
 			r.Steps = append(r.Steps, part.Step{Changes: again, Need: part.Required, Routine: true})
-		case present && !w.leased() && have.Valid == kernel.Forever && (current || i < 0), present && w.leased() && current:
+		case present && !w.leased() && have.Valid == kernel.Forever && (current || found), present && w.leased() && current:
 			s.own(f.Link, w)
 		case !present && current && stayedUp && s.addrs[i].unproven():
 			// It failed duplicate detection, and the DHCPv6 machine declines it.

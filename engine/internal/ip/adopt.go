@@ -28,6 +28,9 @@ func (s *State) Adopt(f Facts, record world.Record) (static bool) {
 		if have, present := l.Addr(a.Addr); present && !slices.ContainsFunc(s.addrs, a.sameShape) {
 			// Another client may have left the address without its lifetime, so that is set again.
 			a.lease.Preferred, a.seen, a.early = 0, true, have.Tentative
+			if a.Metric != 0 {
+				a.Metric = have.Metric
+			}
 			s.addrs, static = append(s.addrs, a), static || !a.leased()
 		}
 	}

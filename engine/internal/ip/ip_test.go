@@ -324,3 +324,13 @@ func TestAnAdoptedAddressThatIsStillTentativeIsAddedAgain(t *testing.T) {
 	}
 	parttest.Equal(t, "afterwards", l.run(ip.Sync), "")
 }
+
+func TestSubnetMetric(t *testing.T) {
+	l := configured(static("192.0.2.5/24", gateway))
+	for _, metric := range []uint32{100, 50, 0} {
+		l.Config.Addresses[0].Metric = metric
+		l.run(ip.Sync)
+		parttest.Equal(t, "the metric", l.Link.Addrs[0].Metric, metric)
+		parttest.Equal(t, "the next visit", l.run(ip.Sync), "")
+	}
+}

@@ -15,7 +15,9 @@ func (s *State) restoreSubnets(f Facts) (r part.Result) {
 		return r
 	}
 	s.settleLosses(f.Link, func(lost kernel.Route) bool {
-		return !slices.ContainsFunc(s.addrs, func(a address) bool {
+		// When an address gets another metric, the kernel replaces its route.
+		moved := slices.ContainsFunc(f.Link.Subnets, func(r kernel.Route) bool { return r.To == lost.To && r.Metric != lost.Metric })
+		return moved || !slices.ContainsFunc(s.addrs, func(a address) bool {
 			_, present := f.Link.Addr(a.Addr)
 			return present && observed.Subnet(a.Addr) == lost.To && (!lost.Source.IsValid() || lost.Source == a.Prefix.Addr())
 		})

@@ -200,7 +200,8 @@ func (r *Rule) askedState(now clock.Instant, l *judged, v4, v6 family) status.St
 	failed := !l.Wait.None()
 	ok4, ok6 := !v4.asked || v4.ready(), !v6.asked || v6.ready()
 	either := l.Config.EitherFamily && v4.asked && v6.asked
-	if !failed && ok4 && (ok6 || either) {
+	unawaited := l.Config.Unawaited
+	if !failed && (ok4 || unawaited[model.IPv4]) && (ok6 || either || unawaited[model.IPv6]) {
 		return status.StateUsable
 	}
 	missing, other := v4, v6

@@ -182,6 +182,15 @@ func TestTheSecondFamily(t *testing.T) {
 	}
 }
 
+func TestUnawaitedFamily(t *testing.T) {
+	l := routed(2)
+	l.Config.IPv6, l.Config.Unawaited[model.IPv6] = model.IPv6Auto, true
+	l.Families[model.IPv6].Lacks = part.ForAddress(reason.NoRouter, "")
+	m := booting(l)
+	parttest.Equal(t, "the wait", m.wait(), 0)
+	parttest.Equal(t, "degraded", m.Degraded(), false)
+}
+
 func TestIsolatedNetworks(t *testing.T) {
 	for name, c := range map[string]struct {
 		change func(*machine)

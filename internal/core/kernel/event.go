@@ -81,6 +81,8 @@ type Addr struct {
 	Scope model.Scope
 	// Valid and Preferred are in seconds from the moment of the event or the change.
 	Valid, Preferred uint32
+	// Metric is that of the route to its subnet. Zero is the kernel's default.
+	Metric uint32
 
 	Tentative, Optimistic, DADFailed, NoDAD bool
 	// NoSubnet is set for an address for whose subnet the kernel makes no route.

@@ -66,6 +66,8 @@ type Link struct {
 	IPv6  IPv6Method
 	// EitherFamily says that one family is enough, though both are tried.
 	EitherFamily bool
+	// Unawaited marks, by family, one that runs but that "online" does not wait for. The link asks for the other too.
+	Unawaited [2]bool
 	// FirstLeaseOnly ends the search on the other NICs of an EveryNIC link once one has a lease.
 	FirstLeaseOnly bool
 	DHCP           DHCPOptions
@@ -253,6 +255,9 @@ type Address struct {
 	Label string
 	Scope Scope
 	NoDAD bool
+	// Metric is that of the kernel's route to the subnet, unless zero. With NoSubnet the kernel makes no such route.
+	Metric   uint32
+	NoSubnet bool
 	// Preferred is the preferred lifetime. Nil is for ever.
 	Preferred *time.Duration
 	Pos       Pos

@@ -139,6 +139,8 @@ type LeaseUse struct {
 	IgnoreMTU bool
 	// Table gets the routes, the default one included.
 	Table uint32
+	// SubnetMetric is that of the kernel's route to a DHCPv4 address's subnet.
+	SubnetMetric uint32
 }
 
 // Ignores reports whether a route that the lease lists is left out.

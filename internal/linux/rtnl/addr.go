@@ -57,6 +57,8 @@ func parseAddr(body []byte) (kernel.Addr, bool) {
 			addr.Broadcast = parseIP(value)
 		case unix.IFA_LABEL:
 			addr.Label = unix.ByteSliceToString(value)
+		case unix.IFA_RT_PRIORITY:
+			addr.Metric = uint32Of(value)
 		case unix.IFA_CACHEINFO:
 			info := nl.DeserializeIfaCacheInfo(value)
 			addr.Valid, addr.Preferred = info.Valid, info.Prefered //nolint:misspell // The kernel's spelling.
@@ -107,10 +109,13 @@ func (c *Conn) addAddr(addr kernel.Addr) error {
 		native.AppendUint32(native.AppendUint32(nil, addr.Preferred), addr.Valid), 0)))
 	if addr.NoSubnet {
 		flags := int(h.Flags) | unix.IFA_F_NOPREFIXROUTE
-		if addr.Prefix.Bits() == 64 { // It stands for a SLAAC address, so use_tempaddr applies to it.
+		if addr.Prefix.Bits() == 64 && addr.Valid != kernel.Forever { // It stands for a SLAAC address, so use_tempaddr applies to it.
 			flags |= unix.IFA_F_MANAGETEMPADDR
 		}
 		req.AddData(number(unix.IFA_FLAGS, flags))
+	}
+	if addr.Metric != 0 {
+		req.AddData(nl.NewRtAttr(unix.IFA_RT_PRIORITY, native.AppendUint32(nil, addr.Metric)))
 	}
 	if addr.Broadcast.IsValid() {
 		req.AddData(ipAttr(unix.IFA_BROADCAST, addr.Broadcast))

@@ -39,6 +39,9 @@ func Data(table []*setting.Option, text string) kernel.Attrs {
 	var data kernel.Attrs
 	given := Options(text)
 	for _, o := range table {
+		if len(o.Spellings) == 0 {
+			continue
+		}
 		if line, ok := given.Last(o.Spellings[0]); ok {
 			data = data.With(o.Attr, o.Must(line.Value).Wire)
 		} else if o.Default != "" {
