@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/netup/netup/config/cmdline"
-	"github.com/netup/netup/config/interfaces"
+	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
@@ -59,7 +59,7 @@ func (s *Sources) Plan() *kind.Plan {
 	return s.plan(newSnapshot(s), func() cmdline.IBFT { return s.ibft })
 }
 
-func (s *Sources) plan(files interfaces.Files, ibft func() cmdline.IBFT) *kind.Plan {
+func (s *Sources) plan(files input.Files, ibft func() cmdline.IBFT) *kind.Plan {
 	all := kinds.All()
 	g := newGraph(merge(s.layers(files, ibft, all)), all)
 	g.keepOneMaster()
@@ -83,7 +83,7 @@ func (s *Sources) plan(files interfaces.Files, ibft func() cmdline.IBFT) *kind.P
 }
 
 // layers reads each source, and ranks it.
-func (s *Sources) layers(files interfaces.Files, ibft func() cmdline.IBFT, all []kind.Kind) []*model.Layer {
+func (s *Sources) layers(files input.Files, ibft func() cmdline.IBFT, all []kind.Kind) []*model.Layer {
 	const argsWhenBooted, fileRank, argsInInitramfs = 1, 2, 3
 	file := &model.Layer{Config: s.parse(files), Rank: fileRank, Wins: "the file wins on a booted system"}
 	args := &model.Layer{Config: cmdline.Parse(s.cmdline, ibft, all), Rank: argsWhenBooted, Wins: "the kernel arguments win in the initramfs"}

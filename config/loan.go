@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/config/interfaces"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/kinds"
@@ -43,7 +44,7 @@ func (s *Sources) withLenders() []*Sources {
 }
 
 // parse returns what the files ask for, with the borrowed links in place.
-func (s *Sources) parse(files interfaces.Files) *model.Config {
+func (s *Sources) parse(files input.Files) *model.Config {
 	c := interfaces.Parse(cmp.Or(s.path, DefaultFile), files, kinds.All())
 	for _, l := range s.loans {
 		splice(c, l.From.parseStored(), l)

@@ -1,11 +1,15 @@
 package interfaces
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/netup/netup/config/input"
+)
 
 // Essence returns a file's text without what the reader skips: comments, blank lines, indentation,
 // and extra blanks between words. Two files with the same essence mean the same.
 func Essence(text string) string {
-	if decoded, err := decode(text); err == nil {
+	if decoded, err := input.Decode(text); err == nil {
 		text = decoded
 	}
 	var b strings.Builder

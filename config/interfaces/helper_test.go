@@ -93,7 +93,7 @@ func (w *words) add(when bool, format string, args ...any) {
 // brief is one line with all that is set on a link, but for its stanzas.
 func brief(l *model.Link) string {
 	w := words{l.Name}
-	w.add(l.Select == model.ByPattern, "match%v", l.Match)
+	w.add(l.Select == model.ByPattern, "match{%s %s %d}", l.Match.Name, l.Match.MAC, l.Match.Nth)
 	w.add(l.Kind != "", "%s", l.Kind)
 	w.add(l.Parent != "", "on:%s", l.Parent)
 	w.add(len(l.Members) > 0, "%v", l.Members)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/value"
 )
@@ -20,7 +21,7 @@ func (r *reader) include(path string, from model.Pos, depth int) {
 	}
 	r.text += len(text)
 	if err == nil {
-		text, err = decode(text)
+		text, err = input.Decode(text)
 	}
 	if err != nil {
 		r.errorf(from, "", "cannot read %s: %v", value.Quote(path), err)
@@ -65,7 +66,7 @@ func (f *file) sourceMatches(l line, pattern string) {
 		return
 	}
 	if !filepath.IsAbs(pattern) {
-		pattern = filepath.Join(literalPattern(filepath.Dir(l.pos.File)), pattern)
+		pattern = filepath.Join(input.Literal(filepath.Dir(l.pos.File)), pattern)
 	}
 	wholeFolder := l.keyword != "source"
 	if wholeFolder {
@@ -95,13 +96,6 @@ func (f *file) countInclude(l line) bool {
 
 // shellPattern respells the shell's negated class for Go.
 func shellPattern(pattern string) string { return strings.ReplaceAll(pattern, "[!", "[^") }
-
-func literalPattern(path string) string {
-	for _, special := range []string{`\`, "*", "?", "["} {
-		path = strings.ReplaceAll(path, special, `\`+special)
-	}
-	return path
-}
 
 // madeOf reports whether a word has only ASCII letters, digits and the extra characters.
 func madeOf(word, extra string) bool {

@@ -4,6 +4,7 @@ package interfaces
 import (
 	"regexp"
 
+	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/config/iproute"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
@@ -11,34 +12,25 @@ import (
 
 // The limits. Each bounds the time or the memory that a file can cost.
 const (
-	maxText      = 32 << 20 // bytes in all files together
-	maxWords     = 1 << 20  // in all files together; a command counts as one
-	maxInStanza  = 1 << 17  // words
-	maxTableText = 1 << 20  // bytes in one file that names routing tables
-	maxDepth     = 32       // files that include one another
-	maxIncludes  = 1 << 16  // paths that source lines match
-	maxWild      = 3        // parts of one path that have wildcards
-	maxLinks     = 1 << 16
+	maxText      = input.MaxText
+	maxWords     = 1 << 20        // in all files together; a command counts as one
+	maxInStanza  = 1 << 17        // words
+	maxTableText = 1 << 20        // bytes in one file that names routing tables
+	maxDepth     = 32             // files that include one another
+	maxIncludes  = input.MaxFiles // paths that source lines match
+	maxWild      = 3              // parts of one path that have wildcards
+	maxLinks     = input.MaxLinks
 	maxPatterns  = 1 << 10  // different regular expressions in member lists
 	maxCopied    = 64 << 20 // bytes that ranges and inheritance stand for
-	maxProblems  = 10_000   // of each severity
+	maxProblems  = input.MaxProblems
 
 	// itemCost is what a copied name or option counts for, beside its text.
 	itemCost = 64
 )
 
-// Files is all that the reader knows of the file system.
-type Files interface {
-	// Read returns a file's text, or an error if it has more than limit bytes.
-	// The identity is equal for all paths that lead to that file.
-	Read(path string, limit int) (text, identity string, err error)
-	// Glob returns the paths that match a shell pattern, in sorted order and without folders.
-	Glob(pattern string) []string
-}
-
 // Parse reads a file and those that it includes. Faults are among the result's Problems.
 // The result may have cycles and links with two masters, and the kinds have not weighed their settings.
-func Parse(path string, files Files, kinds []kind.Kind) *model.Config {
+func Parse(path string, files input.Files, kinds []kind.Kind) *model.Config {
 	r := &reader{
 		files:      files,
 		grammar:    newGrammar(kinds),
@@ -63,7 +55,7 @@ func Parse(path string, files Files, kinds []kind.Kind) *model.Config {
 
 // reader holds one Parse. Its steps fill the groups of fields in turn.
 type reader struct {
-	files   Files
+	files   input.Files
 	grammar grammar
 	config  *model.Config
 

@@ -5,9 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	textunicode "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/internal/core/model"
 )
 
@@ -26,12 +24,6 @@ func (l line) words() int {
 		}
 	}
 	return n
-}
-
-// decode drops a byte order mark and obeys it. Other text stays as it is, byte for byte, since commands are in it.
-func decode(text string) (string, error) {
-	text, _, err := transform.String(textunicode.BOMOverride(transform.Nop), text)
-	return text, err
 }
 
 // lines yields the lines that are neither empty nor comments.
@@ -62,11 +54,8 @@ type scanner struct {
 
 func (s *scanner) physical() string {
 	s.number++
-	text := s.rest
-	s.rest = ""
-	if end := strings.IndexAny(text, "\r\n"); end >= 0 {
-		text, s.rest = text[:end], strings.TrimPrefix(strings.TrimPrefix(text[end:], "\r"), "\n")
-	}
+	var text string
+	text, s.rest = input.CutLine(s.rest)
 	return strings.TrimRightFunc(text, unicode.IsSpace)
 }
 

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/value"
 )
@@ -85,7 +86,7 @@ func isPattern(word string) bool { return strings.Contains(word, "/") }
 func parseMatch(word string) (model.Match, error) {
 	variable, rest, found := strings.Cut(word, "/")
 	if !found {
-		return model.Match{Name: literalPattern(word)}, value.LinkName(word)
+		return model.Match{Name: input.Literal(word)}, value.LinkName(word)
 	}
 	pattern, nth, _ := strings.Cut(rest, "/")
 	pattern = shellPattern(pattern)

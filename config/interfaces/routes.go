@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/config/iproute"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/value"
@@ -42,7 +43,7 @@ func (r *reader) tableNamed(name string) (uint32, error) {
 func (r *reader) readTableNames(path string) {
 	text, _, err := r.files.Read(path, min(maxTableText, maxText-r.text))
 	if r.text += len(text); err == nil {
-		text, err = decode(text)
+		text, err = input.Decode(text)
 	}
 	if r.tables.Add(text); err != nil {
 		r.tablesFault = fmt.Errorf("cannot read %s: %w", path, err)

@@ -95,12 +95,3 @@ type Rename struct {
 	To   string
 	Pos  Pos
 }
-
-// Match picks NICs by shell patterns, in the syntax of path.Match. An empty pattern takes any.
-type Match struct {
-	Name string
-	// MAC is compared with the permanent address, in lower case with colons.
-	MAC string
-	// Nth keeps only that match, counting from 1 in order of link index. Zero keeps all.
-	Nth int
-}

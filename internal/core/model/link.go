@@ -20,7 +20,8 @@ type Link struct {
 	Name   string
 	Pos    Pos
 	Select Select
-	// Match goes with ByMAC and ByPattern.
+	// Match says which devices it takes. The links that have one are tried in the plan's order, and the first
+	// that fits a device takes it. A ByName link without Conditions goes before them all.
 	Match Match
 
 	// Kind is the name of a registered kind. It is empty for a device, which netup waits for.
@@ -147,13 +148,21 @@ func (l *Link) HasCommands() bool {
 // Select says how a Link finds its device.
 type Select uint8
 
-// The ways to find a device. The last two make the Link a template for any number of NICs.
+// The ways to find a device.
 const (
 	ByName Select = iota
 	ByMAC
+	// FirstFit takes one of the NICs that fit: the first that works.
+	FirstFit
+	// ByPattern and EveryNIC make the Link a template for any number of devices. EveryNIC takes only wired NICs that have no master.
 	ByPattern
 	EveryNIC
+	// Unmanaged keeps the devices that fit from all later links. Only a reader's result has such a link.
+	Unmanaged
 )
+
+// IsTemplate reports whether the link stands for any number of devices.
+func (l *Link) IsTemplate() bool { return l.Select == ByPattern || l.Select == EveryNIC }
 
 // Start says what brings a link up, other than a started link that stands on it.
 type Start uint8

@@ -1,0 +1,51 @@
+// Package inputtest holds files in memory, for the tests of the readers.
+package inputtest
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/netup/netup/config/input"
+)
+
+// Null is the text of a file that is a link to /dev/null.
+const Null = "-> /dev/null"
+
+// Folders maps paths to texts. Each file is root's, with mode 0600, unless Modes says otherwise.
+type Folders struct {
+	Texts map[string]string
+	Modes map[string]input.Access
+}
+
+// Read implements input.Files.
+func (f Folders) Read(name string, limit int) (text, identity string, err error) {
+	text, found := f.Texts[name]
+	switch {
+	case !found:
+		return "", "", fs.ErrNotExist
+	case text == Null:
+		return "", "/dev/null", nil
+	case len(text) > limit:
+		return "", "", errors.New("it is too large")
+	}
+	return text, name, nil
+}
+
+// Glob implements input.Files.
+func (f Folders) Glob(pattern string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.Texts)), func(name string) bool {
+		fits, _ := path.Match(pattern, name)
+		return !fits
+	})
+}
+
+// Access implements input.Folders.
+func (f Folders) Access(name string) input.Access {
+	if access, stated := f.Modes[name]; stated {
+		return access
+	}
+	return input.Access{Mode: 0o600}
+}
