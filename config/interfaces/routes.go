@@ -139,13 +139,13 @@ func covers(prefixes map[netip.Prefix]bool, addr netip.Addr) bool {
 
 func (s *section) leaseIgnore(o model.Option) error {
 	for word := range items(o.Value) {
-		i, err := value.Choice(word, "gateway", "routes", "dns", "mtu")
+		i, err := value.Choice(word, "gateway", "routes", "dns", "mtu", "ntp")
 		if err != nil {
 			s.fail(o, err)
 			continue
 		}
 		use := &s.link.Leases[s.ipFamily()]
-		*[]*bool{&use.IgnoreGateway, &use.IgnoreRoutes, &use.IgnoreDNS, &use.IgnoreMTU}[i] = true
+		*[]*bool{&use.IgnoreGateway, &use.IgnoreRoutes, &use.IgnoreDNS, &use.IgnoreMTU, &use.IgnoreNTP}[i] = true
 	}
 	return nil
 }

@@ -318,3 +318,48 @@ func TestSwitchBeforeTheFirstLease(t *testing.T) {
 		return strings.Contains(site.leases(), strings.TrimSpace(s.ReadFile("/var/lib/dhcpcd/duid")))
 	})
 }
+
+// The tree has no time service, so files stand in for the programs.
+func TestTimeServersFollowTheLease(t *testing.T) {
+	t.Parallel()
+	site := newSite(t)
+	offer := func(options ...string) {
+		site.dnsmasq.Stop()
+		site.serve(options...)
+	}
+	offer("--dhcp-option=option:ntp-server,192.0.2.123", "--dhcp-option=option6:sntp-server,[2001:db8:a::123]")
+	s := newServer(t, site, leased)
+	s.Sh(`touch /lib/systemd/systemd-timesyncd /usr/sbin/chronyd; chmod +x /lib/systemd/systemd-timesyncd
+		sed -i '1a echo "$*" >>/run/calls' /usr/bin/systemctl`)
+	s.WriteScript("/usr/bin/chronyc", `echo "$*" >>/run/calls`)
+	expect := func(files, want string) {
+		t.Helper()
+		lab.Eventually(t, files+" to have "+want, func() bool {
+			return strings.Join(strings.Fields(s.Sh("cat /run/"+files+" | grep -v '^[#[]' || :")), " ") == want
+		})
+	}
+	const timesyncd, chrony = "systemd/timesyncd.conf.d/*", "chrony-dhcp/*"
+	s.ifup()
+	expect("systemd/timesyncd.conf.d/*.dhcp.conf", "NTP=192.0.2.123")
+
+	s.takeOver()
+	expect(timesyncd, "NTP=192.0.2.123 NTP=2001:db8:a::123")
+
+	s.Sh(": >/run/calls")
+	offer("--dhcp-option=option:ntp-server,192.0.2.124", "--dhcp-option=option6:sntp-server,[2001:db8:a::124]")
+	s.Sh("netup renew eth0")
+	expect(timesyncd, "NTP=192.0.2.124 NTP=2001:db8:a::124")
+	expect(chrony, "server 192.0.2.124 iburst server 2001:db8:a::124 iburst")
+	lab.Eventually(t, "both services to be told", func() bool {
+		calls := s.ReadFile("/run/calls")
+		return strings.Contains(calls, "systemd-timesyncd") && strings.Contains(calls, "reload sources")
+	})
+
+	s.Configure(leased + " lease-ignore ntp\n")
+	s.Sh("netup reload")
+	expect(timesyncd, "NTP=2001:db8:a::124")
+
+	s.Run("netup", "takeover", "--undo")
+	expect(chrony, "")
+	expect("systemd/timesyncd.conf.d/*.dhcp.conf", "NTP=192.0.2.124")
+}

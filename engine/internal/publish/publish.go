@@ -1,9 +1,10 @@
-// Package publish works out what the rest of the machine is told: name servers, the host name and leases.
+// Package publish works out what the rest of the machine is told: name servers, time servers, the host name and leases.
 package publish
 
 import (
 	"cmp"
 	"maps"
+	"net/netip"
 	"reflect"
 	"slices"
 	"strings"
@@ -152,7 +153,32 @@ func (p *Publisher) publication(f Facts) world.Publication {
 			addLease(&out, s)
 		}
 	}
+	if !f.Leaving {
+		out.TimeServers = addText(nil, f.Plan.NTP)
+	}
+	// Their order ignores which links work, since each change restarts the time service.
+	for _, s := range all {
+		for family, l := range [...]*proto.Lease{model.IPv4: s.Leases.DHCP4, model.IPv6: s.Leases.DHCP6} {
+			if l != nil && !s.Leases.Use[family].IgnoreNTP && s.leadsOut() {
+				out.TimeServers = list.Add(addText(out.TimeServers, l.NTP), l.NTPNames...)
+			}
+		}
+	}
 	return out
+}
+
+func addText(texts []string, addrs []netip.Addr) []string {
+	for _, addr := range addrs {
+		texts = list.Add(texts, addr.String())
+	}
+	return texts
+}
+
+// leadsOut is false for a NIC that nothing names and whose lease has no default route, such as
+// a BMC's. That does not get to name the machine, or to set its clock.
+func (s Source) leadsOut() bool {
+	l := s.Leases.DHCP4
+	return !s.Unnamed || l == nil || slices.ContainsFunc(l.Routes, func(r model.Route) bool { return r.To.Bits() == 0 })
 }
 
 // Learnt returns the resolver settings from a link's leases, unless the plan ignores those.
@@ -172,8 +198,7 @@ func addLease(p *world.Publication, s Source) {
 	shown := *l
 	shown.Gateway = proto.Neighbour{}
 	p.Leases[s.Index] = &shown
-	// A NIC that leads nowhere, such as a BMC's, does not get to name the machine.
-	if !s.Unnamed || slices.ContainsFunc(l.Routes, func(r model.Route) bool { return r.To.Bits() == 0 }) {
+	if s.leadsOut() {
 		name := l.Hostname
 		if s.LongHostname && name != "" && l.Domain != "" && !strings.Contains(name, ".") {
 			name += "." + l.Domain

@@ -85,7 +85,8 @@ func (m *machine) publisher() {
 	for {
 		select {
 		case p := <-m.publications:
-			err := errors.Join(m.dns.Publish(p.DNS), m.dns.SetHostname(p.Hostname, p.ForceHostname), systemd.ExportLeases(p.Leases))
+			err := errors.Join(m.dns.Publish(p.DNS), m.dns.SetHostname(p.Hostname, p.ForceHostname),
+				m.dns.SetTimeServers(p.TimeServers), systemd.ExportLeases(p.Leases))
 			// Whoever is told "online" may stop this daemon at once, and the next needs the leases.
 			m.store.Flush()
 			servers := m.dns.Servers(p.DNS)

@@ -55,7 +55,7 @@ func isLost(name, arg string) bool {
 	case "hostname", "vendorclassid":
 		return strings.Trim(arg, `"`) != ""
 	case "nohook":
-		return strings.Contains(arg, "resolv.conf") || strings.Contains(arg, "hostname")
+		return strings.Contains(arg, "resolv.conf") || strings.Contains(arg, "hostname") || strings.Contains(arg, "timesyncd")
 	}
 	return false
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/linux/atomicfile"
+	"github.com/netup/netup/internal/linux/dns"
 	"github.com/netup/netup/internal/linux/store"
 )
 
@@ -181,7 +182,7 @@ func (s *session) adopt(found inheritance, live bool) error {
 	}
 	s.journal.Imported = true
 	for _, c := range found.clients {
-		if err := c.end(); err != nil {
+		if err := errors.Join(c.end(), dns.WithdrawClientsTimeServers(c.link)); err != nil {
 			return err
 		}
 	}
@@ -189,7 +190,7 @@ func (s *session) adopt(found inheritance, live bool) error {
 		if err := c.end(); err != nil {
 			return err
 		}
-		if err := s.tidyAfterDhcpcd(c.link); err != nil {
+		if err := errors.Join(s.tidyAfterDhcpcd(c.link), dns.WithdrawClientsTimeServers(c.link)); err != nil {
 			return err
 		}
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/netup/netup/internal/core/proto"
 	"github.com/netup/netup/internal/core/world"
 	"github.com/netup/netup/internal/linux/atomicfile"
+	"github.com/netup/netup/internal/linux/dns"
 	"github.com/netup/netup/internal/linux/store"
 )
 
@@ -77,7 +78,7 @@ func (s *session) handBack() error {
 		s.say("networking.service is not enabled: nothing will bring the network up at the next boot.")
 	}
 	_ = s.run("systemctl", "stop", waitUnit, unit) // fails if they are not installed, and so cannot run
-	err = writeIfstate(up)
+	err = errors.Join(writeIfstate(up), dns.WithdrawTimeServers())
 	// A store of its own, to read what the daemon wrote last.
 	state := store.Open(store.RunDir, store.LibDir)
 	for _, r := range state.Records() {

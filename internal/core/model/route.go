@@ -137,6 +137,8 @@ type LeaseUse struct {
 	// IgnoreDNS is for the name servers and the search domains.
 	IgnoreDNS bool
 	IgnoreMTU bool
+	// IgnoreNTP is for the time servers.
+	IgnoreNTP bool
 	// Table gets the routes, the default one included.
 	Table uint32
 	// SubnetMetric is that of the kernel's route to a DHCPv4 address's subnet.
@@ -161,5 +163,6 @@ func (u LeaseUse) Ignored() []string {
 	p.add(u.IgnoreRoutes, "routes")
 	p.add(u.IgnoreDNS, "dns")
 	p.add(u.IgnoreMTU, "mtu")
+	p.add(u.IgnoreNTP, "ntp")
 	return p
 }

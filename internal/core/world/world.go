@@ -105,6 +105,8 @@ type Publication struct {
 	// Hostname is set when the machine has none, or with ForceHostname in any case.
 	Hostname      string
 	ForceHostname bool
+	// TimeServers are addresses and names, in order of preference.
+	TimeServers []string
 	// Leases are the DHCPv4 leases, by link index.
 	Leases map[int]*proto.Lease
 }

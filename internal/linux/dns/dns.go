@@ -1,4 +1,4 @@
-// Package dns publishes the name servers and the host name. docs/dns.md has the rules.
+// Package dns publishes the name servers, the host name and the time servers. docs/dns.md has the rules.
 package dns
 
 import (
