@@ -20,6 +20,10 @@ const (
 	controlPath = runDir + "control"
 	// recheck is how soon the end of udevd is noticed while a NIC waits. It has no event.
 	recheck = 250 * time.Millisecond
+	// idleChecks is how many rechecks in a row must find udevd idle before a NIC counts as given up.
+	// A udevd that is short of CPU may take a moment to queue a new NIC's event.
+	idleChecks    = 12
+	loopbackIndex = 1
 )
 
 // Monitor follows the udevd of this network namespace, if there is one.
@@ -32,7 +36,8 @@ type Monitor struct {
 
 	mu sync.Mutex
 	// waiting are the links that were found not ready, and have had no event since.
-	waiting  map[int]struct{}
+	// Each has the number of rechecks in a row that have found udevd idle.
+	waiting  map[int]int
 	watching bool
 	// abandoned are the links whose last event udevd has given up, so that their entry stays unfinished.
 	abandoned map[int]bool
@@ -50,7 +55,7 @@ func Open() (*Monitor, error) {
 	}
 	m := &Monitor{
 		fd: fd, events: os.NewFile(uintptr(fd), "udev socket"),
-		changed: make(chan int), closed: make(chan struct{}), waiting: map[int]struct{}{}, abandoned: map[int]bool{},
+		changed: make(chan int), closed: make(chan struct{}), waiting: map[int]int{}, abandoned: map[int]bool{},
 	}
 	m.tasks.Go(m.read)
 	return m, nil
@@ -75,7 +80,9 @@ func (m *Monitor) Device(index int, name string) world.Device {
 		delete(m.waiting, index)
 		return device
 	}
-	m.waiting[index] = struct{}{}
+	if _, known := m.waiting[index]; !known {
+		m.waiting[index] = 0
+	}
 	if !m.watching {
 		m.watching = true
 		m.tasks.Go(m.watch)
@@ -118,7 +125,14 @@ func boundPath() string {
 	return filepath.Join(runDir, target)
 }
 
-// watch runs while links wait, and releases them if udevd ends.
+// idle reports whether udevd has been through the devices that were there before it, of which the
+// loopback link is one, and has no event left.
+func idle() bool {
+	return finished(loopbackIndex) && unix.Access(runDir+"queue", unix.F_OK) != nil
+}
+
+// watch runs while links wait. It releases them if udevd ends, or stays idle: it has then given them up
+// in an event that came before the subscription, and the database keeps no trace of that.
 func (m *Monitor) watch() {
 	for watching := true; watching; {
 		select {
@@ -127,12 +141,23 @@ func (m *Monitor) watch() {
 			return
 		}
 		m.mu.Lock()
-		ended := !m.running()
+		ended, isIdle := !m.running(), idle()
+		var givenUp []int
+		for index := range m.waiting {
+			if !isIdle {
+				m.waiting[index] = 0
+			} else if m.waiting[index]++; m.waiting[index] >= idleChecks {
+				m.abandoned[index], givenUp = true, append(givenUp, index)
+			}
+		}
 		watching = !ended && len(m.waiting) > 0
 		m.watching = watching
 		m.mu.Unlock()
 		if ended {
 			m.report(0)
+		}
+		for _, index := range givenUp {
+			m.report(index)
 		}
 	}
 }
