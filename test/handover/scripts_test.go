@@ -2,7 +2,9 @@ package handover_test
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/netup/netup/test/internal/lab"
 )
@@ -34,6 +36,46 @@ func TestInitramfsToolsKeepsWhatIpconfigWould(t *testing.T) {
 			if kept := b.HasAddress("eth0", "192.0.2.9/24"); kept != c.kept {
 				t.Errorf("kept: %v", kept)
 			}
+		})
+	}
+}
+
+// ipconfig sets a static address whatever the cable does, and the link works once that is plugged in.
+func TestStaticAddressNeedsNoCable(t *testing.T) {
+	b := newBoot(t)
+	b.port.SetCarrier(false)
+	b.SetCmdline(staticIP)
+
+	call := b.Start("env", "IP="+strings.TrimPrefix(staticIP, "ip="), "netup", "initramfs", "configure", "init")
+	lab.Within(t, lab.Patience/2, "configure_networking to return", call.Exited)
+	if conf := b.ReadFile("/run/net-eth0.conf"); !strings.Contains(conf, "IPV4ADDR='192.0.2.9'") || !strings.Contains(conf, "IPV4GATEWAY='192.0.2.1'") {
+		t.Errorf("the link's file has:\n%s", conf)
+	}
+	b.switchRoot("--leftover")
+
+	b.port.SetCarrier(true)
+	b.Run("ping", "-c", "1", "-w", "20", lab.Server4.Addr().String())
+}
+
+// NetworkManager gives the second path 10 s for carrier. One that has carrier may be behind spanning tree.
+func TestSecondPathToADisk(t *testing.T) {
+	const target = "::::iqn.2001-04.test.example:root"
+	for name, cableOut := range map[string]bool{"its cable is out": true, "its port forwards late": false} {
+		t.Run(name, func(t *testing.T) {
+			b := newBoot(t)
+			port := lab.NewNetwork(t, lab.SubnetB).Plug(b.Machine, "eth1", lab.Blocked)
+			port.SetCarrier(!cableOut)
+			b.SetCmdline("ip=192.0.2.9:::24::eth0:none ip=eth1:dhcp netroot=iscsi:192.0.2.1" + target + " netroot=iscsi:198.51.100.1" + target)
+
+			call := b.Start("netup", "initramfs", "configure", "iscsi")
+			if cableOut {
+				lab.Within(t, 25*time.Second, "the boot to go on before the grace for carrier ends", call.Exited)
+				if result := call.Wait(); result.Code != 0 {
+					t.Error(result)
+				}
+				return
+			}
+			lab.Never(t, 13*time.Second, "a boot on one path", call.Exited)
 		})
 	}
 }

@@ -110,7 +110,7 @@ func (d departure) handToOthers(ctx context.Context, root string) (world.Handove
 		defer state.Close()
 		return successor.Describe(d.plan, status, state.Records(), d.netRoot)
 	}
-	if !d.netRoot && d.keep == KeepLeftover && (len(addressed(status)) == 0 || system.Objects(links())) {
+	if !d.netRoot && d.keep == KeepLeftover && (len(configured(status)) == 0 || system.Objects(links())) {
 		return world.HandoverUndo, endDaemon(ctx, d.pid, world.HandoverUndo)
 	}
 	// The daemon writes its last records as it ends.

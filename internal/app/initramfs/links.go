@@ -21,10 +21,15 @@ type link struct {
 	client.Link
 }
 
-// addressed returns the links that have an address, the likeliest way to the root first.
-func addressed(status *client.Status) (links []link) {
+// addressed returns the configured links that have carrier.
+func addressed(status *client.Status) []link {
+	return slices.DeleteFunc(configured(status), func(l link) bool { return !l.Carrier })
+}
+
+// configured returns the links that have an address, the likeliest way to the root first.
+func configured(status *client.Status) (links []link) {
 	for name, l := range status.Links {
-		if name != model.Loopback && l.Carrier && slices.ContainsFunc(l.Addresses, isRoutable) {
+		if name != model.Loopback && slices.ContainsFunc(l.Addresses, isRoutable) {
 			links = append(links, link{name, l})
 		}
 	}
@@ -37,7 +42,7 @@ func addressed(status *client.Status) (links []link) {
 func isRoutable(p netip.Prefix) bool { return p.Addr().Is4() || !p.Addr().IsLinkLocalUnicast() }
 
 func (l link) rank() int {
-	return slices.Index([]bool{l.Boot, l.offersRoot(), l.usable() && len(l.Gateways) > 0, l.usable(), true}, true)
+	return slices.Index([]bool{l.Boot && l.Carrier, l.offersRoot(), l.usable() && len(l.Gateways) > 0, l.usable(), l.Carrier, true}, true)
 }
 
 func (l link) usable() bool { return l.State == client.StateUsable }

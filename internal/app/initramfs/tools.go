@@ -57,7 +57,7 @@ func Configure(ctx context.Context, c Call, console io.Writer) (conf string, err
 	go func() { stop(c.supervise(ctx)) }()
 	wait := ctx
 	if c.Script == "init" && !g.NetRoot {
-		wait = untilAddressed(ctx, g.since)
+		wait = untilAddressed(ctx, c.IP)
 	}
 	if err := ignore(g.await(wait, g.rootDeadline(), (&narrator{out: console, goal: g}).waiting), errAddressed); err != nil {
 		return "", ignore(err, errLeft)
@@ -153,7 +153,7 @@ func writeIPConfig(ctx context.Context, device string, bootServer netip.Addr, co
 	if err != nil {
 		return "", err
 	}
-	for i, l := range addressed(status) {
+	for i, l := range configured(status) {
 		path := "/run/net-" + l.name + ".conf"
 		if !exists(path) {
 			fmt.Fprintf(console, "netup: %s has %v\n", l.name, l.Addresses)
