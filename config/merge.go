@@ -136,6 +136,7 @@ func takeTuning(to, from *model.Link) {
 
 func takeRouting(to, from *model.Link) {
 	to.Gateways, to.Routes, to.Rules = append(to.Gateways, from.Gateways...), append(to.Routes, from.Routes...), append(to.Rules, from.Rules...)
+	to.LeaseRoutes = append(to.LeaseRoutes, from.LeaseRoutes...)
 	for family, use := range from.Leases {
 		to.Leases[family] = cmp.Or(to.Leases[family], use)
 	}

@@ -10,6 +10,9 @@ import (
 // is read for each packet, since a machine may get its name after the client has started.
 func hostnameOf(c proto.Config) func() string {
 	return func() string {
+		if c.Options.NoHostname {
+			return ""
+		}
 		if c.Options.Hostname != "" || c.Hostname == nil {
 			return c.Options.Hostname
 		}

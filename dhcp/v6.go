@@ -12,6 +12,7 @@ import (
 	"github.com/insomniacslk/dhcp/iana"
 
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
 	"github.com/netup/netup/internal/core/wire"
 )
@@ -62,15 +63,21 @@ func NewV6(c proto.Config, stateful bool) proto.Machine {
 	if len(m.duid) == 0 {
 		m.duid = (&dhcpv6.DUIDLL{HWType: iana.HWTypeEthernet, LinkLayerAddr: c.MAC[:]}).ToBytes()
 	}
-	l := c.Stored
-	if l == nil {
-		return m
-	}
-	if len(l.ClientID) > 0 {
+	l, stated := c.Stored, c.Options.Identity[model.IPv6]
+	if l != nil && len(l.ClientID) > 0 {
 		m.duid = l.ClientID
 	}
-	if l.IAID != 0 {
+	if l != nil && l.IAID != 0 {
 		m.iaid = l.IAID
+	}
+	if stated.DUID != "" {
+		m.duid = []byte(stated.DUID)
+	}
+	if stated.IAIDFrom == model.GivenIAID {
+		m.iaid = stated.IAID
+	}
+	if l == nil {
+		return m
 	}
 	if held := addressesOf(l); stateful == (len(held) > 0) && !slices.ContainsFunc(held, notGlobal6) {
 		m.out.Lease, m.wanted = l, held

@@ -74,6 +74,8 @@ type session struct {
 	mac     model.MAC
 	options model.DHCPOptions
 	use     model.LeaseUse
+	// lists is proto.Config.ListRoutes.
+	lists   bool
 	slaac   proto.SLAAC
 	started clock.Instant
 	// renew asks the next step for a renewal, and answered is when a server last gave or extended the lease.
@@ -157,12 +159,14 @@ func (s *Sessions) keep(f Facts, o *Outcome, one *session, family model.Family, 
 	mac, options := f.Link.MAC, f.Config.DHCP
 	var use model.LeaseUse
 	var slaac proto.SLAAC
+	var lists bool
 	if one == &s.routers {
 		slaac = ownSLAAC(f)
 		use = f.Config.Leases[family] // what is no longer ignored comes only with the answer to a new solicitation
+		lists = use.Table != model.TableMain || len(f.Config.LeaseRoutes) > 0
 	}
 	recalled := s.recall(f, one, family)
-	if one.machine == nil || recalled != nil || one.mac != mac || !SameOptions(one.options, options) || one.use != use || !sameSLAAC(one.slaac, slaac) {
+	if one.machine == nil || recalled != nil || one.mac != mac || !SameOptions(one.options, options) || one.use != use || one.lists != lists || !sameSLAAC(one.slaac, slaac) {
 		stored, leasedTo := one.out.Lease, one.mac
 		if recalled != nil {
 			stored, leasedTo = recalled, model.MAC{} // The server is asked whether it still holds.
@@ -176,18 +180,21 @@ func (s *Sessions) keep(f Facts, o *Outcome, one *session, family model.Family, 
 		}
 		// Servers, and switches that guard against spoofing, may tie a lease to the MAC.
 		machine := start(proto.Config{
-			MAC: mac, Options: options, Stored: stored, Moved: s.moved || leasedTo != mac, ListRoutes: use.Table != model.TableMain,
+			MAC: mac, Options: identified(f, family, stored), Stored: stored, Moved: s.moved || leasedTo != mac, ListRoutes: lists,
 			SLAAC: slaac, Rand: f.Start.Rand, Hostname: f.Start.Hostname, WallClock: f.Start.WallClock,
 		})
-		*one = session{machine: machine, out: proto.Output{Lease: one.out.Lease}, family: family, mac: mac, options: options, use: use, slaac: slaac, started: f.Now}
+		*one = session{machine: machine, out: proto.Output{Lease: one.out.Lease}, family: family, mac: mac, options: options, use: use, lists: lists, slaac: slaac, started: f.Now}
 	}
 	s.step(f, o, one, nil)
 }
 
 // SameOptions reports whether a client sends the same under both.
 func SameOptions(a, b model.DHCPOptions) bool {
-	return a.Hostname == b.Hostname && a.VendorClass == b.VendorClass && a.LeaseTime == b.LeaseTime &&
-		a.NoClientID == b.NoClientID && slices.Equal(a.ClientID, b.ClientID)
+	return a.Hostname == b.Hostname && a.VendorClass == b.VendorClass && a.LeaseTime == b.LeaseTime && a.NoHostname == b.NoHostname && sameClient(a, b)
+}
+
+func sameClient(a, b model.DHCPOptions) bool {
+	return a.NoClientID == b.NoClientID && slices.Equal(a.ClientID, b.ClientID) && a.Identity == b.Identity
 }
 
 // Step gives the running sessions the time, and a packet unless that is nil.

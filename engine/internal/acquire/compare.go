@@ -1,8 +1,6 @@
 package acquire
 
 import (
-	"slices"
-
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/world"
 )
@@ -17,8 +15,7 @@ func Compare(before, after *model.Link) (found []world.Difference) {
 		// Many drivers restart the NIC for the MTU that a lease may bring.
 		found = append(found, world.Difference{Text: "start DHCP", Interrupts: after.MTU == 0})
 	case after.DHCP4 && !SameOptions(before.DHCP, after.DHCP):
-		otherClient := before.DHCP.NoClientID != after.DHCP.NoClientID || !slices.Equal(before.DHCP.ClientID, after.DHCP.ClientID)
-		found = append(found, world.Difference{Text: "change the DHCP options", Interrupts: otherClient})
+		found = append(found, world.Difference{Text: "change the DHCP options", Interrupts: !sameClient(before.DHCP, after.DHCP)})
 	}
 	methods := [...]string{"", "SLAAC", "SLAAC with stateless DHCPv6", "DHCPv6", "SLAAC or DHCPv6", "link-local IPv6"}
 	if before.IPv6 != after.IPv6 && before.IPv6 != model.IPv6Unasked {

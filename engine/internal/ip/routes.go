@@ -49,7 +49,7 @@ func (s *State) wanted(f Facts, result *part.Result) (want []kernel.Route) {
 			want[i] = s.chooseRouter(f, r)
 		}
 	}
-	want = append(want, advertisedRoutes(f)...)
+	want = slices.Concat(want, advertisedRoutes(f), routesByRouter(f, s.leaseMetric))
 	for i, r := range want {
 		if s.demotes(f, r, result) {
 			want[i].Metric += silentPenalty

@@ -32,6 +32,9 @@ func (l Leases) DNS() (dns model.DNS) {
 			continue
 		}
 		dns.Servers = list.Add(dns.Servers, lease.DNS...)
+		if l.Use[families[i]].IgnoreSearch {
+			continue
+		}
 		if lease.Domain != "" {
 			dns.Search = list.Add(dns.Search, lease.Domain)
 		}

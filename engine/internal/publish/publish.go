@@ -198,7 +198,7 @@ func addLease(p *world.Publication, s Source) {
 	shown := *l
 	shown.Gateway = proto.Neighbour{}
 	p.Leases[s.Index] = &shown
-	if s.leadsOut() {
+	if s.leadsOut() && !s.Leases.Use[model.IPv4].IgnoreHostname {
 		name := l.Hostname
 		if s.LongHostname && name != "" && l.Domain != "" && !strings.Contains(name, ".") {
 			name += "." + l.Domain

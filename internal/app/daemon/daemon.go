@@ -18,6 +18,7 @@ import (
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/world"
+	"github.com/netup/netup/internal/linux/udev"
 	"github.com/netup/netup/systemd"
 )
 
@@ -108,7 +109,7 @@ func (d *daemon) startEngine() {
 		HooksRunning: d.Leftovers(),
 		// The runtime's seed comes from the kernel with the process, so this never waits for entropy.
 		Rand:    rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
-		Records: d.store.Records(), DUID: d.store.DUID, History: d.history.History,
+		Records: d.store.Records(), DUID: d.store.DUID, Place: udev.Place, History: d.history.History,
 		Hostname: d.dns.OwnHostname, WallClock: time.Now,
 		Initramfs: d.options.Config.Initramfs, NoHooks: d.options.NoHooks,
 		Resumed: d.history.OnlineWith == d.configs.view().digest && !d.configs.fromInitramfs,

@@ -57,8 +57,10 @@ type Link struct {
 	// Gateways are default routes of the main table, each with a next hop. Routes may hold such a route too, from rd.route=.
 	Gateways []Route
 	Routes   []Route
-	Rules    []Rule
-	DNS      DNS
+	// LeaseRoutes go through the router that the lease or an advertisement names, and are there while one does.
+	LeaseRoutes []Route
+	Rules       []Rule
+	DNS         DNS
 	// CheckInterval is the time between two checks of a gateway, where there is another way out.
 	// Zero is the default of one second.
 	CheckInterval time.Duration
@@ -279,6 +281,10 @@ type DHCPOptions struct {
 	// ClientID is the whole of option 61. Empty is the stored lease's, or else type 1 and the MAC.
 	ClientID   []byte
 	NoClientID bool
+	// Identity is indexed by the family. ClientID and NoClientID go before it.
+	Identity [2]Identity
+	// NoHostname sends no name, not even the machine's.
+	NoHostname bool
 	LeaseTime  time.Duration
 	Metric     *uint32
 }

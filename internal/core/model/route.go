@@ -136,7 +136,9 @@ type LeaseUse struct {
 	IgnoreGateway, IgnoreRoutes bool
 	// IgnoreDNS is for the name servers and the search domains.
 	IgnoreDNS bool
-	IgnoreMTU bool
+	// IgnoreSearch is for the search domains alone, and IgnoreHostname for the machine's name.
+	IgnoreSearch, IgnoreHostname bool
+	IgnoreMTU                    bool
 	// IgnoreNTP is for the time servers.
 	IgnoreNTP bool
 	// Table gets the routes, the default one included.
@@ -156,12 +158,14 @@ func (u LeaseUse) Ignores(r Route) bool {
 // GivesDefault reports whether the lease's default route goes into the main table.
 func (u LeaseUse) GivesDefault() bool { return !u.IgnoreGateway && u.Table == TableMain }
 
-// Ignored returns the words for what is ignored: gateway, routes, dns and mtu.
+// Ignored returns a word for each thing that is ignored.
 func (u LeaseUse) Ignored() []string {
 	var p phrase
 	p.add(u.IgnoreGateway, "gateway")
 	p.add(u.IgnoreRoutes, "routes")
 	p.add(u.IgnoreDNS, "dns")
+	p.add(u.IgnoreSearch && !u.IgnoreDNS, "search")
+	p.add(u.IgnoreHostname, "hostname")
 	p.add(u.IgnoreMTU, "mtu")
 	p.add(u.IgnoreNTP, "ntp")
 	return p

@@ -15,6 +15,8 @@ type Start struct {
 	Records []Record
 	// DUID returns the machine's DHCPv6 identity. It may derive one from the MAC of the first link that asks.
 	DUID func(model.MAC) []byte
+	// Place returns the name that udev has made of the place of the NIC with that index, or "". It may be nil.
+	Place func(index int) string
 	// Hostname returns the name that the machine was given, or "" if it has only a default or a leased one.
 	Hostname func() string
 	// WallClock dates leases for the next boot.
