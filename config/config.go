@@ -1,14 +1,14 @@
-// Package config finds netup's two sources, the interfaces file and the kernel arguments, and
-// turns them into one checked plan.
+// Package config finds netup's sources, which are the interfaces file, NetworkManager's keyfiles,
+// networkd's files and the kernel arguments, and turns them into one checked plan.
 package config
 
 import (
 	"cmp"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/netup/netup/config/cmdline"
-	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
@@ -20,14 +20,39 @@ const DefaultFile = "/etc/network/interfaces"
 
 // Options say where the sources are.
 type Options struct {
-	// File is the interfaces file. Empty is DefaultFile.
+	// File is the interfaces file. Empty is DefaultFile, or none beside Keyfiles or Networkd.
 	File string
+	// Keyfiles and Networkd name folders. With any of them, or another File, no Switch counts.
+	Keyfiles, Networkd []string
+	// Standard, unless nil, are the only files to read, each kind from its standard places.
+	Standard []model.Source
 	// Cmdline replaces the system's kernel arguments, unless nil.
 	Cmdline *string
 	// Initramfs lets the kernel arguments win over the file, for a link that both configure.
 	Initramfs bool
 	// Replay, unless nil, stands for all the sources: Load reads nothing, and returns its plan.
 	Replay *Sources `json:"-"`
+}
+
+// Path returns that of the interfaces file.
+func (o *Options) Path() string {
+	if o.choices() != nil && !slices.Contains(o.Standard, model.Interfaces) {
+		return cmp.Or(o.File, os.DevNull)
+	}
+	return cmp.Or(o.File, DefaultFile)
+}
+
+func (o *Options) choices() (all []choice) {
+	for source, dirs := range [...][]string{model.Interfaces: nil, model.Keyfiles: o.Keyfiles, model.Networkd: o.Networkd} {
+		c := choice{Source: model.Source(source)}
+		for _, dir := range dirs {
+			c.Dirs = append(c.Dirs, raw(filepath.Clean(dir)))
+		}
+		if c.Dirs != nil || slices.Contains(o.Standard, c.Source) {
+			all = append(all, c)
+		}
+	}
+	return all
 }
 
 // InInitramfs reports whether this process runs in an initramfs.
@@ -41,7 +66,7 @@ func Load(o Options) (*kind.Plan, *Sources) {
 	if o.Replay != nil {
 		return o.Replay.Plan(), o.Replay
 	}
-	s := &Sources{path: cmp.Or(o.File, DefaultFile), initramfs: o.Initramfs}
+	s := &Sources{path: o.Path(), choices: o.choices(), initramfs: o.Initramfs}
 	if o.Cmdline != nil {
 		s.cmdline = *o.Cmdline
 	} else {
@@ -59,7 +84,7 @@ func (s *Sources) Plan() *kind.Plan {
 	return s.plan(newSnapshot(s), func() cmdline.IBFT { return s.ibft })
 }
 
-func (s *Sources) plan(files input.Files, ibft func() cmdline.IBFT) *kind.Plan {
+func (s *Sources) plan(files records, ibft func() cmdline.IBFT) *kind.Plan {
 	all := kinds.All()
 	g := newGraph(merge(s.layers(files, ibft, all)), all)
 	g.keepOneMaster()
@@ -75,6 +100,11 @@ func (s *Sources) plan(files input.Files, ibft func() cmdline.IBFT) *kind.Plan {
 	g.settleRefusals()
 	addDefaults(g.Config)
 	for _, link := range g.Links {
+		if link.Select == model.EveryNIC && link.Source >= model.Arguments {
+			spare(link, g.Unmanaged)
+		}
+	}
+	for _, link := range g.Links {
 		link.CheckInterval = cmp.Or(link.CheckInterval, g.CheckInterval)
 	}
 	g.Problems = inReadingOrder(g.Problems, s.Files())
@@ -83,13 +113,20 @@ func (s *Sources) plan(files input.Files, ibft func() cmdline.IBFT) *kind.Plan {
 }
 
 // layers reads each source, and ranks it.
-func (s *Sources) layers(files input.Files, ibft func() cmdline.IBFT, all []kind.Kind) []*model.Layer {
+func (s *Sources) layers(files records, ibft func() cmdline.IBFT, all []kind.Kind) []*model.Layer {
 	const argsWhenBooted, fileRank, argsInInitramfs = 1, 2, 3
 	file := &model.Layer{Config: s.parse(files), Rank: fileRank, Wins: "the file wins on a booted system"}
 	args := &model.Layer{Config: cmdline.Parse(s.cmdline, ibft, all), Rank: argsWhenBooted, Wins: "the kernel arguments win in the initramfs"}
 	args.Problems = slices.Concat(s.cmdlineProblems, args.Problems)
 	if s.initramfs {
 		args.Rank = argsInInitramfs
+	}
+	// Only the NIC itself shows whether an argument and a file's match mean the same one.
+	yields := !s.initramfs && slices.ContainsFunc(file.Links, func(l *model.Link) bool { return len(l.Match.Conditions) > 0 })
+	for _, l := range args.Links {
+		if l.Source = model.Arguments; yields {
+			takeTurn(l)
+		}
 	}
 	return []*model.Layer{file, args}
 }
@@ -98,7 +135,7 @@ func (s *Sources) layers(files input.Files, ibft func() cmdline.IBFT, all []kind
 func addDefaults(c *model.Config) {
 	i := slices.IndexFunc(c.Links, isLoopback)
 	if i < 0 {
-		c.Links, i = slices.Insert(c.Links, 0, &model.Link{Name: model.Loopback}), 0
+		c.Links, i = slices.Insert(c.Links, 0, &model.Link{Name: model.Loopback, Source: model.Default}), 0
 	}
 	lo := c.Links[i]
 	lo.Start = model.Auto
@@ -109,7 +146,7 @@ func addDefaults(c *model.Config) {
 	hasEveryNIC := slices.ContainsFunc(c.Links, func(l *model.Link) bool { return l.Name == model.EveryNICName })
 	if c.Awaited == "" && !hasEveryNIC && (len(c.Links) == 1 || len(c.Errors()) > 0 && !couldComeUp(c)) {
 		c.Links = append(c.Links, &model.Link{
-			Name: model.EveryNICName, Select: model.EveryNIC, Start: model.Auto,
+			Name: model.EveryNICName, Select: model.EveryNIC, Start: model.Auto, Source: model.Default,
 			DHCP4: true, IPv6: model.IPv6Auto, EitherFamily: true,
 		})
 	}

@@ -86,3 +86,12 @@ func glob(pattern string) []raw {
 	}
 	return paths
 }
+
+// probeFolder returns why a folder cannot be listed.
+func probeFolder(path string) error {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return cause(err)
+	}
+	return f.Close()
+}

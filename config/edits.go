@@ -1,11 +1,14 @@
 package config
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/config/interfaces"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // Reread returns the files as they are on disk now. If none has changed it returns s itself,
@@ -14,14 +17,21 @@ func (s *Sources) Reread() *Sources {
 	if len(s.loans) == 0 && s.unchanged() {
 		return s
 	}
-	fresh := &Sources{path: s.path}
+	fresh := &Sources{path: s.path, choices: s.choices, cmdline: s.cmdline, initramfs: s.initramfs}
 	fresh.parse(newRecorder(fresh))
 	return s.WithFiles(fresh)
 }
 
 func (s *Sources) unchanged() bool {
 	disk := newRecorder(&Sources{})
-	return !slices.ContainsFunc(s.files, func(f file) bool { return disk.fetch(string(f.Path), len(f.Text)) != f }) &&
+	changed := func(f file) bool {
+		limit := len(f.Text)
+		if f.Source != model.Interfaces {
+			limit = input.MaxText // The recorded text is not as long as the file.
+		}
+		return disk.fetch(string(f.Path), f.Source, limit) != f
+	}
+	return !slices.ContainsFunc(s.files, changed) &&
 		!slices.ContainsFunc(s.listings, func(l listing) bool { return !slices.Equal(glob(string(l.Pattern)), l.Paths) })
 }
 
@@ -45,7 +55,7 @@ func (s *Sources) FirstEdit(old *Sources) string {
 	return ""
 }
 
-// essence is zero for a file that says nothing, which is thus the same as no file.
+// essence is zero for an interfaces file that says nothing, which is thus the same as no file.
 type essence struct {
 	text       string
 	unreadable bool
@@ -54,9 +64,29 @@ type essence struct {
 func (s *Sources) essences() map[raw]essence {
 	all := map[raw]essence{}
 	for _, f := range s.files {
-		all[f.Path] = essence{interfaces.Essence(string(f.Text)), f.Fault != ""}
+		all[f.Path] = essence{f.essentialText(), f.Fault != "" && !f.Absent}
 	}
 	return all
+}
+
+func (f *file) essentialText() string {
+	switch {
+	case f.isFolder():
+		return ""
+	case f.Source == model.Interfaces:
+		return interfaces.Essence(string(f.Text))
+	}
+	// Even an empty file counts, since it hides another of its name. So does the mode of a keyfile.
+	var b strings.Builder
+	fmt.Fprintln(&b, f.Modified, f.Source == model.Keyfiles && f.Access.Mode&0o077 == 0 && f.Access.Owner == 0)
+	for rest := string(f.Text); rest != ""; {
+		var line string
+		line, rest = input.CutLine(rest)
+		if line = strings.TrimLeft(line, " \t"); line != "" && line != "#" && (line != ";" || f.Source == model.Keyfiles) {
+			b.WriteString(line + "\n")
+		}
+	}
+	return b.String()
 }
 
 // Folders returns those in which a change could alter what Reread finds. Some may not exist.

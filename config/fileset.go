@@ -7,5 +7,6 @@ func (s *Sources) FileDigest() string { return (&Sources{}).WithFiles(s).Digest(
 func (s *Sources) WithFiles(other *Sources) *Sources {
 	mixed := *s
 	mixed.path, mixed.files, mixed.listings, mixed.loans = other.path, other.files, other.listings, other.loans
+	mixed.choices, mixed.host = other.choices, other.host
 	return &mixed
 }

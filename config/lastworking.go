@@ -24,7 +24,7 @@ func (s *Sources) WithLastWorking(worked *Sources) *Sources {
 	}
 	wasStarted := unasked(before)
 	for _, l := range before.Links {
-		if wasStarted[l.Name] && l.Select != model.EveryNIC && (l.Addressed() || l.HasCommand(model.PostUp)) && !r.replaced(l) {
+		if wasStarted[l.Name] && (l.Select != model.EveryNIC || l.Source < model.Arguments) && (l.Addressed() || l.HasCommand(model.PostUp)) && !r.replaced(l) {
 			r.check(l)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/config/interfaces"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/kinds"
@@ -44,10 +43,14 @@ func (s *Sources) withLenders() []*Sources {
 }
 
 // parse returns what the files ask for, with the borrowed links in place.
-func (s *Sources) parse(files input.Files) *model.Config {
-	c := interfaces.Parse(cmp.Or(s.path, DefaultFile), files, kinds.All())
+func (s *Sources) parse(files records) *model.Config {
+	all := kinds.All()
+	c := interfaces.Parse(cmp.Or(s.path, DefaultFile), view{files, model.Interfaces}, all)
+	if layers := s.folderLayers(files, all); layers != nil {
+		c = merge(slices.Insert(layers, 0, &model.Layer{Config: c, Wins: "the interfaces file wins"}))
+	}
 	for _, l := range s.loans {
-		splice(c, l.From.parseStored(), l)
+		splice(c, s.WithFiles(l.From).parseStored(), l)
 	}
 	return c
 }

@@ -11,13 +11,17 @@ import (
 
 // sameMeaning reports whether two versions of the files ask for the same, on whichever lines they say it.
 func sameMeaning(a, b *model.Config) bool {
-	return alike(reflect.ValueOf(a.Renames), reflect.ValueOf(b.Renames)) && alike(reflect.ValueOf(inStableOrder(a)), reflect.ValueOf(inStableOrder(b)))
+	return alike(reflect.ValueOf(a.Renames), reflect.ValueOf(b.Renames)) && alike(reflect.ValueOf(a.Unmanaged), reflect.ValueOf(b.Unmanaged)) &&
+		alike(reflect.ValueOf(inStableOrder(a)), reflect.ValueOf(inStableOrder(b)))
 }
 
-// inStableOrder returns the links with a stanza in file order, and then the others, whose order means nothing, by name.
+// declared tells a link that a file states from one that it only implies.
+func declared(l *model.Link) bool { return len(l.Ifupdown.Stanzas) > 0 || l.Source != model.Interfaces }
+
+// inStableOrder returns the declared links in file order, and then the others, whose order means nothing, by name.
 func inStableOrder(c *model.Config) []*model.Link {
 	key := func(l *model.Link) string {
-		if len(l.Ifupdown.Stanzas) > 0 {
+		if declared(l) {
 			return ""
 		}
 		return l.Name

@@ -57,6 +57,7 @@ func mergeGlobals(layers []*model.Layer) *model.Config {
 	c := &model.Config{}
 	for _, l := range list.Sorted(slices.Values(layers), func(a, b *model.Layer) int { return cmp.Compare(b.Rank, a.Rank) }) {
 		c.Renames = append(c.Renames, l.Renames...)
+		c.Unmanaged = append(c.Unmanaged, l.Unmanaged...)
 		c.DNS = joinDNS(c.DNS, l.DNS)
 		c.FileServers = append(c.FileServers, l.FileServers...)
 		c.NTP = append(c.NTP, l.NTP...)
@@ -113,7 +114,7 @@ func (m merger) choose(earlier, later *model.Link, layer *model.Layer) *model.Li
 		takeTuning(later, earlier)
 	default:
 		takeRouting(earlier, later)
-		earlier.MTU = cmp.Or(earlier.MTU, later.MTU)
+		earlier.MTU, earlier.Settings = cmp.Or(earlier.MTU, later.MTU), slices.Concat(later.Settings, earlier.Settings)
 	}
 	winner.Start, m.from[winner.Name] = max(earlier.Start, later.Start), won
 	return winner

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
-	"io/fs"
+	"os"
 	"slices"
 
 	"github.com/netup/netup/config/cmdline"
+	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/internal/core/model"
-	"github.com/netup/netup/internal/linux/access"
 )
 
 // Sources is all that one Load has read. It can be stored as JSON, whatever bytes the texts hold.
@@ -24,6 +24,9 @@ type Sources struct {
 	files           []file
 	listings        []listing
 	loans           []loan
+	choices         []choice
+	// host is nil unless a source has folders.
+	host *hostFacts
 }
 
 // file is the outcome of reading one path.
@@ -36,6 +39,13 @@ type file struct {
 	Absent bool `json:"absent,omitempty"`
 	// Public is set when every user could read the text.
 	Public bool `json:"public,omitempty"`
+
+	// An interfaces file has none of the fields below. A path that ends in a slash is a folder, and has no text.
+
+	Source model.Source `json:"source,omitempty"`
+	Access input.Access `json:"access,omitzero"`
+	// Modified is the time of a file that holds a tunnel's key. The text does not show that the key has changed.
+	Modified int64 `json:"modified_ns,omitempty"`
 }
 
 // listing is what one shell pattern matched.
@@ -56,6 +66,13 @@ func (r *raw) UnmarshalJSON(data []byte) error {
 	return err
 }
 
+func texts(list []raw) (all []string) {
+	for _, text := range list {
+		all = append(all, string(text))
+	}
+	return all
+}
+
 // stored is the JSON form of Sources.
 type stored struct {
 	Path            raw             `json:"path"`
@@ -66,11 +83,13 @@ type stored struct {
 	Files           []file          `json:"files"`
 	Listings        []listing       `json:"listings,omitempty"`
 	Loans           []loan          `json:"loans,omitempty"`
+	Choices         []choice        `json:"choices,omitempty"`
+	Host            *hostFacts      `json:"host,omitempty"`
 }
 
 // MarshalJSON implements json.Marshaler.
 func (s Sources) MarshalJSON() ([]byte, error) {
-	return json.Marshal(stored{raw(s.path), s.initramfs, raw(s.cmdline), s.cmdlineProblems, s.ibft, s.files, s.listings, s.loans})
+	return json.Marshal(stored{raw(s.path), s.initramfs, raw(s.cmdline), s.cmdlineProblems, s.ibft, s.files, s.listings, s.loans, s.choices, s.host})
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -82,7 +101,7 @@ func (s *Sources) UnmarshalJSON(data []byte) error {
 	if slices.ContainsFunc(v.Loans, func(l loan) bool { return l.From == nil }) {
 		return errors.New("a loan has no files")
 	}
-	*s = Sources{string(v.Path), v.Initramfs, string(v.Cmdline), v.CmdlineProblems, v.IBFT, v.Files, v.Listings, v.Loans}
+	*s = Sources{string(v.Path), v.Initramfs, string(v.Cmdline), v.CmdlineProblems, v.IBFT, v.Files, v.Listings, v.Loans, v.Choices, v.Host}
 	return nil
 }
 
@@ -92,6 +111,9 @@ func (s *Sources) Digest() string {
 	fmt.Fprintf(sum, "%t %q %q\n", s.initramfs, s.cmdline, s.ibft)
 	for _, f := range s.files {
 		fmt.Fprintf(sum, "%q %q %d %s\n", f.Path, f.Fault, len(f.Text), f.Text)
+		if f.Source != model.Interfaces {
+			fmt.Fprintln(sum, f.Source, f.Access, f.Modified)
+		}
 	}
 	for _, l := range s.loans {
 		fmt.Fprintf(sum, "%q %t %s\n", l.Names, l.LastWorking, l.From.Digest())
@@ -99,95 +121,30 @@ func (s *Sources) Digest() string {
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
-// Path returns that of the interfaces file.
-func (s *Sources) Path() string { return s.path }
+// Name is what a message calls the files.
+func (s *Sources) Name() string {
+	if s.host != nil {
+		return "the configuration"
+	}
+	return s.path
+}
 
-// Files returns the paths of the interfaces file and of those that it includes, as far as they could be read.
+// SamePlaces reports whether both were told to read the same file and folders.
+func (s *Sources) SamePlaces(other *Sources) bool {
+	return s.path == other.path && fmt.Sprint(s.choices) == fmt.Sprint(other.choices)
+}
+
+// Files returns the paths of the files of all sources, as far as they could be read.
 func (s *Sources) Files() []string {
 	var paths []string
-	for _, f := range s.files {
-		if f.Fault == "" && !f.Absent {
+	for i := range s.files {
+		if f := &s.files[i]; f.Fault == "" && !f.Absent && !f.isFolder() && (f.Path != os.DevNull || s.host == nil) {
 			paths = append(paths, string(f.Path))
 		}
 	}
 	return paths
 }
 
-// snapshot answers the reader from Sources.
-type snapshot struct {
-	files    map[string]file
-	listings map[string][]raw
-}
-
-func newSnapshot(s *Sources) snapshot {
-	snap := snapshot{map[string]file{}, map[string][]raw{}}
-	for _, f := range s.files {
-		snap.files[string(f.Path)] = f
-	}
-	for _, l := range s.listings {
-		snap.listings[string(l.Pattern)] = l.Paths
-	}
-	return snap
-}
-
-func (s snapshot) Read(path string, _ int) (text, identity string, err error) {
-	f, ok := s.files[path]
-	if !ok {
-		return "", "", errors.New("the stored configuration has no copy of it")
-	}
-	if f.Fault != "" {
-		return "", "", errors.New(string(f.Fault))
-	}
-	return string(f.Text), string(f.Identity), nil
-}
-
-func (s snapshot) Glob(pattern string) []string {
-	paths := make([]string, len(s.listings[pattern]))
-	for i, path := range s.listings[pattern] {
-		paths[i] = string(path)
-	}
-	return paths
-}
-
-// recorder asks the disk once for each path or pattern, and keeps the answer in Sources.
-type recorder struct {
-	snapshot
-	sources    *Sources
-	identities map[string]bool
-}
-
-func newRecorder(s *Sources) recorder { return recorder{newSnapshot(s), s, map[string]bool{}} }
-
-func (r recorder) Read(path string, limit int) (text, identity string, err error) {
-	if _, known := r.files[path]; !known {
-		f := r.fetch(path, limit)
-		r.files[path], r.sources.files = f, append(r.sources.files, f)
-	}
-	return r.snapshot.Read(path, limit)
-}
-
-func (r recorder) fetch(path string, limit int) file {
-	identity := identify(path)
-	f := file{Path: raw(path), Identity: raw(identity)}
-	if r.identities[identity] {
-		return f // The reader takes a file only once, so a second path to it needs no text.
-	}
-	text, err := readFile(path, limit)
-	switch {
-	case err == nil:
-		f.Text, f.Public, r.identities[identity] = raw(text), access.Public(path), true
-	case path == DefaultFile && errors.Is(err, fs.ErrNotExist):
-		f.Absent = true
-	default:
-		f.Fault = raw(err.Error())
-	}
-	return f
-}
-
-func (r recorder) Glob(pattern string) []string {
-	if _, known := r.listings[pattern]; !known {
-		l := listing{raw(pattern), glob(pattern)}
-		r.listings[pattern], r.sources.listings = l.Paths, append(r.sources.listings, l)
-	}
-	return r.snapshot.Glob(pattern)
+func (s *Sources) isMainFile(f *file) bool {
+	return string(f.Path) == s.path && !f.Absent && s.path != os.DevNull
 }

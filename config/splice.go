@@ -109,7 +109,7 @@ func spliceAlias(ours, theirs *model.Link, alias string) {
 	slices.Sort(file.IdleAliases)
 }
 
-// dropLoose removes the links whose parent has gone, and those without a stanza that no link names any more.
+// dropLoose removes the links whose parent has gone, and the implied ones that no link names any more.
 func dropLoose(c *model.Config) {
 	for before := -1; before != len(c.Links); {
 		links, named := byName(c), map[string]bool{}
@@ -122,7 +122,7 @@ func dropLoose(c *model.Config) {
 		}
 		before = len(c.Links)
 		c.Links = slices.DeleteFunc(c.Links, func(l *model.Link) bool {
-			implied := len(l.Ifupdown.Stanzas) == 0 && l.Start == model.OnRequest && !l.Broken
+			implied := !declared(l) && l.Start == model.OnRequest && !l.Broken
 			return implied && !named[l.Name] || l.Parent != "" && links[l.Parent] == nil
 		})
 	}

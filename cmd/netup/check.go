@@ -24,15 +24,16 @@ import (
 func init() {
 	register(command{
 		name:    "check",
-		args:    "[--config FILE] [--cmdline ARGS] [--json] [--dot]",
+		args:    sourceArgs + " [--json] [--dot]",
 		summary: "read the configuration, list its faults and show the plan",
-		about: `Reads the interfaces file and the kernel arguments as "netup run" would, and
+		about: `Reads the files and the kernel arguments as "netup run" would, and
 shows what it would build. It needs no privilege and changes nothing. Errors
 and warnings go to standard error, each with its place. After an error the
 exit code is 1, and the plan shows what netup would still bring up.`,
 		examples: []example{
 			{"netup check", "check this machine's configuration"},
 			{"netup check --config interfaces.new", "check a file before it is put in place"},
+			{"netup check --networkd /run/systemd/network", "check what netplan has written"},
 			{"netup check --config /dev/null --cmdline 'ip=eth0:dhcp'", "check kernel arguments alone"},
 			{"netup check --dot | dot -Tsvg >links.svg", "draw what each link stands on"},
 		},
@@ -63,7 +64,9 @@ exit code is 1, and the plan shows what netup would still bring up.`,
 // checked is a plan with what its three formats share.
 type checked struct {
 	*kind.Plan
-	files             []string
+	files []string
+	// sources are those that were read, or that have given a link.
+	sources           []string
 	started, required map[string]bool
 	// scripts is the folder that holds if-*.d, or "" where none would run.
 	scripts string
@@ -82,7 +85,10 @@ func checkConfig(options config.Options, here machine, format func(checked, io.W
 	if here.links != nil {
 		plan.Problems = append(plan.Problems, nics.Warnings(plan.Config, here.links)...)
 	}
-	c := checked{Plan: plan, files: sources.Files()}
+	c := checked{Plan: plan, files: sources.Files(), sources: mapList(sources.Used(), model.Source.String)}
+	if slices.ContainsFunc(plan.Links, func(l *model.Link) bool { return l.Source == model.Arguments }) {
+		c.sources = append(c.sources, model.Arguments.String())
+	}
 	c.started, c.required = daemon.Forecast(plan)
 	if !options.Initramfs {
 		c.scripts = here.scripts
@@ -125,7 +131,7 @@ func (c checked) start(l *model.Link) string {
 	return "request"
 }
 
-// dns returns the name servers and search domains of both sources, in order and without repeats.
+// dns returns the name servers and search domains of all sources, in order and without repeats.
 func (c checked) dns() (servers []netip.Addr, search []string) {
 	search = slices.Clone(c.DNS.Search)
 	var ofLinks []netip.Addr

@@ -18,6 +18,8 @@ type planJSON struct {
 	Search     []string                  `json:"search,omitempty"`
 	Hostname   string                    `json:"hostname,omitempty"`
 	BootDevice string                    `json:"boot_device,omitempty"`
+	Sources    []string                  `json:"sources,omitempty"`
+	Files      []string                  `json:"files,omitempty"`
 	Problems   []problemJSON             `json:"problems,omitempty"`
 }
 
@@ -32,7 +34,7 @@ type problemJSON struct {
 }
 
 func (c checked) writeJSON(w io.Writer) error {
-	plan := planJSON{Links: map[string]map[string]any{}, DNS: []netip.Addr{}, Hostname: c.Hostname, BootDevice: c.BootDevice}
+	plan := planJSON{Links: map[string]map[string]any{}, DNS: []netip.Addr{}, Hostname: c.Hostname, BootDevice: c.BootDevice, Sources: c.sources, Files: c.files}
 	servers, search := c.dns()
 	plan.DNS, plan.Search = append(plan.DNS, servers...), search
 	for _, l := range c.Links {
@@ -51,6 +53,8 @@ func (c checked) writeJSON(w io.Writer) error {
 func (c checked) linkJSON(l *model.Link) map[string]any {
 	keys := map[string]any{
 		"kind":         kindOfLink(l),
+		"source":       l.Source.String(),
+		"match":        describeMatch(l.Match),
 		"start":        c.start(l),
 		"required":     c.required[l.Name],
 		"broken":       l.Broken,

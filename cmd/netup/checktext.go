@@ -51,6 +51,9 @@ func (c checked) writeText(w io.Writer) error {
 			required = append(required, l.Name)
 		}
 	}
+	for _, m := range c.Unmanaged {
+		top.row("unmanaged", strings.Fields(describeMatch(m))...)
+	}
 	for _, r := range c.Renames {
 		top.row("rename", describeMatch(r.From), "to", r.To)
 	}
@@ -62,6 +65,9 @@ func (c checked) writeText(w io.Writer) error {
 	top.row("boot link", c.BootDevice)
 	top.row("awaits", c.Awaited)
 	c.writeScripts(top)
+	if slices.Contains(c.sources, model.Keyfiles.String()) || slices.Contains(c.sources, model.Networkd.String()) {
+		top.row("sources", c.sources...)
+	}
 	top.row("read", c.files...)
 	if len(required) == 0 {
 		required = []string{"none; any link that works makes the machine online"}
@@ -85,7 +91,11 @@ func (c checked) describeKind(l *model.Link) string {
 	switch {
 	case l.Select == model.EveryNIC:
 		return "every NIC that nothing else claims"
-	case l.Select != model.ByName:
+	case l.Select == model.FirstFit:
+		return "the first NIC that fits and works"
+	case l.Select == model.ByPattern && len(l.Match.Conditions) > 0:
+		return "each device that fits"
+	case l.Select != model.ByName && len(l.Match.Conditions) == 0:
 		return "device with " + describeMatch(l.Match)
 	case l.MadeByHook:
 		return "device made by its pre-up commands"
@@ -109,6 +119,11 @@ func describeMatch(m model.Match) string {
 	}
 	if m.MAC != "" {
 		parts = append(parts, "MAC "+m.MAC)
+	}
+	for _, c := range m.Conditions {
+		if c.Unless == nil {
+			parts = append(parts, c.String())
+		}
 	}
 	if m.Nth > 0 {
 		parts = append(parts, fmt.Sprint("match ", m.Nth))
@@ -142,7 +157,10 @@ func (c checked) describeStart(l *model.Link) string {
 }
 
 func (c checked) writeLink(s planSheet, l *model.Link) {
-	if len(l.Ifupdown.Stanzas) > 0 || l.Pos.Arg != "" {
+	if l.Source == model.Keyfiles || l.Source == model.Networkd {
+		s.row("from", l.Pos.String(), "("+l.Source.String()+")")
+		s.row("match", strings.Fields(describeMatch(l.Match))...)
+	} else if len(l.Ifupdown.Stanzas) > 0 || l.Pos.Arg != "" {
 		s.row("from", l.Pos.String())
 	}
 	s.row("parent", l.Parent)

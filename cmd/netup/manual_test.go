@@ -230,7 +230,7 @@ func completion() string {
 		byValue := map[string][]string{}
 		for _, o := range c.options() {
 			flags = append(flags, o.long())
-			kind := map[string]string{"": "", "FILE": "files", "NAME": "links"}
+			kind := map[string]string{"": "", "FILE": "files", "DIR": "files", "NAME": "links"}
 			if k, known := kind[o.value]; !known {
 				byValue["others"] = append(byValue["others"], o.names...)
 			} else if k != "" {

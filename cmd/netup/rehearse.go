@@ -14,18 +14,19 @@ const rehearsalLimit = 90 * time.Second
 
 func init() {
 	register(command{
-		name: "rehearse", args: "[--config FILE] [--cmdline ARGS] [--timeout D]",
+		name: "rehearse", args: sourceArgs + " [--timeout D]",
 		summary: "try a configuration in a sandbox, on the real kernel",
 		about: `Runs the real daemon in throwaway namespaces, with a stand-in for each NIC, and
 a gateway and DHCP server behind them. It shows the bring-up as it happens and
 then the status, and exits 0 if the machine came online. It warns of each NIC
 that this machine does not have.
 
-It runs no hooks, changes nothing outside, and needs no privilege. With neither
---config nor --cmdline it plays a built-in example.`,
+It runs no hooks, changes nothing outside, and needs no privilege. With no
+source named it plays a built-in example.`,
 		examples: []example{
 			{"netup rehearse", "watch netup deal with a late NIC and a slow switch port"},
 			{"netup rehearse --config /etc/network/interfaces", "try a file before rebooting into it"},
+			{"netup rehearse --keyfiles ./node1", "try a machine's keyfiles before it is installed"},
 			{"netup rehearse --config /dev/null --cmdline 'ip=eth0:dhcp6'", "try kernel arguments alone"},
 		},
 		setup: func(flags *flag.FlagSet) func([]string) error {
@@ -38,7 +39,7 @@ It runs no hooks, changes nothing outside, and needs no privilege. With neither
 				if given(flags, "timeout") && *timeout == 0 {
 					return usagef("a rehearsal must end, so --timeout must be more than 0")
 				}
-				if !given(flags, "config") && !given(flags, "cmdline") {
+				if !given(flags, "config") && !given(flags, "cmdline") && options.Keyfiles == nil && options.Networkd == nil {
 					options = nil
 				}
 				return rehearsed(rehearse.Run(options, cmp.Or(*timeout, rehearsalLimit)))

@@ -13,7 +13,7 @@ import (
 func init() {
 	register(command{
 		name:    "run",
-		args:    "[--config FILE] [--cmdline ARGS] [--no-hooks]",
+		args:    sourceArgs + " [--no-hooks]",
 		summary: "run the daemon, in the foreground",
 		about: `Builds the configured links as their devices appear, and runs DHCP on every
 NIC when nothing is configured. It never gives up. READY=1 goes to

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -11,11 +12,25 @@ import (
 	"github.com/netup/netup/internal/app/rehearse"
 )
 
-// sourceFlags declares --config and --cmdline, which mean the same in every command.
+// sourceArgs is the synopsis of sourceFlags.
+const sourceArgs = "[--config FILE] [--keyfiles DIR] [--networkd DIR] [--cmdline ARGS]"
+
+// sourceFlags declares the flags that name the sources, which mean the same in every command.
 // The Options are filled in once the flags are parsed.
 func sourceFlags(flags *flag.FlagSet) *config.Options {
 	options := &config.Options{Initramfs: config.InInitramfs()}
 	flags.StringVar(&options.File, "config", "", "read the interfaces from `FILE`, not from "+config.DefaultFile)
+	folder := func(list *[]string) func(string) error {
+		return func(dir string) error {
+			if dir == "" {
+				return errors.New("name a folder")
+			}
+			*list = append(*list, dir)
+			return nil
+		}
+	}
+	flags.Func("keyfiles", "read NetworkManager's keyfiles from `DIR`; may be repeated", folder(&options.Keyfiles))
+	flags.Func("networkd", "read .network and .netdev files from `DIR`; may be repeated", folder(&options.Networkd))
 	flags.Func("cmdline", "use `ARGS` in place of the system's kernel arguments", func(args string) error {
 		options.Cmdline = &args
 		return nil

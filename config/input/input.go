@@ -51,14 +51,15 @@ type Access struct {
 // Host holds the facts of the machine that a file can depend on.
 type Host struct {
 	// MachineID is the 32 hex digits of /etc/machine-id, or empty where the machine has none yet.
-	MachineID string `json:"machine_id,omitempty"`
+	// An initramfs has one only if it was built with the machine's files, and then it is the real root's.
+	MachineID string
 	// Name is the host name, or empty where the machine has none yet.
-	Name string `json:"name,omitempty"`
+	Name string
 	// Arguments are the words of the kernel command line, without their quotes.
-	Arguments []string `json:"-"`
-	Initramfs bool     `json:"-"`
+	Arguments []string
+	Initramfs bool
 	// Virtualization returns what systemd-detect-virt prints, such as "kvm" or "none", or "" if that cannot be run.
-	Virtualization func() string `json:"-"`
+	Virtualization func() string
 }
 
 // Decode drops a byte order mark and obeys it. Other text stays as it is, byte for byte.

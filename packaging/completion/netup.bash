@@ -24,14 +24,14 @@ _netup() {
 	status) flags='--json --prometheus --watch --help' words=links ;;
 	wait) flags='--any --configured --connect --link --quiet --route-to --timeout --help' links='--link' others='--connect --route-to --timeout' ;;
 	blame) flags='--help' ;;
-	check) flags='--cmdline --config --dot --json --help' files='--config' others='--cmdline' ;;
-	rehearse) flags='--cmdline --config --timeout --help' files='--config' others='--cmdline --timeout' ;;
+	check) flags='--cmdline --config --dot --json --keyfiles --networkd --help' files='--config --keyfiles --networkd' others='--cmdline' ;;
+	rehearse) flags='--cmdline --config --keyfiles --networkd --timeout --help' files='--config --keyfiles --networkd' others='--cmdline --timeout' ;;
 	up) flags='--help' words=links ;;
 	down) flags='--help' words=links ;;
 	renew) flags='--help' words=links ;;
 	reload) flags='--dry-run --revert-after --help' others='--revert-after' ;;
 	confirm) flags='--help' ;;
-	run) flags='--cmdline --config --no-hooks --help' files='--config' others='--cmdline' ;;
+	run) flags='--cmdline --config --keyfiles --networkd --no-hooks --help' files='--config --keyfiles --networkd' others='--cmdline' ;;
 	takeover) flags='--next-boot --undo --help' ;;
 	leave) flags='--adopt --keep --undo --help' ;;
 	ifup) flags='--all --allow --exclude --force --ignore-errors --interfaces --no-act --no-loopback --no-mappings --read-environment --verbose --version --help' files='-i --interfaces' others='--allow -X --exclude' words=links ;;

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/config"
 	"github.com/netup/netup/engine"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/world"
@@ -35,7 +34,7 @@ func (d *daemon) Status(ctx context.Context, forRoot bool) (s *client.Status, er
 	return s, err
 }
 
-func (d *daemon) configFile() string { return cmp.Or(d.options.Config.File, config.DefaultFile) }
+func (d *daemon) configFile() string { return d.options.Config.Path() }
 
 // Up implements control.Backend.
 func (d *daemon) Up(ctx context.Context, links []string) error {

@@ -56,7 +56,7 @@ func (f *fallback) covers(names []string) bool {
 // outranks reports whether the good configuration holds against these files. An edit does not show that
 // the rejected change is gone, so it holds until they say what it says.
 func (f *fallback) outranks(disk *config.Sources) bool {
-	return f.Suspect == disk.FileDigest() || (f.Good.Path() == disk.Path() && !f.Good.FilesMeanTheSame(disk))
+	return f.Suspect == disk.FileDigest() || (f.Good.SamePlaces(disk) && !f.Good.FilesMeanTheSame(disk))
 }
 
 // configs is which configuration is in force, and why. Disk access happens under mu, off the loop.
@@ -98,7 +98,7 @@ func (d *daemon) chooseConfig() []*kind.Plan {
 	var last running
 	restart := d.store.Get(runningDocument, &last) && last.Sources != nil
 	c.fromInitramfs = restart && last.Initramfs && !d.options.Config.Initramfs
-	sameFile := restart && !c.fromInitramfs && last.File == d.configFile()
+	sameFile := restart && !c.fromInitramfs && last.Sources.SamePlaces(sources)
 
 	c.running = sources
 	var back fallback
@@ -166,7 +166,7 @@ func (d *daemon) showConfig() {
 	if c.fallback != nil {
 		if v.revertAt = c.fallback.Deadline; v.revertAt == 0 {
 			v.problems = append(v.problems, fmt.Sprintf("a reload was not confirmed and has been reverted, but its file is still on disk: "+
-				"mend %s and run \"netup reload\"", d.configFile()))
+				"mend %s and run \"netup reload\"", c.running.Name()))
 		}
 	}
 	c.shown.Store(v)
@@ -181,7 +181,7 @@ func (d *daemon) configProblems(v *configView, forRoot bool) []string {
 	if len(v.refused) == 0 {
 		return v.problems
 	}
-	return slices.Concat([]string{d.configFile() + " has changed, but the earlier configuration stays in force:"}, v.refused.lines(forRoot), v.problems)
+	return slices.Concat([]string{v.running.Name() + " has changed, but the earlier configuration stays in force:"}, v.refused.lines(forRoot), v.problems)
 }
 
 // applied starts what follows from a plan that the engine now has. The caller holds mu, or is alone.

@@ -74,6 +74,6 @@ func (d *daemon) rereadFor(ctx context.Context, links []string) error {
 	// The links still come up as they were: an "ifdown; ifup" over SSH must not end halfway.
 	c.refused = errs
 	d.showConfig()
-	d.log.print(client.LevelWarning, d.configFile()+" has errors, so the earlier configuration stays in force")
+	d.log.print(client.LevelWarning, disk.Name()+" has errors, so the earlier configuration stays in force")
 	return nil
 }

@@ -17,7 +17,7 @@ const (
 // withLastWorking returns the sources, with each link that their errors would cut off as it last worked.
 func (d *daemon) withLastWorking(sources *config.Sources) *config.Sources {
 	var worked config.Sources
-	if d.options.Config.Initramfs || !d.store.Get(workingDocument, &worked) || worked.Path() != sources.Path() {
+	if d.options.Config.Initramfs || !d.store.Get(workingDocument, &worked) || !worked.SamePlaces(sources) {
 		return sources
 	}
 	return sources.WithLastWorking(&worked)

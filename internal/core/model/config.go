@@ -16,6 +16,8 @@ type Config struct {
 	// here too. After loading, the graph has no cycle and no link has two masters.
 	Links   []*Link
 	Renames []Rename
+	// Unmanaged describes the NICs that a source keeps out of the search on every NIC.
+	Unmanaged []Match
 	// DNS holds the servers that the kernel arguments give. They rank above those of any link.
 	DNS DNS
 	// FileServers are the name servers of the file's links, in the order in which the file lists them.

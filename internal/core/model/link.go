@@ -19,9 +19,10 @@ type Link struct {
 	// the pattern as written, or EveryNICName.
 	Name   string
 	Pos    Pos
+	Source Source
 	Select Select
-	// Match says which devices it takes. The links that have one are tried in the plan's order, and the first
-	// that fits a device takes it. A ByName link without Conditions goes before them all.
+	// Match says which devices it takes. The links that have Conditions are tried in the plan's order, and the first
+	// that fits a device takes it. Those without Conditions go before them all, but for EveryNIC, which comes last.
 	Match Match
 
 	// Kind is the name of a registered kind. It is empty for a device, which netup waits for.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -25,6 +26,8 @@ type Condition struct {
 	// Patterns are the shell's. A MAC is in lower case with colons.
 	Patterns []string
 	Not      bool
+	// Unless, if it is not empty, is the whole condition: the link fits none of these.
+	Unless []Match
 }
 
 // Trait is something that tells links apart.
@@ -53,6 +56,14 @@ func (t Trait) String() string {
 	return [...]string{"name", "name", "MAC", "current MAC", "type", "kind", "driver", "property"}[t]
 }
 
+func (c Condition) String() string {
+	text := cmp.Or(c.Property, c.Trait.String()) + " "
+	if c.Not {
+		text += "not "
+	}
+	return text + strings.Join(c.Patterns, " or ")
+}
+
 // Fits reports whether the condition holds for a link that has these values of its trait.
 func (c Condition) Fits(values ...string) bool {
 	return c.Not != slices.ContainsFunc(values, func(value string) bool {
@@ -62,6 +73,9 @@ func (c Condition) Fits(values ...string) bool {
 
 // ShellMatch is fnmatch(3): [!a] negates, and a slash is a character like any other. A malformed pattern fits only itself.
 func ShellMatch(pattern, text string) bool {
+	if !strings.ContainsAny(pattern, `*?[\`) {
+		return pattern == text
+	}
 	unslash := func(s string) string { return strings.ReplaceAll(s, "/", "\x00") }
 	fits, err := path.Match(unslash(strings.ReplaceAll(pattern, "[!", "[^")), unslash(text))
 	return fits || err != nil && pattern == text
