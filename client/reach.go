@@ -15,6 +15,7 @@ import (
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/linux/resolve"
 	"github.com/netup/netup/internal/linux/rpc"
+	"github.com/netup/netup/internal/linux/socket"
 )
 
 const (
@@ -65,7 +66,7 @@ func (c Client) reach(ctx context.Context, cond rpc.Condition, t target, addrs [
 }
 
 func connect(ctx context.Context, to netip.AddrPort) error {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", to.String())
+	conn, err := socket.Dial(ctx, socket.Stream, to)
 	if err == nil {
 		_ = conn.Close()
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/netup/netup/internal/linux/resolve"
+	"github.com/netup/netup/internal/linux/socket"
 )
 
 const (
@@ -97,7 +98,7 @@ func persistentLookup(ctx context.Context, source resolve.Resolver, host string)
 func routableFirst(addrs []netip.Addr) []netip.Addr {
 	var routable, rest []netip.Addr
 	for _, addr := range addrs {
-		if resolve.Routable(addr) {
+		if socket.Routable(addr) {
 			routable = append(routable, addr)
 		} else {
 			rest = append(rest, addr)

@@ -5,13 +5,13 @@ package systemd
 import (
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/coreos/go-systemd/v22/daemon"
-
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/linux/socket"
 )
 
 const (
@@ -25,7 +25,7 @@ const (
 // but Close blocks. Messages keep their order, and one that is not yet sent gives way to a later
 // one of its kind.
 type Notifier struct {
-	enabled bool
+	path string
 
 	mu     sync.Mutex
 	queue  []string
@@ -35,13 +35,13 @@ type Notifier struct {
 }
 
 // NewNotifier returns a Notifier for this process.
-func NewNotifier() *Notifier { return &Notifier{enabled: os.Getenv("NOTIFY_SOCKET") != ""} }
+func NewNotifier() *Notifier { return &Notifier{path: os.Getenv("NOTIFY_SOCKET")} }
 
 // Ready sends READY=1.
-func (n *Notifier) Ready() { n.send(daemon.SdNotifyReady) }
+func (n *Notifier) Ready() { n.send("READY=1") }
 
 // Watchdog sends WATCHDOG=1.
-func (n *Notifier) Watchdog() { n.send(daemon.SdNotifyWatchdog) }
+func (n *Notifier) Watchdog() { n.send("WATCHDOG=1") }
 
 // Status sends STATUS=, as one line, unless the text is the same as last time.
 func (n *Notifier) Status(text string) {
@@ -56,8 +56,11 @@ func (n *Notifier) Status(text string) {
 
 // WatchdogInterval says how often to call Watchdog. It is zero when no watchdog is set.
 func (n *Notifier) WatchdogInterval() time.Duration {
-	limit, _ := daemon.SdWatchdogEnabled(false) // zero for a malformed setting too
-	return limit / 2
+	limit, err := strconv.Atoi(os.Getenv("WATCHDOG_USEC"))
+	if pid := os.Getenv("WATCHDOG_PID"); err != nil || limit < 0 || pid != "" && pid != strconv.Itoa(os.Getpid()) {
+		return 0
+	}
+	return time.Duration(limit) * time.Microsecond / 2
 }
 
 // Close waits, briefly, for what is not yet sent.
@@ -75,7 +78,7 @@ func (n *Notifier) Close() {
 }
 
 func (n *Notifier) send(message string) {
-	if !n.enabled {
+	if n.path == "" {
 		return
 	}
 	kind, _, _ := strings.Cut(message, "=")
@@ -91,7 +94,11 @@ func (n *Notifier) send(message string) {
 
 func (n *Notifier) drain() {
 	for message := n.next(); message != ""; message = n.next() {
-		_, _ = daemon.SdNotify(false, message) // the only one to tell would be the manager
+		// Of a failure, the only one to tell would be the manager.
+		if conn, err := socket.DialUnix(socket.Datagram, n.path); err == nil {
+			_, _ = conn.WriteString(message)
+			_ = conn.Close()
+		}
 	}
 }
 

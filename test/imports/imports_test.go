@@ -28,7 +28,6 @@ func product(t *testing.T) map[string][]string {
 func TestOnlyTheseImport(t *testing.T) {
 	rules := map[string][]string{
 		"github.com/vishvananda/netlink": {"./internal/linux/rtnl"},
-		"github.com/coreos/go-systemd":   {"./systemd"},
 		"./bond":                         {"./internal/kinds"},
 		"./bridge":                       {"./internal/kinds"},
 		"./vlan":                         {"./internal/kinds"},

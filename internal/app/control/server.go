@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"github.com/netup/netup/internal/linux/rpc"
+	"github.com/netup/netup/internal/linux/socket"
 )
 
 const (
@@ -27,10 +27,10 @@ const (
 // Server answers on the control socket.
 type Server struct {
 	backend Backend
-	peer    func(*net.UnixConn) (uid uint32, err error)
+	peer    func(*os.File) (uid uint32, err error)
 	limits  *limits
 
-	listeners map[string]*net.UnixListener
+	listeners map[string]*os.File
 	accepting sync.WaitGroup
 	answering sync.WaitGroup
 	// stopping ends waits and watches. stopped ends everything else.
@@ -41,7 +41,7 @@ type Server struct {
 // Listen serves b at path, in the background, or at an abstract name if it cannot make the file.
 // It fails if another daemon answers there.
 func Listen(path string, b Backend) (*Server, error) {
-	return listen(path, b, func(conn *net.UnixConn) (uint32, error) {
+	return listen(path, b, func(conn *os.File) (uint32, error) {
 		cred, err := rpc.Peer(conn)
 		if err != nil {
 			return 0, err
@@ -50,12 +50,12 @@ func Listen(path string, b Backend) (*Server, error) {
 	})
 }
 
-func listen(path string, b Backend, peer func(*net.UnixConn) (uint32, error)) (*Server, error) {
-	if conn, err := net.Dial("unix", path); err == nil {
+func listen(path string, b Backend, peer func(*os.File) (uint32, error)) (*Server, error) {
+	if conn, err := socket.DialUnix(socket.Stream, path); err == nil {
 		_ = conn.Close()
 		return nil, fmt.Errorf("another netup daemon listens on %s", path)
 	}
-	s := &Server{backend: b, peer: peer, limits: newLimits(), listeners: map[string]*net.UnixListener{}}
+	s := &Server{backend: b, peer: peer, limits: newLimits(), listeners: map[string]*os.File{}}
 	s.stopped, s.abort = context.WithCancel(context.Background())
 	s.stopping, s.stop = context.WithCancel(s.stopped)
 	if err := cmp.Or(makeFolder(filepath.Dir(path)), s.open(rpc.RootPath(path), 0o600), s.open(path, 0o666)); err != nil {
@@ -80,8 +80,8 @@ func makeFolder(dir string) error {
 	return nil
 }
 
-func (s *Server) bind(name string) (*net.UnixListener, error) {
-	l, err := net.ListenUnix("unix", &net.UnixAddr{Name: name, Net: "unix"})
+func (s *Server) bind(name string) (*os.File, error) {
+	l, err := socket.ListenUnix(name)
 	if err == nil {
 		s.accepting.Go(func() { s.accept(l) })
 	}
@@ -97,17 +97,20 @@ func (s *Server) open(path string, mode os.FileMode) error {
 		return err
 	}
 	s.listeners[path] = l
-	if err := os.Chmod(draft, mode); err != nil {
-		return err
+	if err = os.Chmod(draft, mode); err == nil {
+		err = os.Rename(draft, path)
 	}
-	return os.Rename(draft, path)
+	if err != nil {
+		_ = os.Remove(draft)
+	}
+	return err
 }
 
-func (s *Server) accept(l *net.UnixListener) {
+func (s *Server) accept(l *os.File) {
 	for refused := 0; ; {
-		conn, err := l.AcceptUnix()
+		conn, err := socket.Accept(l)
 		switch {
-		case errors.Is(err, net.ErrClosed):
+		case errors.Is(err, os.ErrClosed):
 			return
 		case err != nil:
 			time.Sleep(acceptErrorPause)
@@ -119,7 +122,7 @@ func (s *Server) accept(l *net.UnixListener) {
 	}
 }
 
-func (s *Server) admit(conn *net.UnixConn) bool {
+func (s *Server) admit(conn *os.File) bool {
 	uid, err := s.peer(conn)
 	var delay time.Duration
 	if err == nil {

@@ -86,7 +86,7 @@ func serve(t *testing.T, uid uint32) *fixture {
 	f := &fixture{t: t, path: filepath.Join(t.TempDir(), "s"), backend: &backend{make(chan string, 1000), make(chan struct{})}}
 	f.uid.Store(uid)
 	var err error
-	if f.Server, err = listen(f.path, f.backend, func(*net.UnixConn) (uint32, error) { return f.uid.Load(), nil }); err != nil {
+	if f.Server, err = listen(f.path, f.backend, func(*os.File) (uint32, error) { return f.uid.Load(), nil }); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(f.Close)

@@ -7,8 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
+	"os"
 	"slices"
 	"time"
 
@@ -17,6 +17,7 @@ import (
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/core/world"
 	"github.com/netup/netup/internal/linux/rpc"
+	"github.com/netup/netup/internal/linux/socket"
 )
 
 // MaxRevertAfter is the longest that a reload can wait for its confirmation.
@@ -25,7 +26,7 @@ const MaxRevertAfter = 7 * 24 * time.Hour
 // session is one connection, which carries one request and its answer.
 type session struct {
 	server *Server
-	conn   *net.UnixConn
+	conn   *os.File
 	root   bool
 }
 
@@ -67,7 +68,7 @@ func (c *session) read() (rpc.Request, error) {
 		limit = maxRootRequest
 	}
 	_ = c.conn.SetReadDeadline(time.Now().Add(readLimit))
-	stop := context.AfterFunc(c.server.stopping, func() { _ = c.conn.CloseRead() })
+	stop := context.AfterFunc(c.server.stopping, func() { _ = socket.CloseRead(c.conn) })
 	lines := bufio.NewScanner(c.conn)
 	lines.Buffer(nil, limit)
 	lines.Scan()

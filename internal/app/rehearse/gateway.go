@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/linux/socket"
 )
 
 const (
@@ -92,18 +92,9 @@ func (n *network) startServer() {
 			return
 		}
 		to := netip.AddrPortFrom(addr, serverPort)
-		listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(to))
+		listener, err := socket.Listen(to)
 		n.server, n.listeners, n.err = append(n.server, to), append(n.listeners, listener), cmp.Or(n.err, err)
 	}
-}
-
-// routable reports whether the kernel has a route that forwards to the address. It sends nothing.
-func routable(to netip.AddrPort) bool {
-	conn, err := net.DialUDP("udp", nil, net.UDPAddrFromAddrPort(to))
-	if err == nil {
-		_ = conn.Close()
-	}
-	return err == nil
 }
 
 // serve cables a link, and puts behind it what its configuration expects.

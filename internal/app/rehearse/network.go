@@ -2,7 +2,6 @@ package rehearse
 
 import (
 	"fmt"
-	"net"
 	"net/netip"
 	"os"
 	"runtime"
@@ -56,7 +55,7 @@ type network struct {
 	// tunnels wait for the link that they run over.
 	tunnels []tunnel
 	// listeners are held, or the collector would close them.
-	listeners []*net.TCPListener
+	listeners []*os.File
 
 	late      delays
 	note      func(string)

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/netip"
 	"os"
 	"os/exec"
@@ -22,6 +21,7 @@ import (
 	"github.com/netup/netup/internal/app/render"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/linux/socket"
 )
 
 const (
@@ -147,10 +147,12 @@ func currentStatus(ctx context.Context) (*client.Status, error) {
 // tryConnection holds netup to its word, in the first family that has a default route.
 func tryConnection(server []netip.AddrPort) (verdict string, failure error) {
 	for _, to := range server {
-		if !routable(to) {
+		if !socket.Routable(to.Addr()) {
 			continue
 		}
-		conn, err := net.DialTimeout("tcp", to.String(), askLimit)
+		ctx, cancel := context.WithTimeout(context.Background(), askLimit)
+		conn, err := socket.Dial(ctx, socket.Stream, to)
+		cancel()
 		if err != nil {
 			return fmt.Sprintf("The machine came online, but its first connection failed: %v.", err), ErrFailed
 		}

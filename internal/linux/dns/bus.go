@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"os"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/linux/socket"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 // A bus is a D-Bus connection on which systemd-resolved has answered. It stands in for resolvectl,
 // whose start would leave a link without servers for too long when the link's file is removed.
 type bus struct {
-	net.Conn
+	*os.File
 	in     *bufio.Reader
 	limit  time.Duration
 	serial uint32
@@ -52,11 +52,11 @@ type call struct {
 
 // openBus needs patience of its own, since systemd accepts connections long before D-Bus runs.
 func (s system) openBus(patience time.Duration) (*bus, error) {
-	conn, err := net.DialTimeout("unix", s.path(busSocket), patience)
+	conn, err := socket.DialUnix(socket.Stream, s.path(busSocket))
 	if err != nil {
 		return nil, err
 	}
-	b := &bus{Conn: conn, in: bufio.NewReader(conn), limit: patience}
+	b := &bus{File: conn, in: bufio.NewReader(conn), limit: patience}
 	if err = b.authenticate(); err == nil {
 		err = b.do(call{to: busDaemon, member: "Hello"}, call{to: resolvedPeer, member: "Ping"})
 	}

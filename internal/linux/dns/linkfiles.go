@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"io"
-	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/linux/atomicfile"
+	"github.com/netup/netup/internal/linux/socket"
 )
 
 // systemd-resolved watches the files in which systemd-networkd describes each link. They are its
@@ -75,7 +75,7 @@ func linkText(d model.DNS) string {
 // awaitResolved returns once systemd-resolved has read the files and has written its own
 // resolv.conf. It does both before it answers any later question.
 func (s system) awaitResolved() error {
-	conn, err := net.DialTimeout("unix", s.path(resolvedSocket), s.limit)
+	conn, err := socket.DialUnix(socket.Stream, s.path(resolvedSocket))
 	if err != nil {
 		return err
 	}

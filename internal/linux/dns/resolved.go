@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"os"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/world"
+	"github.com/netup/netup/internal/linux/socket"
 )
 
 const (
@@ -38,7 +38,7 @@ func (s system) resolvedOwns(f resolvFile) bool {
 
 // resolvedRuns connects, because the socket outlasts the service, even that of an initramfs.
 func (s system) resolvedRuns() bool {
-	conn, err := net.Dial("unix", s.path(resolvedSocket))
+	conn, err := socket.DialUnix(socket.Stream, s.path(resolvedSocket))
 	if err == nil {
 		conn.Close()
 	}

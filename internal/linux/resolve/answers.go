@@ -5,6 +5,8 @@ import (
 	"net/netip"
 
 	"golang.org/x/net/dns/dnsmessage"
+
+	"github.com/netup/netup/internal/linux/socket"
 )
 
 // AnyAnswers asks each server one question, and reports whether one replies before ctx ends. Any
@@ -15,7 +17,7 @@ func (r Resolver) AnyAnswers(ctx context.Context, servers []netip.Addr) bool {
 	errs := make(chan error, len(servers))
 	for _, server := range servers {
 		go func() {
-			_, err := query(ctx, "udp", netip.AddrPortFrom(server, r.Port), ".", dnsmessage.TypeNS)
+			_, err := query(ctx, socket.Datagram, netip.AddrPortFrom(server, r.Port), ".", dnsmessage.TypeNS)
 			errs <- err
 		}()
 	}

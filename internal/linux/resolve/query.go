@@ -8,11 +8,12 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
-	"net"
 	"net/netip"
 	"syscall"
 
 	"golang.org/x/net/dns/dnsmessage"
+
+	"github.com/netup/netup/internal/linux/socket"
 )
 
 type server struct {
@@ -28,10 +29,10 @@ func (s server) search(ctx context.Context, names []string, family dnsmessage.Ty
 		var r reply
 		var err error
 		if !s.onlyTCP {
-			r, err = query(ctx, "udp", s.addr, name, family)
+			r, err = query(ctx, socket.Datagram, s.addr, name, family)
 		}
 		if s.onlyTCP || r.Truncated {
-			r, err = query(ctx, "tcp", s.addr, name, family)
+			r, err = query(ctx, socket.Stream, s.addr, name, family)
 		}
 		errno, fromKernel := errors.AsType[syscall.Errno](err)
 		switch {
@@ -55,26 +56,26 @@ type reply struct {
 	addrs []netip.Addr
 }
 
-func query(ctx context.Context, network string, server netip.AddrPort, name string, family dnsmessage.Type) (reply, error) {
+func query(ctx context.Context, over socket.Type, server netip.AddrPort, name string, family dnsmessage.Type) (reply, error) {
 	id := uint16(rand.Uint32())
 	request, possible := question(id, name, family)
 	if !possible {
 		return reply{}, nil
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, network, server.String())
+	conn, err := socket.Dial(ctx, over, server)
 	if err != nil {
 		return reply{}, err
 	}
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if network == "tcp" {
+	if over == socket.Stream {
 		request = append(binary.BigEndian.AppendUint16(nil, uint16(len(request))), request...)
 	}
 	if _, err := conn.Write(request); err != nil {
 		return reply{}, err
 	}
 	for {
-		message, err := receive(conn, network)
+		message, err := receive(conn, over)
 		if err != nil {
 			return reply{}, err
 		}
@@ -94,10 +95,13 @@ func question(id uint16, name string, family dnsmessage.Type) ([]byte, bool) {
 	return message, err == nil && unfinished == nil
 }
 
-func receive(conn net.Conn, network string) ([]byte, error) {
+func receive(conn io.Reader, over socket.Type) ([]byte, error) {
 	buf := make([]byte, math.MaxUint16)
-	if network == "udp" {
+	if over == socket.Datagram {
 		n, err := conn.Read(buf)
+		if errors.Is(err, io.EOF) { // an empty datagram, after which the answer may still come
+			return nil, nil
+		}
 		return buf[:n], err
 	}
 	if _, err := io.ReadFull(conn, buf[:2]); err != nil {

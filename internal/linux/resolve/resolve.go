@@ -7,12 +7,13 @@ package resolve
 import (
 	"context"
 	"errors"
-	"net"
 	"net/netip"
 	"slices"
 	"time"
 
 	"golang.org/x/net/dns/dnsmessage"
+
+	"github.com/netup/netup/internal/linux/socket"
 )
 
 const (
@@ -124,22 +125,12 @@ func (r Resolver) askServer(ctx context.Context, s server, names []string) (best
 		}
 		if best.candidate > 0 {
 			time.AfterFunc(earlierName, cancel)
-		} else if slices.ContainsFunc(best.addrs, Routable) {
+		} else if slices.ContainsFunc(best.addrs, socket.Routable) {
 			time.AfterFunc(otherFamily, cancel)
 		}
 	}
 	best.addrs = ordered(best.addrs)
 	return best
-}
-
-// Routable reports whether the kernel has a route to an address. It sends nothing.
-func Routable(addr netip.Addr) bool {
-	const discardPort = 9
-	conn, err := net.Dial("udp", netip.AddrPortFrom(addr, discardPort).String())
-	if err == nil {
-		_ = conn.Close()
-	}
-	return err == nil
 }
 
 // ordered drops repeats and puts IPv4 first. It keeps the turns that a server gives its addresses.

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"golang.org/x/net/dns/dnsmessage"
+
+	"github.com/netup/netup/internal/linux/socket"
 )
 
 // answer knows a few names. One of them is too big for UDP.
@@ -80,7 +82,7 @@ func serve(t *testing.T) uint16 {
 	}()
 	go func() {
 		for conn, err := tcp.Accept(); err == nil; conn, err = tcp.Accept() {
-			request, _ := receive(conn, "tcp")
+			request, _ := receive(conn, socket.Stream)
 			reply := answer(request, true)
 			_, _ = conn.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(reply))), reply...))
 			conn.Close()

@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/netup/netup/internal/linux/socket"
 )
 
 const (
@@ -27,7 +28,7 @@ func RootPath(path string) string { return path + ".root" }
 func AbstractPath(path string) string { return "@" + path }
 
 // Dial connects to a running daemon.
-func Dial(ctx context.Context, path string) (*net.UnixConn, error) {
+func Dial(ctx context.Context, path string) (*os.File, error) {
 	if os.Geteuid() == 0 {
 		if conn, err := dial(ctx, RootPath(path)); err == nil {
 			return conn, nil
@@ -38,7 +39,7 @@ func Dial(ctx context.Context, path string) (*net.UnixConn, error) {
 		return conn, err
 	}
 	// Any user can take an abstract name, so it is tried only once, and trusted only if root has it.
-	if conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: AbstractPath(path), Net: "unix"}); err == nil {
+	if conn, err := socket.DialUnix(socket.Stream, AbstractPath(path)); err == nil {
 		if peer, err := Peer(conn); err == nil && peer.Uid == 0 {
 			return conn, nil
 		}
@@ -48,7 +49,7 @@ func Dial(ctx context.Context, path string) (*net.UnixConn, error) {
 }
 
 // Peer returns who is at the other end, as the kernel saw it when the connection was made.
-func Peer(conn *net.UnixConn) (peer *syscall.Ucred, err error) {
+func Peer(conn *os.File) (peer *syscall.Ucred, err error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
 		return nil, err
@@ -59,9 +60,9 @@ func Peer(conn *net.UnixConn) (peer *syscall.Ucred, err error) {
 	return peer, errors.Join(closed, err)
 }
 
-func dial(ctx context.Context, path string) (*net.UnixConn, error) {
+func dial(ctx context.Context, path string) (*os.File, error) {
 	for {
-		conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path, Net: "unix"})
+		conn, err := socket.DialUnix(socket.Stream, path)
 		if !errors.Is(err, syscall.EAGAIN) {
 			return conn, err
 		}
@@ -72,7 +73,7 @@ func dial(ctx context.Context, path string) (*net.UnixConn, error) {
 }
 
 // Await is Dial that waits for the daemon to start. It calls absent once if it has to wait.
-func Await(ctx context.Context, path string, absent func()) (*net.UnixConn, error) {
+func Await(ctx context.Context, path string, absent func()) (*os.File, error) {
 	conn, err := Dial(ctx, path)
 	if !errors.Is(err, ErrNoDaemon) {
 		return conn, err

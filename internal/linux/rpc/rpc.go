@@ -7,7 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
+	"io"
 	"net/netip"
 )
 
@@ -84,7 +84,7 @@ func (e *Error) Is(target error) bool { return target == ErrNoDaemon && e.Code =
 var ErrNoDaemon = errors.New("the netup daemon is not running")
 
 // Exchange sends a request, passes each datum of the answer to each, and closes conn.
-func Exchange[T any](ctx context.Context, conn net.Conn, req Request, each func(T) error) error {
+func Exchange[T any](ctx context.Context, conn io.ReadWriteCloser, req Request, each func(T) error) error {
 	defer func() { _ = conn.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 

@@ -24,7 +24,9 @@ var Binary = sync.OnceValues(func() (string, error) {
 			"-ldflags=-linkmode=external -extldflags=-static")
 	}
 	// These are the Makefile's flags, so that the two share the build cache and the size.
-	return build("netup", "CGO_ENABLED=0", "-trimpath", "-gcflags=all=-l", "-gcflags=runtime=", "-gcflags=internal/...=", "-ldflags=-s -w -funcalign=4")
+	const small = "-d=maxshapelen=64,noopendefer,variablemakethreshold=0"
+	return build("netup", "CGO_ENABLED=0", "-trimpath",
+		"-gcflags=all=-l "+small, "-gcflags=runtime="+small, "-gcflags=internal/...="+small, "-ldflags=-s -w -funcalign=4")
 })
 
 // Race reports whether netup runs under the race detector.
