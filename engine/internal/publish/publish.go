@@ -144,14 +144,17 @@ func (p *Publisher) publication(f Facts) world.Publication {
 	// A resolver tries only its first three servers, so those of links that work come first.
 	for _, works := range []bool{true, false} {
 		group := slices.DeleteFunc(slices.Clone(all), func(s Source) bool { return s.Works != works })
+		first, ranks := len(out.DNS), map[string]int{}
 		for _, s := range group {
 			add(s.Name, true, s.Config.DNS)
+			ranks[s.Name] = s.Config.DNSRank
 		}
 		list.Sort(group, func(a, b Source) int { return cmp.Compare(a.Preference, b.Preference) })
 		for _, s := range group {
 			add(s.Name, false, Learnt(f.Plan, s.Leases))
 			addLease(&out, s)
 		}
+		list.Sort(out.DNS[first:], func(a, b world.LinkDNS) int { return cmp.Compare(ranks[a.Link], ranks[b.Link]) })
 	}
 	if !f.Leaving {
 		out.TimeServers = addText(nil, f.Plan.NTP)

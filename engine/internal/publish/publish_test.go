@@ -28,15 +28,18 @@ func due(p *publish.Publisher, f publish.Facts) bool {
 func TestOrderOfNameServers(t *testing.T) {
 	for name, c := range map[string]struct {
 		eth0Down, ignorePeers, leaving bool
+		eth0Rank                       int
 		want                           [][]netip.Addr
 	}{
 		"arguments, then options, then leases by preference": {want: [][]netip.Addr{server(1), server(2), server(4), server(3)}},
 		"a link that works comes first":                      {eth0Down: true, want: [][]netip.Addr{server(1), server(4), server(2), server(3)}},
+		"ranks go before all that":                           {eth0Rank: 1, want: [][]netip.Addr{server(1), server(4), server(2), server(3)}},
 		"leases are ignored":                                 {ignorePeers: true, want: [][]netip.Addr{server(1), server(2)}},
 		"leaving withdraws the arguments":                    {leaving: true, want: [][]netip.Addr{server(2), server(4), server(3)}},
 	} {
 		eth0, eth1 := source("eth0", &proto.Lease{DNS: server(3)}), source("eth1", &proto.Lease{DNS: server(4)})
 		eth0.Config.DNS.Servers, eth0.Preference, eth0.Works = server(2), 1, !c.eth0Down
+		eth0.Config.DNSRank = c.eth0Rank
 		var p publish.Publisher
 		p.Put(1, eth0)
 		p.Put(2, eth1)

@@ -62,6 +62,8 @@ type Link struct {
 	LeaseRoutes []Route
 	Rules       []Rule
 	DNS         DNS
+	// DNSRank orders the links' name servers, static and leased: the lowest comes first.
+	DNSRank int
 	// CheckInterval is the time between two checks of a gateway, where there is another way out.
 	// Zero is the default of one second.
 	CheckInterval time.Duration
@@ -72,6 +74,8 @@ type Link struct {
 	EitherFamily bool
 	// Unawaited marks, by family, one that runs but that "online" does not wait for. The link asks for the other too.
 	Unawaited [2]bool
+	// FamilyGrace replaces the wait for one family once the other works, unless zero.
+	FamilyGrace time.Duration
 	// FirstLeaseOnly ends the search on the other NICs of an EveryNIC link once one has a lease.
 	FirstLeaseOnly bool
 	DHCP           DHCPOptions

@@ -1,0 +1,117 @@
+package keyfile
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/value"
+)
+
+// tunnelKinds are the kernel's names for the modes of [ip-tunnel], by NetworkManager's numbers.
+var tunnelKinds = []string{1: "ipip", "gre", "sit", "isatap", "vti", "ip6tnl", "ip6tnl", "ip6gre", "vti6", "gretap", "ip6gretap"}
+
+const ip6ip6, ipip6 = 6, 7
+
+func (p *profile) tunnelMode() int64 {
+	return p.group(ipTunnel).number("mode", 1, int64(len(tunnelKinds)-1), 0)
+}
+
+func (p *profile) readTunnel(g *group) {
+	p.readMTU(g)
+	p.readParent(false)
+	switch p.tunnelMode() {
+	case ip6ip6:
+		p.set("mode", p.with(g.raw("mode"), "ip6ip6"))
+	case ipip6:
+		p.set("mode", p.with(g.raw("mode"), "ipip6"))
+	}
+	const ignoreLimit, copyClass, copyLabel = 1, 2, 4
+	flags, limit := g.number("flags", 0, math.MaxUint32, 0), g.word("encapsulation-limit")
+	if !strings.HasPrefix(p.link.Kind, "ip6") {
+		return
+	}
+	if flags&ignoreLimit != 0 {
+		limit.Value = "none"
+	}
+	p.set("encap_limit", p.with(limit, cmp.Or(limit.Value, "0")))
+	if flags&copyClass != 0 {
+		p.set("tos", p.with(g.raw("flags"), "inherit"))
+	}
+	if flags&copyLabel != 0 {
+		p.set("flowlabel", p.with(g.raw("flags"), "inherit"))
+	}
+	if flags&^(ignoreLimit|copyClass|copyLabel) != 0 {
+		p.notApplied(g.raw("flags"), "netup takes only the flags 1, 2 and 4")
+	}
+}
+
+func (p *profile) readVXLAN(g *group) {
+	p.readParent(false)
+	if low, high := g.number("source-port-min", 0, math.MaxUint16, 0), g.number("source-port-max", 0, math.MaxUint16, 0); high > 0 {
+		p.set("port_range", p.with(g.raw("source-port-max"), fmt.Sprint(low, "-", high)))
+	}
+}
+
+const peerPrefix = "wireguard-peer."
+
+func (p *profile) readWireGuard(g *group) {
+	p.readMTU(g)
+	const inFile, notRequired = 0, 4
+	if flags := g.number("private-key-flags", 0, 7, inFile); flags&^notRequired != inFile {
+		p.refuse(g.raw("private-key-flags"), "a key that a secret agent keeps")
+	}
+	for _, peer := range p.groups {
+		key, isPeer := strings.CutPrefix(peer.name, peerPrefix)
+		if !isPeer {
+			continue
+		}
+		p.set("public_key", model.Option{Name: "[wireguard-peer]", Value: key, Pos: peer.pos})
+		p.readMapped(peer, "wireguard-peer")
+		peer.raw("preshared-key-flags")
+	}
+}
+
+// routePeers says where the routes to the peers' allowed IPs go. It needs the metrics, and
+// its settings stand first, since after a peer they would be that peer's.
+func (p *profile) routePeers() {
+	g, v4, v6 := p.group(wireGuard), &p.families[model.IPv4], &p.families[model.IPv6]
+	o, table := g.raw("peer-routes"), "auto"
+	switch {
+	case !p.peerRoutes || v4.group == nil:
+		return
+	case cmp.Or(v4.table, v6.table) != model.TableMain:
+		table = fmt.Sprint(cmp.Or(v4.table, v6.table))
+	case !p.autoDefault:
+		table = "main"
+	}
+	peers := p.link.Settings
+	p.link.Settings = nil
+	p.set("route_table", p.with(o, table))
+	if metric := max(v4.metric, v6.metric); metric >= 0 {
+		p.set("route_metric", p.with(o, fmt.Sprint(metric)))
+	}
+	p.link.Settings = append(p.link.Settings, peers...)
+}
+
+// readPeerRouting refuses what would need a choice for each family, or among a peer's prefixes.
+func (p *profile) readPeerRouting(g *group) {
+	p.peerRoutes, p.autoDefault = g.flag("peer-routes", true), true
+	for _, version := range model.Families {
+		f, key := &p.families[version], [2]string{"ip4-auto-default-route", "ip6-auto-default-route"}[version]
+		choice := g.number(key, -1, 1, -1)
+		everything := slices.ContainsFunc(p.link.Settings, func(s model.Setting) bool {
+			return s.Key == "allowed_ips" && slices.Contains(value.Words(s.From.Value), version.Default().String())
+		})
+		switch {
+		case !everything || !p.peerRoutes || f.group == nil:
+		case f.neverDefault:
+			p.refuse(f.raw("never-default"), "never-default beside a peer that is allowed "+version.Default().String())
+		case choice == 0 || choice < 0 && len(p.link.Gateways) > 0:
+			p.autoDefault = false
+		}
+	}
+}
