@@ -2,13 +2,13 @@ package bridge
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/pattern"
 	"github.com/netup/netup/internal/core/reason"
 	"github.com/netup/netup/internal/core/setting"
 )
@@ -21,7 +21,7 @@ type spec struct {
 	address kind.Addressing
 
 	listed   map[string]bool
-	patterns []*regexp.Regexp
+	patterns []*pattern.Pattern
 }
 
 func previous(v kind.View) *spec {
@@ -132,5 +132,5 @@ func (s *spec) counts(port *kernel.Link) bool {
 		return true
 	}
 	return slices.ContainsFunc(port.AltNames, func(name string) bool { return s.listed[name] }) ||
-		slices.ContainsFunc(s.patterns, func(p *regexp.Regexp) bool { return p.MatchString(port.Name) })
+		slices.ContainsFunc(s.patterns, func(p *pattern.Pattern) bool { return p.MatchString(port.Name) })
 }

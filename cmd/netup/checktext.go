@@ -5,12 +5,12 @@ import (
 	"io"
 	"net/netip"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/pattern"
 	"github.com/netup/netup/internal/linux/hooks"
 )
 
@@ -164,7 +164,7 @@ func (c checked) writeLink(s planSheet, l *model.Link) {
 		s.row("from", l.Pos.String())
 	}
 	s.row("parent", l.Parent)
-	s.row("members", slices.Concat(l.Members, mapList(l.MemberPatterns, (*regexp.Regexp).String))...)
+	s.row("members", slices.Concat(l.Members, mapList(l.MemberPatterns, (*pattern.Pattern).String))...)
 	s.row("asks for", strings.Join(addressMethods(l), ", "))
 	writeAddresses(s, l)
 	if l.CheckInterval == model.NoChecks {

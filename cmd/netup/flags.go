@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 	"time"
 
@@ -35,8 +34,17 @@ func parse(flags *flag.FlagSet, args []string) (words []string, err error) {
 // reword gives package flag's messages the two dashes that the help shows.
 func reword(err error) string {
 	text := strings.Replace(err.Error(), "flag provided but not defined:", "unknown flag", 1)
-	text = regexp.MustCompile(`^invalid .*(?:flag|for) -?([\w-]+): `+refusedPrefix).ReplaceAllString(text, "cannot obey flag -$1: ")
-	return regexp.MustCompile(`(flag|argument:|for) -(\w[\w-])`).ReplaceAllString(text, "$1 --$2")
+	if head, why, refused := strings.Cut(text, ": "+refusedPrefix); refused {
+		text = "cannot obey flag -" + strings.TrimPrefix(head[strings.LastIndex(head, " ")+1:], "-") + ": " + why
+	}
+	words := strings.Split(text, " ")
+	for i := 1; i < len(words); i++ {
+		name, isFlag := strings.CutPrefix(strings.TrimSuffix(words[i], ":"), "-")
+		if before := words[i-1]; isFlag && len(name) > 1 && name[0] != '-' && (before == "flag" || before == "argument:" || before == "for") {
+			words[i] = "-" + words[i]
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 // durationFlag takes a time with its unit, or a bare number of seconds.

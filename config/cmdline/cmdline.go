@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -103,15 +102,26 @@ func (p *parser) only(read func(*argument) error, keys ...string) {
 func (p *parser) fail(a *argument, err error) {
 	switch {
 	case err == nil:
-	case infiniBandAddress().MatchString(a.value):
+	case hasInfiniBandAddress(a.value):
 		p.report(a, model.Error, "netup does not support InfiniBand hardware addresses; give the NIC's name, and a static address")
 	default:
 		p.report(a, model.Error, err.Error())
 	}
 }
 
-// infiniBandAddress matches 20 bytes. Taken apart like a MAC, they would give an error that hides the cause.
-var infiniBandAddress = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([[:xdigit:]]{2}[-:]){19}[[:xdigit:]]{2}`) })
+// hasInfiniBandAddress looks for 20 bytes. Taken apart like a MAC, they would give an error that hides the cause.
+func hasInfiniBandAddress(value string) bool {
+	shape := strings.Map(func(c rune) rune {
+		switch {
+		case strings.ContainsRune("0123456789abcdefABCDEF", c):
+			return '0'
+		case c == '-':
+			return ':'
+		}
+		return c
+	}, value)
+	return strings.Contains(shape, strings.Repeat("00:", 19)+"00")
+}
 
 func (p *parser) warn(a *argument, format string, args ...any) {
 	p.report(a, model.Warning, fmt.Sprintf(format, args...))

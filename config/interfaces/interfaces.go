@@ -2,12 +2,11 @@
 package interfaces
 
 import (
-	"regexp"
-
 	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/config/iproute"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/pattern"
 )
 
 // The limits. Each bounds the time or the memory that a file can cost.
@@ -38,7 +37,7 @@ func Parse(path string, files input.Files, kinds []kind.Kind) *model.Config {
 		reading:    map[string]bool{},
 		stanzas:    map[string][]*stanza{},
 		drafts:     map[string]*draft{},
-		patterns:   map[string]*regexp.Regexp{},
+		patterns:   map[string]*pattern.Pattern{},
 		onLoopback: map[string][]model.Setting{},
 		nearMisses: map[string]string{},
 		said:       map[remark]int{},
@@ -71,7 +70,7 @@ type reader struct {
 
 	order    []*draft
 	drafts   map[string]*draft
-	patterns map[string]*regexp.Regexp
+	patterns map[string]*pattern.Pattern
 	servers  []server
 	rules    []placedRule
 	// tables is nil until a name needs it. tablesFault is about the last of its files that could not be read.

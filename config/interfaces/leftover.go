@@ -1,10 +1,10 @@
 package interfaces
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/pattern"
 )
 
 // findMasters notes, for each link, the started link that takes it as a member.
@@ -24,7 +24,7 @@ func (r *reader) findMasters() {
 
 // collectorOf returns the started link with a pattern that fits d, or nil.
 func (r *reader) collectorOf(d *draft) *draft {
-	fits := func(p *regexp.Regexp) bool { return p.MatchString(d.Name) }
+	fits := func(p *pattern.Pattern) bool { return p.MatchString(d.Name) }
 	for _, master := range r.collectors {
 		if master != d && r.afford(d.Pos, len(master.MemberPatterns)) && slices.ContainsFunc(master.MemberPatterns, fits) {
 			return master

@@ -1,14 +1,12 @@
 package interfaces
 
 import (
-	"errors"
-	"regexp"
-	"regexp/syntax"
 	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/pattern"
 	"github.com/netup/netup/internal/core/value"
 )
 
@@ -82,30 +80,21 @@ func (r *reader) addMembers(d *draft, o model.Option, names []string) {
 }
 
 func (r *reader) addPattern(d *draft, o model.Option, text string) {
-	pattern := r.patterns[text]
-	if pattern == nil {
+	p := r.patterns[text]
+	if p == nil {
 		if len(text) > maxPatternText || len(r.patterns) >= maxPatterns {
 			r.errorf(o.Pos, d.Name, "%s: %s is past the limit of %d patterns of %d bytes each", o.Name, value.Quote(text), maxPatterns, maxPatternText)
 			return
 		}
 		var err error
-		if pattern, err = compileWhole(text); err != nil {
+		if p, err = pattern.Compile(text); err != nil {
 			r.errorf(o.Pos, d.Name, "%s: %s is not a regular expression: %v", o.Name, value.Quote(text), err)
 			return
 		}
-		r.patterns[text] = pattern
+		r.patterns[text] = p
 	}
-	d.MemberPatterns = append(d.MemberPatterns, pattern)
+	d.MemberPatterns = append(d.MemberPatterns, p)
 	if !slices.Contains(r.openKinds, d.Kind) {
 		r.openKinds = append(r.openKinds, d.Kind)
 	}
-}
-
-// compileWhole parses the text alone first, so that a stray ")" cannot break out of the anchors.
-func compileWhole(text string) (*regexp.Regexp, error) {
-	_, err := syntax.Parse(text, syntax.Perl)
-	if fault, ok := errors.AsType[*syntax.Error](err); ok {
-		return nil, errors.New(fault.Code.String())
-	}
-	return regexp.Compile("^(?:" + text + ")$")
 }

@@ -114,10 +114,10 @@ func TestPurePackagesDoNoIO(t *testing.T) {
 	}
 }
 
-// Each of these would add most of a megabyte to every initramfs.
+// Each of these would add from 200 kB to a megabyte to every initramfs.
 func TestNothingHeavy(t *testing.T) {
 	imports := product(t)
-	for _, heavy := range []string{"net/http", "crypto/tls", "text/template", "testing"} {
+	for _, heavy := range []string{"net/http", "crypto/tls", "text/template", "testing", "regexp"} {
 		if _, linked := imports[heavy]; linked {
 			t.Errorf("%s is in the binary", heavy)
 		}

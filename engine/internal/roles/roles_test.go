@@ -2,7 +2,6 @@ package roles_test
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +12,7 @@ import (
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/pattern"
 	"github.com/netup/netup/internal/core/world"
 )
 
@@ -119,7 +119,7 @@ func TestFit(t *testing.T) {
 			&model.Link{Name: "enp*", Select: model.ByPattern, Match: model.Match{Name: "enp*"}},
 			&model.Link{Name: "enp1"},
 			&model.Link{Name: parttest.MAC(7).String(), Select: model.ByMAC, Match: model.Match{MAC: parttest.MAC(7).String()}},
-			&model.Link{Name: "br0", Kind: "bridge", MemberPatterns: []*regexp.Regexp{regexp.MustCompile("^swp.*$")}},
+			&model.Link{Name: "br0", Kind: "bridge", MemberPatterns: switchPorts()},
 		), nil)
 		parttest.Equal(t, name, table.Fit(seen, seen.Link(c.link.Index), c.device).Origin, c.want)
 	}
@@ -178,8 +178,13 @@ func TestLowerLinksOfferTheMTUOfALease(t *testing.T) {
 
 func TestAMemberByPatternOffersTheMTUOfALease(t *testing.T) {
 	table, seen := roles.New(), parttest.Seen(parttest.NIC(2, "swp1"))
-	table.Configure(plan(&model.Link{Name: "br0", Kind: "bridge", Start: model.Auto, DHCP4: true, MemberPatterns: []*regexp.Regexp{regexp.MustCompile("^swp.*$")}}), nil)
+	table.Configure(plan(&model.Link{Name: "br0", Kind: "bridge", Start: model.Auto, DHCP4: true, MemberPatterns: switchPorts()}), nil)
 	table.Bind(seen.Link(2), table.Fit(seen, seen.Link(2), roles.Device{}), nil)
 	table.LeaseMTU(table.Planned("br0"), 9000, nil)
 	parttest.Equal(t, "swp1", changes(table)["swp1"].MinMTU, 9000)
+}
+
+func switchPorts() []*pattern.Pattern {
+	p, _ := pattern.Compile("swp.*")
+	return []*pattern.Pattern{p}
 }

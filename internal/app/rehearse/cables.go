@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/pattern"
 )
 
 const vethInfoPeer = 1
@@ -108,7 +108,7 @@ func (n *network) trunk(parent *model.Link, child kind.Spec) (end int, untagged 
 func (n *network) members(l *model.Link) (members []*model.Link) {
 	names := slices.Clone(l.Members)
 	for _, name := range n.candidates() {
-		takes := func(re *regexp.Regexp) bool { return re.MatchString(name) }
+		takes := func(p *pattern.Pattern) bool { return p.MatchString(name) }
 		wanted := slices.Contains(n.realNames, name) || len(names) == 0
 		if wanted && !slices.Contains(names, name) && slices.ContainsFunc(l.MemberPatterns, takes) {
 			names = append(names, name)
@@ -147,15 +147,21 @@ func (n *network) nameFor(l *model.Link, m model.Match) string {
 }
 
 // instance returns a text that a simple shell pattern matches, with filler for each "*".
-func instance(pattern, filler string) string {
-	pattern = regexp.MustCompile(`\[(\w)[^]]*]`).ReplaceAllString(pattern, "$1")
-	return strings.NewReplacer("*", filler, "?", "0").Replace(pattern)
+func instance(glob, filler string) string {
+	for {
+		before, rest, _ := strings.Cut(glob, "[")
+		set, after, closed := strings.Cut(rest, "]")
+		if !closed || set == "" {
+			return strings.NewReplacer("*", filler, "?", "0").Replace(glob)
+		}
+		glob = before + set[:1] + after
+	}
 }
 
-func macFor(pattern string) (model.MAC, bool) {
+func macFor(glob string) (model.MAC, bool) {
 	const filler = "02:00:00:00:00:01"
-	head, tail, _ := strings.Cut(instance(pattern, "*"), "*")
-	if pattern == "" || len(head)+len(tail) > len(filler) {
+	head, tail, _ := strings.Cut(instance(glob, "*"), "*")
+	if glob == "" || len(head)+len(tail) > len(filler) {
 		return model.MAC{}, false
 	}
 	mac, err := model.ParseMAC(head + filler[len(head):len(filler)-len(tail)] + tail)

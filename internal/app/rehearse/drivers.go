@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -81,12 +81,14 @@ func isLoaded(module string) bool {
 }
 
 func loadsQuietly(d kind.Driver) bool {
-	quiet := regexp.MustCompile(`(?m)^options\s+` + regexp.QuoteMeta(d.Module) + `\s.*\b` + regexp.QuoteMeta(d.Quiet) + `\b`)
 	for _, dir := range []string{"/etc", "/lib"} {
 		files, _ := filepath.Glob(dir + "/modprobe.d/*.conf")
 		for _, file := range files {
-			if text, _ := os.ReadFile(file); quiet.Match(text) {
-				return true
+			text, _ := os.ReadFile(file)
+			for line := range strings.Lines(string(text)) {
+				if w := strings.Fields(line); len(w) > 2 && w[0] == "options" && w[1] == d.Module && slices.Contains(w[2:], d.Quiet) {
+					return true
+				}
 			}
 		}
 	}

@@ -2,21 +2,34 @@ package revert
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
-var (
-	// discard matches a redirection that writes no file.
-	discard   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[12]?>>?\s*(/dev/null|&[12-])`) })
-	separator = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`&&|\|\||[;\n]`) })
-)
+// withoutDiscards drops the redirections that write no file, such as 2>/dev/null and >&2.
+func withoutDiscards(command string) (kept string) {
+	for {
+		before, after, found := strings.Cut(command, ">")
+		if !found {
+			return kept + command
+		}
+		after = strings.TrimLeft(strings.TrimPrefix(after, ">"), " \t")
+		targets := []string{"/dev/null", "&1", "&2", "&-"}
+		i := slices.IndexFunc(targets, func(target string) bool { return strings.HasPrefix(after, target) })
+		if i < 0 {
+			return kept + command
+		}
+		if strings.HasSuffix(before, "1") || strings.HasSuffix(before, "2") {
+			before = before[:len(before)-1]
+		}
+		kept, command = kept+before, after[len(targets[i]):]
+	}
+}
 
 // Undoes reports whether a revert takes back all that a shell command does. In doubt it says no.
 func Undoes(command string) bool {
-	for _, simple := range separator().Split(discard().ReplaceAllString(command, ""), -1) {
+	command = strings.NewReplacer("&&", ";", "||", ";", "\n", ";").Replace(withoutDiscards(command))
+	for _, simple := range strings.Split(command, ";") {
 		words := strings.Fields(simple)
 		switch {
 		case strings.ContainsAny(simple, "`&|<>()"):

@@ -2,7 +2,6 @@ package takeover
 
 import (
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,12 +17,10 @@ type statements []statement
 
 // parseStatements drops a block that is not closed: dhclient may have been writing it.
 func parseStatements(text string) statements {
-	token := regexp.MustCompile(`#.*|"(?:[^"\\]|\\.)*"|[{};]|[^\s{};,"#]+`)
 	open := []statement{{}}
 	var words []string
-	for _, t := range token.FindAllString(text, -1) {
+	for _, t := range tokens(text) {
 		switch last := len(open) - 1; {
-		case t[0] == '#':
 		case t == "{":
 			open, words = append(open, statement{words: words}), nil
 		case t == "}" && last > 0:
@@ -36,6 +33,45 @@ func parseStatements(text string) statements {
 		}
 	}
 	return open[0].block
+}
+
+// tokens returns the words, quoted strings, braces and semicolons. It skips comments, commas and a quote that is never closed.
+func tokens(text string) (all []string) {
+	const blanks = " \t\n\f\r,"
+	for {
+		if text = strings.TrimLeft(text, blanks); text == "" {
+			return all
+		}
+		end := strings.IndexAny(text, blanks+`{};"#`)
+		if end < 0 {
+			end = len(text)
+		}
+		switch text[0] {
+		case '#':
+			_, text, _ = strings.Cut(text, "\n")
+			continue
+		case '"':
+			if end = quotedLength(text); end == 0 {
+				text = text[1:]
+				continue
+			}
+		case '{', '}', ';':
+			end = 1
+		}
+		all, text = append(all, text[:end]), text[end:]
+	}
+}
+
+func quotedLength(text string) int {
+	for i := 1; i < len(text); i++ {
+		switch text[i] {
+		case '"':
+			return i + 1
+		case '\\':
+			i++
+		}
+	}
+	return 0
 }
 
 // last returns the last statement that begins with those words, without them.

@@ -2,9 +2,10 @@ package model
 
 import (
 	"net/netip"
-	"regexp"
 	"slices"
 	"time"
+
+	"github.com/netup/netup/internal/core/pattern"
 )
 
 // EveryNICName is the Name of the link that stands for each NIC that nothing else claims.
@@ -30,7 +31,7 @@ type Link struct {
 	Parent  string
 	Members []string
 	// MemberPatterns take further members as they arrive. Each is anchored at both ends.
-	MemberPatterns []*regexp.Regexp
+	MemberPatterns []*pattern.Pattern
 	// Edges place the parent and the members that are not named at Pos itself.
 	Edges []Edge
 	// Settings are for the link's own kind and for its master's, in the order in which they were written.

@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"regexp"
 	"strings"
-	"sync"
 )
 
 // MaxLinkName is the most bytes that the kernel takes in a link's name or an address label.
@@ -79,11 +77,13 @@ func ClassBits(a netip.Addr) int {
 	return 24
 }
 
-var infiniBandName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^ib[oPps]?[0-9][0-9a-zP]*$`) })
-
 // IsInfiniBand reports whether a name is one that the kernel or udev gives to an InfiniBand port, such as ib0 or ibp3s0.
 func IsInfiniBand(name string) bool {
-	return strings.HasPrefix(name, "ib") && infiniBandName().MatchString(name)
+	rest, found := strings.CutPrefix(name, "ib")
+	if rest != "" && strings.Contains("oPps", rest[:1]) {
+		rest = rest[1:]
+	}
+	return found && rest != "" && '0' <= rest[0] && rest[0] <= '9' && strings.Trim(rest, "0123456789abcdefghijklmnopqrstuvwxyzP") == ""
 }
 
 // LinkName checks that the kernel would take a name for a link.
