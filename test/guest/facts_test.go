@@ -2,7 +2,6 @@ package guest_test
 
 import (
 	"context"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"maps"
@@ -13,140 +12,18 @@ import (
 	"time"
 
 	"github.com/netup/netup/client"
+	"github.com/netup/netup/test/internal/dump"
 	"github.com/netup/netup/test/internal/lab"
 )
 
-// facts is a host's network as iproute2 shows it, which shares no code with netup.
-// The keys are such as "bond0 miimon", "eth0 port.cost", "eth0 address 192.0.2.10/24" and
-// "route default via 192.0.2.1 dev eth0".
-type facts map[string]string
+type facts = dump.Facts
 
-type object = map[string]any
-
-// unsteady are the keys that move with time or come from a MAC.
-var unsteady = []string{
-	"hello_timer", "tcn_timer", "topology_change_timer", "gc_timer", "hold_timer", "message_age_timer", "forward_delay_timer",
-	"topology_change", "topology_change_detected", "topology_change_ack", "config_pending", "bridge_id", "root_id", "perm_hwaddr",
-}
-
+// readFacts leaves out the test's own tap.
 func readFacts(t *testing.T, h *lab.Host) facts {
 	t.Helper()
-	var links, routes, vlans []object
-	in := json.NewDecoder(strings.NewReader(h.Sh("ip -j -d address; ip -j route show table all; exec bridge -j -compressvlans vlan")))
-	in.UseNumber()
-	for _, list := range []*[]object{&links, &routes, &vlans} {
-		if err := in.Decode(list); err != nil {
-			t.Fatalf("reading the output of ip: %v", err)
-		}
-	}
-	f := facts{}
-	for _, link := range links {
-		if link["ifname"] != tapName {
-			f.addLink(link)
-		}
-	}
-	for _, route := range routes {
-		if route["table"] == "local" {
-			continue
-		}
-		f["route "+fmt.Sprint(route["dst"])+strings.Replace(pairs(route, "gateway", "dev"), "gateway", "via", 1)] =
-			strings.TrimSpace(pairs(route, "metric", "protocol") + " " + words(route["flags"], "linkdown"))
-	}
-	for _, port := range vlans {
-		var list []string
-		for _, v := range objects(port["vlans"]) {
-			list = append(list, strings.TrimSpace(fmt.Sprint(v["vlan"], strings.Replace(pairs(v, "vlanEnd"), " vlanEnd ", "-", 1), " ", words(v["flags"], "Egress"))))
-		}
-		f[fmt.Sprint(port["ifname"], " vlans")] = strings.Join(list, ", ")
-	}
+	f := dump.Read(t, h)
+	maps.DeleteFunc(f, func(key, _ string) bool { return strings.HasPrefix(key, tapName+" ") })
 	return f
-}
-
-func (f facts) addLink(link object) {
-	name := fmt.Sprint(link["ifname"], " ")
-	info, _ := link["linkinfo"].(object)
-	f[name+"kind"] = words(info["info_kind"])
-	f[name+"up"] = fmt.Sprint(slices.Contains(strings.Fields(words(link["flags"])), "UP"))
-	for key, field := range map[string]string{"mtu": "mtu", "master": "master", "parent": "link", "alias": "ifalias", "mac": "address"} {
-		if v, ok := link[field]; ok {
-			f[name+key] = words(v)
-		}
-	}
-	for prefix, field := range map[string]string{"": "info_data", "port.": "info_slave_data"} {
-		data, _ := info[field].(object)
-		for key, v := range data {
-			if !slices.Contains(unsteady, key) {
-				f[name+prefix+key] = words(v)
-			}
-		}
-	}
-	for _, a := range objects(link["addr_info"]) {
-		key := fmt.Sprint(name, "address ", a["local"], strings.Replace(pairs(a, "address"), "address", "peer", 1), "/", a["prefixlen"])
-		if a["family"] == "inet6" && a["scope"] == "link" {
-			f[name+"link-local"] = "true"
-			continue
-		}
-		if a["label"] == link["ifname"] {
-			delete(a, "label")
-		}
-		f[key] = strings.TrimSpace(strings.ReplaceAll(pairs(a, "scope", "broadcast", "label", "nodad", "deprecated", "dynamic"), " true", ""))
-	}
-}
-
-func objects(v any) (all []object) {
-	list, _ := v.([]any)
-	for _, item := range list {
-		all = append(all, item.(object))
-	}
-	return all
-}
-
-// pairs returns " key value" for each of the keys that the object has.
-func pairs(o object, keys ...string) (s string) {
-	for _, key := range keys {
-		if v, ok := o[key]; ok {
-			s += fmt.Sprint(" ", key, " ", v)
-		}
-	}
-	return s
-}
-
-// words writes a value or a list with blanks between its words.
-func words(v any, without ...string) string {
-	if v == nil {
-		return ""
-	}
-	all := strings.Fields(strings.Trim(fmt.Sprint(v), "[]"))
-	return strings.Join(slices.DeleteFunc(all, func(w string) bool { return slices.Contains(without, w) }), " ")
-}
-
-// without returns the facts whose keys have none of the parts.
-func (f facts) without(parts ...string) facts {
-	kept := maps.Clone(f)
-	maps.DeleteFunc(kept, func(key, _ string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(key+" ", part) })
-	})
-	return kept
-}
-
-// changesTo returns "KEY: old -> new" for each fact that differs.
-func (f facts) changesTo(other facts) []string {
-	var changes []string
-	both := maps.Clone(f)
-	maps.Copy(both, other)
-	for _, key := range slices.Sorted(maps.Keys(both)) {
-		if before, after := f.get(key), other.get(key); before != after {
-			changes = append(changes, strings.Join(strings.Fields(key+": "+before+" -> "+after), " "))
-		}
-	}
-	return changes
-}
-
-func (f facts) get(key string) string {
-	if v, ok := f[key]; ok {
-		return v
-	}
-	return "absent"
 }
 
 var patience = flag.Duration("patience", 3*lab.Patience, "how long to wait for a state of the kernel")
@@ -175,7 +52,7 @@ func expect(t *testing.T, m *lab.Machine, wanted ...string) {
 		f := readFacts(t, m.Host)
 		for _, line := range wanted {
 			key, want, _ := strings.Cut(line, " =")
-			got := f.get(key)
+			got := f.Get(key)
 			if source, rest, _ := strings.Cut(key, " "); otherFacts[source] != nil {
 				got = otherFacts[source](t, m, rest)
 			}
@@ -207,7 +84,7 @@ var otherFacts = map[string]func(t *testing.T, m *lab.Machine, rest string) stri
 		return oneLine(m.Sh("ip route show default table " + table + " | cut -d' ' -f3"))
 	},
 	"remotes": func(_ *testing.T, m *lab.Machine, link string) string {
-		return words(m.Sh("bridge fdb show dev " + link + " | awk '/^00:00:00:00:00:00/ {print $3}' | sort"))
+		return dump.Words(m.Sh("bridge fdb show dev " + link + " | awk '/^00:00:00:00:00:00/ {print $3}' | sort"))
 	},
 	"notes": func(t *testing.T, m *lab.Machine, link string) string {
 		return strings.Join(status(t, m).Links[link].Notes, "; ")
@@ -219,7 +96,9 @@ var otherFacts = map[string]func(t *testing.T, m *lab.Machine, rest string) stri
 	"boot": func(t *testing.T, m *lab.Machine, link string) string {
 		return fmt.Sprint(status(t, m).Links[link].Boot)
 	},
-	"dns": func(t *testing.T, m *lab.Machine, link string) string { return words(status(t, m).Links[link].DNS) },
+	"dns": func(t *testing.T, m *lab.Machine, link string) string {
+		return dump.Words(status(t, m).Links[link].DNS)
+	},
 	// made-up is "true" for a MAC other than those that samples give.
 	"made-up": func(_ *testing.T, m *lab.Machine, link string) string {
 		return fmt.Sprint(!strings.HasPrefix(m.Link(link).Attrs().HardwareAddr.String(), "02:00:5e:00:53:"))

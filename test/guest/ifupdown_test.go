@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/netup/netup/test/internal/dump"
 	"github.com/netup/netup/test/internal/lab"
 )
 
@@ -30,7 +31,7 @@ func TestSameAsIfupdown(t *testing.T) {
 			differences = append(differences, change)
 		}
 		until(t, "the differences between ifupdown and netup", func() []string {
-			return mismatch(likeness(t, theirs).changesTo(likeness(t, ours)), differences)
+			return mismatch(likeness(t, theirs).ChangesTo(likeness(t, ours)), differences)
 		})
 		if s.says("server") != nil {
 			return // test/server covers the hand-over of dhclient's lease
@@ -44,7 +45,7 @@ func TestSameAsIfupdown(t *testing.T) {
 			t.Errorf("netup changed what ifupdown had built: %v", changes)
 		}
 		until(t, "the state after the takeover", func() []string {
-			return mismatch(before.changesTo(likeness(t, theirs)), s.says("amends"))
+			return mismatch(before.ChangesTo(likeness(t, theirs)), s.says("amends"))
 		})
 	})
 }
@@ -55,8 +56,8 @@ var labRouter = regexp.MustCompile(`via fe80::ff:fe00:\w+`)
 // most files have: the protocol of static routes, and the link-local address of bridge ports.
 func likeness(t *testing.T, m *lab.Machine) facts {
 	f := facts{}
-	for key, v := range readFacts(t, m.Host).without(" port.state ", " port.ad_", " ad_info ") {
-		f[labRouter.ReplaceAllString(key, "via ROUTER")] = words(strings.Replace(v, "protocol static", "", 1))
+	for key, v := range readFacts(t, m.Host).Without(" port.state ", " port.ad_", " ad_info ") {
+		f[labRouter.ReplaceAllString(key, "via ROUTER")] = dump.Words(strings.Replace(v, "protocol static", "", 1))
 	}
 	for key, value := range f {
 		if port, ok := strings.CutSuffix(key, " master"); ok && f[value+" kind"] == "bridge" {

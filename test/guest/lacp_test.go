@@ -98,7 +98,7 @@ func aggregated(nics ...string) (facts []string) {
 // endState leaves out MACs, the leased address and the kernel's numbering. So too the bridge port's
 // cost: the kernel takes it from the bond's speed as carrier comes, which LACP may not have settled.
 func endState(t *testing.T, m *lab.Machine) facts {
-	return readFacts(t, m.Host).without(append(history, " mac ", " port.cost ", "br1005 address 198.51.100.")...)
+	return readFacts(t, m.Host).Without(append(history, " mac ", " port.cost ", "br1005 address 198.51.100.")...)
 }
 
 func TestServerOnLACP(t *testing.T) {
@@ -122,7 +122,7 @@ func serverOnLACP(t *testing.T, file string, subnet lab.Subnet, wanted []string)
 	var states [3]facts
 	t.Cleanup(func() {
 		for _, state := range states[1:] {
-			if changes := states[0].changesTo(state); states[0] != nil && state != nil && changes != nil {
+			if changes := states[0].ChangesTo(state); states[0] != nil && state != nil && changes != nil {
 				t.Errorf("the order of arrival matters:\n%s", strings.Join(changes, "\n"))
 			}
 		}

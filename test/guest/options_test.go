@@ -57,13 +57,13 @@ func TestOptionsComeAndGo(t *testing.T) {
 			status(t, m)
 			until(t, "an end of netup's changes", func() []string { return tap.changesDuring(quietPeriod) })
 			// In balance-tlb, the members swap addresses when another becomes active.
-			steady := func() facts { return readFacts(t, m.Host).without(history...).without("e0 mac ", "e1 mac ") }
+			steady := func() facts { return readFacts(t, m.Host).Without(history...).Without("e0 mac ", "e1 mac ") }
 			before := steady()
 
 			reload(t, m, string(s))
 			expect(t, m, s.says("=")...)
 			reload(t, m, bare)
-			until(t, "the defaults", func() []string { return before.changesTo(steady()) })
+			until(t, "the defaults", func() []string { return before.ChangesTo(steady()) })
 		})
 	}
 }

@@ -63,10 +63,10 @@ func TestReload(t *testing.T) {
 			m.Configure(reloadFile)
 			m.StartNetup().WaitOnline()
 			expect(t, m, "route default via 2001:db8:a::1 dev br0 = metric 1024 protocol static onlink")
-			before, changed := readFacts(t, m.Host).without(history...), replace(t, reloadFile, c.old, c.with)
+			before, changed := readFacts(t, m.Host).Without(history...), replace(t, reloadFile, c.old, c.with)
 			restored := func(what string) {
 				t.Helper()
-				until(t, what, func() []string { return before.changesTo(readFacts(t, m.Host).without(history...)) })
+				until(t, what, func() []string { return before.ChangesTo(readFacts(t, m.Host).Without(history...)) })
 				expect(t, m, "state br0 = usable")
 				must(t, m.Connect(lab.Server4))
 			}

@@ -133,7 +133,7 @@ func jobScript(root string) (string, error) {
 		}
 	}
 	// The guest has one processor, but its tests mostly wait.
-	command = append(command, insideVariable+"=1", "CI=true", "NETUP_TREE=/tree", "NETUP_BINARY=/run/netup-binary",
+	command = append(command, insideVariable+"=1", "CI=true", "NETUP_TREE=/run/tree", "NETUP_BINARY=/run/netup-binary",
 		"/run/test", "-test.parallel=4")
 	for _, arg := range os.Args[1:] {
 		// These name files on the real machine.
@@ -146,6 +146,7 @@ func jobScript(root string) (string, error) {
 		"exec >/dev/ttyS1 2>&1 </dev/null",
 		"stty -F /dev/ttyS1 raw",
 		"cp /job/test /run/test; cp /job/netup /run/netup-binary",
+		"ln -s /tree /run/tree; ln -s /tree /run/tree-13", // lab.Use finds it under either release's name.
 		"cd " + quote(filepath.Join("/source", dir)),
 		strings.Join(command, " "),
 	}, "\n") + "\n", nil
