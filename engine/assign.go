@@ -33,6 +33,7 @@ func (e *Engine) assign(index int) {
 	}
 	if l == nil {
 		e.storeNames(e.names.Prune(e.seen)...)
+		e.roles.Forget(index)
 		e.renames.Forget(index)
 		e.outbox.Forget(index)
 		delete(e.appeared, index)
@@ -49,6 +50,9 @@ func (e *Engine) assign(index int) {
 		name = "" // a rename would take the root file system's link down
 	}
 	vacating := name != "" && d.vacating()
+	if fit.Undecided {
+		e.unnamed[index] = true
+	}
 	if name != "" || fit.ClaimsHardware() {
 		if !e.udevDone(l, &info) {
 			fit, name = roles.Unmanaged(), ""

@@ -17,7 +17,28 @@ func (e *Engine) view(n *node) kind.View {
 	if n.dev == nil {
 		return kind.View{}
 	}
-	return kind.View{Self: kind.Port{Link: &n.dev.Link.Link, VLANs: n.dev.VLANs}, Members: e.seen.Members(n.dev.Index), Previous: n.Previous}
+	v := kind.View{Self: kind.Port{Link: e.withKey(&n.dev.Link.Link), VLANs: n.dev.VLANs}, Members: e.seen.Members(n.dev.Index), Previous: n.Previous}
+	if e.roles.Conditional() && len(v.Members) > 0 {
+		v.Members = slices.Clone(v.Members)
+		for i, m := range v.Members {
+			v.Members[i] = e.withKey(m)
+		}
+	}
+	return v
+}
+
+// withKey gives a member that a match has picked the match's key as one more name. Its master's kind knows it by that.
+func (e *Engine) withKey(l *kernel.Link) *kernel.Link {
+	if !e.roles.Conditional() {
+		return l
+	}
+	d := e.devices[l.Index]
+	if d == nil || d.node == nil || d.node.master == nil || d.node.Config.Select == model.ByName {
+		return l
+	}
+	keyed := *l
+	keyed.AltNames = append(slices.Clip(l.AltNames), d.node.Config.Name)
+	return &keyed
 }
 
 func (e *Engine) linkFacts(n *node) link.Facts {

@@ -33,6 +33,7 @@ import (
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/match"
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/world"
 )
@@ -135,6 +136,7 @@ func New(w world.World, start world.Start) *Engine {
 		followAt:  clock.Never,
 	}
 	e.seen = observed.New(e.touched.push)
+	e.roles.Inspect = func(index int, name string) *match.Hardware { return w.Hardware(index, name) }
 	return e
 }
 
@@ -150,7 +152,11 @@ func (e *Engine) Configure(now clock.Instant, plan *kind.Plan) {
 	e.followRoles()
 	e.lineUp()
 	e.poll()
-	for _, index := range e.seen.Indexes() {
+	order := e.roles.InOrderOfChoice(e.seen)
+	if e.roles.Conditional() {
+		order, e.touched = append(order, e.touched.items...), queue[int]{}
+	}
+	for _, index := range order {
 		e.touched.push(index)
 	}
 	e.assignTouched()
@@ -231,6 +237,7 @@ func (e *Engine) poll() {
 // DeviceChanged says that udev has news of a link, or with index 0 of any.
 func (e *Engine) DeviceChanged(index int) {
 	if index != 0 {
+		e.roles.Forget(index)
 		e.touched.push(index)
 		return
 	}

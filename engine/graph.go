@@ -18,6 +18,7 @@ func (e *Engine) followRoles() {
 			e.nodes[r.ID] = &node{Role: r}
 		} else if n.dev != nil && n.dev.Index != r.Device {
 			e.detach(n)
+			e.offerVacancy(r)
 		}
 	}
 	for _, r := range changes {

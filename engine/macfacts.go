@@ -11,7 +11,7 @@ import (
 func (e *Engine) macFacts(n *node) mac.Facts {
 	f := mac.Facts{
 		Config: n.Config, Source: n.Traits.MAC, Stored: e.records.Get(n.label()),
-		HooksRan: n.hooks.Started(), Pinned: n.Pinned, Rand: e.start.Rand,
+		HooksRan: n.hooks.Started(), Pinned: n.Pinned, AnyMembers: n.AnyMembers, Rand: e.start.Rand,
 	}
 	if d := n.dev; d != nil {
 		f.Link = &d.Link.Link

@@ -5,21 +5,22 @@ import (
 	"slices"
 
 	"github.com/netup/netup/engine/internal/mtu"
+	"github.com/netup/netup/engine/internal/roles"
 	"github.com/netup/netup/engine/internal/twin"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/status"
 )
 
-// tryTwins moves a role that is chosen by its MAC to another NIC with that MAC, while it does not work.
+// tryTwins moves a role that takes one of several NICs to another that fits, while it does not work.
 func (e *Engine) tryTwins(n *node) {
-	if n.Config.Select != model.ByMAC || n.dev == nil || !n.Active || n.Pinned {
+	if n.Config.Select != model.ByMAC && n.Config.Select != model.FirstFit || n.dev == nil || !n.Active || n.Pinned {
 		return
 	}
 	state := e.rule.Of(n.ID).State
 	f := twin.Facts{Now: e.now, Link: n.dev.Link, Usable: state == status.StateUsable || state == status.StateUp}
 	for _, index := range slices.Sorted(maps.Keys(e.unclaimed)) {
-		if l := e.seen.Link(index); l != nil && l.Matches(n.Config.Match) && (e.devices[index] == nil || !e.devices[index].claim.Managed()) {
+		if l := e.seen.Link(index); l != nil && e.roles.CouldFill(n.ID, l) && (e.devices[index] == nil || !e.devices[index].claim.Managed()) {
 			f.Twins = append(f.Twins, l)
 		}
 	}
@@ -28,7 +29,11 @@ func (e *Engine) tryTwins(n *node) {
 		return
 	}
 	l := e.seen.Link(next)
-	e.say(status.LevelInfo, n.label(), "does not work; trying "+l.Name+", which has the same MAC")
+	why := ", which has the same MAC"
+	if n.Config.Select == model.FirstFit {
+		why = ", which fits too"
+	}
+	e.say(status.LevelInfo, n.label(), "does not work; trying "+l.Name+why)
 	if e.devices[next] == nil {
 		e.devices[next] = &device{Link: l, mtu: mtu.New(l.MTU, n.Config.MTU)}
 	}
@@ -39,7 +44,16 @@ func (e *Engine) tryTwins(n *node) {
 
 // dirtyTwins has the roles visited that an unclaimed NIC could fill.
 func (e *Engine) dirtyTwins(l *observed.Link) {
-	for _, id := range e.roles.ChosenByMAC(l) {
+	for _, id := range e.roles.Fillable(l) {
 		e.dirty.push(e.nodes[id])
+	}
+}
+
+// offerVacancy lets the unclaimed NICs try for a role that has just lost its own.
+func (e *Engine) offerVacancy(r roles.Role) {
+	if r.Device == 0 && !r.Retired && r.Config.Select != model.ByName && e.roles.Conditional() {
+		for _, index := range slices.Sorted(maps.Keys(e.unclaimed)) {
+			e.touched.push(index)
+		}
 	}
 }

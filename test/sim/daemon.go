@@ -16,6 +16,7 @@ import (
 	"github.com/netup/netup/engine"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/match"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/wire"
 	"github.com/netup/netup/internal/core/world"
@@ -209,6 +210,11 @@ func (d *daemon) Device(index int, _ string) world.Device {
 		return world.Device{Ready: l != nil}
 	}
 	return world.Device{Ready: l.named, USB: l.nic.USB, Wireless: l.nic.Wireless}
+}
+
+func (d *daemon) Hardware(index int, name string) *match.Hardware {
+	device := d.Device(index, name)
+	return &match.Hardware{Ready: device.Ready, Wireless: device.Wireless}
 }
 
 func (d *daemon) Listen(index int, what wire.Listen) error {

@@ -57,7 +57,7 @@ func NewRanks(links []*model.Link) Ranks {
 	}
 	next := Rank{lease: namedMetric}
 	for _, l := range links {
-		if l.Select != model.ByName && l.Select != model.ByMAC {
+		if l.IsTemplate() {
 			continue
 		}
 		if l.DHCP4 || len(l.Gateways) > 0 || len(l.Routes) > 0 {

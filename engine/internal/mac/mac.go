@@ -26,6 +26,8 @@ type Facts struct {
 	// Link is nil until it is made. Master is its master in the kernel, if any.
 	Link, Master *kernel.Link
 	Members      []Member
+	// AnyMembers is set when a template gives the link members.
+	AnyMembers bool
 	// Copied is the address of the link that Source.CopyOf names, if it has one yet.
 	Copied model.MAC
 	// Boot is the address of the NIC that the machine booted from, if that is a member and the link is not in service yet.
@@ -149,7 +151,7 @@ func (c *Choice) asked(f Facts) model.MAC {
 // lends reports whether the configuration still lets the link have the address of the one with that name.
 // A member that a pattern picked may only be unplugged.
 func lends(f Facts, from string) bool {
-	return from != "" && (from == f.Config.Name || from == f.Source.CopyOf || slices.Contains(f.Config.Members, from) || len(f.Config.MemberPatterns) > 0)
+	return from != "" && (from == f.Config.Name || from == f.Source.CopyOf || slices.Contains(f.Config.Members, from) || len(f.Config.MemberPatterns) > 0 || f.AnyMembers)
 }
 
 func (c *Choice) random(f Facts) model.MAC {

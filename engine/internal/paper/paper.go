@@ -9,6 +9,7 @@ import (
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/match"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/status"
@@ -19,6 +20,7 @@ import (
 // Machine answers the questions that change nothing, which go to the real machine.
 type Machine interface {
 	Device(index int, name string) world.Device
+	Hardware(index int, name string) *match.Hardware
 	HasScripts(model.Phase) bool
 }
 
@@ -70,6 +72,14 @@ func (w *World) Device(index int, name string) world.Device {
 		return world.Device{Ready: true}
 	}
 	return w.Machine.Device(index, name)
+}
+
+// Hardware implements world.World.
+func (w *World) Hardware(index int, name string) *match.Hardware {
+	if index >= firstIndex {
+		return &match.Hardware{Ready: true}
+	}
+	return w.Machine.Hardware(index, name)
 }
 
 // RunHooks implements world.World. Nothing runs; Jobs returns the job.

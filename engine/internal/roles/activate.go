@@ -130,7 +130,7 @@ func (t *Table) uplink(r *role, known map[part.ID]part.Uplink) part.Uplink {
 	case r.Spec == nil:
 	case !r.Traits.Uplink:
 		return part.NoUplink
-	case r.planned.TakesMembers() && !slices.ContainsFunc(t.each(r.Members), listed):
+	case r.planned.TakesMembers() && !r.AnyMembers && !slices.ContainsFunc(t.each(r.Members), listed):
 		return part.PossibleUplink
 	}
 	return part.NamedUplink

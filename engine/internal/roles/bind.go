@@ -6,6 +6,7 @@ import (
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/world"
 )
 
 // Fit is the role that the plan has in mind for a kernel link.
@@ -14,6 +15,10 @@ type Fit struct {
 	cfg    *model.Link
 	// declared is set for a Declared role, and master for a PatternMember.
 	declared, master part.ID
+	// passed are the roles that the link would fill if it had not this one.
+	passed []*role
+	// Undecided is set when the role depends on what udev has yet to say.
+	Undecided bool
 }
 
 // unconfigured is the configuration of a link for which the plan has none.
@@ -39,19 +44,31 @@ type Device struct {
 
 // Fit returns the role that fits a kernel link now. A name goes before a rule.
 func (t *Table) Fit(seen *observed.State, l *observed.Link, d Device) Fit {
-	named := t.declared[l.Name]
+	named := byPlainName(t.declared[l.Name])
 	for _, name := range l.AltNames {
 		if named == nil && !t.meantForAnother(name, l) {
-			named = t.planned(name)
+			named = byPlainName(t.planned(name))
 		}
 	}
-	if named != nil && (!named.Retired || named.planned.Kind != "") {
-		return named.fit()
+	fit := Unmanaged()
+	if named == nil || named.Retired && named.planned.Kind == "" {
+		fit = t.fitByRule(seen, l, d)
 	}
-	if fit := t.fitByRule(seen, l, d); fit.Origin != part.Foreign || named == nil {
-		return fit
+	if fit.Origin == part.Foreign && named != nil {
+		fit = named.fit()
 	}
-	return named.fit()
+	if t.conditional && fit.Origin != part.Foreign {
+		fit.passed = t.rivals(l, fit.declared)
+	}
+	return fit
+}
+
+// byPlainName returns the role, which may be nil, unless it takes its turn among the rules.
+func byPlainName(r *role) *role {
+	if r != nil && hasRule(r.planned) && (!r.Retired || r.planned.Select != model.ByName) {
+		return nil
+	}
+	return r
 }
 
 // meantForAnother reports whether the plan gives that name to a NIC with another MAC.
@@ -76,10 +93,17 @@ func (t *Table) fitByRule(seen *observed.State, l *observed.Link, d Device) Fit 
 		}
 	}
 	for _, cfg := range t.templates {
-		switch {
-		case cfg.Select == model.ByPattern && !l.Loopback && seen.Picks(cfg.Match, l):
+		if cfg.Select == model.ByPattern && !hasRule(cfg) && !l.Loopback && seen.Picks(cfg.Match, l) {
 			return Fit{Origin: part.Matched, cfg: cfg}
-		case cfg.Select == model.EveryNIC && free && l.IsNIC() && !d.Wireless:
+		}
+	}
+	if t.conditional {
+		if fit := t.fitByConditions(seen, l, free); fit.Origin != part.Foreign || fit.Undecided {
+			return fit
+		}
+	}
+	for _, cfg := range t.templates {
+		if cfg.Select == model.EveryNIC && !hasRule(cfg) && free && l.IsNIC() && !d.Wireless {
 			return Fit{Origin: part.EveryNIC, cfg: cfg}
 		}
 	}
@@ -89,7 +113,23 @@ func (t *Table) fitByRule(seen *observed.State, l *observed.Link, d Device) Fit 
 // Bind gives a kernel link its role. When two links swap their names, the one that has the role
 // so far becomes foreign, and Bind returns its index: it needs a new Fit.
 func (t *Table) Bind(l *observed.Link, fit Fit, holds Holds) (displaced int) {
-	return t.bind(l.Index, l.Name, fit, holds)
+	old := t.byDevice[l.Index]
+	displaced = t.bind(l.Index, l.Name, fit, holds)
+	if t.conditional {
+		r := t.byDevice[l.Index]
+		if r.settled = true; r != old {
+			r.formerMAC = l.OwnMAC()
+			if old != nil && old.Origin != part.Foreign {
+				r.formerMAC = old.formerMAC
+			}
+		}
+		// A role that is known by its device's name may be held down under that name.
+		held := r != old && r.Origin == part.Declared && r.label != r.Name && holds[r.label] != world.HoldNone
+		if t.passOver(l.Index, fit.passed, r) || held {
+			t.Activate(holds)
+		}
+	}
+	return displaced
 }
 
 func (t *Table) bind(index int, name string, fit Fit, holds Holds) (displaced int) {
@@ -133,6 +173,7 @@ func (t *Table) bind(index int, name string, fit Fit, holds Holds) (displaced in
 
 // Release is for a kernel link that is gone, or that netup has nothing to do with any more.
 func (t *Table) Release(index int) {
+	t.passOver(index, nil, nil)
 	t.unbind(t.byDevice[index])
 	delete(t.pinned, index)
 	t.Resign(index)
@@ -149,9 +190,12 @@ func (t *Table) unbind(r *role) {
 	t.touch(r)
 }
 
-// Shadowed reports whether the NIC that an empty role picks by its MAC is configured under its name.
+// Shadowed reports whether the NIC that an empty role picks by its MAC or its conditions has another role.
 func (t *Table) Shadowed(seen *observed.State, id part.ID) bool {
 	r := t.roles[id]
+	if r != nil && hasRule(r.planned) {
+		return r.Device == 0 && r.passedBy != nil
+	}
 	if r == nil || r.Device != 0 || r.planned.Select != model.ByMAC {
 		return false
 	}
@@ -163,16 +207,21 @@ func (t *Table) Shadowed(seen *observed.State, id part.ID) bool {
 	return false
 }
 
-// Move gives a role that is chosen by its MAC to another NIC with that MAC. It returns the index of the one that it had.
+// Move gives a role that takes one of several NICs to another that fits. It returns the index of the one that it had.
 func (t *Table) Move(id part.ID, l *observed.Link, holds Holds) (displaced int) {
 	return t.Bind(l, t.roles[id].fit(), holds)
 }
 
-// ChosenByMAC returns the roles whose MAC the link has.
-func (t *Table) ChosenByMAC(l *observed.Link) (ids []part.ID) {
+// Fillable returns the roles for one of several NICs that the link fits.
+func (t *Table) Fillable(l *observed.Link) (ids []part.ID) {
 	for _, r := range t.byMAC {
 		if l.Matches(r.planned.Match) {
 			ids = append(ids, r.ID)
+		}
+	}
+	for _, u := range t.rules {
+		if !u.cfg.IsTemplate() && t.CouldFill(u.role.ID, l) {
+			ids = append(ids, u.role.ID)
 		}
 	}
 	return ids

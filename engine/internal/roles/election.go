@@ -36,9 +36,9 @@ func (t *Table) election(r *role) Election {
 	switch {
 	case r.Origin != part.EveryNIC:
 		return NoElection
-	case t.elected == 0:
+	case t.elected[r.planned.Name] == 0:
 		return Open
-	case t.elected == r.Device:
+	case t.elected[r.planned.Name] == r.Device:
 		return Won
 	}
 	return Lost
@@ -46,7 +46,11 @@ func (t *Table) election(r *role) Election {
 
 // Elect gives the device what is meant for only one of all NICs.
 func (t *Table) Elect(index int) {
-	t.elected = index
+	t.elected[t.byDevice[index].planned.Name] = index
+	t.touchCandidates()
+}
+
+func (t *Table) touchCandidates() {
 	for _, r := range t.sorted() {
 		if r.Origin == part.EveryNIC {
 			t.touch(r)
@@ -56,7 +60,10 @@ func (t *Table) Elect(index int) {
 
 // Resign opens the election again, if that device had won it.
 func (t *Table) Resign(index int) {
-	if t.elected == index {
-		t.Elect(0)
+	for template, elected := range t.elected {
+		if elected == index {
+			delete(t.elected, template)
+			t.touchCandidates()
+		}
 	}
 }

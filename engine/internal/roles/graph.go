@@ -16,12 +16,24 @@ func (t *Table) Configure(plan *kind.Plan, holds Holds) {
 	for _, r := range t.declared {
 		r.Retired = true
 	}
+	t.rules, t.conditional, t.passed = nil, false, map[int][]*role{}
+	for _, r := range t.roles {
+		if r.settled, r.passedBy = false, nil; r.Origin != part.Declared {
+			r.Children = nil
+		}
+	}
 	var planned []*role
 	for i, cfg := range plan.Links {
-		if cfg.Select == model.ByPattern || cfg.Select == model.EveryNIC {
+		var r *role
+		if !cfg.IsTemplate() || hasRule(cfg) && slices.ContainsFunc(plan.Links, func(l *model.Link) bool { return l.Parent == cfg.Name }) {
+			r = t.declare(cfg, i)
+			planned = append(planned, r)
+		}
+		if cfg.IsTemplate() {
 			t.templates = append(t.templates, cfg)
-		} else {
-			planned = append(planned, t.declare(cfg, i))
+		}
+		if t.conditional = t.conditional || hasRule(cfg); hasRule(cfg) && cfg.Select != model.ByName {
+			t.rules = append(t.rules, &rule{cfg: cfg, order: i, role: r})
 		}
 	}
 	list.Sort(t.templates, func(a, b *model.Link) int { return int(a.Select) - int(b.Select) })
@@ -47,8 +59,8 @@ func (t *Table) declare(cfg *model.Link, order int) *role {
 	if r.Spec != nil {
 		r.Traits = r.Spec.Traits()
 	}
-	r.Parent, r.Master, r.Children, r.Members, r.Copies = 0, 0, nil, nil, nil
-	if cfg.Select == model.ByMAC {
+	r.Parent, r.Master, r.Children, r.Members, r.Copies, r.AnyMembers = 0, 0, nil, nil, nil, false
+	if cfg.Select == model.ByMAC && !hasRule(cfg) {
 		t.byMAC = append(t.byMAC, r)
 	}
 	if len(cfg.MemberPatterns) > 0 && !cfg.Broken {
@@ -64,6 +76,11 @@ func (t *Table) connect(r *role) {
 	for _, name := range r.Config.Members {
 		if m := t.planned(name); m != nil {
 			m.Master, r.Members = r.ID, append(r.Members, m.ID)
+		}
+	}
+	for _, u := range t.rules {
+		if u.cfg.IsTemplate() && slices.Contains(r.Config.Members, u.cfg.Name) {
+			u.master, r.AnyMembers = r.ID, true
 		}
 	}
 	if source := t.planned(r.Traits.MAC.CopyOf); source != nil {

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/match"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kind"
@@ -45,8 +46,10 @@ type Role struct {
 	// MinMTU is what the links above need. IdleAbove is set when one of them is down for now.
 	MinMTU    int
 	IdleAbove bool
-	Uplink    part.Uplink
-	Election  Election
+	// AnyMembers is set when a template gives it members.
+	AnyMembers bool
+	Uplink     part.Uplink
+	Election   Election
 }
 
 // Compare orders roles as the plan does.
@@ -67,6 +70,9 @@ type Holds = map[string]world.Hold
 
 // Table holds all roles.
 type Table struct {
+	// Inspect looks at a link for a condition that netlink does not answer.
+	Inspect func(index int, name string) *match.Hardware
+
 	plan   *kind.Plan
 	lastID part.ID
 	roles  map[part.ID]*role
@@ -77,10 +83,17 @@ type Table struct {
 	byMAC, patternMasters []*role
 	// templates make a role for each NIC that they match. The one for every NIC is last.
 	templates []*model.Link
+	// rules are in the plan's order. Those for one name are not among them, but are found by it.
+	rules []*rule
+	// conditional is set when any link of the plan has a rule.
+	conditional bool
+	inspected   map[int]inspected
+	// passed holds, for a device, the roles that it would fill if it had no other.
+	passed map[int][]*role
 
 	pinned map[int]bool
-	// elected is the device that has what is meant for only one of all NICs.
-	elected int
+	// elected has, for each template, the device that has what is meant for only one of all NICs.
+	elected map[string]int
 	// leaving takes every link down.
 	leaving bool
 	changed []*role
@@ -93,12 +106,20 @@ type role struct {
 	// label is the device's name where people know the link by that, and otherwise Name.
 	label     string
 	leasedMTU int
-	reported  bool
+	// passedBy has the device that this role would have taken.
+	passedBy *role
+	// formerMAC is what the device had when it first got a role.
+	formerMAC model.MAC
+	// settled is set once the role has got its device under the plan in force.
+	settled, reported bool
 }
 
 // New returns a table with no plan.
 func New() *Table {
-	return &Table{roles: map[part.ID]*role{}, declared: map[string]*role{}, byDevice: map[int]*role{}, pinned: map[int]bool{}}
+	return &Table{
+		roles: map[part.ID]*role{}, declared: map[string]*role{}, byDevice: map[int]*role{}, pinned: map[int]bool{},
+		elected: map[string]int{}, inspected: map[int]inspected{},
+	}
 }
 
 func (t *Table) add(r Role) *role {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/match"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
 	"github.com/netup/netup/internal/core/status"
@@ -29,6 +30,8 @@ type World interface {
 	ForgetNeighbour(index int, addr netip.Addr)
 	// Device says what udev and sysfs know of a link.
 	Device(index int, name string) Device
+	// Hardware is called only for a plan that picks links by more than netlink shows.
+	Hardware(index int, name string) *match.Hardware
 
 	// Listen replaces the set of packets that a link hears. The empty set frees its sockets.
 	Listen(index int, what wire.Listen) error

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"time"
 
@@ -91,7 +90,7 @@ func (m *Monitor) Device(index int, name string) world.Device {
 }
 
 func finished(index int) bool {
-	entry, err := os.ReadFile(runDir + "data/n" + strconv.Itoa(index))
+	entry, err := os.ReadFile(Entry(index))
 	return err == nil && !bytes.Contains(entry, []byte("E:ID_RENAMING=1")) && !bytes.Contains(entry, []byte("E:ID_PROCESSING=1"))
 }
 
