@@ -5,8 +5,8 @@ import (
 	"github.com/netup/netup/bond"
 	"github.com/netup/netup/bridge"
 	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/kinds/vxlan"
 	"github.com/netup/netup/vlan"
-	"github.com/netup/netup/vxlan"
 )
 
 // All returns the kinds in order of recognition: br0.20 with ports is a bridge, not a VLAN.

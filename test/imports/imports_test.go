@@ -31,7 +31,6 @@ func TestOnlyTheseImport(t *testing.T) {
 		"./bond":                         {"./internal/kinds"},
 		"./bridge":                       {"./internal/kinds"},
 		"./vlan":                         {"./internal/kinds"},
-		"./vxlan":                        {"./internal/kinds"},
 		"./engine":                       {"./internal/app/daemon"},
 		"./test":                         nil,
 	}
@@ -96,7 +95,7 @@ func TestPartsKnowOnlyTheVocabulary(t *testing.T) {
 
 func TestPurePackagesDoNoIO(t *testing.T) {
 	imports := product(t)
-	pure := []string{"./engine", "./dhcp", "./bond", "./bridge", "./vlan", "./vxlan", "./internal/core/proto/routers", "./internal/core/observed", "./internal/core/model"}
+	pure := []string{"./engine", "./dhcp", "./bond", "./bridge", "./vlan", "./internal/core/proto/routers", "./internal/core/observed", "./internal/core/model"}
 	for pkg := range imports {
 		if strings.HasPrefix(pkg, parts) {
 			pure = append(pure, pkg)
