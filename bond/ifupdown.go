@@ -13,7 +13,7 @@ const masterOption = "bond-master"
 var memberLists = []string{"bond-slaves", "bond-ports", "bond-members", "slaves"}
 
 func (bondKind) Dialect() kind.Dialect {
-	return kind.Dialect{Spellings: setting.Spellings(kindName, allRows()), MemberLists: memberLists, MasterOption: masterOption}
+	return kind.Dialect{Spellings: setting.Spellings(kindName, allRows()), MemberLists: memberLists, MasterOptions: []string{masterOption}}
 }
 
 func (bondKind) Recognise(_ string, lines model.Options) (kind.Shape, bool) {

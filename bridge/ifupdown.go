@@ -12,8 +12,8 @@ func (bridgeKind) Dialect() kind.Dialect {
 	return kind.Dialect{
 		Spellings:   setting.Spellings(kindName, allRows()),
 		MemberLists: []string{portList},
-		// netup waits on events, and the kernel has dropped the last two.
-		Needless: []string{"bridge-waitport", "bridge-maxwait", "bridge-gcint", "bridge-hashel"},
+		// netup waits on events, and leaves others' ports alone. The kernel has dropped the last two.
+		Needless: []string{"bridge-waitport", "bridge-maxwait", "bridge-ports-condone-regex", "bridge-gcint", "bridge-hashel"},
 	}
 }
 

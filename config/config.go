@@ -88,13 +88,17 @@ func (s *Sources) plan(files records, ibft func() cmdline.IBFT) *kind.Plan {
 	all := kinds.All()
 	g := newGraph(merge(s.layers(files, ibft, all)), all)
 	g.keepOneMaster()
+	g.matchPeers()
 	specs := g.resolveKinds()
 	g.cutCycles()
+	g.settleVRFs()
 	for _, link := range g.Links {
 		if link.Broken {
 			delete(specs, link.Name)
 		}
 	}
+	plan := (&kind.Plan{Config: g.Config, Specs: specs}).WithTables(nil)
+	g.Config = plan.Config
 	g.warnOfSharedAddresses()
 	g.warnOfUnusedLeaseOptions()
 	g.settleRefusals()
@@ -109,7 +113,7 @@ func (s *Sources) plan(files records, ibft func() cmdline.IBFT) *kind.Plan {
 	}
 	g.Problems = inReadingOrder(g.Problems, s.Files())
 	s.markPrivate(g.Config)
-	return &kind.Plan{Config: g.Config, Specs: specs}
+	return plan
 }
 
 // layers reads each source, and ranks it.

@@ -137,7 +137,7 @@ func (g *graph) warnOfSharedAddresses() {
 			switch {
 			case !held:
 				holders[addr] = holder{l, &a.Pos}
-			case first.link != l && !addr.IsLinkLocalUnicast():
+			case first.link != l && first.link.Table == l.Table && !addr.IsLinkLocalUnicast():
 				g.report(model.Warning, a.Pos, l.Name, "%s is an address of %s here, and of %s at %s", addr, l.Name, first.link.Name, first.pos)
 			}
 		}

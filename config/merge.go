@@ -145,7 +145,7 @@ func takeRouting(to, from *model.Link) {
 
 func takeStructure(to, from *model.Link) {
 	to.Kind, to.Parent, to.Members, to.MemberPatterns = from.Kind, from.Parent, from.Members, from.MemberPatterns
-	to.Edges, to.Settings = from.Edges, slices.Concat(from.Settings, to.Settings)
+	to.Peer, to.Edges, to.Settings = from.Peer, from.Edges, slices.Concat(from.Settings, to.Settings)
 	to.MadeByHook = to.MadeByHook && to.Kind == ""
 }
 

@@ -36,7 +36,7 @@ func (r resolver) resolve(l *model.Link) kind.Spec {
 		return spec
 	}
 	r.specs[l.Name] = nil // ends the descent where the parents form a cycle
-	var around kind.Neighbours
+	around := kind.Neighbours{Peer: r.links[l.Peer]}
 	for _, child := range r.children[l.Name] {
 		around.Children = append(around.Children, kind.Child{Link: child, Spec: r.resolve(child)})
 	}

@@ -18,6 +18,11 @@ func splice(c, from *model.Config, l loan) {
 			spliceAlias(ours, theirs[base], name)
 		}
 	}
+	for _, link := range slices.Concat(c.Links, from.Links) {
+		if link.Ifupdown.Derived && taken[link.Parent] {
+			taken[link.Name] = true
+		}
+	}
 	spliceLinks(c, from, taken)
 	for _, link := range c.Links {
 		if taken[link.Name] {
@@ -122,7 +127,7 @@ func dropLoose(c *model.Config) {
 		}
 		before = len(c.Links)
 		c.Links = slices.DeleteFunc(c.Links, func(l *model.Link) bool {
-			implied := !declared(l) && l.Start == model.OnRequest && !l.Broken
+			implied := !declared(l) && l.Start == model.OnRequest && !l.Broken && !l.Ifupdown.Derived
 			return implied && !named[l.Name] || l.Parent != "" && links[l.Parent] == nil
 		})
 	}

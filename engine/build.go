@@ -18,6 +18,9 @@ func (e *Engine) view(n *node) kind.View {
 		return kind.View{}
 	}
 	v := kind.View{Self: kind.Port{Link: e.withKey(&n.dev.Link.Link), VLANs: n.dev.VLANs}, Members: e.seen.Members(n.dev.Index), Previous: n.Previous}
+	if peer := e.seen.Link(n.dev.Peer); peer != nil {
+		v.Peer = &peer.Link
+	}
 	if e.roles.Conditional() && len(v.Members) > 0 {
 		v.Members = slices.Clone(v.Members)
 		for i, m := range v.Members {
@@ -88,7 +91,17 @@ func (e *Engine) build(n *node) bool {
 	e.apply(n, n.mac.Set(e.macFacts(n)), nil)
 	e.setMTU(n)
 	e.apply(n, d.sysctls.Set(&d.Link.Link, e.withHeritage(n)), d.sysctls.Done)
-	if !e.join(n) {
+	wasJoined := d.claim.Joined() != 0
+	if mayGoUp := e.join(n); n.outsideVRF() {
+		if wasJoined && d.Master == 0 { // the kernel has moved its addresses to the main table
+			e.apply(n, link.SetDown(d.Link), nil)
+		}
+		if m := e.seen.Link(d.Master); m != nil {
+			n.waitFor(part.ForLink(reason.EnslavedElsewhere, "something else has made it a member of "+m.Name))
+		}
+		n.waitFor(part.ForLink(reason.MasterNotReady, "waits for "+n.master.Name))
+		return false
+	} else if !mayGoUp {
 		return false
 	}
 	up := n.builder.SetUp(e.linkFacts(n))

@@ -26,7 +26,7 @@ func (e *Engine) carries(n *node) bool {
 func (e *Engine) carrierFacts(n *node) carrier.Facts {
 	d := n.dev
 	f := carrier.Facts{Now: e.now, Spec: n.Spec, View: e.view(n)}
-	if m := e.seen.Link(d.Master); m != nil && !d.InVRF && !n.inMaster() && (n.master != nil || n.Config.Addressed()) {
+	if m := e.seen.Link(d.Master); m != nil && !d.InVRF() && !n.inMaster() && (n.master != nil || n.Config.Addressed()) {
 		f.TakenBy = m.Name
 	}
 	stalled := func(l *kernel.Link) bool {

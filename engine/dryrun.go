@@ -24,6 +24,7 @@ const maxRounds = 100_000
 // paper copy of the kernel, as if after a restart, gives that the plan, and notes its steps.
 func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
 	e.poll()
+	plan = plan.WithTables(e.seen.VRFs())
 	ownMTUs := map[int]int{}
 	for index, d := range e.devices {
 		ownMTUs[index] = d.mtu.Own()

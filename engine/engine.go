@@ -144,6 +144,8 @@ func New(w world.World, start world.Start) *Engine {
 // asked for and this one does not is then removed, so a restarted daemon passes the plan that
 // its predecessor ran first.
 func (e *Engine) Configure(now clock.Instant, plan *kind.Plan) {
+	e.poll()
+	plan = plan.WithTables(e.seen.VRFs())
 	e.now, e.plan, e.ranks = now, plan, ip.NewRanks(plan.Links)
 	e.roles.Configure(plan, e.records.Holds())
 	e.rule.Configure(online.Plan{Templates: e.roles.Templates(), Awaited: plan.Awaited, SecondFamily: plan.Boot.SecondFamily})
@@ -151,7 +153,6 @@ func (e *Engine) Configure(now clock.Instant, plan *kind.Plan) {
 	e.publisher.PlanChanged()
 	e.followRoles()
 	e.lineUp()
-	e.poll()
 	order := e.roles.InOrderOfChoice(e.seen)
 	if e.roles.Conditional() {
 		order, e.touched = append(order, e.touched.items...), queue[int]{}

@@ -33,6 +33,9 @@ func (e *Engine) followRoles() {
 }
 
 func (e *Engine) update(n *node, r roles.Role) {
+	if d := e.devices[r.Device]; r.Pinned && d != nil {
+		r.Config = r.Config.InTable(d.Table) // it neither joins nor leaves a VRF
+	}
 	if n.Config != r.Config {
 		n.hooks.Unlist()
 		n.mac.Reconfigured(n.Config, r.Config, r.Traits.MAC)

@@ -126,6 +126,13 @@ func (n *node) managed() bool  { return n.dev != nil && n.dev.claim.Managed() }
 func (n *node) carrying() bool { return n.dev != nil && n.dev.carrier.Carrying() }
 func (n *node) loopback() bool { return n.Name == model.Loopback }
 
+func (n *node) isVRF() bool { return n.Traits.Table != model.TableMain }
+
+// outsideVRF reports whether the link has yet to join its VRF, and so may have no address.
+func (n *node) outsideVRF() bool {
+	return n.master != nil && n.master.isVRF() && !n.inMaster() && !n.Pinned
+}
+
 // busy reports whether something of netup's is on the link, or runs for it.
 func (n *node) busy() bool {
 	return n.managed() || !n.policy.Empty() || n.hooks.Running() || n.hooks.Started()

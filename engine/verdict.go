@@ -17,14 +17,14 @@ import (
 func (e *Engine) roleFacts(n *node) online.Role {
 	return online.Role{
 		ID: n.ID, Label: n.label(), Order: n.Order, Origin: n.Origin, Config: n.Config, Uplink: n.Uplink,
-		Active: n.Active, Member: n.master != nil, Virtual: n.Spec != nil, Loopback: n.loopback(), BootDevice: e.isBootDevice(n),
+		Active: n.Active, Member: n.master != nil, Virtual: n.Spec != nil, Loopback: n.loopback() || n.Traits.Loopback, BootDevice: e.isBootDevice(n),
 		Shadowed: e.roles.Shadowed(e.seen, n.ID), Elected: n.Election == roles.Won && len(n.Config.Addresses) > 0,
 	}
 }
 
 // judge gives the online rule the facts of a link.
 func (e *Engine) judge(n *node) {
-	f := online.Link{Role: e.roleFacts(n), Device: n.link(), Built: n.builder.Ready(), Joined: n.inMaster(), Blocked: n.wait, Hops: n.hops(), Leases: n.leases()}
+	f := online.Link{Role: e.roleFacts(n), Device: n.link(), Built: n.builder.Ready(), Joined: n.inMaster() && !n.master.isVRF(), Blocked: n.wait, Hops: n.hops(), Leases: n.leases()}
 	f.Hooks.Phase, f.Hooks.Running = e.hookLine(n)
 	f.Hooks.WentUp = n.hooks.WentUp()
 	f.Hooks.UpDue = (!n.hooks.WentUp() || f.Hooks.Running != "") && !e.start.NoHooks && n.Config.HasCommand(model.PostUp)

@@ -103,7 +103,7 @@ func (e *Engine) bringUp(n *node) {
 		e.aliasesCleared(n)
 	}
 	if d := n.dev; !n.Pinned {
-		e.apply(n, d.slaac.Unlearn(d.Link, n.Config, n.inMaster() && !d.InVRF), nil)
+		e.apply(n, d.slaac.Unlearn(d.Link, n.Config, n.inMaster() && !d.InVRF()), nil)
 	}
 	// A master's hooks often name its members, and it carries nothing without one anyway.
 	empty := len(n.Config.Members) > 0 && !n.hooks.WentUp() && !n.hasJoinedMember()
@@ -134,8 +134,7 @@ func (e *Engine) takeDown(n *node) {
 		return
 	}
 	n.wait = part.ForLink(reason.GoingDown, "is going down")
-	above := slices.ContainsFunc(n.upper(), func(u *node) bool { return u.leaving() && u.busy() })
-	if above || e.runHooks(n, model.PreDown, false) {
+	if n.awaitsOthersGoing() || e.runHooks(n, model.PreDown, false) {
 		return
 	}
 	n.builder.SetReady(false)
@@ -151,11 +150,24 @@ func (e *Engine) takeDown(n *node) {
 	}
 }
 
+// awaitsOthersGoing reports whether another link has to be taken down first: one above, or a member of
+// this VRF, whose addresses the kernel would otherwise move to the main table.
+func (n *node) awaitsOthersGoing() bool {
+	going := func(other *node) bool { return other.leaving() && other.busy() }
+	if n.isVRF() {
+		return slices.ContainsFunc(n.members, going)
+	}
+	return slices.ContainsFunc(n.upper(), func(u *node) bool { return going(u) && !u.isVRF() })
+}
+
 // clear reports whether nothing of netup's is left on the device.
 func (e *Engine) clear(n *node) bool {
 	d := n.dev
 	e.stopTalking(d)
 	deletion, ours := d.claim.Delete(d.Link)
+	if peer := e.devices[d.Peer]; peer != nil && peer.node.Spec != nil && peer.node.managed() && !n.builder.Rebuilding() {
+		deletion, ours = part.Result{}, false // a pair goes with the last of its ends
+	}
 	done := e.apply(n, deletion, nil)
 	if !ours {
 		e.syncIP(n, ip.Clear)

@@ -26,6 +26,8 @@ type addressing struct {
 	preferred *time.Duration
 	noDAD     bool
 	metric    *uint32
+	// subnetMetric is that of the routes to the addresses' subnets.
+	subnetMetric uint32
 }
 
 // unstated is the prefix length of an address that has none yet.
@@ -185,5 +187,10 @@ func (s *section) setMetric(o model.Option) error {
 	if err == nil {
 		s.metric = &metric
 	}
+	return err
+}
+
+func (s *section) setAddressMetric(o model.Option) (err error) {
+	s.subnetMetric, err = value.Int[uint32](o.Value, 0, math.MaxUint32)
 	return err
 }

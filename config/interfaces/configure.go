@@ -61,7 +61,7 @@ func (r *reader) configureLink(d *draft) {
 	d.DNS = model.DNS{Servers: list.Unique(d.DNS.Servers), Search: list.Unique(d.DNS.Search)}
 	d.MadeByHook = madeByHook(d.Link)
 	r.refusePartition(d)
-	allRefused := len(d.uses) > 0 && len(d.Ifupdown.Stanzas) == 0
+	allRefused := len(d.uses) > 0 && len(d.Ifupdown.Stanzas) == 0 && !d.Ifupdown.Derived
 	d.Broken = d.Name != model.Loopback && (d.Broken || allRefused || s.leftWithNothing())
 }
 
@@ -98,7 +98,9 @@ func (s *setup) applyStanza(u use) {
 		sec.applyMethod()
 	}
 	s.lost[sec.ipFamily()] = s.lost[sec.ipFamily()] || u.garbled
-	d.Ifupdown.Stanzas = append(d.Ifupdown.Stanzas, sec.hooks)
+	if !u.derived {
+		d.Ifupdown.Stanzas = append(d.Ifupdown.Stanzas, sec.hooks)
+	}
 }
 
 func (s *section) started() bool { return s.link.started && !s.idle }
@@ -174,7 +176,7 @@ func (s *section) checkOwner(o model.Option, owners []string) {
 		return kind == d.Kind || kind == d.memberOf || slices.Contains(s.openKinds, kind)
 	})
 	heeded = heeded || d.Name == model.Loopback && s.grammar.belongsOnLoopback(o.Name)
-	if !heeded && !d.Broken && !s.grammar.namesMaster(o.Name) {
+	if !heeded && !d.Broken && !s.grammar.namesMaster(o.Name) && !s.grammar.isShorthand(o.Name) {
 		s.warn(o.Pos, "%s has no effect, since %s is not a %s or a member of one", o.Name, value.Quote(d.Name), owners[0])
 	}
 }

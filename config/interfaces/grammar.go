@@ -19,14 +19,16 @@ type grammar struct {
 type knownKind struct {
 	kind.Ifupdown
 	kind.Dialect
-	Name string
+	Name   string
+	Routes bool
 }
 
 func newGrammar(kinds []kind.Kind) grammar {
 	g := grammar{owners: map[string][]string{}, keys: map[string][]kind.Key{}, names: slices.Concat(optionNames(), keywords)}
 	for _, k := range kinds {
 		if spelled, ok := k.(kind.Ifupdown); ok {
-			g.add(knownKind{spelled, spelled.Dialect(), k.Schema().Name})
+			schema := k.Schema()
+			g.add(knownKind{spelled, spelled.Dialect(), schema.Name, schema.Routes})
 		}
 	}
 	return g
@@ -48,7 +50,16 @@ func (g grammar) listsMembers(option string) bool {
 }
 
 func (g grammar) namesMaster(option string) bool {
-	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return k.MasterOption == option })
+	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return slices.Contains(k.MasterOptions, option) })
+}
+
+func (g grammar) isShorthand(option string) bool {
+	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return slices.Contains(k.Shorthands, option) })
+}
+
+// routes reports whether the members of that kind keep their addresses.
+func (g grammar) routes(name string) bool {
+	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return k.Name == name && k.Routes })
 }
 
 func (g grammar) belongsOnLoopback(option string) bool {

@@ -21,6 +21,7 @@ func (r *reader) connect() {
 	var claims []claim
 	for claimed, shaped := 0, 0; shaped < len(r.order); shaped++ {
 		for ; claimed < len(r.order); claimed++ {
+			r.expandShorthands(r.order[claimed])
 			claims = r.appendClaims(claims, r.order[claimed])
 		}
 		r.shape(r.order[shaped])
@@ -36,12 +37,13 @@ func (r *reader) connect() {
 func (r *reader) appendClaims(claims []claim, d *draft) []claim {
 	list.Sort(d.uses, func(a, b use) int { return cmp.Compare(a.rank, b.rank) })
 	for o := range d.options {
-		i := slices.IndexFunc(r.grammar.kinds, func(k knownKind) bool { return k.MasterOption == o.Name })
+		i := slices.IndexFunc(r.grammar.kinds, func(k knownKind) bool { return slices.Contains(k.MasterOptions, o.Name) })
 		if i < 0 || o.Value == "none" {
 			continue
 		}
 		if err := value.LinkName(o.Value); err != nil {
 			r.errorf(o.Pos, d.Name, "%s: %v", o.Name, err)
+			d.Broken = d.Broken || r.grammar.kinds[i].Routes
 		} else if master := r.imply(o.Value, o.Pos); master != nil {
 			master.claimedAs = r.grammar.kinds[i].Name
 			claims = append(claims, claim{d, master, master.claimedAs, o})
@@ -84,6 +86,9 @@ func (r *reader) shape(d *draft) {
 			}
 			d.Kind, d.Settings = k.Name, slices.Concat(r.defaultsOnLoopback(k), shape.Implied, d.Settings)
 			r.standOn(d, shape.Parent)
+			if peer, named := all.Last(k.PeerOption); named {
+				r.pair(d, peer)
+			}
 			r.readMembers(d, k.MemberLists, all)
 			return
 		}
@@ -127,6 +132,15 @@ func (r *reader) standOn(d *draft, named model.Option) {
 	}
 }
 
+func (r *reader) pair(d *draft, peer model.Option) {
+	if err := value.LinkName(peer.Value); err != nil {
+		r.errorf(peer.Pos, d.Name, "%s: %v", peer.Name, err)
+		d.Broken = true
+		return
+	}
+	d.Peer = peer.Value
+}
+
 // place notes the line that makes the link stand on another.
 func (d *draft) place(lower string, pos model.Pos) {
 	if pos != d.Pos {
@@ -135,19 +149,32 @@ func (d *draft) place(lower string, pos model.Pos) {
 }
 
 func (r *reader) join(c claim) {
-	switch {
-	case c.master.Kind != c.kind:
-		r.errorOnAll(c.option.Pos, []string{c.member.Name, c.master.Name}, "%s %s: that link, at %s, is not a %s", c.option.Name, value.Quote(c.master.Name), c.master.Pos, c.kind)
-		return
-	case c.member.Select == model.ByName:
-		c.master.Members = append(c.master.Members, c.member.Name)
-		c.master.place(c.member.Name, c.option.Pos)
-	default:
-		r.errorf(c.option.Pos, c.member.Name, "%s: the NICs of the pattern %s cannot name their master; list them in its stanza, with regex", c.option.Name, value.Quote(c.member.Name))
+	routes := r.grammar.routes(c.kind)
+	if !r.addMember(c) {
+		// Outside its VRF, the link's networks would be open to all the others.
+		c.member.Broken = c.member.Broken || routes
 		return
 	}
-	c.member.memberOf, c.member.carries = c.kind, true
 	if c.member.master == nil {
 		c.member.master, c.member.Ifupdown.Master = c.master, c.master.Name
 	}
+	if !routes {
+		c.member.memberOf, c.member.carries = c.kind, true
+	}
+}
+
+func (r *reader) addMember(c claim) bool {
+	switch {
+	case c.member.Name == model.Loopback:
+		r.errorf(c.option.Pos, c.member.Name, "%s: %q cannot be a member of a %s", c.option.Name, c.member.Name, c.kind)
+	case c.master.Kind != c.kind:
+		r.errorOnAll(c.option.Pos, []string{c.member.Name, c.master.Name}, "%s %s: that link, at %s, is not a %s", c.option.Name, value.Quote(c.master.Name), c.master.Pos, c.kind)
+	case c.member.Select == model.ByName:
+		c.master.Members = append(c.master.Members, c.member.Name)
+		c.master.place(c.member.Name, c.option.Pos)
+		return true
+	default:
+		r.errorf(c.option.Pos, c.member.Name, "%s: the NICs of the pattern %s cannot name their master; list them in its stanza, with regex", c.option.Name, value.Quote(c.member.Name))
+	}
+	return false
 }

@@ -10,7 +10,7 @@ import (
 // findMasters notes, for each link, the started link that takes it as a member.
 func (r *reader) findMasters() {
 	for _, d := range r.order {
-		if !d.started {
+		if !d.started || r.grammar.routes(d.Kind) {
 			continue
 		}
 		for _, name := range d.Members {

@@ -25,6 +25,8 @@ type draft struct {
 	carries  bool
 	started  bool
 	refused  map[string]bool
+	// derived are the links that its shorthands stand for.
+	derived []*draft
 	// takenBy is the started link that lists this one as a member.
 	takenBy *draft
 	// lower is the set of links that this one stands on, once it is needed.

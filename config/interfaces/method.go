@@ -85,6 +85,19 @@ func level(family model.Family, key string, most int) func(*section, model.Optio
 	}
 }
 
+// addressGeneration says whether the kernel gives the link an IPv6 link-local address.
+func (s *section) addressGeneration(o model.Option) error {
+	on, err := value.Bool(o.Value)
+	mode := model.Sysctl{Family: model.IPv6, Key: "addr_gen_mode", Value: "1"}
+	if on {
+		mode.Value = "0"
+	}
+	if err == nil {
+		s.link.Sysctls = setSysctl(s.link.Sysctls, mode)
+	}
+	return err
+}
+
 func (s *setup) implyIPv6(key, level string) {
 	s.implied = setSysctl(s.implied, model.Sysctl{Family: model.IPv6, Key: key, Value: level})
 }

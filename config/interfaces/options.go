@@ -50,6 +50,7 @@ var options = sync.OnceValue(func() map[string]option {
 	add(perStanza, (*section).setDADAttempts, "dad-attempts")
 	add(addsUp, (*section).gateway, "gateway")
 	add(perStanza, (*section).setMetric, "metric")
+	add(perStanza, (*section).setAddressMetric, "address-metric")
 	add(addsUp, (*section).route, "route")
 	add(addsUp, (*section).rule, "rule")
 
@@ -60,6 +61,7 @@ var options = sync.OnceValue(func() map[string]option {
 	add(perLink, (*section).required, "netup-required")
 	add(perLink, (*section).checkInterval, "netup-check-interval")
 	add(addsUp, (*section).executor, "use")
+	add(perLink, (*section).executor, "link-type")
 	add(addsUp, (*section).requires, "requires")
 
 	add(perLink, level(model.IPv6, "accept_ra", 2), "accept-ra", "ipv6-accept-ra")
@@ -70,6 +72,9 @@ var options = sync.OnceValue(func() map[string]option {
 	add(perLink, level(model.IPv4, "forwarding", 1), "ip-forward", "forward-ipv4")
 	add(perLink, level(model.IPv4, "proxy_arp", 1), "ip-proxy-arp")
 	add(perLink, level(model.IPv4, "rp_filter", 2), "ip-rp-filter")
+	add(perLink, level(model.IPv4, "arp_accept", 2), "arp-accept")
+	add(perLink, level(model.IPv6, "disable_ipv6", 1), "disable-ipv6", "disable-ip6")
+	add(perLink, (*section).addressGeneration, "ipv6-addrgen")
 
 	add(perStanza, (*section).statelessDHCP, "dhcp")
 	add(perLink, (*section).hostname, "hostname", "dhcp-hostname")
@@ -202,8 +207,8 @@ func (s *section) executor(o model.Option) error {
 	case o.Value == "ipv6-tempaddr":
 		s.implyIPv6("use_tempaddr", "2")
 	case s.grammar.isKind(o.Value):
-		if o.Value != s.link.Kind && o.Value != s.link.memberOf {
-			s.warn(o.Pos, "use %s has no effect, since the name and the options of %s do not make it one", o.Value, value.Quote(s.link.Name))
+		if m := s.link.master; o.Value != s.link.Kind && o.Value != s.link.memberOf && (m == nil || o.Value != m.Kind) {
+			s.warn(o.Pos, "%s %s has no effect, since the name and the options of %s do not make it one", o.Name, o.Value, value.Quote(s.link.Name))
 		}
 	case !slices.Contains(known, o.Value):
 		for _, k := range s.grammar.kinds {

@@ -21,6 +21,7 @@ func (s *section) applyAddresses() {
 	all := make([]model.Address, len(s.addresses))
 	for i, w := range s.addresses {
 		all[i] = s.complete(w, lengths[i])
+		all[i].Metric = s.subnetMetric
 	}
 	if len(s.peers) > 0 && len(all) > 0 && !s.lost[model.IPv4] {
 		s.warn(s.pos, "the peer %s has no effect, since no IPv4 address is left for it", s.peers[0])

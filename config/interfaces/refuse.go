@@ -17,8 +17,6 @@ func feature(name string) string {
 	switch prefix {
 	case "ovs":
 		return openVSwitch
-	case "vrf":
-		return "VRFs"
 	case "wpa", "wireless", "wifi":
 		return "Wi-Fi"
 	case "ppp", "provider":
@@ -49,10 +47,8 @@ func (g grammar) refusedOption(o model.Option) string {
 		return ""
 	case o.Name == "use":
 		return feature(o.Value)
-	case o.Name == "link-type" && (o.Value == "dummy" || o.Value == "veth"):
-		return o.Value + " links, unless a pre-up command makes them"
-	case strings.HasPrefix(o.Name, "address-virtual"):
-		return "virtual router addresses"
+	case o.Name == "link-type" && !g.isKind(o.Value):
+		return "links of that type, unless a pre-up command makes them"
 	}
 	return feature(o.Name)
 }

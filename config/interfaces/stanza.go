@@ -38,7 +38,9 @@ type stanza struct {
 	// refused names the family, method or type of stanza that netup does not do.
 	refused string
 	// garbled is set when the iface line has a family or method that could not be made out.
-	garbled  bool
+	garbled bool
+	// derived is set for one that a shorthand stands for. It has no hooks.
+	derived  bool
 	progress progress
 }
 

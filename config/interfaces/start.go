@@ -176,4 +176,10 @@ func (r *reader) markStarted(d *draft) {
 		r.markStarted(r.drafts[name])
 	}
 	r.startRequired(d)
+	for _, other := range append(slices.Clip(d.derived), r.drafts[d.Peer]) {
+		if other != nil {
+			other.Start = max(other.Start, model.Needed)
+			r.markStarted(other)
+		}
+	}
 }

@@ -23,7 +23,7 @@ var routeGrammar = sync.OnceValue(func() grammar[route] {
 	g.add((*route).to, "to")
 	g.add(func(r *route, s string) (err error) { r.Via, err = parseHost(s); return err }, "via")
 	g.add(func(r *route, s string) (err error) { r.Source, err = parseHost(s); return err }, "src")
-	g.add(func(r *route, s string) (err error) { r.Table, err = r.in.RouteTable(s); return err }, "table")
+	g.add((*route).table, "table")
 	g.add(func(r *route, s string) (err error) { r.MTU, err = value.Int(s, 68, 65520); return err }, "mtu")
 	g.add((*route).metric, "metric", "priority", "preference")
 	g.add((*route).dev, "dev")
@@ -63,6 +63,12 @@ func (r *route) to(word string) (err error) {
 	if r.To, err = parsePrefix(word); err == nil && r.To != r.To.Masked() {
 		return fmt.Errorf("%s has bits set beyond its length; write %s for the network, or %s for the host", r.To, r.To.Masked(), r.To.Addr())
 	}
+	return err
+}
+
+func (r *route) table(word string) (err error) {
+	r.Table, err = r.in.RouteTable(word)
+	r.InMain = r.Table == model.TableMain
 	return err
 }
 

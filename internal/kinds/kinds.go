@@ -5,6 +5,10 @@ import (
 	"github.com/netup/netup/bond"
 	"github.com/netup/netup/bridge"
 	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/kinds/dummy"
+	"github.com/netup/netup/internal/kinds/macvlan"
+	"github.com/netup/netup/internal/kinds/veth"
+	"github.com/netup/netup/internal/kinds/vrf"
 	"github.com/netup/netup/internal/kinds/vxlan"
 	"github.com/netup/netup/vlan"
 )
@@ -15,6 +19,10 @@ func All() []kind.Kind {
 		bridge.Kind,
 		bond.Kind,
 		vxlan.Kind,
+		vrf.Kind,
+		veth.Kind,
+		dummy.Kind,
+		macvlan.Kind,
 		vlan.Kind,
 	}
 }

@@ -87,7 +87,7 @@ func TestRehearseRoutesAndRules(t *testing.T) {
 func TestRehearseLeavesOutWhatNothingStarts(t *testing.T) {
 	t.Parallel()
 	m := lab.NewMachine(t)
-	m.Configure(staticEth0 + "iface eth0.7 inet dhcp\n vrf red\niface bond0 inet dhcp\n bond-slaves eth1 eth2\n")
+	m.Configure(staticEth0 + "iface eth0.7 inet dhcp\n wpa-ssid x\niface bond0 inet dhcp\n bond-slaves eth1 eth2\n")
 	r := m.Netup("rehearse", "--config", "/etc/network/interfaces")
 	expect(t, r, 0, connected, "this machine has no eth1")
 	if strings.Contains(r.Stdout, "Behind bond0") {

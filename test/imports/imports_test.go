@@ -97,7 +97,7 @@ func TestPurePackagesDoNoIO(t *testing.T) {
 	imports := product(t)
 	pure := []string{"./engine", "./dhcp", "./bond", "./bridge", "./vlan", "./internal/core/proto/routers", "./internal/core/observed", "./internal/core/model"}
 	for pkg := range imports {
-		if strings.HasPrefix(pkg, parts) {
+		if strings.HasPrefix(pkg, parts) || strings.HasPrefix(pkg, "./internal/kinds/") {
 			pure = append(pure, pkg)
 		}
 	}

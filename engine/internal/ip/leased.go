@@ -18,7 +18,7 @@ func leasedRoutes(f Facts, metric uint32) (want []kernel.Route) {
 	// Without its subnet, a table would send packets for the neighbours to the gateway. So would
 	// the main one for an address that dhcpcd made, whose NoSubnet cannot be taken back.
 	have, _ := f.Link.Addr(kernel.Addr{Prefix: own})
-	if subnet := (model.Route{To: own.Masked()}); (use.Table != model.TableMain || have.NoSubnet) && !own.IsSingleIP() && !slices.Contains(routes, subnet) {
+	if subnet := (model.Route{To: own.Masked()}); (use.Table != f.Config.Table || have.NoSubnet) && !own.IsSingleIP() && !slices.Contains(routes, subnet) {
 		routes = slices.Insert(routes, 0, subnet)
 	}
 	// dhcpcd gives the lease's MTU to the routes. That goes on, since to change the link's would restart many NICs.

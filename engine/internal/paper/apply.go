@@ -146,14 +146,20 @@ func (w *World) controls(master int) bool {
 }
 
 func (w *World) create(c kernel.Create) error {
-	if w.state.Named(c.Name) != nil {
+	if w.state.Named(c.Name) != nil || w.state.Named(c.Peer) != nil {
 		return fs.ErrExist
 	}
 	w.last++
 	traits := w.traits(c.Name)
 	l := kernel.Link{
 		Index: w.last, Name: c.Name, Kind: c.Kind, Parent: c.Parent, Ethernet: true, IPv6: true, MTU: 1500,
-		MAC: madeUpMAC(w.last), Data: merged(traits.Defaults, c.Data),
+		MAC: madeUpMAC(w.last), Data: merged(traits.Defaults, c.Data), Table: traits.Table,
+	}
+	if c.Peer != "" {
+		w.last++
+		peer := l
+		peer.Index, peer.Name, peer.MAC, peer.Peer, l.Peer = w.last, c.Peer, madeUpMAC(w.last), l.Index, w.last
+		w.tell(kernel.LinkSeen{Link: peer})
 	}
 	if parent := w.state.Link(c.Parent); parent != nil {
 		if l.MTU = parent.MTU - traits.Overhead; traits.MAC.FromParent {
@@ -177,7 +183,10 @@ func (w *World) delete(index int) {
 	for _, l := range w.children(index) {
 		w.delete(l.Index)
 	}
-	w.tell(kernel.LinkGone{Index: index})
+	l := w.state.Link(index)
+	if w.tell(kernel.LinkGone{Index: index}); l != nil && w.state.Link(l.Peer) != nil {
+		w.delete(l.Peer)
+	}
 }
 
 // setUp takes it that a link which is set up gets carrier.
@@ -209,11 +218,16 @@ func (w *World) setMaster(index, master int) {
 		w.change(index, func(l *kernel.Link) { l.MAC, l.MTU = l.OwnMAC(), cmp.Or(w.ownMTUs[index], l.MTU) })
 		w.setUp(index, false)
 	}
+	before := l.Table
 	w.change(index, func(l *kernel.Link) {
-		if l.Master, l.PortData = master, ""; m != nil {
-			l.PortData = w.traits(m.Name).PortDefaults
+		if l.Master, l.PortData, l.Table = master, "", model.TableMain; m != nil {
+			l.PortData, l.Table = w.traits(m.Name).PortDefaults, m.Table
 		}
 	})
+	if l.Table != before && l.Up { // that is how the kernel moves a link's routes to another table
+		w.setUp(index, false)
+		w.setUp(index, true)
+	}
 	if w.controls(master) {
 		w.ownMTUs[index] = l.MTU
 		w.change(index, func(l *kernel.Link) { l.PermanentMAC, l.MAC, l.MTU = l.OwnMAC(), m.MAC, m.MTU })

@@ -17,8 +17,9 @@ type entry interface {
 	// drops reports whether packets end there.
 	drops() bool
 	key() kernel.ItemKey
-	add() kernel.Change
-	remove() kernel.Change
+	// add and remove return changes that are made in order, up to the first that fails.
+	add() []kernel.Change
+	remove() []kernel.Change
 }
 
 type rule kernel.Rule
@@ -27,8 +28,20 @@ func (r rule) String() string             { return "rule " + kernel.Rule(r).Stri
 func (r rule) in(p *observed.Policy) bool { return p.HasRule(kernel.Rule(r)) }
 func (r rule) drops() bool                { return r.Action != kernel.RuleLookup }
 func (r rule) key() kernel.ItemKey        { return kernel.RuleKey(kernel.Rule(r)) }
-func (r rule) add() kernel.Change         { return kernel.AddRule{Rule: kernel.Rule(r)} }
-func (r rule) remove() kernel.Change      { return kernel.DelRule{Rule: kernel.Rule(r)} }
+func (r rule) add() []kernel.Change       { return []kernel.Change{kernel.AddRule{Rule: kernel.Rule(r)}} }
+func (r rule) remove() []kernel.Change    { return []kernel.Change{kernel.DelRule{Rule: kernel.Rule(r)}} }
+
+// movedLocal is a rule for the local table that takes the place of the kernel's own. One of the two is
+// always there, since the machine would otherwise take no packet.
+type movedLocal struct{ rule }
+
+func (m movedLocal) original() rule {
+	return rule{Family: m.Family, Table: model.TableLocal, Protocol: kernel.ProtocolKernel}
+}
+
+func (m movedLocal) in(p *observed.Policy) bool { return m.rule.in(p) && !m.original().in(p) }
+func (m movedLocal) add() []kernel.Change       { return append(m.rule.add(), m.original().remove()...) }
+func (m movedLocal) remove() []kernel.Change    { return append(m.original().add(), m.rule.remove()...) }
 
 type route kernel.Route
 
@@ -36,8 +49,10 @@ func (r route) String() string             { return "route " + kernel.Route(r).S
 func (r route) in(p *observed.Policy) bool { return p.HasDrop(kernel.Route(r)) }
 func (r route) drops() bool                { return true }
 func (r route) key() kernel.ItemKey        { return kernel.RouteKey("", kernel.Route(r)) }
-func (r route) add() kernel.Change         { return kernel.AddRoute{Route: kernel.Route(r)} }
-func (r route) remove() kernel.Change      { return kernel.DelRoute{Route: kernel.Route(r)} }
+func (r route) add() []kernel.Change       { return []kernel.Change{kernel.AddRoute{Route: kernel.Route(r)}} }
+func (r route) remove() []kernel.Change {
+	return []kernel.Change{kernel.DelRoute{Route: kernel.Route(r)}}
+}
 
 // wanted lists the routes first, so that no rule leads to a table that is not complete.
 func wanted(f Facts) (want []entry) {
@@ -53,8 +68,13 @@ func wanted(f Facts) (want []entry) {
 		}
 	}
 	for _, r := range f.Config.Rules {
-		if applies(r.Family, r.Label) {
-			want = append(want, ruleOf(r))
+		switch k := ruleOf(r); {
+		case !applies(r.Family, r.Label):
+		case r.MovesLocal:
+			k.Protocol = 0 // as ifupdown2 leaves it, so that a takeover changes nothing
+			want = append(want, movedLocal{k})
+		default:
+			want = append(want, k)
 		}
 	}
 	return want

@@ -43,7 +43,7 @@ func (b *Book) Arrange(h *Holder, f Facts) (result part.Result) {
 				continue
 			}
 			if misplaced = misplaced || (ahead != nil && f.Seen.Precedes(kernel.Rule(r), kernel.Rule(*ahead))); misplaced {
-				result.Steps = append(result.Steps, part.Step{Changes: []kernel.Change{r.remove(), r.add()}, Interrupts: true})
+				result.Steps = append(result.Steps, part.Step{Changes: append(r.remove(), r.add()...), Interrupts: true})
 			}
 			ahead = &r
 		}

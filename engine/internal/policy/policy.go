@@ -89,7 +89,7 @@ func (b *Book) Add(h *Holder, f Facts) (r part.Result) {
 			continue
 		}
 		// One that drops packets may catch some that get through now.
-		step := part.Step{Changes: []kernel.Change{en.add()}, Interrupts: en.drops()}
+		step := part.Step{Changes: en.add(), Interrupts: en.drops()}
 		if h.placed[en] {
 			step.Repair = en.String() + " was removed by something else; added it again"
 		}
@@ -110,7 +110,7 @@ func (b *Book) Remove(h *Holder, f Facts) (r part.Result) {
 			return false
 		}
 		if b.holders[en] == 1 && en.in(f.Seen) && !f.Pinned {
-			r.DoInterrupting(true, part.Optional, en.remove())
+			r.Steps = append(r.Steps, part.Step{Changes: en.remove(), Interrupts: true})
 			return false
 		}
 		if b.holders[en]--; b.holders[en] == 0 {

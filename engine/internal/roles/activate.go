@@ -67,14 +67,28 @@ func (t *Table) Leave(holds Holds) {
 // Leaving reports whether Leave has been called.
 func (t *Table) Leaving() bool { return t.leaving }
 
-// heldDown returns a test of whether "netup down" holds a link or one of its parents.
+// heldDown returns a test of whether "netup down" holds a link, one of its parents or its VRF.
 func (t *Table) heldDown(holds Holds) func(part.ID) bool {
 	var held func(part.ID) bool
 	held = func(id part.ID) bool {
 		r := t.roles[id]
-		return len(holds) > 0 && r != nil && (holds[r.label] == world.HoldDown || held(r.Parent))
+		return len(holds) > 0 && r != nil && (holds[r.label] == world.HoldDown || held(r.Parent) || held(t.vrfOf(r)))
 	}
 	return held
+}
+
+// vrfOf returns the master that gives the link its routing table, or zero.
+func (t *Table) vrfOf(r *role) part.ID {
+	if m := t.roles[r.Master]; m != nil && m.Traits.Table != model.TableMain {
+		return m.ID
+	}
+	return 0
+}
+
+// companions returns the links that start with this one, though it does not stand on them.
+func (t *Table) companions(r *role) []*role {
+	derived := slices.DeleteFunc(t.each(r.Children), func(child *role) bool { return !child.planned.Ifupdown.Derived })
+	return append(t.each([]part.ID{t.vrfOf(r), t.Planned(r.planned.Peer)}), derived...)
 }
 
 // start marks a link active, with all below it. Each must offer the MTU that the one above needs.
@@ -83,13 +97,18 @@ func (t *Table) start(r *role, mtu int, heldDown func(part.ID) bool) {
 		return
 	}
 	r.Active, r.MinMTU = true, max(r.MinMTU, mtu)
-	mtu = cmp.Or(r.planned.MTU, max(r.leasedMTU, mtu))
+	if mtu = cmp.Or(r.planned.MTU, max(r.leasedMTU, mtu)); r.Traits.Table != model.TableMain {
+		mtu = 0 // no frame passes between a VRF and its members
+	}
 	for _, l := range t.each(r.Lower()) {
 		if l.ID == r.Parent && mtu != 0 {
 			t.start(l, mtu+r.Traits.Overhead, heldDown)
 		} else {
 			t.start(l, mtu, heldDown)
 		}
+	}
+	for _, other := range t.companions(r) {
+		t.start(other, 0, heldDown)
 	}
 }
 

@@ -22,6 +22,8 @@ type (
 		Parent     int
 		MAC        model.MAC
 		Data       Attrs
+		// Peer names the other end of a pair, and stands in place of Data.
+		Peer string
 	}
 	// Delete removes a link.
 	Delete struct{ Index int }

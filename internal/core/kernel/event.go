@@ -21,8 +21,10 @@ type Link struct {
 	// Parent is the index of the link that this one stands on, if that is in this namespace.
 	Parent int
 	Master int
-	// InVRF is set when the master only picks the link's routing table, and takes none of its frames.
-	InVRF bool
+	// Peer is the index of the other end of a pair, if that is in this namespace.
+	Peer int
+	// Table is the routing table of a VRF and of each link in it.
+	Table uint32
 
 	Ethernet, Loopback, NoARP bool
 	Up                        bool
@@ -44,6 +46,9 @@ type Link struct {
 	// Flood holds the addresses, in order, to which a tunnel copies each broadcast and each frame for an unknown MAC.
 	Flood []netip.Addr
 }
+
+// InVRF reports whether the master only picks the link's routing table, and takes none of its frames.
+func (l *Link) InVRF() bool { return l.Master != 0 && l.Table != model.TableMain }
 
 // IsPort reports whether the link is Ethernet hardware, or what stands in for it in a container.
 func (l *Link) IsPort() bool {

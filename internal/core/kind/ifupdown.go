@@ -16,14 +16,30 @@ type Ifupdown interface {
 	Recognise(name string, options model.Options) (Shape, bool)
 }
 
+// Expander is an Ifupdown that has Shorthands.
+type Expander interface {
+	Ifupdown
+	// Expand returns what the Shorthands among a link's options stand for.
+	Expand(name string, options model.Options) []Stanza
+}
+
+// Stanza holds further options for the link with the shorthand, or those of a link that stands on it and starts with it.
+type Stanza struct {
+	Name    string
+	Options model.Options
+}
+
 // Dialect holds the options of interfaces(5) that a kind owns.
 type Dialect struct {
 	Spellings []Spelling
 	// MemberLists are the options that list members.
 	MemberLists []string
-	// MasterOption is the option by which a member names its master, and ParentOption the one
-	// by which a link names its parent.
-	MasterOption, ParentOption string
+	// MasterOptions are those by which a member names its master.
+	MasterOptions []string
+	// ParentOption is the one by which a link names its parent, and PeerOption the other end of its pair.
+	ParentOption, PeerOption string
+	// Shorthands may stand in the stanza of any link. See Expander.
+	Shorthands []string
 	// Needless options are accepted, and ask for nothing that netup would have to do.
 	Needless []string
 	// OnLoopback are the options that, in the stanza of lo, give each link of the kind its default.
@@ -40,11 +56,11 @@ type Spelling struct {
 
 // Options returns the names of all the options that are accepted.
 func (d Dialect) Options() []string {
-	names := append(slices.Clone(d.MemberLists), d.MasterOption)
+	names := slices.Concat(d.MemberLists, d.MasterOptions, d.Shorthands)
 	for _, s := range d.Spellings {
 		names = append(names, s.Option)
 	}
-	names = append(append(names, d.ParentOption), d.Needless...)
+	names = append(append(names, d.ParentOption, d.PeerOption), d.Needless...)
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
@@ -56,7 +72,9 @@ type Shape struct {
 	Implied []model.Setting
 }
 
-// Uses reports whether the options have ifupdown-ng's "use" of that kind.
+// Uses reports whether the options have a "use" or a "link-type" of that kind.
 func Uses(options model.Options, kindName string) bool {
-	return slices.ContainsFunc(options, func(o model.Option) bool { return o.Name == "use" && o.Value == kindName })
+	return slices.ContainsFunc(options, func(o model.Option) bool {
+		return (o.Name == "use" || o.Name == "link-type") && o.Value == kindName
+	})
 }

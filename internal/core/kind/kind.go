@@ -23,6 +23,8 @@ type Neighbours struct {
 	Members []*model.Link
 	// Children have the link as their parent.
 	Children []Child
+	// Peer is nil unless the plan has the other end of the link's pair.
+	Peer *model.Link
 }
 
 // Child is a link with its Spec, which is nil if it cannot be built.
@@ -77,6 +79,10 @@ type Traits struct {
 	// Uplink is set when the link can lead to other machines, so that "online" may wait for it.
 	// A bridge that has only guests as its ports cannot.
 	Uplink bool
+	// Loopback is set when the link only holds addresses, as lo does, so that no packet leaves by it.
+	Loopback bool
+	// Table is that of a VRF.
+	Table uint32
 	// MAC says where the link's MAC comes from when the configuration gives none.
 	MAC Addressing
 	// Overhead is how many bytes of its parent's MTU the link's own headers take.
@@ -94,6 +100,8 @@ type View struct {
 	Self Port
 	// Members are those in the kernel, whoever added them.
 	Members []*kernel.Link
+	// Peer is the other end of a pair, or nil if that is in another namespace.
+	Peer *kernel.Link
 	// Previous is the link's Spec before the last reload, or nil. What only it asked for goes back to the default.
 	Previous Spec
 }

@@ -13,6 +13,8 @@ type Schema struct {
 	// Name is the kernel's name for the kind.
 	Name string
 	Keys []Key
+	// Routes is set for a kind whose Spec is a VRF, so that its members keep their addresses.
+	Routes bool
 }
 
 // Key returns the setting that goes by that name.

@@ -30,6 +30,10 @@ type Link struct {
 	Kind    string
 	Parent  string
 	Members []string
+	// Peer is the other end of a pair, which is made and deleted with this one. It need not be in the plan.
+	Peer string
+	// Table is the routing table of a VRF and of each link in it. Loading sets it, and moves their routes there.
+	Table uint32
 	// MemberPatterns take further members as they arrive. Each is anchored at both ends.
 	MemberPatterns []*pattern.Pattern
 	// Edges place the parent and the members that are not named at Pos itself.
@@ -100,6 +104,8 @@ type Ifupdown struct {
 	// Requires are the links that its "requires" options name, and Master the one that it names as its master.
 	Requires []string
 	Master   string
+	// Derived is set for a link that an option of its parent stands for. It starts with that parent.
+	Derived bool
 }
 
 // TakesMembers reports whether it has members, by name or by pattern.

@@ -49,6 +49,8 @@ type Route struct {
 	OnLink bool `json:"-"`
 	// Adjacent makes the route OnLink for as long as Via is in none of the link's subnets, as for rd.route=.
 	Adjacent bool `json:"-"`
+	// InMain says that the main table was asked for in so many words, so that the route stays there on a link in a VRF.
+	InMain bool `json:"-"`
 	// Label is the alias that the route belongs to.
 	Label string `json:"-"`
 }
@@ -98,6 +100,8 @@ type Rule struct {
 	Type RouteType
 	// Table is the one that a Unicast rule looks in.
 	Table uint32
+	// MovesLocal makes the rule take the place of the kernel's own for the local table, which has priority 0.
+	MovesLocal bool
 	// Label is the alias that the rule belongs to.
 	Label string
 }
@@ -117,6 +121,7 @@ func (r Rule) String() string {
 	p.add(r.Type != Unicast, r.Type)
 	p.add(r.Type == Unicast && r.Table == TableMain, "table main")
 	p.add(r.Type == Unicast && r.Table != TableMain, "table ", r.Table)
+	p.add(r.MovesLocal, "in place of priority 0")
 	return strings.Join(p, " ")
 }
 

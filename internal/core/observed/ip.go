@@ -167,7 +167,7 @@ func (l *Link) addrGone(gone kernel.Addr) {
 		l.Flushes++
 	}
 	goes := func(r kernel.Route) bool {
-		return r.To.Addr().Is4() && (last || (r.Source == ip && r.Table == model.TableMain))
+		return r.To.Addr().Is4() && (last || (r.Source == ip && r.Table == l.Table))
 	}
 	l.Subnets, l.Detours = without(l.Subnets, goes), without(l.Detours, goes)
 	for d := range l.routes {

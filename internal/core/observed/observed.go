@@ -94,6 +94,17 @@ func (s *State) Named(name string) *Link { return s.byName[name] }
 // Members returns the links whose master has that index.
 func (s *State) Members(index int) []*kernel.Link { return s.members[index] }
 
+// VRFs returns the table of each, by name.
+func (s *State) VRFs() map[string]uint32 {
+	tables := map[string]uint32{}
+	for _, l := range s.byIndex {
+		if l.Table != model.TableMain && !l.InVRF() {
+			tables[l.Name] = l.Table
+		}
+	}
+	return tables
+}
+
 // HasMAC reports whether a link has that address. One that is down counts, since its last packets may still arrive.
 func (s *State) HasMAC(mac model.MAC) bool { return s.macs[mac] > 0 }
 

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/netup/netup/internal/core/kernel"
-	"github.com/netup/netup/internal/core/model"
 )
 
 // CanSendFrom reports whether the link has that address, and packets can be sent from it.
@@ -35,7 +34,7 @@ func (s *State) sourceGone(ip netip.Addr) {
 }
 
 // sourceGone does what the kernel does in silence: an IPv6 route loses its source, an IPv4 route
-// of the main table goes, and one of another table stays as it is.
+// of the link's own table goes, and one of another table stays as it is.
 func (l *Link) sourceGone(ip netip.Addr) {
 	from := func(r kernel.Route) bool { return r.Source == ip }
 	for d, routes := range l.routes {
@@ -48,7 +47,7 @@ func (l *Link) sourceGone(ip netip.Addr) {
 					l.routes[d][i].Source = netip.Addr{}
 				}
 			}
-		case d.table == model.TableMain:
+		case d.table == l.Table:
 			l.dropRoutes(d, from)
 		}
 	}

@@ -29,7 +29,7 @@ var (
 	overhead = [2]int{20 + 8 + 8 + 14, 40 + 8 + 8 + 14}
 )
 
-var defaults = setting.Defaults(tunable)
+var defaults = setting.Defaults(append(extras, tunable...))
 
 func (s *spec) Summary() []kind.Fact {
 	return []kind.Fact{{Name: "id", Value: kind.Number(s.values[id].Uint())}}
@@ -51,7 +51,9 @@ func (s *spec) fixedValue(o *setting.Option) setting.Value {
 func (s *spec) Create(parent int) kernel.Create {
 	var data kernel.Attrs
 	for _, o := range fixed {
-		data = data.With(o.Attr, s.fixedValue(o).Wire)
+		if _, given := s.values[o]; given || !slices.Contains(extras, o) {
+			data = data.With(o.Attr, s.fixedValue(o).Wire)
+		}
 	}
 	if parent != 0 {
 		data = data.With(unix.IFLA_VXLAN_LINK, kernel.Number(uint32(parent)))

@@ -12,7 +12,7 @@ import (
 )
 
 // Kind reads and builds VXLANs.
-var Kind kind.Ifupdown = vxlanKind{}
+var Kind kind.Expander = vxlanKind{}
 
 const kindName = "vxlan"
 
@@ -30,7 +30,7 @@ func (vxlanKind) Resolve(link *model.Link, _ kind.Neighbours) (kind.Spec, []mode
 	for _, o := range []*setting.Option{port, local, group} {
 		sound = r.Read(s.values, o, link) && sound
 	}
-	for _, o := range append([]*setting.Option{checksum, remotes, purge}, tunable...) {
+	for _, o := range slices.Concat([]*setting.Option{checksum, remotes, purge}, extras, tunable) {
 		r.Read(s.values, o, link)
 	}
 	if !s.readEnds(r) || !sound {
@@ -39,6 +39,9 @@ func (vxlanKind) Resolve(link *model.Link, _ kind.Neighbours) (kind.Spec, []mode
 	s.readRemotes(r)
 	if s.family == model.IPv6 && s.values[checksum].Uint() == 0 {
 		r.Drop(s.values, checksum, "over IPv6, which needs the checksum")
+	}
+	if s.family == model.IPv4 && s.values[label].Uint() != 0 {
+		r.Drop(s.values, label, "over IPv4")
 	}
 	return s, r.Problems
 }

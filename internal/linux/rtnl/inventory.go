@@ -199,6 +199,9 @@ func (v *Inventory) rules() (items []kernel.Item, err error) {
 	for _, family := range []uint8{unix.AF_INET, unix.AF_INET6} {
 		err = errors.Join(err, v.dump(ruleDump(family), func(body []byte) {
 			rule, _ := parseRule(body)
+			if _, ofVRFs := rule.Extra.Get(unix.FRA_L3MDEV); ofVRFs && rule.Protocol == kernel.ProtocolKernel {
+				return // The kernel adds it with the first VRF and never again, so it must outlast that one.
+			}
 			key := kernel.RuleKey(rule)
 			key.Digest = digest(string(ruleRequest(0, 0, rule).Serialize()[unix.SizeofNlMsghdr:]))
 			items = append(items, kernel.Item{ItemKey: key, Message: slices.Clone(body), Order: len(items)})

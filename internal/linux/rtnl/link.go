@@ -129,9 +129,14 @@ func parseLink(h *nl.IfInfomsg, attrs []byte) kernel.Link {
 			memberMAC = parseLinkInfo(&link, value)
 		}
 	}
-	// A veth names its peer, on which it does not stand.
-	if parentElsewhere || link.Parent == link.Index || link.Kind == "veth" {
+	if parentElsewhere || link.Parent == link.Index {
 		link.Parent = 0
+	}
+	switch link.Kind {
+	case "veth": // It names its peer, on which it does not stand.
+		link.Peer, link.Parent = link.Parent, 0
+	case "vrf":
+		link.Table = parseTable(uint32(link.Data.Uint(unix.IFLA_VRF_TABLE)))
 	}
 	if link.PermanentMAC.IsZero() {
 		link.PermanentMAC = memberMAC
@@ -150,7 +155,9 @@ func parseLinkInfo(link *kernel.Link, info []byte) (memberMAC model.MAC) {
 		case unix.IFLA_INFO_SLAVE_DATA:
 			link.PortData = kernel.Attrs(value)
 		case unix.IFLA_INFO_SLAVE_KIND:
-			link.InVRF = string(value) == "vrf\x00"
+			if string(value) == "vrf\x00" {
+				link.Table = parseTable(uint32Of(attribute(info, unix.IFLA_INFO_SLAVE_DATA, unix.IFLA_VRF_PORT_TABLE)))
+			}
 			if string(value) == "bond\x00" {
 				memberMAC = parseMAC(attribute(info, unix.IFLA_INFO_SLAVE_DATA, unix.IFLA_BOND_SLAVE_PERM_HWADDR))
 			}
@@ -167,6 +174,10 @@ func parseMAC(b []byte) model.MAC {
 }
 
 func (c *Conn) create(change kernel.Create) error {
+	if change.Peer != "" {
+		peer := string(linkHeader(unix.AF_UNSPEC, 0).Serialize()) + string(text(unix.IFLA_IFNAME, change.Peer).Serialize())
+		change.Data = kernel.Attrs("").With(nl.VETH_INFO_PEER, peer)
+	}
 	req := request(unix.RTM_NEWLINK, unix.NLM_F_CREATE|unix.NLM_F_EXCL, linkHeader(unix.AF_UNSPEC, 0),
 		text(unix.IFLA_IFNAME, change.Name), linkInfo(change.Kind, false, change.Data))
 	if change.Parent != 0 {

@@ -151,8 +151,7 @@ func (v *Inventory) create(item kernel.Item) (err error) {
 	case kind == "" || kind == "tun" || (kind == "veth" && item.Links == nil):
 		return fmt.Errorf("only its driver or the program that made it can make it (%w)", unix.EOPNOTSUPP)
 	case kind == "veth":
-		peer := append(slices.Clone(linkHeader(unix.AF_UNSPEC, 0).Serialize()), text(unix.IFLA_IFNAME, item.Links[0]).Serialize()...)
-		change.Data = kernel.Attrs("").With(nl.VETH_INFO_PEER, string(peer))
+		change.Peer = item.Links[0]
 	case item.Links != nil:
 		change.Parent = v.indexes[item.Links[0]]
 	}

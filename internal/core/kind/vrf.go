@@ -1,0 +1,63 @@
+package kind
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/netup/netup/internal/core/model"
+)
+
+// VRF is a Master that gives its members a routing table, and takes none of their frames.
+type VRF interface {
+	Master
+	// AnyTable reports whether the configuration leaves the table's number open.
+	AnyTable() bool
+	// WithTable returns the Spec with that number.
+	WithTable(uint32) VRF
+}
+
+// firstOpenTable is where ifupdown2 begins too.
+const firstOpenTable = 1001
+
+// WithTables returns the plan with a table for each VRF, and with the routes of its members in that table.
+// existing has the tables of the kernel's VRFs by name. One whose number is open keeps what it has, since
+// to change it, the VRF would have to be made again.
+func (p *Plan) WithTables(existing map[string]uint32) *Plan {
+	tables, taken := map[string]uint32{}, map[uint32]bool{}
+	var vrfs []*model.Link
+	for _, l := range p.Links {
+		if r, ok := p.Specs[l.Name].(VRF); ok {
+			if vrfs = append(vrfs, l); !r.AnyTable() {
+				tables[l.Name], taken[r.Traits().Table] = r.Traits().Table, true
+			}
+		}
+	}
+	if vrfs == nil {
+		return p
+	}
+	for _, l := range vrfs {
+		if has := existing[l.Name]; tables[l.Name] == 0 && has != 0 && !taken[has] {
+			tables[l.Name], taken[has] = has, true
+		}
+	}
+	for _, table := range existing {
+		taken[table] = true
+	}
+	config, specs, free := *p.Config, maps.Clone(p.Specs), uint32(firstOpenTable)
+	for _, l := range vrfs {
+		for ; tables[l.Name] == 0; free++ {
+			if !taken[free] {
+				tables[l.Name] = free
+			}
+		}
+		specs[l.Name] = specs[l.Name].(VRF).WithTable(tables[l.Name])
+		for _, member := range l.Members {
+			tables[member] = tables[l.Name]
+		}
+	}
+	config.Links = slices.Clone(p.Links)
+	for i, l := range p.Links {
+		config.Links[i] = l.InTable(tables[l.Name])
+	}
+	return &Plan{Config: &config, Specs: specs}
+}

@@ -1,0 +1,22 @@
+package model
+
+import "slices"
+
+// InTable returns the link as it is in the VRF with that table, or with TableMain in none.
+// The kernel itself puts the routes from IPv6 routers there.
+func (l *Link) InTable(table uint32) *Link {
+	if l.Table == table {
+		return l
+	}
+	moved := *l
+	moved.Table, moved.Routes = table, slices.Clone(l.Routes)
+	for i, r := range l.Routes {
+		if r.Table == l.Table && !r.InMain {
+			moved.Routes[i].Table = table
+		}
+	}
+	if l.DHCP4 && l.Leases[IPv4].Table == l.Table {
+		moved.Leases[IPv4].Table = table
+	}
+	return &moved
+}
