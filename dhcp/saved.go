@@ -4,9 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 
-	"github.com/insomniacslk/dhcp/dhcpv4"
-	"github.com/insomniacslk/dhcp/dhcpv6"
-
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
@@ -23,7 +20,7 @@ func ReadSaved4(message []byte, mac model.MAC, now clock.Instant) (*proto.Lease,
 	}
 	l, err := r.lease(now, nil)
 	if err == nil {
-		l.ClientID = r.options.joined(dhcpv4.OptionClientIdentifier)
+		l.ClientID = r.options.joined(optionClientIdentifier)
 	}
 	return l, err
 }
@@ -31,7 +28,7 @@ func ReadSaved4(message []byte, mac model.MAC, now clock.Instant) (*proto.Lease,
 // ReadSaved6 reads the Reply that another client has saved, as if it came now. That must give an address.
 func ReadSaved6(message, duid []byte, now clock.Instant) (*proto.Lease, error) {
 	r, ok := parseReply6(wire.UDP{Payload: message}, duid)
-	association := r.options.first(dhcpv6.OptionIANA)
+	association := r.options.first(option6IANA)
 	if !ok || len(association) < 4 {
 		return nil, errNoAnswer
 	}
@@ -41,4 +38,13 @@ func ReadSaved6(message, duid []byte, now clock.Instant) (*proto.Lease, error) {
 		l.ClientID, l.IAID = duid, iaid
 	}
 	return l, err
+}
+
+// ReadSavedRoutes reads the value of option 121 that another client has saved. It is nil unless all of it is sound.
+func ReadSavedRoutes(option []byte) []model.Route {
+	var set routeSet
+	if !set.addClassless(option) {
+		return nil
+	}
+	return set.onLinkFirst()
 }

@@ -7,8 +7,6 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/insomniacslk/dhcp/dhcpv4"
-
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
 	"github.com/netup/netup/internal/core/wire"
@@ -72,7 +70,7 @@ func (m *v4) Step(in proto.Input) proto.Output {
 	}
 	switch p := in.Packet.(type) {
 	case wire.UDP:
-		if in.Carrier && p.Dst.Port() == dhcpv4.ClientPort {
+		if in.Carrier && p.Dst.Port() == ClientPort4 {
 			m.receive(p)
 		}
 	case wire.ARP:
@@ -108,11 +106,11 @@ func (m *v4) receive(p wire.UDP) {
 	}
 	m.out.Offered = true
 	switch {
-	case r.kind == dhcpv4.MessageTypeNak:
+	case r.kind == typeNak:
 		m.denied(q, r)
 	case q == searching: // also an ACK, which is a rapid commit that nobody asked for
 		m.offered(r)
-	case r.kind != dhcpv4.MessageTypeOffer:
+	case r.kind != typeOffer:
 		m.acknowledged(q, r)
 	}
 }
@@ -139,7 +137,7 @@ func (m *v4) acknowledged(q question, r reply4) {
 		return // only the server that was asked may change the address
 	case r.address != asked, stranger && q == confirming:
 		known = nil // it may describe another network
-	case q == confirming && m.out.Lease == nil && known != nil && r.options.fixed(dhcpv4.OptionSubnetMask, 4) != nil:
+	case q == confirming && m.out.Lease == nil && known != nil && r.options.fixed(optionSubnetMask, 4) != nil:
 		// After a reboot nothing depends on the old options, so those that the server has dropped end here.
 		known = &proto.Lease{Server: known.Server, Gateway: known.Gateway}
 	}

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/insomniacslk/dhcp/dhcpv4"
-
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
@@ -47,19 +45,19 @@ func (r reply4) lease(asked clock.Instant, known *proto.Lease) (*proto.Lease, er
 	end := deadline(asked, lifetime)
 	l := &proto.Lease{
 		Addresses:     []proto.LeasedAddress{{Prefix: prefix, Preferred: end, Valid: end}},
-		DNS:           orElse(o.hosts(dhcpv4.OptionDomainNameServer), known.DNS),
-		NTP:           orElse(o.hosts(dhcpv4.OptionNTPServers), known.NTP),
+		DNS:           orElse(o.hosts(optionDomainNameServer), known.DNS),
+		NTP:           orElse(o.hosts(optionNTPServers), known.NTP),
 		MTU:           cmp.Or(r.mtu(), known.MTU),
-		Hostname:      cmp.Or(domain(strings.TrimSpace(o.text(dhcpv4.OptionHostName))), known.Hostname),
-		RootPath:      cmp.Or(o.text(dhcpv4.OptionRootPath), known.RootPath),
-		BootFile:      cmp.Or(o.text(dhcpv4.OptionBootfileName), r.bootFile, known.BootFile),
+		Hostname:      cmp.Or(domain(strings.TrimSpace(o.text(optionHostName))), known.Hostname),
+		RootPath:      cmp.Or(o.text(optionRootPath), known.RootPath),
+		BootFile:      cmp.Or(o.text(optionBootfileName), r.bootFile, known.BootFile),
 		NextServer:    cmp.Or(r.nextServer, known.NextServer),
 		AzureEndpoint: cmp.Or(o.host(optionAzureEndpoint), known.AzureEndpoint),
 		Server:        cmp.Or(r.server, known.Server),
 		Acquired:      asked, Renew: clock.Never, Rebind: clock.Never, Expires: end,
 	}
 	if end != clock.Never {
-		t1, t2 := o.fixed(dhcpv4.OptionRenewTimeValue, 4), o.fixed(dhcpv4.OptionRebindingTimeValue, 4)
+		t1, t2 := o.fixed(optionRenewTimeValue, 4), o.fixed(optionRebindingTimeValue, 4)
 		l.Renew, l.Rebind = timers(asked, seconds(t1), seconds(t2), lifetime)
 	}
 	l.Routes, l.SpareRouters = r.routes(known)
@@ -74,7 +72,7 @@ func (r reply4) prefix(known *proto.Lease) (netip.Prefix, error) {
 	if !isHost(r.address) {
 		return netip.Prefix{}, fmt.Errorf("%s is not a host address", r.address)
 	}
-	mask := net.IPMask(r.options.fixed(dhcpv4.OptionSubnetMask, 4))
+	mask := net.IPMask(r.options.fixed(optionSubnetMask, 4))
 	bits, size := mask.Size()
 	switch {
 	case mask != nil && size == 0:
@@ -93,7 +91,7 @@ func (r reply4) prefix(known *proto.Lease) (netip.Prefix, error) {
 }
 
 func (r reply4) lifetime(known *proto.Lease) time.Duration {
-	switch given := r.options.fixed(dhcpv4.OptionIPAddressLeaseTime, 4); {
+	switch given := r.options.fixed(optionIPAddressLeaseTime, 4); {
 	case given != nil:
 		return seconds(given)
 	case known.Expires == clock.Never:
@@ -107,7 +105,7 @@ func (r reply4) lifetime(known *proto.Lease) time.Duration {
 }
 
 func (r reply4) mtu() int {
-	if mtu := r.options.fixed(dhcpv4.OptionInterfaceMTU, 2); mtu != nil && binary.BigEndian.Uint16(mtu) > bogusMTU {
+	if mtu := r.options.fixed(optionInterfaceMTU, 2); mtu != nil && binary.BigEndian.Uint16(mtu) > bogusMTU {
 		return int(binary.BigEndian.Uint16(mtu))
 	}
 	return 0
@@ -117,7 +115,7 @@ func (r reply4) mtu() int {
 // option 119. Servers that predate option 119 put a whole list in option 15.
 func (r reply4) domains(known *proto.Lease) (own string, search []string) {
 	separates := func(c rune) bool { return c == ' ' || c == ',' }
-	for word := range strings.FieldsFuncSeq(r.options.text(dhcpv4.OptionDomainName), separates) {
+	for word := range strings.FieldsFuncSeq(r.options.text(optionDomainName), separates) {
 		if name := domain(word); name != "" {
 			search = appendNew(search, name)
 		}
@@ -126,7 +124,7 @@ func (r reply4) domains(known *proto.Lease) (own string, search []string) {
 		search = []string{known.Domain}
 	}
 	own = cmp.Or(search...)
-	further := domainList(r.options.joined(dhcpv4.OptionDNSDomainSearchList))
+	further := domainList(r.options.joined(optionDNSDomainSearchList))
 	if len(further) == 0 && own == known.Domain {
 		further = known.Search
 	}

@@ -4,11 +4,10 @@ import (
 	"encoding/binary"
 	"math"
 	"net/netip"
+	"slices"
 	"time"
 
-	"github.com/insomniacslk/dhcp/dhcpv4"
-	"github.com/insomniacslk/dhcp/iana"
-
+	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/wire"
 )
 
@@ -21,31 +20,32 @@ var requested4 = []byte{1, 121, 249, 3, 33, 6, 12, 15, 119, 17, 26, 42, 51, 58, 
 func broadcast4() netip.Addr { return netip.AddrFrom4([4]byte{255, 255, 255, 255}) }
 
 func (m *v4) encode(q question, e *exchange) wire.Packet {
-	kind := dhcpv4.MessageTypeRequest
+	kind := typeRequest
 	if q == searching {
-		kind = dhcpv4.MessageTypeDiscover
+		kind = typeDiscover
 	}
 	d := m.message(kind, e.xid)
-	d.NumSeconds = uint16(min(m.elapsed(q, e)/time.Second, math.MaxUint16))
-	m.addRequestOptions(d.Options)
+	binary.BigEndian.PutUint16(d.header[atSecs:], uint16(min(m.elapsed(q, e)/time.Second, math.MaxUint16)))
+	m.addRequestOptions(d)
 	// Some networks pass only unicast answers, and some only broadcast ones.
 	broadcast := e.count > 2 && e.count%2 == 1
 	src, dst := netip.IPv4Unspecified(), broadcast4()
 	switch q {
 	case requesting:
 		broadcast = broadcast != m.offer.broadcast
-		set4(d.Options, dhcpv4.OptionRequestedIPAddress, m.offer.address().AsSlice())
-		set4(d.Options, dhcpv4.OptionServerIdentifier, m.offer.serverID.AsSlice())
+		d.options[optionRequestedIPAddress] = m.offer.address().AsSlice()
+		d.options[optionServerIdentifier] = m.offer.serverID.AsSlice()
 	case renewing:
-		broadcast, src, d.ClientIPAddr = false, m.wanted, m.wanted.AsSlice()
+		broadcast, src = false, m.wanted
+		copy(d.header[atCiaddr:], m.wanted.AsSlice())
 		if l := m.out.Lease; e.last < l.Rebind && l.Server.Is4() {
 			dst = l.Server
 		}
 	default:
-		set4(d.Options, dhcpv4.OptionRequestedIPAddress, m.wanted.AsSlice())
+		d.options[optionRequestedIPAddress] = m.wanted.AsSlice()
 	}
 	if broadcast {
-		d.SetBroadcast()
+		d.header[atFlags] = broadcastFlag
 	}
 	return datagram4(src, dst, d)
 }
@@ -64,40 +64,67 @@ func (m *v4) elapsed(q question, e *exchange) time.Duration {
 }
 
 func (m *v4) decline(address, server netip.Addr) wire.Packet {
-	d := m.message(dhcpv4.MessageTypeDecline, m.rand.Uint32())
-	set4(d.Options, dhcpv4.OptionRequestedIPAddress, address.AsSlice())
-	set4(d.Options, dhcpv4.OptionServerIdentifier, server.AsSlice())
+	d := m.message(typeDecline, m.rand.Uint32())
+	d.options[optionRequestedIPAddress] = address.AsSlice()
+	d.options[optionServerIdentifier] = server.AsSlice()
 	p := datagram4(netip.IPv4Unspecified(), broadcast4(), d)
 	p.Once = true
 	return p
 }
 
-// message avoids the library's constructors, which block until the kernel has entropy.
-func (m *v4) message(kind dhcpv4.MessageType, xid uint32) *dhcpv4.DHCPv4 {
-	d := &dhcpv4.DHCPv4{OpCode: dhcpv4.OpcodeBootRequest, HWType: iana.HWTypeEthernet, ClientHWAddr: m.mac[:], Options: dhcpv4.Options{}}
-	binary.BigEndian.PutUint32(d.TransactionID[:], xid)
-	set4(d.Options, dhcpv4.OptionDHCPMessageType, kind.ToBytes())
-	set4(d.Options, dhcpv4.OptionClientIdentifier, m.clientID)
+func (m *v4) message(kind type4, xid uint32) *message4 {
+	d := newMessage4(kind, xid, m.mac)
+	d.options[optionClientIdentifier] = m.clientID
 	return d
 }
 
-func (m *v4) addRequestOptions(o dhcpv4.Options) {
-	set4(o, dhcpv4.OptionParameterRequestList, requested4)
-	set4(o, dhcpv4.OptionMaximumDHCPMessageSize, binary.BigEndian.AppendUint16(nil, maxMessage4))
-	set4(o, dhcpv4.OptionHostName, []byte(m.hostname()))
-	set4(o, dhcpv4.OptionClassIdentifier, []byte(m.options.VendorClass))
+func (m *v4) addRequestOptions(d *message4) {
+	d.options[optionParameterRequestList] = requested4
+	d.options[optionMaximumDHCPMessageSize] = binary.BigEndian.AppendUint16(nil, maxMessage4)
+	d.options[optionHostName] = []byte(m.hostname())
+	d.options[optionClassIdentifier] = []byte(m.options.VendorClass)
 	if t := m.options.LeaseTime; t > 0 {
-		set4(o, dhcpv4.OptionIPAddressLeaseTime, binary.BigEndian.AppendUint32(nil, uint32(min(t, infinite)/time.Second)))
+		d.options[optionIPAddressLeaseTime] = appendSeconds(nil, t)
 	}
 }
 
-// set4 leaves out an empty option.
-func set4(o dhcpv4.Options, code dhcpv4.OptionCode, data []byte) {
-	if len(data) > 0 {
-		o[code.Code()] = data
-	}
+// message4 is a message that is being written.
+type message4 struct {
+	header [atOptions]byte
+	// options holds the value for each code. An empty one is left out.
+	options [256][]byte
 }
 
-func datagram4(src, dst netip.Addr, d *dhcpv4.DHCPv4) wire.UDP {
-	return wire.UDP{Src: netip.AddrPortFrom(src, dhcpv4.ClientPort), Dst: netip.AddrPortFrom(dst, dhcpv4.ServerPort), Payload: d.ToBytes()}
+func newMessage4(kind type4, xid uint32, mac model.MAC) *message4 {
+	d := &message4{header: [atOptions]byte{bootRequest, hardwareEthernet, byte(len(mac))}}
+	binary.BigEndian.PutUint32(d.header[atXID:], xid)
+	copy(d.header[atChaddr:], mac[:])
+	binary.BigEndian.PutUint32(d.header[atCookie:], magicCookie)
+	d.options[optionDHCPMessageType] = []byte{byte(kind)}
+	return d
+}
+
+// bytes splits long options (RFC 3396), and pads to the size of a BOOTP message, below which relays drop it (RFC 1542).
+func (d *message4) bytes() []byte {
+	const longest, end, leastSize = 255, 255, 300
+	b := slices.Clone(d.header[:])
+	for code, value := range &d.options {
+		for len(value) > 0 {
+			n := min(len(value), longest)
+			b, value = append(append(b, byte(code), byte(n)), value[:n]...), value[n:]
+		}
+	}
+	b = append(b, end)
+	return append(b, make([]byte, max(0, leastSize-len(b)))...)
+}
+
+func appendSeconds(b []byte, times ...time.Duration) []byte {
+	for _, t := range times {
+		b = binary.BigEndian.AppendUint32(b, uint32(min(t, infinite)/time.Second))
+	}
+	return b
+}
+
+func datagram4(src, dst netip.Addr, d *message4) wire.UDP {
+	return wire.UDP{Src: netip.AddrPortFrom(src, ClientPort4), Dst: netip.AddrPortFrom(dst, ServerPort4), Payload: d.bytes()}
 }

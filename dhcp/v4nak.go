@@ -3,15 +3,13 @@ package dhcp
 import (
 	"fmt"
 	"net/netip"
-
-	"github.com/insomniacslk/dhcp/dhcpv4"
 )
 
 // denied weighs a NAK. Every server on the link hears a broadcast request, and an authoritative one
 // refuses the leases of all others, so only the lease's own server ends it at once.
 func (m *v4) denied(q question, r reply4) {
 	refusal := func(address netip.Addr) string {
-		return fmt.Sprintf("server %s refused %s%s", r.sender(), address, remark(r.options.joined(dhcpv4.OptionMessage)))
+		return fmt.Sprintf("server %s refused %s%s", r.sender(), address, remark(r.options.joined(optionMessage)))
 	}
 	switch known := m.subject(q); {
 	case q == searching:

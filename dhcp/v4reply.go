@@ -6,28 +6,21 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/insomniacslk/dhcp/dhcpv4"
-
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/wire"
 )
 
-const (
-	optionMicrosoftRoutes = dhcpv4.GenericOptionCode(249)
-	optionAzureEndpoint   = dhcpv4.GenericOptionCode(245)
-)
-
 // The offsets of a message's fields (RFC 2131, section 2).
 const (
-	atXID, atFlags, atYiaddr, atSiaddr, atChaddr = 4, 10, 16, 20, 28
-	atSname, atFile, atCookie, atOptions         = 44, 108, 236, 240
+	atXID, atSecs, atFlags                 = 4, 8, 10
+	atCiaddr, atYiaddr, atSiaddr, atChaddr = 12, 16, 20, 28
+	atSname, atFile, atCookie, atOptions   = 44, 108, 236, 240
 )
 
-// reply4 is a server's message for this host. The library's reader is not used: it refuses a whole
-// message for a missing end option, and joins an option to its own duplicate.
+// reply4 is a server's message for this host. It may lack the end option.
 type reply4 struct {
 	from                wire.UDP
-	kind                dhcpv4.MessageType
+	kind                type4
 	xid                 uint32
 	broadcast           bool
 	address, nextServer netip.Addr
@@ -38,7 +31,6 @@ type reply4 struct {
 }
 
 func parseReply4(p wire.UDP, mac model.MAC) (reply4, bool) {
-	const magicCookie, broadcastFlag = 0x63825363, 0x80
 	b := p.Payload
 	if len(b) < atOptions || model.MAC(b[atChaddr:]) != mac {
 		return reply4{}, false
@@ -59,22 +51,22 @@ func parseReply4(p wire.UDP, mac model.MAC) (reply4, bool) {
 	if next := addr4(b[atSiaddr:]); isHost(next) {
 		r.nextServer = next
 	}
-	if id := r.options.fixed(dhcpv4.OptionServerIdentifier, 4); id != nil {
-		r.serverID, r.server = addr4(id), r.options.host(dhcpv4.OptionServerIdentifier)
+	if id := r.options.fixed(optionServerIdentifier, 4); id != nil {
+		r.serverID, r.server = addr4(id), r.options.host(optionServerIdentifier)
 	}
-	kind := r.options.fixed(dhcpv4.OptionDHCPMessageType, 1)
+	kind := r.options.fixed(optionDHCPMessageType, 1)
 	if kind == nil {
 		// A message that was cut short may have lost its type, and must not pass for BOOTP.
-		return r, whole && dhcpv4.OpcodeType(b[0]) == dhcpv4.OpcodeBootReply
+		return r, whole && b[0] == bootReply
 	}
-	r.kind = dhcpv4.MessageType(kind[0])
-	return r, r.kind == dhcpv4.MessageTypeOffer || r.kind == dhcpv4.MessageTypeAck || r.kind == dhcpv4.MessageTypeNak
+	r.kind = type4(kind[0])
+	return r, r.kind == typeOffer || r.kind == typeAck || r.kind == typeNak
 }
 
 // readOverloaded adds the options that option 52 puts in the file and sname fields, in the order of RFC 3396.
 func (r *reply4) readOverloaded(b []byte) {
 	const inFile, inSname = 1, 2
-	overload := r.options.fixed(dhcpv4.OptionOptionOverload, 1)
+	overload := r.options.fixed(optionOverload, 1)
 	if overload == nil {
 		return
 	}
@@ -87,7 +79,7 @@ func (r *reply4) readOverloaded(b []byte) {
 	}
 }
 
-func (r reply4) isBOOTP() bool { return r.kind == dhcpv4.MessageTypeNone }
+func (r reply4) isBOOTP() bool { return r.kind == typeBOOTP }
 
 // sender names the server, even one that does not name itself.
 func (r reply4) sender() netip.Addr {
@@ -100,7 +92,7 @@ func (r reply4) sender() netip.Addr {
 func addr4(b []byte) netip.Addr { return netip.AddrFrom4([4]byte(b)) }
 
 // options4 holds each instance of each option.
-type options4 map[uint8][][]byte
+type options4 map[code4][][]byte
 
 // read stops at the end option or the end of the data. It reports false if the last option is cut short.
 func (o options4) read(data []byte) (whole bool) {
@@ -114,15 +106,16 @@ func (o options4) read(data []byte) (whole bool) {
 			return false
 		}
 		next := 2 + int(data[1])
-		o[data[0]], data = append(o[data[0]], data[2:next]), data[next:]
+		code := code4(data[0])
+		o[code], data = append(o[code], data[2:next]), data[next:]
 	}
 	return true
 }
 
 // joined returns a long option in one piece (RFC 3396). An option that merely comes twice counts once.
-func (o options4) joined(code dhcpv4.OptionCode) []byte {
+func (o options4) joined(code code4) []byte {
 	const longest = 255
-	parts := o[code.Code()]
+	parts := o[code]
 	if len(parts) > 1 && len(parts[0]) < longest && !slices.ContainsFunc(parts, func(p []byte) bool { return !bytes.Equal(p, parts[0]) }) {
 		return parts[0]
 	}
@@ -130,23 +123,23 @@ func (o options4) joined(code dhcpv4.OptionCode) []byte {
 }
 
 // fixed returns the first value of an option of fixed size, without any padding, or nil if there is none.
-func (o options4) fixed(code dhcpv4.OptionCode, size int) []byte {
-	for _, part := range o[code.Code()] {
+func (o options4) fixed(code code4, size int) []byte {
+	for _, part := range o[code] {
 		if len(part) >= size {
 			return part[:size]
 		}
 	}
-	if all := slices.Concat(o[code.Code()]...); len(all) >= size {
+	if all := slices.Concat(o[code]...); len(all) >= size {
 		return all[:size]
 	}
 	return nil
 }
 
-func (o options4) text(code dhcpv4.OptionCode) string        { return text(o.joined(code)) }
-func (o options4) hosts(code dhcpv4.OptionCode) []netip.Addr { return hosts(o.joined(code), 4) }
+func (o options4) text(code code4) string        { return text(o.joined(code)) }
+func (o options4) hosts(code code4) []netip.Addr { return hosts(o.joined(code), 4) }
 
 // host returns the address in an option, if a host can have it.
-func (o options4) host(code dhcpv4.OptionCode) netip.Addr {
+func (o options4) host(code code4) netip.Addr {
 	if b := o.fixed(code, 4); b != nil && isHost(addr4(b)) {
 		return addr4(b)
 	}

@@ -4,8 +4,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/insomniacslk/dhcp/dhcpv4"
-
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
@@ -18,12 +16,12 @@ const maxRoutes, maxSpares = 256, 8
 // options (RFC 3442). A message that says nothing of the default route leaves the known routes in place.
 func (r reply4) routes(known *proto.Lease) (routes []model.Route, spare []netip.Addr) {
 	set := routeSet{own: r.address}
-	if whole := set.addClassless(r.options.joined(dhcpv4.OptionClasslessStaticRoute)); whole && len(set.routes) > 0 {
+	if whole := set.addClassless(r.options.joined(optionClasslessStaticRoute)); whole && len(set.routes) > 0 {
 		return set.onLinkFirst(), set.spare
 	}
 	set.addClassless(r.options.joined(optionMicrosoftRoutes))
-	set.addClassful(r.options.joined(dhcpv4.OptionStaticRoutingTable))
-	switch routers := r.options.hosts(dhcpv4.OptionRouter); {
+	set.addClassful(r.options.joined(optionStaticRoutingTable))
+	switch routers := r.options.hosts(optionRouter); {
 	case set.has(model.IPv4.Default()):
 		spare = set.spare
 	case len(routers) > 0:

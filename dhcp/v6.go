@@ -8,9 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/insomniacslk/dhcp/dhcpv6"
-	"github.com/insomniacslk/dhcp/iana"
-
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
@@ -61,7 +58,7 @@ func NewV6(c proto.Config, stateful bool) proto.Machine {
 	// Many networks call their router fe80::1, so its answer says little about the lease.
 	m.confirmFor, m.confirmAtLeast = cnfMaxRD, confirmLimit
 	if len(m.duid) == 0 {
-		m.duid = (&dhcpv6.DUIDLL{HWType: iana.HWTypeEthernet, LinkLayerAddr: c.MAC[:]}).ToBytes()
+		m.duid = append([]byte{0, duidLinkLayer, 0, hardwareEthernet}, c.MAC[:]...)
 	}
 	l, stated := c.Stored, c.Options.Identity[model.IPv6]
 	if l != nil && len(l.ClientID) > 0 {
@@ -105,7 +102,7 @@ func (m *v6) Step(in proto.Input) proto.Output {
 	}
 	m.removeAddresses(func(a proto.LeasedAddress) bool { return a.Valid <= in.Now })
 	m.duplicate(in.Duplicate)
-	if p, ok := in.Packet.(wire.UDP); ok && m.link.ready && p.Dst.Port() == dhcpv6.DefaultClientPort {
+	if p, ok := in.Packet.(wire.UDP); ok && m.link.ready && p.Dst.Port() == ClientPort6 {
 		m.receive(p)
 	}
 	if m.disputeLost(in.GatewayAnswered) {
@@ -156,13 +153,13 @@ func (m *v6) receive(p wire.UDP) {
 	m.out.Offered = true
 	m.ceiling = r.ceiling(m.stateful, m.ceiling)
 	status := r.options.status()
-	notOnLink := q == confirming && m.stateful && status.code == iana.StatusNotOnLink
+	notOnLink := q == confirming && m.stateful && status.code == statusNotOnLink
 	switch {
 	case notOnLink && m.fromLeaseServer(r):
 		m.notOnLink(r.refusal(status))
 	case notOnLink:
 		m.openDispute(r.refusal(status))
-	case status.code != iana.StatusSuccess && !r.association(m.iaid).grants():
+	case status.code != statusSuccess && !r.association(m.iaid).grants():
 		m.rejected(q, r.refusal(status))
 	case !m.stateful:
 		m.informed(r)
@@ -218,7 +215,7 @@ func (m *v6) advertised(r reply6) {
 
 // assigned takes the reply to a Request, Renew or Rebind, by RFC 8415, section 18.2.10.1.
 func (m *v6) assigned(q question, r reply6) {
-	if q == renewing && r.association(m.iaid).status.code == iana.StatusNoBinding {
+	if q == renewing && r.association(m.iaid).status.code == statusNoBinding {
 		if !m.exchanges[requesting].open {
 			m.offer = offer6{addresses: addressesOf(m.out.Lease), server: r.server, lease: m.out.Lease}
 			m.takeOffer()
@@ -302,7 +299,7 @@ func (m *v6) sendDecline() {
 	if m.link.ready && m.in.Now >= e.due(proto.Relaxed, relaxedFloor) {
 		if e.open = e.count < decMaxRC; e.open {
 			e.sent(m.in.Now, m.rand)
-			m.out.Send = append(m.out.Send, m.message(dhcpv6.MessageTypeDecline, e, m.duplicates))
+			m.out.Send = append(m.out.Send, m.message(type6Decline, e, m.duplicates))
 		}
 	}
 	if due := e.due(proto.Relaxed, relaxedFloor); m.link.ready && due != clock.Never {

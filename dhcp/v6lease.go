@@ -8,9 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/insomniacslk/dhcp/dhcpv6"
-	"github.com/insomniacslk/dhcp/iana"
-
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/proto"
 )
@@ -23,13 +20,13 @@ const (
 
 // information returns all of a reply but its addresses.
 func (r reply6) information(now clock.Instant) *proto.Lease {
-	refresh := max(cmp.Or(seconds(r.options.first(dhcpv6.OptionInformationRefreshTime)), irtDefault), irtMinimum)
+	refresh := max(cmp.Or(seconds(r.options.first(option6InformationRefreshTime)), irtDefault), irtMinimum)
 	return &proto.Lease{
-		DNS:      hosts(r.options.joined(dhcpv6.OptionDNSRecursiveNameServer), 16),
-		Search:   domainList(r.options.joined(dhcpv6.OptionDomainSearchList)),
+		DNS:      hosts(r.options.joined(option6DNSRecursiveNameServer), 16),
+		Search:   domainList(r.options.joined(option6DomainSearchList)),
 		NTP:      r.timeServers(),
 		NTPNames: r.timeServerNames(),
-		BootFile: text(r.options.first(dhcpv6.OptionBootfileURL)),
+		BootFile: text(r.options.first(option6BootfileURL)),
 		Server:   r.from, ServerDUID: r.server,
 		Acquired: now, Renew: deadline(now, refresh), Rebind: clock.Never, Expires: clock.Never,
 	}
@@ -37,13 +34,13 @@ func (r reply6) information(now clock.Instant) *proto.Lease {
 
 func (r reply6) timeServers() []netip.Addr {
 	const serverAddress = 1 // RFC 5908
-	suboptions, _ := readOptions6(r.options.joined(dhcpv6.OptionNTPServer))
-	return orElse(hosts(suboptions.joined(serverAddress), 16), hosts(r.options.joined(dhcpv6.OptionSNTPServerList), 16))
+	suboptions, _ := readOptions6(r.options.joined(option6NTPServer))
+	return orElse(hosts(suboptions.joined(serverAddress), 16), hosts(r.options.joined(option6SNTPServerList), 16))
 }
 
 func (r reply6) timeServerNames() []string {
 	const serverName = 3 // RFC 5908
-	suboptions, _ := readOptions6(r.options.joined(dhcpv6.OptionNTPServer))
+	suboptions, _ := readOptions6(r.options.joined(option6NTPServer))
 	return domainList(suboptions.joined(serverName))
 }
 
@@ -60,7 +57,7 @@ func (r reply6) withdrawn(iaid uint32) (list []netip.Addr) {
 // assignment reads the answer to a question that was first sent at asked. The error says why it holds no address.
 func (r reply6) assignment(iaid uint32, asked clock.Instant) (*proto.Lease, error) {
 	ia := r.association(iaid)
-	if ia.status.code != iana.StatusSuccess {
+	if ia.status.code != statusSuccess {
 		return nil, errors.New(r.refusal(ia.status))
 	}
 	l, fault := r.information(asked), "it has no address"

@@ -7,9 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/insomniacslk/dhcp/dhcpv6"
-	"github.com/insomniacslk/dhcp/rfc1035label"
-
 	"github.com/netup/netup/internal/core/wire"
 )
 
@@ -19,59 +16,71 @@ func (m *v6) encode(q question, e *exchange) wire.Packet {
 	l := m.out.Lease
 	switch {
 	case !m.stateful:
-		return m.message(dhcpv6.MessageTypeInformationRequest, e, offer6{})
+		return m.message(type6InformationRequest, e, offer6{})
 	case q == searching:
-		return m.message(dhcpv6.MessageTypeSolicit, e, offer6{addresses: m.wanted})
+		return m.message(type6Solicit, e, offer6{addresses: m.wanted})
 	case q == requesting:
-		return m.message(dhcpv6.MessageTypeRequest, e, m.offer)
+		return m.message(type6Request, e, m.offer)
 	case q == confirming:
-		return m.message(dhcpv6.MessageTypeConfirm, e, offer6{addresses: addressesOf(l)})
+		return m.message(type6Confirm, e, offer6{addresses: addressesOf(l)})
 	case e.last < l.Rebind && len(l.ServerDUID) > 0:
-		return m.message(dhcpv6.MessageTypeRenew, e, offer6{addresses: addressesOf(l), server: l.ServerDUID})
+		return m.message(type6Renew, e, offer6{addresses: addressesOf(l), server: l.ServerDUID})
 	}
-	return m.message(dhcpv6.MessageTypeRebind, e, offer6{addresses: addressesOf(l)})
+	return m.message(type6Rebind, e, offer6{addresses: addressesOf(l)})
 }
 
-// message avoids the library's constructors, which block until the kernel has entropy.
-func (m *v6) message(kind dhcpv6.MessageType, e *exchange, about offer6) wire.Packet {
-	d := dhcpv6.Message{MessageType: kind, TransactionID: dhcpv6.TransactionID{byte(e.xid >> 16), byte(e.xid >> 8), byte(e.xid)}}
-	d.AddOption(&dhcpv6.OptionGeneric{OptionCode: dhcpv6.OptionClientID, OptionData: m.duid})
-	if about.server != nil {
-		d.AddOption(&dhcpv6.OptionGeneric{OptionCode: dhcpv6.OptionServerID, OptionData: about.server})
-	}
-	d.AddOption(dhcpv6.OptElapsedTime(min(e.last.Sub(e.first), math.MaxUint16*10*time.Millisecond)))
+func (m *v6) message(kind type6, e *exchange, about offer6) wire.Packet {
+	const tick = 10 * time.Millisecond
+	b := []byte{byte(kind), byte(e.xid >> 16), byte(e.xid >> 8), byte(e.xid)}
+	b = appendOption6(b, option6ClientID, m.duid)
+	b = appendOption6(b, option6ServerID, about.server)
+	elapsed := min(e.last.Sub(e.first).Round(tick)/tick, math.MaxUint16)
+	b = appendOption6(b, option6ElapsedTime, binary.BigEndian.AppendUint16(nil, uint16(elapsed)))
 	if m.stateful {
-		ia := &dhcpv6.OptIANA{}
-		binary.BigEndian.PutUint32(ia.IaId[:], m.iaid)
+		// Times of zero leave the choice to the server.
+		ia := appendSeconds(binary.BigEndian.AppendUint32(nil, m.iaid), 0, 0)
 		for _, a := range about.addresses {
-			ia.Options.Add(&dhcpv6.OptIAAddress{IPv6Addr: a.AsSlice()})
+			ia = appendOption6(ia, option6IAAddr, appendSeconds(a.AsSlice(), 0, 0))
 		}
-		d.AddOption(ia)
+		b = appendOption6(b, option6IANA, ia)
 	}
-	if kind != dhcpv6.MessageTypeConfirm && kind != dhcpv6.MessageTypeDecline {
-		m.addRequestOptions(&d)
+	if kind != type6Confirm && kind != type6Decline {
+		b = m.appendRequestOptions(b)
 	}
-	return wire.UDP{
-		Src:     netip.AddrPortFrom(m.in.LinkLocal, dhcpv6.DefaultClientPort),
-		Dst:     netip.AddrPortFrom(allServers6(), dhcpv6.DefaultServerPort),
-		Payload: d.ToBytes(),
-	}
+	return wire.UDP{Src: netip.AddrPortFrom(m.in.LinkLocal, ClientPort6), Dst: netip.AddrPortFrom(allServers6(), ServerPort6), Payload: b}
 }
 
-func (m *v6) addRequestOptions(d *dhcpv6.Message) {
-	codes := []dhcpv6.OptionCode{dhcpv6.OptionDNSRecursiveNameServer, dhcpv6.OptionDomainSearchList,
-		dhcpv6.OptionSNTPServerList, dhcpv6.OptionNTPServer, dhcpv6.OptionBootfileURL}
-	if !m.stateful {
-		d.AddOption(dhcpv6.OptRequestedOption(append(codes, dhcpv6.OptionInformationRefreshTime, dhcpv6.OptionInfMaxRT)...))
-		return
+func (m *v6) appendRequestOptions(b []byte) []byte {
+	codes := []code6{option6DNSRecursiveNameServer, option6DomainSearchList, option6SNTPServerList, option6NTPServer, option6BootfileURL}
+	if m.stateful {
+		codes = append(codes, option6SolMaxRT)
+	} else {
+		codes = append(codes, option6InformationRefreshTime, option6InfMaxRT)
 	}
-	d.AddOption(dhcpv6.OptRequestedOption(append(codes, dhcpv6.OptionSolMaxRT)...))
-	if name := domain(m.hostname()); name != "" {
+	var wanted []byte
+	for _, code := range codes {
+		wanted = binary.BigEndian.AppendUint16(wanted, uint16(code))
+	}
+	b = appendOption6(b, option6Request, wanted)
+	if name := domain(m.hostname()); m.stateful && name != "" {
 		const serverUpdatesDNS = 1
-		labels := (&rfc1035label.Labels{Labels: []string{name}}).ToBytes()
-		if !strings.Contains(name, ".") {
-			labels = labels[:len(labels)-1] // a partial name, which the server completes (RFC 4704)
+		fqdn := []byte{serverUpdatesDNS}
+		for _, label := range strings.Split(name, ".") {
+			fqdn = append(append(fqdn, byte(len(label))), label...)
 		}
-		d.AddOption(&dhcpv6.OptionGeneric{OptionCode: dhcpv6.OptionFQDN, OptionData: append([]byte{serverUpdatesDNS}, labels...)})
+		if strings.Contains(name, ".") { // otherwise it is a partial name, which the server completes (RFC 4704)
+			fqdn = append(fqdn, 0)
+		}
+		b = appendOption6(b, option6FQDN, fqdn)
 	}
+	return b
+}
+
+// appendOption6 leaves out an empty option.
+func appendOption6(b []byte, code code6, value []byte) []byte {
+	if len(value) == 0 {
+		return b
+	}
+	b = binary.BigEndian.AppendUint16(b, uint16(code))
+	return append(binary.BigEndian.AppendUint16(b, uint16(len(value))), value...)
 }

@@ -101,8 +101,7 @@ func domainList(data []byte) (list []string) {
 	return list
 }
 
-// domainAt returns the name at an offset, and the offset of the next. The library's reader fails
-// on a pointer to a name that itself ends in a pointer.
+// domainAt returns the name at an offset, and the offset of the next.
 func domainAt(data []byte, at int) (name string, next int) {
 	const pointer = 0xc0
 	next = len(data)

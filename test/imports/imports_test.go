@@ -32,6 +32,7 @@ func TestOnlyTheseImport(t *testing.T) {
 		"./bridge":                       {"./internal/kinds"},
 		"./vlan":                         {"./internal/kinds"},
 		"./engine":                       {"./internal/app/daemon"},
+		"github.com/insomniacslk/dhcp":   nil,
 		"./test":                         nil,
 	}
 	for pkg, imports := range product(t) {

@@ -13,8 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/insomniacslk/dhcp/dhcpv4"
-
+	"github.com/netup/netup/dhcp"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
@@ -187,23 +186,11 @@ func parseDate(words []string) time.Time {
 }
 
 // routes lets option 121 replace option 3.
-func routes(classless statement, routers []netip.Addr) (list []model.Route) {
-	var decoded dhcpv4.Routes
-	if decoded.FromBytes(numbers(classless.words, 10)) != nil || len(decoded) == 0 {
-		if len(routers) == 0 {
-			return nil
-		}
-		return []model.Route{{To: model.IPv4.Default(), Via: routers[0]}}
+func routes(classless statement, routers []netip.Addr) []model.Route {
+	if given := dhcp.ReadSavedRoutes(numbers(classless.words, 10)); len(given) > 0 || len(routers) == 0 {
+		return given
 	}
-	for _, r := range decoded {
-		to, err := netip.ParsePrefix(r.Dest.String())
-		if via, _ := netip.AddrFromSlice(r.Router.To4()); err == nil && via.IsUnspecified() {
-			list = slices.Insert(list, 0, model.Route{To: to.Masked()})
-		} else if err == nil {
-			list = append(list, model.Route{To: to.Masked(), Via: via})
-		}
-	}
-	return list
+	return []model.Route{{To: model.IPv4.Default(), Via: routers[0]}}
 }
 
 // domains drops what is not a domain, since the server chose the text.
