@@ -138,6 +138,10 @@ func (s *section) applyOption(o model.Option) {
 	}
 	s.hooks.Options = append(s.hooks.Options, o)
 	if owners := s.grammar.owners[o.Name]; owners != nil {
+		if what := s.grammar.refusedValue(o); what != "" {
+			s.refuse(s.link, s.started(), o.Pos, o.Name+" "+o.Value, what)
+			s.link.Broken = s.link.Broken || !s.idle
+		}
 		s.checkOwner(o, owners)
 		return
 	}

@@ -37,8 +37,9 @@ func newGrammar(kinds []kind.Kind) grammar {
 func (g *grammar) add(k knownKind) {
 	g.kinds = append(g.kinds, k)
 	for _, name := range k.Options() {
-		g.owners[name] = append(g.owners[name], k.Name)
-		g.names = append(g.names, name)
+		if g.owners[name] = append(g.owners[name], k.Name); len(g.owners[name]) == 1 {
+			g.names = append(g.names, name)
+		}
 	}
 	for _, s := range k.Spellings {
 		g.keys[s.Option] = append(g.keys[s.Option], s.Key)
@@ -68,4 +69,8 @@ func (g grammar) belongsOnLoopback(option string) bool {
 
 func (g grammar) isKind(name string) bool {
 	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return k.Name == name })
+}
+
+func (g grammar) isExecutorOf(kindName, word string) bool {
+	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return k.Name == kindName && slices.Contains(k.Executors, word) })
 }

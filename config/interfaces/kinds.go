@@ -73,6 +73,11 @@ func (r *reader) shape(d *draft) {
 			d.Settings = append(d.Settings, key.Read(o)...)
 		}
 	}
+	for _, u := range d.uses {
+		if slices.Contains(tunnelMethods, u.method) {
+			all = append(all, model.Option{Name: "use", Value: u.method, Pos: u.pos})
+		}
+	}
 	if d.claimedAs != "" {
 		all = append(all, model.Option{Name: "use", Value: d.claimedAs})
 	}
@@ -85,6 +90,7 @@ func (r *reader) shape(d *draft) {
 				return
 			}
 			d.Kind, d.Settings = k.Name, slices.Concat(r.defaultsOnLoopback(k), shape.Implied, d.Settings)
+			d.addOptions(shape.Options)
 			r.standOn(d, shape.Parent)
 			if peer, named := all.Last(k.PeerOption); named {
 				r.pair(d, peer)
@@ -92,6 +98,15 @@ func (r *reader) shape(d *draft) {
 			r.readMembers(d, k.MemberLists, all)
 			return
 		}
+	}
+}
+
+// addOptions extends a copy of the link's first stanza, which other links may share.
+func (d *draft) addOptions(options model.Options) {
+	if len(options) > 0 {
+		extended := *d.uses[0].stanza
+		extended.options = append(slices.Clip(extended.options), options...)
+		d.uses[0].stanza = &extended
 	}
 }
 

@@ -206,6 +206,7 @@ func (s *section) executor(o model.Option) error {
 		s.implyIPv6("accept_ra", "1")
 	case o.Value == "ipv6-tempaddr":
 		s.implyIPv6("use_tempaddr", "2")
+	case s.grammar.isExecutorOf(s.link.Kind, o.Value):
 	case s.grammar.isKind(o.Value):
 		if m := s.link.master; o.Value != s.link.Kind && o.Value != s.link.memberOf && (m == nil || o.Value != m.Kind) {
 			s.warn(o.Pos, "%s %s has no effect, since the name and the options of %s do not make it one", o.Name, o.Value, value.Quote(s.link.Name))

@@ -159,6 +159,9 @@ func (s *section) prefixLength(w written, mask length) int {
 		return mask.bits
 	}
 	bits := w.addr.BitLen()
+	if slices.Contains(tunnelMethods, s.method) {
+		return bits // as in ifupdown, where these methods need no netmask
+	}
 	// A whole class on lo would make this host answer for all of it.
 	if w.addr.Is4() && s.method != "" && s.method != loopback {
 		bits = value.ClassBits(w.addr)

@@ -21,8 +21,6 @@ func feature(name string) string {
 		return "Wi-Fi"
 	case "ppp", "provider":
 		return "PPP"
-	case "tunnel", "gre":
-		return "tunnels"
 	case "wireguard":
 		return "WireGuard"
 	case "batman":
@@ -53,6 +51,17 @@ func (g grammar) refusedOption(o model.Option) string {
 	return feature(o.Name)
 }
 
+// refusedValue is refusedOption for an option that a kind reads.
+func (g grammar) refusedValue(o model.Option) string {
+	text := o.Name + " " + o.Value
+	for i := range g.kinds {
+		if what, refused := g.kinds[i].Refused[text]; refused {
+			return what
+		}
+	}
+	return ""
+}
+
 // refusedType is refusedOption for the family and the method of an iface line.
 func refusedType(words []string) string {
 	if words[0] == "can" || words[0] == "ipx" {
@@ -60,7 +69,7 @@ func refusedType(words []string) string {
 	}
 	if len(words) > 1 {
 		switch words[1] {
-		case "ppp", "wvdial", "tunnel", "v4tunnel", "6to4", "bootp", "ipv4ll":
+		case "ppp", "wvdial", "bootp", "ipv4ll":
 			return fmt.Sprintf("the %q method", words[1])
 		}
 	}

@@ -20,6 +20,9 @@ const (
 	loopback = "loopback"
 )
 
+// tunnelMethods are static, and also make the link. Only the first is for both families.
+var tunnelMethods = []string{"tunnel", "v4tunnel", "6to4"}
+
 // stanza is an iface, template or defaults stanza.
 type stanza struct {
 	name string
@@ -137,9 +140,9 @@ func (f *file) readInheritance(s *stanza, words []string) (rest []string) {
 
 func methodsOf(family string) []string {
 	if family == inet6 {
-		return []string{static, dhcp, auto, manual, loopback}
+		return append([]string{static, dhcp, auto, manual, loopback}, tunnelMethods...)
 	}
-	return []string{static, dhcp, manual, loopback}
+	return []string{static, dhcp, manual, loopback, tunnelMethods[0]}
 }
 
 func (f *file) readType(s *stanza, words []string) {

@@ -72,19 +72,19 @@ func TestInheritance(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for _, option := range []string{
 		"ovs_type OVSBridge", "wpa-psk x", "wireless-essid x", "wifi-ssid x",
-		"ppp-provider x", "provider x", "tunnel-mode sit", "gre-local x", "vxlan-vnifilter yes", "wireguard-config-path x",
+		"ppp-provider x", "provider x", "tunnel-mode vti", "vxlan-vnifilter yes", "wireguard-config-path x",
 		"batman-ifaces x", "use wireguard", "link-type ifb", "clag-id 1", "clagd-priority 1", "vrrp 1",
 	} {
 		expect(t, parse("auto a b\niface a\n"+option+"\niface b inet dhcp"), "a auto BROKEN | b auto dhcp4", "3: error: ")
 		expect(t, parse("iface a\n"+option), "a BROKEN", "2: warning: ")
 	}
-	for _, kind := range []string{"inet ppp", "inet wvdial", "inet tunnel", "inet6 v4tunnel", "inet6 6to4", "inet bootp", "inet ipv4ll", "can static", "ipx static"} {
+	for _, kind := range []string{"inet ppp", "inet wvdial", "inet bootp", "inet ipv4ll", "can static", "ipx static"} {
 		expect(t, parse("auto a\niface a "+kind+"\nendpoint x"), "a auto BROKEN", `2: error: "a": netup does not support the`)
 	}
 	run(t, []example{
 		{"once for each link, and with no secret", "auto a; iface a; wpa-psk secret; wpa-ssid x", "a auto BROKEN", []string{`3: error: "wpa-psk": netup does not support Wi-Fi`}},
-		{"started from above", "auto b; iface b; bridge-ports a; iface a; tunnel-mode gre", "b bridge [a] auto | a BROKEN", []string{"5: error: "}},
-		{"the other stanza holds", "auto a; iface a inet dhcp; iface a inet6 6to4", "a auto dhcp4", []string{"3: error: "}},
+		{"started from above", "auto b; iface b; bridge-ports a; iface a; tunnel-mode vti", "b bridge [a] auto | a BROKEN", []string{"5: error: "}},
+		{"the other stanza holds", "auto a; iface a inet dhcp; iface a inet ipv4ll", "a auto dhcp4", []string{"3: error: "}},
 		{"allow-ovs", "allow-ovs a; iface a; ovs_type OVSBridge", "a BROKEN", []string{`1: error: "allow-ovs a": netup does not support Open vSwitch`}},
 		{"mapping", "auto eth0; mapping eth*; script x; map y; iface home inet dhcp", "home dhcp4 | eth0 auto BROKEN", []string{`2: error: mapping "eth*"`}},
 		{"idle mapping", "mapping hotplug; script grep", "", []string{`1: warning: mapping "hotplug"`}},

@@ -7,6 +7,7 @@ import (
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/kinds/dummy"
 	"github.com/netup/netup/internal/kinds/macvlan"
+	"github.com/netup/netup/internal/kinds/tunnel"
 	"github.com/netup/netup/internal/kinds/veth"
 	"github.com/netup/netup/internal/kinds/vrf"
 	"github.com/netup/netup/internal/kinds/vxlan"
@@ -15,7 +16,7 @@ import (
 
 // All returns the kinds in order of recognition: br0.20 with ports is a bridge, not a VLAN.
 func All() []kind.Kind {
-	return []kind.Kind{
+	return append(tunnel.Kinds(),
 		bridge.Kind,
 		bond.Kind,
 		vxlan.Kind,
@@ -24,5 +25,5 @@ func All() []kind.Kind {
 		dummy.Kind,
 		macvlan.Kind,
 		vlan.Kind,
-	}
+	)
 }

@@ -70,7 +70,12 @@ func kindSteps(steps []kind.Step, need part.Need, pinned bool) (r part.Result) {
 
 // Delete returns the step that removes a link which is netup's own. It reports false for any other.
 func (c *Claim) Delete(l *observed.Link) (r part.Result, ours bool) {
-	if c.deletable && !l.Gone {
+	switch {
+	case !c.deletable || l.Gone:
+	case l.IsFallback(): // It cannot be deleted, but it can give up its name.
+		r = SetDown(l)
+		r.Do(part.Optional, kernel.Rename{Index: l.Index, Name: "fb-" + l.Name})
+	default:
 		r.DoInterrupting(l.Up, part.Optional, kernel.Delete{Index: l.Index})
 	}
 	return r, c.deletable

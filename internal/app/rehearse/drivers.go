@@ -65,9 +65,9 @@ func checkStrays(plan *kind.Plan) error {
 	for _, need := range needsOf(plan) {
 		if need.Stray != "" && !isLoaded(need.Module) && !loadsQuietly(need.Driver) {
 			return fmt.Errorf(`the configuration has %s, and the kernel's %s driver is not loaded.
-Loading it as it is would leave a stray %s on this machine. First run:
-  sudo modprobe %[2]s %[4]s
-If this kernel has no such driver, rehearse on the server itself, or use 'netup check'`, need.Feature, need.Module, need.Stray, need.Quiet)
+Loading it as it is would leave a stray %s on this machine, so that is left to you. First run:
+  sudo modprobe %[4]s
+If this kernel has no such driver, rehearse on the server itself, or use 'netup check'`, need.Feature, need.Module, need.Stray, strings.TrimSpace(need.Module+" "+need.Quiet))
 		}
 	}
 	return nil

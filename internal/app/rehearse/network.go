@@ -144,14 +144,15 @@ func (n *network) apply(changes ...kernel.Change) {
 func (n *network) create(c kernel.Create) int {
 	n.made++
 	c.Name = fmt.Sprint("far", n.made)
-	if c.Parent == 0 {
-		c.MAC = model.MAC{0x02, 0xfa, 0, byte(n.made >> 16), byte(n.made >> 8), byte(n.made)} // or it would change with its ports
-	}
 	if n.apply(c); n.err != nil {
 		return 0
 	}
 	for _, l := range nics.In(n.conn.Poll()) {
 		if l.Name == c.Name {
+			if c.Parent == 0 && l.Ethernet {
+				l.MAC = model.MAC{0x02, 0xfa, 0, byte(n.made >> 16), byte(n.made >> 8), byte(n.made)} // or it would change with its ports
+				n.apply(kernel.SetMAC{Index: l.Index, MAC: l.MAC})
+			}
 			n.macs[l.Index] = l.MAC
 			return l.Index
 		}

@@ -30,7 +30,11 @@ func (n *network) connectTunnels() {
 			n.addAddress(end, single(neighbourOf(prefix)))
 		} else {
 			n.addAddress(end, single(t.Peer))
-			n.apply(kernel.SetFlood{Index: t.index, To: source})
+			if t.Aim != nil {
+				n.apply(t.Aim(t.index, source))
+			} else {
+				n.apply(kernel.SetFlood{Index: t.index, To: source})
+			}
 		}
 		back := kernel.Route{Index: end, To: single(address), Protocol: kernel.ProtocolStatic}
 		n.apply(kernel.AddRoute{Route: back})

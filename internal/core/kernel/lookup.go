@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"net/netip"
 	"time"
 
 	"github.com/netup/netup/internal/core/model"
@@ -22,6 +23,14 @@ const (
 
 func (o Outcome) String() string {
 	return [...]string{"no route", "forwarded", "local", "blackhole", "unreachable", "prohibit"}[o]
+}
+
+// Flow is what the kernel's choice of a path depends on. Only To must be given.
+type Flow struct {
+	To, From netip.Addr
+	// Index is the link, or the VRF, that the packets are bound to.
+	Index int
+	Mark  uint32
 }
 
 // Paths are the ways that a new connection to an address may take.

@@ -13,6 +13,7 @@ type Ifupdown interface {
 	Dialect() Dialect
 	// Recognise reports whether a link with this name and these options is of this kind. The
 	// options are those of all its stanzas, "use" included, and are empty for an implied link.
+	// A method that makes a tunnel counts as a "use".
 	Recognise(name string, options model.Options) (Shape, bool)
 }
 
@@ -40,11 +41,16 @@ type Dialect struct {
 	ParentOption, PeerOption string
 	// Shorthands may stand in the stanza of any link. See Expander.
 	Shorthands []string
+	// Shaping options give no setting. Only Recognise reads them.
+	Shaping []string
+	// Executors are the words after "use" that ask for the kind, beside its name.
+	Executors []string
 	// Needless options are accepted, and ask for nothing that netup would have to do.
 	Needless []string
 	// OnLoopback are the options that, in the stanza of lo, give each link of the kind its default.
 	OnLoopback []string
 	// Refused maps each option that asks for more than the kind can do to a name for that feature.
+	// Where only one value does so, that follows the option after a blank.
 	Refused map[string]string
 }
 
@@ -61,6 +67,7 @@ func (d Dialect) Options() []string {
 		names = append(names, s.Option)
 	}
 	names = append(append(names, d.ParentOption, d.PeerOption), d.Needless...)
+	names = append(names, d.Shaping...)
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
@@ -70,6 +77,8 @@ type Shape struct {
 	Parent model.Option
 	// Implied settings go before the link's own, such as the id of eth0.5.
 	Implied []model.Setting
+	// Options count as if they stood at the end of the link's first stanza, such as the address of a 6to4 tunnel.
+	Options model.Options
 }
 
 // Uses reports whether the options have a "use" or a "link-type" of that kind.

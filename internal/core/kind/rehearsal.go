@@ -23,7 +23,7 @@ type Driver struct {
 	// Probe holds the options, beside those of Create, that a kernel without the feature refuses.
 	Probe  kernel.Attrs
 	Module string
-	// Stray is a link that the module makes as it loads, unless it gets the option Quiet.
+	// Stray is a link that the module makes as it loads, unless it has an option Quiet and gets that.
 	Stray, Quiet string
 }
 
@@ -36,6 +36,9 @@ type FarEnd struct {
 	// Peer is the host or the multicast group to which a tunnel sends, and Local the address that it
 	// sends from, if it has one. The far side plays that host, or a member of that group.
 	Peer, Local netip.Addr
+	// Aim, unless nil, returns the change that has the far link with that index send to the machine's
+	// address. Any other far end of a tunnel gets that address in its flood list.
+	Aim func(index int, machine netip.Addr) kernel.Change
 }
 
 // VLANFilter is a Master that can pass each VLAN by other members.

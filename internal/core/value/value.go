@@ -51,6 +51,16 @@ func Int[T ~int | ~int64 | ~uint8 | ~uint16 | ~uint32](s string, least, most T) 
 	return T(n), nil
 }
 
+// Bits reads a number up to most, such as a mark, which may be hexadecimal after "0x".
+func Bits(s string, most uint32) (uint32, error) {
+	if digits, hex := strings.CutPrefix(strings.ToLower(s), "0x"); hex {
+		if n, err := strconv.ParseUint(digits, 16, 32); err == nil && uint32(n) <= most {
+			return uint32(n), nil
+		}
+	}
+	return Int(s, 0, most)
+}
+
 // Seconds reads a number of seconds, which may have a fraction.
 func Seconds(s string, least, most time.Duration) (time.Duration, error) {
 	d, err := time.ParseDuration(s + "s")

@@ -42,7 +42,7 @@ func (v *Inventory) links() (items []kernel.Item, err error) {
 
 // linkItem holds only attributes in its Message: the kind and its data. Its one link is its parent, or a veth's peer.
 func (v *Inventory) linkItem(link kernel.Link, attrs []byte) kernel.Item {
-	item := kernel.Item{ItemKey: kernel.ItemKey{Kind: kernel.ItemLink, Link: link.Name}, Order: link.Index, Value: link.Kind}
+	item := kernel.Item{ItemKey: kernel.ItemKey{Kind: kernel.ItemLink, Link: link.Name}, Order: link.Index, Value: link.Kind, Automatic: link.IsFallback()}
 	item.Message = []byte(kernel.Attrs("").With(unix.IFLA_INFO_KIND, link.Kind).With(unix.IFLA_INFO_DATA, string(link.Data)))
 	if other := int(uint32Of(attribute(attrs, unix.IFLA_LINK))); other != 0 && other != link.Index && attribute(attrs, unix.IFLA_LINK_NETNSID) == nil {
 		item.Links = []string{v.names[other]}

@@ -1,0 +1,144 @@
+package tunnel
+
+import (
+	"cmp"
+	"math/bits"
+	"net/netip"
+	"strings"
+
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/setting"
+)
+
+type spec struct {
+	*driver
+	values setting.Values
+	// An end that is not valid is any address.
+	local, remote netip.Addr
+}
+
+var (
+	_ kind.Tunnel    = (*spec)(nil)
+	_ kind.Rehearsed = (*spec)(nil)
+)
+
+func (s *spec) has(o *setting.Option) bool {
+	_, given := s.values[o]
+	return given
+}
+
+// value returns the given value, or else the default.
+func (s *spec) value(o *setting.Option) setting.Value {
+	if v, given := s.values[o]; given {
+		return v
+	}
+	return o.Must(o.Default)
+}
+
+func (s *spec) Summary() (facts []kind.Fact) {
+	if s.local.IsValid() {
+		facts = append(facts, kind.Fact{Name: "local", Value: kind.Text(s.local.String())})
+	}
+	if s.remote.IsValid() {
+		facts = append(facts, kind.Fact{Name: "remote", Value: kind.Text(s.remote.String())})
+	}
+	return facts
+}
+
+func (s *spec) Traits() kind.Traits { return kind.Traits{Uplink: true, Overhead: s.overhead()} }
+
+func (s *spec) overhead() int {
+	const greWord, ethernet, limitOption = 4, 14, 8
+	size := [...]int{20, 40}[s.family] + [...]int{0, 8, 12}[s.value(encap).Uint()]
+	if s.gre {
+		size += greWord * (1 + bits.OnesCount64(s.greFlags(outKey, outChecksum, outSequence)))
+	}
+	if s.tap {
+		size += ethernet
+	}
+	if s.family == model.IPv6 && s.value(encapLimit).Uint() != special {
+		size += limitOption
+	}
+	return size
+}
+
+func (s *spec) Create(parent int) kernel.Create {
+	return kernel.Create{Kind: s.name, Parent: parent, Data: s.identity(parent) + s.tuning()}
+}
+
+func (s *spec) Fits(v kind.View, parent int) bool {
+	want := s.identity(parent)
+	for number := range want.All() {
+		if s.differs(v.Self.Data, want, number) {
+			return false
+		}
+	}
+	return true
+}
+
+// Tune sends every attribute, since the kernel resets those that a change leaves out.
+func (s *spec) Tune(v kind.View) []kind.Step {
+	var before setting.Values
+	if p, reloaded := v.Previous.(*spec); reloaded {
+		before = p.values
+	}
+	have, want := v.Self.Data, s.tuning()
+	var changed []string
+	for _, o := range tunable {
+		wanted, ok := o.Wanted(s.values, before)
+		if o == ttl && s.family == model.IPv6 && !s.has(ttl) {
+			wanted.From.Value = "to its default"
+		}
+		for _, a := range attributesOf(o) {
+			if ok && s.differs(have, want, s.number(a)) {
+				changed = append(changed, wanted.From.Name+" "+model.Printable(wanted.From.Value))
+				break
+			}
+		}
+	}
+	if changed == nil {
+		return nil
+	}
+	all := s.identity(int(have.Uint(s.number(attrLink)))) + want
+	return []kind.Step{setting.Step(kernel.SetData{Index: v.Self.Index, Kind: s.name, Data: all, What: strings.Join(changed, ", ")})}
+}
+
+// Carries has no rule of its own: the protocols cannot ask whether the far end is there.
+func (*spec) Carries(kind.View) kind.Verdict { return kind.Verdict{} }
+
+func (s *spec) Flows(parent int) []kernel.Flow {
+	if !s.remote.IsValid() || s.remote.IsMulticast() {
+		return nil
+	}
+	return []kernel.Flow{{To: s.remote, From: s.local, Index: parent, Mark: uint32(s.value(mark).Uint())}}
+}
+
+func (s *spec) Driver() kind.Driver {
+	return kind.Driver{Feature: "a tunnel of the kind " + s.name, Module: s.module, Stray: s.fallback}
+}
+
+// FarEnd is the same tunnel, seen from the remote end.
+func (s *spec) FarEnd(parent int) kind.FarEnd {
+	if s.Flows(parent) == nil {
+		return kind.FarEnd{}
+	}
+	far := &spec{driver: s.driver, values: setting.Values{}}
+	opposite := []*setting.Option{inKey, outKey, inChecksum, outChecksum, inSequence, outSequence}
+	for i, o := range opposite {
+		if s.has(o) {
+			far.values[opposite[i^1]] = s.values[o]
+		}
+	}
+	far.values[mode] = s.value(mode)
+	// The kernel cannot give a remote end later to a tunnel that was made with none.
+	far.local, far.remote = s.remote, cmp.Or(s.local, s.remote)
+	return kind.FarEnd{
+		Create: far.Create(0), Description: "a tunnel end at " + s.remote.String(), Peer: s.remote, Local: s.local,
+		Aim: func(index int, machine netip.Addr) kernel.Change {
+			far.remote = machine
+			return kernel.SetData{Index: index, Kind: s.name, Data: far.Create(0).Data, What: "the remote end"}
+		},
+	}
+}
