@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/netup/netup/config/cmdline"
+	"github.com/netup/netup/config/keyfile"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
@@ -125,6 +126,9 @@ func (s *Sources) layers(files records, ibft func() cmdline.IBFT, all []kind.Kin
 	if s.initramfs {
 		args.Rank = argsInInitramfs
 	}
+	if s.initramfs && slices.ContainsFunc(file.Links, copiedForThisBoot) {
+		args.Links, args.BootDevice, args.DNS, args.Awaited = nil, "", model.DNS{}, ""
+	}
 	// Only the NIC itself shows whether an argument and a file's match mean the same one.
 	yields := !s.initramfs && slices.ContainsFunc(file.Links, func(l *model.Link) bool { return len(l.Match.Conditions) > 0 })
 	for _, l := range args.Links {
@@ -133,6 +137,12 @@ func (s *Sources) layers(files records, ibft func() cmdline.IBFT, all []kind.Kin
 		}
 	}
 	return []*model.Layer{file, args}
+}
+
+// copiedForThisBoot reports whether a link is from a keyfile that an installer has left for this boot.
+// As under NetworkManager, such files take the place of the links that the arguments ask for.
+func copiedForThisBoot(l *model.Link) bool {
+	return l.Source == model.Keyfiles && !l.Broken && filepath.Dir(l.Pos.File) == keyfile.Dirs[0]
 }
 
 // addDefaults adds lo, and the search on every NIC where nothing else could bring the machine up.

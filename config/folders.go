@@ -7,6 +7,7 @@ import (
 
 	"github.com/netup/netup/config/cmdline"
 	"github.com/netup/netup/config/input"
+	"github.com/netup/netup/config/keyfile"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 )
@@ -27,7 +28,9 @@ type format struct {
 }
 
 // formats are in order of rank.
-var formats = []format{}
+var formats = []format{
+	{model.Keyfiles, keyfile.Parse, keyfile.Dirs, "keyfiles win over networkd's files"},
+}
 
 // choice is a source that was asked for, whatever the switches say. With no Dirs it has its standard places.
 type choice struct {

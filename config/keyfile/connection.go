@@ -26,8 +26,8 @@ const (
 
 // types are all that NetworkManager has. netup makes those up to loopback.
 // Where a file states none, the first that it has a group for is its type.
-var types = strings.Fields(`bond bridge vlan vxlan vrf dummy macvlan ip-tunnel wireguard loopback
-	veth 6lowpan adsl bluetooth cdma generic geneve gsm hsr infiniband ipvlan macsec olpc-mesh ovs-bridge ovs-interface ovs-port
+var types = strings.Fields(`bond bridge vlan vxlan vrf veth dummy macvlan ip-tunnel wireguard loopback
+	6lowpan adsl bluetooth cdma generic geneve gsm hsr infiniband ipvlan macsec olpc-mesh ovs-bridge ovs-interface ovs-port
 	pppoe team tun vpn wifi wifi-p2p wimax wpan ethernet`)
 
 // identify reads what other profiles may have to know of this one.

@@ -32,7 +32,7 @@ func TestEveryKeyIsDocumented(t *testing.T) {
 	r.read([]string{"/k"})
 	var keys []string
 	for group, asked := range r.asked {
-		if group != bond && group != "user" { // The options of a bond are those of interfaces.md.
+		if group != bond { // The options of a bond are those of interfaces.md.
 			keys = append(keys, asked...)
 		}
 	}

@@ -39,7 +39,7 @@ func (r *reader) load(dirs []string) {
 				continue
 			}
 			p := r.open(file, standard)
-			if p == nil || deleted[p.uuid] || r.host.Initramfs && p.generated() {
+			if p == nil || deleted[p.uuid] {
 				continue
 			}
 			identity := cmp.Or(p.uuid, path.Base(file))
@@ -92,11 +92,6 @@ func (r *reader) open(file string, checkAccess bool) *profile {
 func isUUID(s string) bool {
 	digits := strings.ReplaceAll(s, "-", "")
 	return (len(digits) == 32 || len(digits) == 40) && strings.Trim(digits, "0123456789abcdefABCDEF") == ""
-}
-
-// generated reports whether the file only repeats the kernel arguments, which netup reads itself.
-func (p *profile) generated() bool {
-	return p.group("user").raw("org.freedesktop.NetworkManager.origin").Value == "nm-initrd-generator"
 }
 
 // yieldTo is silent between folders, where to replace a file is the purpose.

@@ -92,7 +92,6 @@ func TestStandardFolders(t *testing.T) {
 			etc + "d.bak": nic("etc0", "uuid="+uuid+"3"), etc + "e": nic("copy", "uuid="+uuid+"3"),
 			run + "plain": nic("skipped0", ""), etc + "f~": nic("skipped1", ""), etc + "f.Ab12Cd": nic("skipped2", ""), etc + ".f": nic("skipped3", ""),
 			etc + "open":           nic("skipped4", ""),
-			run + "g.nmconnection": nic("generated", "[user]\norg.freedesktop.NetworkManager.origin=nm-initrd-generator"),
 
 			"/etc/NetworkManager/conf.d/x.conf": "[connection]\nipv4.dhcp-client-id=mac\nipv4.route-metric=5\n[main]\ndns=none",
 		},
@@ -100,8 +99,7 @@ func TestStandardFolders(t *testing.T) {
 	}
 	want := parts{"<run0", "<run1", "<etc0", "!replaced", "!deleted", "!skipped", "!copy"}
 	problems := parts{"x.conf:3: warning", "e:4: error: the file is not used", "chmod 600"}
-	check(t, Parse(files, nil, host, kinds.All()), append(want, "generated"), problems)
-	check(t, Parse(files, nil, input.Host{Initramfs: true}, kinds.All()), append(want, "!generated"), problems)
+	check(t, Parse(files, nil, host, kinds.All()), want, problems)
 	check(t, Parse(files, []string{adminDir}, host, kinds.All()), parts{"<skipped4"}, problems[1:2])
 }
 

@@ -264,6 +264,6 @@ func (p *profile) readVeth(g *group) {
 		p.errorf(g.header(), "the veth has no other end; add peer=NAME under [veth]")
 	}
 	if p.link.Broken = peer.Value == "" || p.failed(peer, value.LinkName(peer.Value)); !p.link.Broken {
-		_ = peer // PEER
+		p.link.Peer = peer.Value
 	}
 }

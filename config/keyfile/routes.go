@@ -47,7 +47,7 @@ func (f *family) readRoutes() (routes []model.Route) {
 			ok = !f.failed(options, f.routeOption(&r, f.with(options, item))) && ok
 		}
 		if r.Type != model.Unicast {
-			r = model.Route{To: r.To, Metric: r.Metric, Table: r.Table, Type: r.Type}
+			r = model.Route{To: r.To, Metric: r.Metric, Table: r.Table, InMain: r.InMain, Type: r.Type}
 		}
 		if r.OnLink = r.OnLink && r.Via.IsValid(); ok {
 			routes = append(routes, r)
@@ -91,6 +91,7 @@ func (f *family) routeOption(r *model.Route, o model.Option) (err error) {
 	case "table":
 		if val != "0" {
 			r.Table, err = f.context().RouteTable(val)
+			r.InMain = r.Table == model.TableMain
 		}
 	case "onlink":
 		r.OnLink, err = value.Bool(cmp.Or(val, "true"))
