@@ -1,8 +1,9 @@
 package config
 
 import (
-	"reflect"
 	"slices"
+
+	"github.com/netup/netup/internal/core/model"
 )
 
 // FilesMeanTheSame reports whether the files of both differ at most in comments, layout and the like.
@@ -14,7 +15,7 @@ func (s *Sources) FilesMeanTheSame(other *Sources) bool {
 func (s *Sources) ChangedLinks(other *Sources) (names []string) {
 	before, after := byName(s.parseStored()), byName(other.parseStored())
 	for name, l := range after {
-		if !alike(reflect.ValueOf(before[name]), reflect.ValueOf(l)) {
+		if !model.Alike(before[name], l) {
 			names = append(names, name)
 		}
 	}

@@ -17,6 +17,7 @@ const maxRoutes, maxSpares = 256, 8
 func (r reply4) routes(known *proto.Lease) (routes []model.Route, spare []netip.Addr) {
 	set := routeSet{own: r.address}
 	if whole := set.addClassless(r.options.joined(optionClasslessStaticRoute)); whole && len(set.routes) > 0 {
+		set.joinHalves()
 		return set.onLinkFirst(), set.spare
 	}
 	set.addClassless(r.options.joined(optionMicrosoftRoutes))
@@ -74,6 +75,17 @@ func (s *routeSet) add(to netip.Prefix, via netip.Addr) {
 	full := len(s.routes) >= maxRoutes && to.Bits() > 0
 	if !full && !s.has(to) && !to.Addr().IsLoopback() && (!via.IsValid() || isHost(via)) {
 		s.routes = append(s.routes, model.Route{To: to, Via: via})
+	}
+}
+
+// joinHalves takes a router that has both halves of the address space, as a VPN's may, for a default router
+// too. That moves no packet, and has the router watched like any other.
+func (s *routeSet) joinHalves() {
+	for _, r := range s.routes {
+		if r.To == netip.PrefixFrom(netip.IPv4Unspecified(), 1) &&
+			slices.Contains(s.routes, model.Route{To: netip.PrefixFrom(netip.AddrFrom4([4]byte{128}), 1), Via: r.Via}) {
+			s.add(model.IPv4.Default(), r.Via)
+		}
 	}
 }
 

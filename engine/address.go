@@ -64,7 +64,7 @@ func (e *Engine) ipFacts(n *node) ip.Facts {
 		if other == nil || other == d || other.node.beingCleared() {
 			continue
 		}
-		if hop := other.node.hops().Of(r.Via); hop.Alive {
+		if hop := other.node.hops().By(r); hop.Alive {
 			f.InUse = append(f.InUse, r.Metric)
 		} else if hop.Dead && !other.ip.Owns(r) {
 			f.Stranded = true

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/netup/netup/engine/internal/alert"
+	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/reason"
 )
@@ -19,8 +20,10 @@ func (e *Engine) SetAlert(now clock.Instant, code reason.Alert, text string) {
 // noteAlerts runs once a link has come to rest, so that the steps on the way raise none.
 func (e *Engine) noteAlerts(n *node) {
 	var f alert.Facts
-	if n.Active {
+	if n.Active && !n.Config.KeepDown {
 		f = e.alertFacts(n)
+	} else {
+		n.alerts = alert.Link{}
 	}
 	for _, line := range e.alerts.Put(e.now, n.ID, n.label(), n.alerts.Causes(f)) {
 		e.say(line.Level, n.label(), line.Text)
@@ -37,7 +40,7 @@ func (n *node) bond() *node {
 
 func (e *Engine) alertFacts(n *node) alert.Facts {
 	d := n.dev
-	f := alert.Facts{Present: d != nil, Carrying: n.carrying(), LastWorking: n.Config.LastWorking}
+	f := alert.Facts{Present: d != nil, Carrying: n.carrying(), LastWorking: n.Config.LastWorking, Online: e.rule.Online()}
 	if m := n.bond(); m != nil {
 		f.Bond, f.Serves = m.Name, n.inMaster() && n.carrying() && m.carrying()
 		f.Idle = f.Serves && slices.Contains(m.dev.carrier.Idle(), d.Index)
@@ -49,11 +52,10 @@ func (e *Engine) alertFacts(n *node) alert.Facts {
 		return f
 	}
 	f.Overdue, f.Conflict = d.sessions.Overdue(), d.conflicts.Found()
-	if hops := n.hops(); e.rule.Online() && hops.Carrying {
-		for _, g := range n.gateways() {
-			if hops.Of(g.addr).Dead {
-				f.DeadGateways = append(f.DeadGateways, g.addr)
-			}
+	f.Hops, f.Gateways = n.hops(), n.sideGateways()
+	for _, g := range n.gateways() {
+		if g.addr != part.Far(g.family)[0] {
+			f.Gateways = append(f.Gateways, g.addr)
 		}
 	}
 	return f

@@ -215,7 +215,7 @@ func (e *Engine) poll() {
 	losses, readdressed := e.seen.Policy().Losses, false
 	events := e.world.Poll()
 	for _, event := range events {
-		if e.ways.stale = true; e.mayReroute(event) {
+		if e.mayReroute(event) {
 			e.doubtPaths()
 		}
 		e.seen.Apply(event)
@@ -231,6 +231,7 @@ func (e *Engine) poll() {
 		e.dirtyAll(e.borrowers)
 	}
 	if len(events) > 0 {
+		e.ways.stale = true
 		e.stockChanged()
 	}
 }

@@ -27,11 +27,21 @@ func (n *node) gateways() (found []gateway) {
 		if r.To.Bits() != 0 || r.Table != model.TableMain {
 			continue
 		}
-		found = list.Add(found, gateway{model.FamilyOf(r.To.Addr()), r.Via})
+		found = list.Add(found, gateway{model.FamilyOf(r.To.Addr()), part.NextHop(r)})
 		if lease := n.leases().DHCP4; lease != nil && len(lease.SpareRouters) > 0 && r.Protocol == kernel.ProtocolDHCP {
 			for _, router := range ip.Routers(lease) {
-				found = list.Add(found, gateway{model.IPv4, router})
+				found = list.Add(found, gateway{model.IPv4, part.NextHop(kernel.Route{To: r.To, Via: router})})
 			}
+		}
+	}
+	return found
+}
+
+// sideGateways returns the next hops of netup's default routes on the link in other tables than the main one.
+func (n *node) sideGateways() (found []netip.Addr) {
+	for _, r := range n.dev.ip.Routes() {
+		if r.To.Bits() == 0 && r.Table != model.TableMain && r.Via.IsValid() {
+			found = list.Add(found, r.Via)
 		}
 	}
 	return found
@@ -71,6 +81,9 @@ func (e *Engine) healthFacts(n *node) health.Facts {
 		for _, router := range routers {
 			add(router, len(routers))
 		}
+	}
+	for _, addr := range n.sideGateways() {
+		add(addr, 0)
 	}
 	for _, addr := range demands {
 		add(addr, 0)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/netup/netup/engine/internal/ip"
 	"github.com/netup/netup/engine/internal/online"
+	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
@@ -64,12 +65,12 @@ func (e *Engine) updateWays() bool {
 	e.ways.rivals = e.findRivals()
 	for _, f := range model.Families {
 		var samples []kernel.Paths
-		for _, addr := range online.Samples(f) {
+		for _, addr := range part.Far(f) {
 			samples = append(samples, e.lookUp(addr))
 		}
 		e.ways.out[f] = online.WayOut(samples)
 		for _, hop := range e.ways.out[f].Hops {
-			e.ways.demands[hop.Index] = list.Add(e.ways.demands[hop.Index], hop.Via)
+			e.ways.demands[hop.Index] = list.Add(e.ways.demands[hop.Index], part.NextHop(hop))
 			if l := e.seen.Link(hop.Index); l != nil && l.IsTunnel() {
 				e.demandUnderlay()
 			}

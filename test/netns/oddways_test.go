@@ -33,6 +33,17 @@ func TestNarrowerRoutesLeaveADeadGatewayAndReturn(t *testing.T) {
 			b.Dnsmasq()
 			return w
 		},
+		"the two halves and no default": func(t testing.TB) twoWays {
+			w, a, b := twoUplinks(t, twoLeases, lab.Server4)
+			a.Dnsmasq("--dhcp-option=121,0.0.0.0/1,192.0.2.1,128.0.0.0/1,192.0.2.1")
+			b.Dnsmasq()
+			return w
+		},
+		"a subnet that another link has with a shorter mask": func(t testing.TB) twoWays {
+			w := twoWayLayouts["shared subnet"](t)
+			w.Configure(strings.Replace(sharedSubnet, "/24", "/25", 1))
+			return w
+		},
 		"advertised": func(t testing.TB) twoWays {
 			w, a, b := twoUplinks(t, twoRouters, lab.Server6)
 			a.Radvd("prefix 2001:db8:a::/64 {}; route 2001:db8:ffff::/48 { AdvRouteLifetime 1800; };")
@@ -108,13 +119,93 @@ func TestRoutesThatLeadNowhereKeepTheMachineOffline(t *testing.T) {
 	}
 }
 
-func TestOwnAddressAsGatewayMeansOnLink(t *testing.T) {
-	network, m := start(t)
+// answerByProxy has the gateway answer ARP requests for all that lies behind it.
+func answerByProxy(network *lab.Network) {
+	network.Sh("ip link add far type veth peer name beyond && ip link set beyond up && ip link set far up && ip route add default dev far")
 	network.Sysctl("net/ipv4/conf/all/arp_ignore", "0")
+	network.Sysctl("net/ipv4/conf/all/proxy_arp", "1")
+	network.Sysctl("net/ipv4/neigh/"+lab.Bridge+"/proxy_delay", "0")
+}
+
+func TestADefaultRouteWithNoGatewayNeedsAProxy(t *testing.T) {
+	t.Parallel()
+	for name, interfaces := range map[string]string{
+		"its own address as the gateway": "auto eth0\niface eth0 inet static\n address 192.0.2.10/24\n gateway 192.0.2.10\n",
+		"a lease that says so":           dhcpConfig,
+		"a hook's route":                 "auto eth0\niface eth0 inet static\n address 192.0.2.10/24\n up ip route add default dev eth0\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			network, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+			network.Dnsmasq("--dhcp-option=121,0.0.0.0/0,0.0.0.0")
+			network.Plug(m, "eth0")
+			m.Configure(interfaces)
+			netup := m.StartNetup()
+			netup.StaysOffline(3 * time.Second)
+			answerByProxy(network)
+			netup.WaitOnline()
+		})
+	}
+}
+
+func TestAGatewayBeatsADefaultRouteThatLeadsNowhere(t *testing.T) {
+	t.Parallel()
+	w, a, b := twoUplinks(t, twoLeases, lab.Server4)
+	a.Dnsmasq("--dhcp-option=121,0.0.0.0/0,0.0.0.0")
+	b.Dnsmasq()
+	w.StartNetup().WaitOnline()
+	w.waitTraffic(t, w.second)
+}
+
+// Each router drops the sources of the other's prefix, as a provider does.
+func TestEachRouterGetsSourcesFromItsOwnPrefix(t *testing.T) {
+	t.Parallel()
+	network, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	router, port := plugSecondRouter(t, network, lab.Blocked)
+	router.AddAddress(lab.Bridge, lab.SubnetB.Gateway6)
+	dropAtGateway(router, "ip6 saddr 2001:db8:a::/64 meta l4proto tcp")
+	router.Radvd("MinRtrAdvInterval 3; MaxRtrAdvInterval 4; AdvDefaultLifetime 1800; prefix 2001:db8:b::/64 {};")
+	network.Radvd()
 	network.Plug(m, "eth0")
-	m.Configure("auto eth0\niface eth0 inet static\n address 192.0.2.10/24\n gateway 192.0.2.10\n")
-	// With no gateway to ask, netup cannot know when the test's switch begins to forward.
-	m.Probe = func() error { return nil }
+	m.Configure(slaacConfig)
+	probeOverIPv6(m)
 	m.StartNetup().WaitOnline()
-	lab.Eventually(t, "a connection", func() bool { return m.FirstSYN(lab.Server4) == nil })
+	sendsFrom := func(prefix string) {
+		t.Helper()
+		lab.Eventually(t, "a detour with a source in "+prefix, func() bool { return strings.Contains(m.Sh("ip -6 route show proto 117"), "src "+prefix) })
+		check(t, m.Connect(lab.Server6))
+	}
+	port.Open()
+	sendsFrom("2001:db8:a:")
+	dropAtGateway(network, "ether type ip6")
+	sendsFrom("2001:db8:b:")
+}
+
+func TestAlertGatewayDownOffTheMainPath(t *testing.T) {
+	t.Parallel()
+	alert := lab.Alert{Link: "eth1", Code: "gateway-down"}
+	plug := func(t *testing.T, second string, options ...lab.PortOption) (*lab.Machine, *lab.Port) {
+		m := lab.NewMachine(t)
+		lab.NewNetwork(t, lab.SubnetA).Plug(m, "eth0")
+		m.Configure(staticConfig + "allow-hotplug eth1\niface eth1 inet static\n address 198.51.100.10/24\n" + second)
+		return m, lab.NewNetwork(t, lab.SubnetB).Plug(m, "eth1", options...)
+	}
+	t.Run("in another table", func(t *testing.T) {
+		t.Parallel()
+		m, port := plug(t, " route default via 198.51.100.1 table 100\n rule from 198.51.100.10 table 100\n", lab.Blocked)
+		netup := m.StartNetup()
+		m.WaitAlert(netup, alert)
+		port.Open()
+		m.WaitAlertOver(netup, alert)
+	})
+	t.Run("a pulled cable", func(t *testing.T) {
+		t.Parallel()
+		m, port := plug(t, " gateway 198.51.100.1\n")
+		netup := m.StartNetup()
+		m.WaitStatus("the second gateway", func(s client.Status) bool { g := s.Links["eth1"].Gateways; return len(g) > 0 && g[0].Answered })
+		port.SetCarrier(false)
+		m.WaitAlert(netup, alert)
+		port.SetCarrier(true)
+		m.WaitAlertOver(netup, alert)
+	})
 }

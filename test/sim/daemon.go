@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net/netip"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -88,6 +89,7 @@ func (d *daemon) reload() {
 		d.former = append(d.former, d.applied)
 	}
 	d.configure(d.wanted)
+	d.resumed = d.resumed && !d.reloaded
 }
 
 func (d *daemon) configure(which int) {
@@ -102,11 +104,13 @@ func (d *daemon) configure(which int) {
 		}
 	}
 	if which != d.applied {
-		if config := d.Configs[d.applied]; d.everOnline && !d.reloaded {
+		if config := d.Configs[d.applied]; (d.everOnline || d.resumed) && !d.reloaded {
 			d.missing = slices.DeleteFunc(slices.Clone(config.Links), func(w Want) bool {
 				return !d.required(config, w) || d.seemsUsable(d.kernel.byName(w.Name), func(kernel.Route) bool { return false })
 			})
 		}
+		// A link that the change configures anew is waited for anew.
+		d.missing = slices.DeleteFunc(d.missing, func(w Want) bool { return !reflect.DeepEqual(w, d.Configs[which].link(w.Name)) })
 		d.wasRouted, d.traffic.everThrough, d.reloaded = false, false, true
 	}
 	d.applied, d.configured, d.wake = which, d.now, d.now

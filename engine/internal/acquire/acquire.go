@@ -52,7 +52,8 @@ type Outcome struct {
 
 // Sessions belongs to one kernel link.
 type Sessions struct {
-	dhcp4, dhcp6, routers session
+	// running is nil until the link first needs a session. Most ports and guests' bridges never do.
+	running *[3]session
 	// stateful is set when DHCPv6 asks for an address, and forced when the configuration last
 	// asked for that, and not a router.
 	stateful, forced bool
@@ -83,11 +84,21 @@ type session struct {
 	answered clock.Instant
 }
 
-func (s *Sessions) all() [3]*session { return [3]*session{&s.dhcp4, &s.dhcp6, &s.routers} }
+// idle stands in for the sessions of a link that has none. Nothing writes to it.
+var idle [3]session
+
+func (s *Sessions) all() [3]*session {
+	list := cmp.Or(s.running, &idle)
+	return [3]*session{&list[0], &list[1], &list[2]}
+}
+
+func (s *Sessions) dhcp4() *session   { return s.all()[0] }
+func (s *Sessions) dhcp6() *session   { return s.all()[1] }
+func (s *Sessions) routers() *session { return s.all()[2] }
 
 // Leases returns what the link has been given.
 func (s *Sessions) Leases() part.Leases {
-	return part.Leases{DHCP4: s.dhcp4.out.Lease, DHCP6: s.dhcp6.out.Lease, Routers: s.routers.out.Lease}
+	return part.Leases{DHCP4: s.dhcp4().out.Lease, DHCP6: s.dhcp6().out.Lease, Routers: s.routers().out.Lease}
 }
 
 // Running reports whether DHCP of that family runs.
@@ -123,24 +134,30 @@ func (s *Sessions) Malformed() { s.malformed++ }
 
 // Dropped counts the malformed and foreign packets.
 func (s *Sessions) Dropped() int {
-	return s.malformed + s.dhcp4.out.Dropped + s.dhcp6.out.Dropped + s.routers.out.Dropped
+	return s.malformed + s.dhcp4().out.Dropped + s.dhcp6().out.Dropped + s.routers().out.Dropped
 }
 
 // Run starts and stops the sessions that the link needs, and steps them.
 func (s *Sessions) Run(f Facts) (o Outcome) {
 	want4 := f.Config.DHCP4 || (f.Pinned && Live(f, model.IPv4) != nil)
-	s.keep(f, &o, &s.dhcp4, model.IPv4, f.Link.Ethernet && want4 && !f.LeaseElsewhere, dhcp.NewV4)
+	if s.running == nil && (want4 || f.Config.Autoconfigures()) {
+		s.running = new([3]session)
+	}
+	if s.running == nil {
+		return o
+	}
+	s.keep(f, &o, s.dhcp4(), model.IPv4, f.Link.Ethernet && want4 && !f.LeaseElsewhere, dhcp.NewV4)
 
 	if !f.Link.Addressed(model.IPv6, f.Config.Addresses) {
 		s.addressed6 = 0
 	}
 	auto6 := f.Link.Ethernet && f.Link.IPv6 && f.Config.Autoconfigures()
-	s.keep(f, &o, &s.routers, model.IPv6, auto6, routers.New)
+	s.keep(f, &o, s.routers(), model.IPv6, auto6, routers.New)
 	want6, stateful := s.wantsDHCP6(f, &o.Result)
 	if stateful != s.stateful {
-		s.dhcp6, s.stateful = session{}, stateful
+		*s.dhcp6(), s.stateful = session{}, stateful
 	}
-	s.keep(f, &o, &s.dhcp6, model.IPv6, auto6 && want6, func(c proto.Config) proto.Machine {
+	s.keep(f, &o, s.dhcp6(), model.IPv6, auto6 && want6, func(c proto.Config) proto.Machine {
 		c.DUID = f.Start.DUID(f.Link.MAC)
 		if !stateful {
 			c.Stored = nil
@@ -160,7 +177,7 @@ func (s *Sessions) keep(f Facts, o *Outcome, one *session, family model.Family, 
 	var use model.LeaseUse
 	var slaac proto.SLAAC
 	var lists bool
-	if one == &s.routers {
+	if one == s.routers() {
 		slaac = ownSLAAC(f)
 		use = f.Config.Leases[family] // what is no longer ignored comes only with the answer to a new solicitation
 		lists = use.Table != model.TableMain || len(f.Config.LeaseRoutes) > 0
@@ -170,7 +187,7 @@ func (s *Sessions) keep(f Facts, o *Outcome, one *session, family model.Family, 
 		stored, leasedTo := one.out.Lease, one.mac
 		if recalled != nil {
 			stored, leasedTo = recalled, model.MAC{} // The server is asked whether it still holds.
-		} else if one == &s.routers && one.machine == nil {
+		} else if one == s.routers() && one.machine == nil {
 			stored, leasedTo = f.Advertised, mac
 		} else if one.machine == nil {
 			stored, leasedTo = resumable(f, family), cmp.Or(f.Stored.LeaseMAC, mac)
@@ -214,7 +231,7 @@ func (s *Sessions) step(f Facts, o *Outcome, one *session, p wire.Packet) {
 	if one.family == model.IPv6 {
 		in.LinkLocal = f.Link.LinkLocal()
 	}
-	if one == &s.dhcp6 {
+	if one == s.dhcp6() {
 		in.Duplicate = f.Duplicate
 	}
 	in.RenewNow, one.renew = one.renew, false
@@ -228,7 +245,7 @@ func (s *Sessions) step(f Facts, o *Outcome, one *session, p wire.Packet) {
 	if one.out.Trouble != "" && one.out.Trouble != was.Trouble {
 		o.Say(status.LevelWarning, one.out.Trouble)
 	}
-	if one == &s.routers {
+	if one == s.routers() {
 		return
 	}
 	old, now := was.Lease.Address(), one.out.Lease.Address()

@@ -12,9 +12,9 @@ const routerPatience = 2 * time.Second
 
 // wantsDHCP6 says whether DHCPv6 should run, and whether it should ask for an address.
 func (s *Sessions) wantsDHCP6(f Facts, r *part.Result) (wanted, stateful bool) {
-	method, flags := f.Config.IPv6, s.routers.out.Lease
+	method, flags := f.Config.IPv6, s.routers().out.Lease
 	managed := flags != nil && flags.Managed
-	leased := (s.stateful && s.dhcp6.out.Lease != nil) || (s.dhcp6.machine == nil && Live(f, model.IPv6) != nil)
+	leased := (s.stateful && s.dhcp6().out.Lease != nil) || (s.dhcp6().machine == nil && Live(f, model.IPv6) != nil)
 	if method == model.IPv6DHCP || managed {
 		s.forced = method == model.IPv6DHCP
 	}
@@ -24,8 +24,8 @@ func (s *Sessions) wantsDHCP6(f Facts, r *part.Result) (wanted, stateful bool) {
 		return true, false
 	case method == model.IPv6DHCP || leased || managed:
 		return true, true
-	case method == model.IPv6Either && f.Hops.Carrying && s.routers.machine != nil && !f.Link.Addressed(model.IPv6, f.Config.Addresses):
-		at := s.routers.started.Add(routerPatience)
+	case method == model.IPv6Either && f.Hops.Carrying && s.routers().machine != nil && !f.Link.Addressed(model.IPv6, f.Config.Addresses):
+		at := s.routers().started.Add(routerPatience)
 		if f.Now >= at {
 			return true, true
 		}
@@ -37,8 +37,8 @@ func (s *Sessions) wantsDHCP6(f Facts, r *part.Result) (wanted, stateful bool) {
 // keepsLease6 lets a lease outlive the routers' M flag, but not the method that alone asked for it.
 // Such a lease ends once the routers have had time to ask for it too.
 func (s *Sessions) keepsLease6(f Facts, r *part.Result) bool {
-	until := s.routers.started.Add(routerPatience)
-	if s.forced && s.routers.out.Lease == nil && f.Now < until {
+	until := s.routers().started.Add(routerPatience)
+	if s.forced && s.routers().out.Lease == nil && f.Now < until {
 		r.WakeAt(until)
 		return true
 	}

@@ -20,10 +20,10 @@ func (s *Sessions) Lacks4(f Facts) part.Wait {
 	if !f.Config.DHCP4 {
 		return part.Wait{}
 	}
-	if own := s.dhcp4.out.Lease.Address().Addr(); own.IsLinkLocalUnicast() {
+	if own := s.dhcp4().out.Lease.Address().Addr(); own.IsLinkLocalUnicast() {
 		return part.ForAddress(reason.LinkLocalLease, fmt.Sprintf("the lease of %s is link-local, and leads nowhere", own))
 	}
-	return s.dhcp4.lacks(f, "DHCP")
+	return s.dhcp4().lacks(f, "DHCP")
 }
 
 // Lacks6 returns what is missing of the IPv6 address that the link asks routers or DHCPv6 for.
@@ -31,8 +31,8 @@ func (s *Sessions) Lacks6(f Facts) part.Wait {
 	if !f.Config.Autoconfigures() {
 		return part.Wait{}
 	}
-	if f.Config.IPv6 == model.IPv6DHCP || s.dhcp6.out.Confirming {
-		return s.dhcp6.lacks(f, "DHCPv6")
+	if f.Config.IPv6 == model.IPv6DHCP || s.dhcp6().out.Confirming {
+		return s.dhcp6().lacks(f, "DHCPv6")
 	}
 	if f.Link.Addressed(model.IPv6, f.Config.Addresses) {
 		return part.Wait{}
@@ -40,11 +40,11 @@ func (s *Sessions) Lacks6(f Facts) part.Wait {
 	if i := slices.IndexFunc(f.Link.Addrs, func(a kernel.Addr) bool { return a.DADFailed }); i >= 0 {
 		return part.Duplicate(f.Link.Addrs[i].Prefix.Addr())
 	}
-	switch router := s.routers.out.Lease; {
+	switch router := s.routers().out.Lease; {
 	case s.stateful:
-		return s.dhcp6.lacks(f, "DHCPv6")
+		return s.dhcp6().lacks(f, "DHCPv6")
 	case router == nil:
-		w := part.ForAddress(reason.NoRouter, part.Count(s.routers.out.Requests, "solicitation")+", no router advertisement")
+		w := part.ForAddress(reason.NoRouter, part.Count(s.routers().out.Requests, "solicitation")+", no router advertisement")
 		w.Hint = part.PortHint(f.Hops.Heard, "")
 		return w
 	case router.Autonomous:
@@ -58,8 +58,8 @@ func (s *Sessions) Lacks6(f Facts) part.Wait {
 // LacksServers6 gives a Wait while the name servers that go with a SLAAC address may still come.
 func (s *Sessions) LacksServers6(f Facts) (r part.Result) {
 	s.addressed6 = cmp.Or(s.addressed6, f.Now)
-	router, until := s.routers.out.Lease, s.addressed6.Add(serverPatience)
-	if f.Now < until && !f.Config.Leases[model.IPv6].IgnoreDNS && (router == nil || (s.dhcp6.machine != nil && s.dhcp6.out.Lease == nil && len(router.DNS) == 0)) {
+	router, until := s.routers().out.Lease, s.addressed6.Add(serverPatience)
+	if f.Now < until && !f.Config.Leases[model.IPv6].IgnoreDNS && (router == nil || (s.dhcp6().machine != nil && s.dhcp6().out.Lease == nil && len(router.DNS) == 0)) {
 		r.Wait, r.Wake = part.ForAddress(reason.NoLease, "waits for the router or DHCPv6 to name the DNS servers"), until
 	}
 	return r

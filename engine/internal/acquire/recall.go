@@ -9,7 +9,7 @@ import (
 // once for each lease, so that a server which refuses that lease has the last word.
 func (s *Sessions) recall(f Facts, one *session, family model.Family) *proto.Lease {
 	lease := [...]*proto.Lease{f.Recalled.DHCP4, f.Recalled.DHCP6}[family]
-	if lease == nil || lease == s.recalled[family] || one == &s.routers || lease.Expires <= f.Now || f.Recalled.LeaseMAC != f.Link.MAC {
+	if lease == nil || lease == s.recalled[family] || one == s.routers() || lease.Expires <= f.Now || f.Recalled.LeaseMAC != f.Link.MAC {
 		return nil
 	}
 	s.recalled[family] = lease

@@ -16,7 +16,7 @@ func (s *Sessions) Renew(f Facts) (o Outcome, err error) {
 	case !slices.ContainsFunc(model.Families[:], s.Running):
 		return o, errors.New("it runs no DHCP, so there is no lease to renew")
 	}
-	for _, one := range []*session{&s.dhcp4, &s.dhcp6} {
+	for _, one := range []*session{s.dhcp4(), s.dhcp6()} {
 		if one.machine != nil {
 			one.renew = true
 			s.step(f, &o, one, nil)

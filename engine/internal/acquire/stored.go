@@ -48,13 +48,13 @@ func (s *Sessions) Adopt(f Facts) {
 // wanted says that the link should be up.
 func (s *Sessions) Save(r *world.Record, f Facts, wanted bool) {
 	l, leases := f.Link, s.Leases()
-	if r.Routers = leases.Routers; s.routers.machine == nil && wanted && f.Config.Autoconfigures() {
+	if r.Routers = leases.Routers; s.routers().machine == nil && wanted && f.Config.Autoconfigures() {
 		r.Routers = f.Advertised // its session has yet to start
 	}
-	if s.dhcp4.out.Revoked {
+	if s.dhcp4().out.Revoked {
 		r.DHCP4 = r.DHCP4.Identity()
 	}
-	if s.dhcp6.out.Revoked {
+	if s.dhcp6().out.Revoked {
 		r.DHCP6 = r.DHCP6.Identity()
 	}
 	if leases.DHCP4 != nil {
@@ -64,7 +64,7 @@ func (s *Sessions) Save(r *world.Record, f Facts, wanted bool) {
 		r.LeaseMAC, r.DHCP6, r.Heritage = l.MAC, leases.DHCP6, f.Stored.Heritage
 	}
 	inDoubt := func(out proto.Output) bool { return out.Lease != nil && (out.Confirming || out.Requests > 0) }
-	if f.Hops.Carrying && (leases.DHCP4 != nil || leases.DHCP6 != nil) && !inDoubt(s.dhcp4.out) && !inDoubt(s.dhcp6.out) {
+	if f.Hops.Carrying && (leases.DHCP4 != nil || leases.DHCP6 != nil) && !inDoubt(s.dhcp4().out) && !inDoubt(s.dhcp6().out) {
 		r.Confirmed = l.CarrierChanges + 1
 	}
 	r.Forced6 = s.forced && r.DHCP6 != nil

@@ -16,24 +16,32 @@ import (
 func TestCauses(t *testing.T) {
 	working := alert.Facts{Bond: "bond0", Serves: true, Present: true, Carrying: true}
 	unplugged, lost := alert.Facts{Bond: "bond0", Present: true}, []reason.Alert{reason.MemberLost}
+	gateway4, gateway6, down := netip.MustParseAddr("192.0.2.1"), netip.MustParseAddr("fe80::1"), []reason.Alert{reason.GatewayDown}
+	routed := func(carrying bool, hops ...part.Hop) alert.Facts {
+		f := alert.Facts{Online: true, Carrying: carrying, Hops: part.Hops{Carrying: carrying, Resolves: true, List: hops}}
+		for _, hop := range hops {
+			f.Gateways = append(f.Gateways, hop.Addr)
+		}
+		return f
+	}
 	for name, c := range map[string]struct {
 		before, now alert.Facts
 		want        []reason.Alert
 	}{
-		"a member loses carrier":       {working, unplugged, lost},
-		"a member is gone":             {working, alert.Facts{Bond: "bond0"}, lost},
-		"a member is back":             {unplugged, working, nil},
-		"a spare that was never there": {unplugged, unplugged, nil},
-		"it is no member any more":     {working, alert.Facts{Present: true}, nil},
-		"it has moved to another bond": {working, alert.Facts{Bond: "bond1", Present: true}, nil},
-		"outside the aggregator":       {working, alert.Facts{Bond: "bond0", Present: true, Carrying: true, Idle: true}, []reason.Alert{reason.MemberInactive}},
-		"idle, and then unplugged":     {working, alert.Facts{Bond: "bond0", Present: true, Idle: true}, lost},
-		"a hook has failed":            {now: alert.Facts{HookFailure: "exit status 1"}, want: []reason.Alert{reason.HookFailed}},
-		"another host has the address": {now: alert.Facts{Conflict: "another host"}, want: []reason.Alert{reason.AddressConflict}},
-		"nobody renews the lease":      {now: alert.Facts{Overdue: &proto.Lease{}}, want: []reason.Alert{reason.LeaseOverdue}},
-		"two dead gateways are one alert": {
-			now: alert.Facts{DeadGateways: []netip.Addr{netip.MustParseAddr("192.0.2.1"), netip.MustParseAddr("fe80::1")}}, want: []reason.Alert{reason.GatewayDown},
-		},
+		"a member loses carrier":          {working, unplugged, lost},
+		"a member is gone":                {working, alert.Facts{Bond: "bond0"}, lost},
+		"a member is back":                {unplugged, working, nil},
+		"a spare that was never there":    {unplugged, unplugged, nil},
+		"it is no member any more":        {working, alert.Facts{Present: true}, nil},
+		"it has moved to another bond":    {working, alert.Facts{Bond: "bond1", Present: true}, nil},
+		"outside the aggregator":          {working, alert.Facts{Bond: "bond0", Present: true, Carrying: true, Idle: true}, []reason.Alert{reason.MemberInactive}},
+		"idle, and then unplugged":        {working, alert.Facts{Bond: "bond0", Present: true, Idle: true}, lost},
+		"a hook has failed":               {now: alert.Facts{HookFailure: "exit status 1"}, want: []reason.Alert{reason.HookFailed}},
+		"another host has the address":    {now: alert.Facts{Conflict: "another host"}, want: []reason.Alert{reason.AddressConflict}},
+		"nobody renews the lease":         {now: alert.Facts{Overdue: &proto.Lease{}}, want: []reason.Alert{reason.LeaseOverdue}},
+		"two dead gateways are one alert": {now: routed(true, part.Hop{Addr: gateway4, Dead: true}, part.Hop{Addr: gateway6, Dead: true}), want: down},
+		"an uplink loses its cable":       {routed(true, part.Hop{Addr: gateway4, Alive: true}), routed(false), down},
+		"an uplink never had a cable":     {routed(false, part.Hop{Addr: gateway4}), routed(false, part.Hop{Addr: gateway4}), nil},
 	} {
 		var l alert.Link
 		l.Causes(c.before)

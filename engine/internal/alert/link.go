@@ -3,7 +3,9 @@ package alert
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 
+	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/proto"
 	"github.com/netup/netup/internal/core/reason"
 )
@@ -24,14 +26,18 @@ type Facts struct {
 	Overdue *proto.Lease
 	// Conflict describes a static address that another host has.
 	Conflict string
-	// DeadGateways count only while the machine is online.
-	DeadGateways []netip.Addr
+	// Gateways are the next hops of its default routes, in any table. They count only while the machine is Online.
+	Gateways []netip.Addr
+	Hops     part.Hops
+	Online   bool
 }
 
 // Link remembers what the alerts of one role need of its past.
 type Link struct {
 	// served is the bond in which it has worked.
 	served string
+	// gateway is one that answered when it last carried traffic.
+	gateway netip.Addr
 }
 
 // Adopt says that the link has worked in that bond under an earlier daemon.
@@ -62,8 +68,30 @@ func (l *Link) Causes(f Facts) (causes []Cause) {
 	if f.Overdue != nil {
 		add(true, reason.LeaseOverdue, fmt.Sprintf("no server has renewed the lease of %s, which will run out", f.Overdue.Address()))
 	}
-	if len(f.DeadGateways) > 0 {
-		add(true, reason.GatewayDown, fmt.Sprintf("gateway %s does not answer", f.DeadGateways[0]))
+	if text := l.gatewayDown(f); f.Online && text != "" {
+		add(true, reason.GatewayDown, text)
 	}
 	return causes
+}
+
+// gatewayDown says nothing of a link whose cable was never there, since that may be a spare.
+func (l *Link) gatewayDown(f Facts) string {
+	switch {
+	case f.Carrying:
+	case l.gateway.IsValid():
+		return fmt.Sprintf("gateway %s is out of reach, since the link no longer carries traffic", l.gateway)
+	default:
+		return ""
+	}
+	if i := slices.IndexFunc(f.Gateways, f.Hops.Alive); i >= 0 {
+		l.gateway = f.Gateways[i]
+	} else if len(f.Gateways) == 0 {
+		l.gateway = netip.Addr{}
+	}
+	for _, gateway := range f.Gateways {
+		if f.Hops.Of(gateway).Dead {
+			return fmt.Sprintf("gateway %s does not answer", gateway)
+		}
+	}
+	return ""
 }

@@ -4,12 +4,10 @@ package conflict
 
 import (
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
+	"sort"
 	"time"
-
-	"github.com/netup/netup/internal/core/list"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
@@ -59,7 +57,8 @@ type Facts struct {
 
 // State belongs to one kernel link.
 type State struct {
-	results map[netip.Addr]result
+	// results are in order of address.
+	results []result
 	// current is the address that is being checked. Its next request, or its end, is due at dueAt.
 	current netip.Addr
 	sent    int
@@ -67,6 +66,7 @@ type State struct {
 }
 
 type result struct {
+	addr netip.Addr
 	// holder is the other host, if there is one.
 	holder    model.MAC
 	recheckAt clock.Instant
@@ -77,7 +77,7 @@ func (s *State) CarrierLost() { *s = State{} }
 
 // Check returns the request that is due.
 func (s *State) Check(f Facts, turns *Turns) (r part.Result) {
-	maps.DeleteFunc(s.results, func(addr netip.Addr, _ result) bool { return !slices.Contains(f.Addrs, addr) })
+	s.results = slices.DeleteFunc(s.results, func(r result) bool { return !slices.Contains(f.Addrs, r.addr) })
 	if !f.Ready || !slices.Contains(f.Addrs, s.current) {
 		s.current = netip.Addr{}
 	}
@@ -85,8 +85,8 @@ func (s *State) Check(f Facts, turns *Turns) (r part.Result) {
 		s.finish(result{recheckAt: clock.Never})
 	}
 	for _, addr := range f.Addrs {
-		if at := s.results[addr].recheckAt; at > f.Now {
-			r.WakeAt(at)
+		if i, found := s.find(addr); found && s.results[i].recheckAt > f.Now {
+			r.WakeAt(s.results[i].recheckAt)
 		} else if f.Ready && !s.current.IsValid() {
 			if s.current, s.sent, s.dueAt = addr, 0, turns.next(f.Now, f.Uplink); s.dueAt == 0 {
 				s.finish(result{recheckAt: clock.Never})
@@ -104,11 +104,18 @@ func (s *State) Check(f Facts, turns *Turns) (r part.Result) {
 	return r
 }
 
+func (s *State) find(addr netip.Addr) (int, bool) {
+	return sort.Find(len(s.results), func(i int) int { return addr.Compare(s.results[i].addr) })
+}
+
 func (s *State) finish(r result) {
-	if s.results == nil {
-		s.results = map[netip.Addr]result{}
+	i, found := s.find(s.current)
+	if !found {
+		s.results = append(s.results, result{})
+		copy(s.results[i+1:], s.results[i:])
 	}
-	s.results[s.current], s.current = r, netip.Addr{}
+	r.addr, s.current = s.current, netip.Addr{}
+	s.results[i] = r
 }
 
 // Listen returns what the link must hear.
@@ -124,15 +131,15 @@ func (s *State) Hear(now clock.Instant, p wire.ARP) bool {
 	if !s.current.IsValid() || p.SenderIP != s.current {
 		return false
 	}
-	s.finish(result{p.SenderMAC, now.Add(recheckPause)})
+	s.finish(result{holder: p.SenderMAC, recheckAt: now.Add(recheckPause)})
 	return true
 }
 
 // Found describes a conflict, or returns "".
 func (s *State) Found() string {
-	for _, addr := range list.Sorted(maps.Keys(s.results), netip.Addr.Compare) {
-		if holder := s.results[addr].holder; !holder.IsZero() {
-			return fmt.Sprintf("another host, %s, has %s too", holder, addr)
+	for _, r := range s.results {
+		if !r.holder.IsZero() {
+			return fmt.Sprintf("another host, %s, has %s too", r.holder, r.addr)
 		}
 	}
 	return ""

@@ -10,6 +10,7 @@ import (
 	"github.com/netup/netup/engine/internal/parttest"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/proto"
 )
 
 var (
@@ -123,5 +124,32 @@ func TestASubnetsDetoursAreItsHalves(t *testing.T) {
 			parttest.Equal(t, r.String()+" is known as a detour", r.Protocol == kernel.ProtocolDetour && detour.Covers(first.Route.To)(r), true)
 		}
 		parttest.Equal(t, subnet, got, want)
+	}
+}
+
+func TestWhichSourceARouterNeeds(t *testing.T) {
+	other := netip.MustParseAddr("fe80::2")
+	own, second := netip.MustParseAddr("2001:db8:a::10"), netip.MustParseAddr("2001:db8:a::11")
+	for name, c := range map[string]struct {
+		// beside is an address from the other router's prefix, which this router offers too if shared is set.
+		beside      string
+		shared      bool
+		inUse, want netip.Addr
+	}{
+		"the other has its own prefix":  {beside: "2001:db8:b::10/64", want: own},
+		"the one in use stays":          {beside: "2001:db8:b::10/64", inUse: second, want: second},
+		"both offer the other's prefix": {beside: "2001:db8:b::10/64", shared: true},
+		"the other's is a unique local": {beside: "fd00::10/64"},
+	} {
+		beside, lease := netip.MustParsePrefix(c.beside), &proto.Lease{}
+		offer := func(p netip.Prefix, by netip.Addr) {
+			lease.Advertised.Prefixes = append(lease.Advertised.Prefixes, proto.Timed[proto.AdvertisedRoute]{Value: proto.AdvertisedRoute{To: p.Masked(), Via: by}})
+		}
+		offer(netip.PrefixFrom(own, 64), router)
+		if offer(beside, other); c.shared {
+			offer(beside, router)
+		}
+		addrs := []kernel.Addr{{Prefix: beside, Preferred: 60}, {Prefix: netip.PrefixFrom(own, 64), Preferred: 60}, {Prefix: netip.PrefixFrom(second, 64), Preferred: 60}}
+		parttest.Equal(t, name, detour.Source(router, lease, addrs, c.inUse), c.want)
 	}
 }

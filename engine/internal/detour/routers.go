@@ -27,6 +27,8 @@ type Way struct {
 	Addressed bool
 	// Spent is set when the kernel would rather send from another link's address.
 	Spent bool
+	// From is the Source that its packets need, if any.
+	From netip.Addr
 }
 
 type wayKey struct {
@@ -50,7 +52,7 @@ type Routers struct {
 // Plan returns the detour that the ways need, if any. existing is the one in the kernel, or zero.
 func (s *Routers) Plan(ways []Way, existing kernel.Route, wasOnline bool) (kernel.Route, bool) {
 	s.follow(ways, existing, wasOnline)
-	if len(ways) < 2 {
+	if len(ways) == 0 {
 		return kernel.Route{}, false
 	}
 	ways = slices.Clone(ways)
@@ -76,11 +78,15 @@ func (s *Routers) Plan(ways []Way, existing kernel.Route, wasOnline bool) (kerne
 	if i < 0 {
 		i = slices.IndexFunc(ways, func(w Way) bool { return w.available() && w.Hop.Alive })
 	}
-	if i < 0 || (i == 0 && len(top) == 1) {
+	if i < 0 || (i == 0 && len(top) == 1 && !(ways[0].From.IsValid() && ways[0].Steerable)) {
 		return kernel.Route{}, false
 	}
-	w := ways[i]
-	return kernel.Route{Index: w.Index, To: w.To, Via: w.Via, OnLink: w.OnLink, Metric: top[0].Metric - 1, Protocol: kernel.ProtocolDetour}, true
+	return ways[i].detour(ways[i].To, top[0].Metric), true
+}
+
+// detour returns the route by this way that outranks one with that metric.
+func (w Way) detour(to netip.Prefix, metric uint32) kernel.Route {
+	return kernel.Route{Index: w.Index, To: to, Via: w.Via, Source: w.From, OnLink: w.OnLink, Metric: metric - 1, Protocol: kernel.ProtocolDetour}
 }
 
 func (s *Routers) follow(ways []Way, existing kernel.Route, wasOnline bool) {
@@ -118,11 +124,12 @@ func Around(advertised kernel.Route, router part.Hop, detoured bool, ways []Way)
 	var best Way
 	for _, w := range ways {
 		better := cmp.Or(cmp.Compare(w.Hop.Standing(), best.Hop.Standing()), cmp.Compare(best.Metric, w.Metric)) > 0
+		if w.Spent != best.Spent && best.Index != 0 {
+			better = best.Spent
+		}
 		if better && w.available() && w.Hop.Standing() > router.Standing() {
 			best = w
 		}
 	}
-	return kernel.Route{
-		Index: best.Index, To: advertised.To, Via: best.Via, OnLink: best.OnLink, Metric: advertised.Metric - 1, Protocol: kernel.ProtocolDetour,
-	}, best.Index != 0
+	return best.detour(advertised.To, advertised.Metric), best.Index != 0
 }

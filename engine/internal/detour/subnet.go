@@ -42,7 +42,7 @@ func (m Member) fitness() fitness {
 		return working
 	case best == part.Recovering:
 		return recovering
-	case len(m.Gateways) > 0 && !slices.ContainsFunc(m.Gateways, func(g kernel.Route) bool { return !m.Hops.Of(g.Via).Dead }):
+	case len(m.Gateways) > 0 && !slices.ContainsFunc(m.Gateways, func(g kernel.Route) bool { return !m.Hops.By(g).Dead }):
 		return gatewaysDead
 	}
 	return unknown

@@ -20,8 +20,15 @@ func (s *State) syncDetours(f Facts) (r part.Result) {
 	if renew {
 		s.renewAt = f.Now.Add(detourLifetime - detourMargin)
 	}
+	stale := slices.Clone(f.Link.Detours)
 	for _, w := range f.Detours {
-		if w.Source.IsValid() && !f.Link.HasIP(w.Source) {
+		i := slices.IndexFunc(stale, func(have kernel.Route) bool { return wayOf(have) == wayOf(w) })
+		var have kernel.Route
+		if i >= 0 {
+			have = stale[i]
+			stale = slices.Delete(stale, i, i+1)
+		}
+		if w.Source.IsValid() && !f.Link.CanSendFrom(w.Source) {
 			continue // the address has just gone, and the detour is planned anew
 		}
 		add := kernel.AddRoute{Route: w}
@@ -29,14 +36,18 @@ func (s *State) syncDetours(f Facts) (r part.Result) {
 			add.Lifetime = detourLifetime
 			r.WakeAt(s.renewAt)
 		}
-		if present := slices.ContainsFunc(f.Link.Detours, sameRoute(w)); !present || (renew && add.Lifetime != 0) {
-			r.Steps = append(r.Steps, part.Step{Changes: []kernel.Change{add}, Routine: present || !slices.Contains(s.detours, w)})
+		step := part.Step{Changes: []kernel.Change{add}, Routine: i >= 0 || !slices.Contains(s.detours, w)}
+		switch {
+		case i >= 0 && have.Source != w.Source:
+			// The kernel refuses a second IPv6 route that differs only in its source.
+			step.Changes = []kernel.Change{kernel.DelRoute{Route: have}, add}
+		case i >= 0 && (!renew || add.Lifetime == 0):
+			continue
 		}
+		r.Steps = append(r.Steps, step)
 	}
-	for _, have := range f.Link.Detours {
-		if !slices.ContainsFunc(f.Detours, sameRoute(have)) {
-			r.Steps = append(r.Steps, part.Step{Changes: []kernel.Change{kernel.DelRoute{Route: have}}, Routine: true})
-		}
+	for _, have := range stale {
+		r.Steps = append(r.Steps, part.Step{Changes: []kernel.Change{kernel.DelRoute{Route: have}}, Routine: true})
 	}
 	s.detours = f.Detours
 	return r

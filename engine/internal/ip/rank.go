@@ -174,12 +174,10 @@ func (s *State) chooseRouter(f Facts, r kernel.Route) kernel.Route {
 			inUse = owned.Via
 		}
 	}
-	i := slices.IndexFunc(routers, func(router netip.Addr) bool {
-		hop := f.Hops.Of(router)
-		return hop.Steady || (router == inUse && !hop.Dead)
-	})
+	hop := func(router netip.Addr) part.Hop { return f.Hops.By(kernel.Route{To: r.To, Via: router}) }
+	i := slices.IndexFunc(routers, func(router netip.Addr) bool { return hop(router).Steady || (router == inUse && !hop(router).Dead) })
 	if i < 0 {
-		i = slices.IndexFunc(routers, f.Hops.Alive)
+		i = slices.IndexFunc(routers, func(router netip.Addr) bool { return hop(router).Alive })
 	}
 	if r.Via = inUse; i >= 0 {
 		r.Via = routers[i]
@@ -191,7 +189,7 @@ func (s *State) chooseRouter(f Facts, r kernel.Route) kernel.Route {
 // demotes reports whether a route should rank below the others to its destination: while its gateway is silent
 // and another answers, and after that until it is steady. So does one whose link has no IPv6 address fit to send from.
 func (s *State) demotes(f Facts, r kernel.Route, result *part.Result) bool {
-	hop := f.Hops.Of(r.Via)
+	hop := f.Hops.By(r)
 	sourceless := r.To == model.IPv6.Default() && !r.Source.IsValid() && f.Elsewhere[model.IPv6] == part.Steady && f.Link.Spent()
 	if r.Table != model.TableMain || r.Metric >= kernel.Forever-silentPenalty || (hop.Steady && !sourceless) {
 		return false

@@ -98,7 +98,7 @@ func (r *Rule) unreached(m Machine, hosts []Host) (why []status.Reason) {
 // freshlyUsable reports whether a usable link has a gateway with a new proof, or needs none.
 func (r *Rule) freshlyUsable(l *judged) bool {
 	for _, f := range model.Families {
-		fresh := func(g kernel.Route) bool { return l.Hops.Alive(g.Via) && l.Hops.Of(g.Via).ProvenAt >= r.proofFrom }
+		fresh := func(g kernel.Route) bool { return l.Hops.By(g).Alive && l.Hops.By(g).ProvenAt >= r.proofFrom }
 		if gateways := l.gateways(f); l.works[f] && (len(gateways) == 0 || slices.ContainsFunc(gateways, fresh)) {
 			return true
 		}

@@ -115,8 +115,8 @@ func (r *Rule) whyNoRoute(m Machine) []status.Reason {
 			case l == nil || r.leaves(hop):
 			case !l.Wait.None():
 				return r.Chain(m, l.ID)
-			case l.Hops.Carrying && !l.Hops.Alive(hop.Via) && (hop.Protocol != kernel.ProtocolRA || l.Config.Asks(model.IPv6)):
-				return l.because(reason.GatewaySilent, l.Hops.Silence("gateway", hop.Via).Text)
+			case l.Hops.Carrying && !l.Hops.By(hop).Alive && (hop.Protocol != kernel.ProtocolRA || l.Config.Asks(model.IPv6)):
+				return l.because(reason.GatewaySilent, l.Hops.SilenceOn(hop).Text)
 			}
 		}
 	}

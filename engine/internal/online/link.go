@@ -38,6 +38,7 @@ type judged struct {
 	works     [2]bool
 	wasUsable bool
 	// givenUp is set for a link that a change found missing, when the machine had long gone on without it.
+	// It ends when the link takes a step forward, or is configured anew.
 	givenUp bool
 	// partialSince is when the first family began to work.
 	partialSince clock.Instant
@@ -55,6 +56,9 @@ func (r *Rule) Judge(now clock.Instant, facts Link) (Judgement, clock.Instant) {
 	}
 	if !facts.Hops.Carrying || facts.Gaps != l.Gaps {
 		l.partialSince = 0
+	}
+	if l.givenUp && l.Config != facts.Config && !model.Alike(l.Config, facts.Config) {
+		l.givenUp, l.progress = false, progress{}
 	}
 	r.index(l, facts.Device)
 	was := l.Judgement
@@ -153,10 +157,11 @@ func (l *judged) addressed(f model.Family) bool {
 }
 
 // gateways returns the link's default routes, and those of the kernel's choice in other tables.
-// It leaves out a dead router that nobody asked for, which must not keep a link with static addresses waiting.
+// It leaves out a dead router that nobody asked for, which must not keep a link with static addresses waiting,
+// and a route with no gateway for which no router answers, since that may be meant for the neighbours alone.
 func (l *judged) gateways(f model.Family) []kernel.Route {
 	return slices.DeleteFunc(slices.Concat(l.Device.Defaults(f), l.Families[f].Ways), func(r kernel.Route) bool {
-		return r.Protocol == kernel.ProtocolRA && !l.Config.Autoconfigures() && l.Hops.Of(r.Via).Dead
+		return l.Hops.By(r).Dead && ((r.Protocol == kernel.ProtocolRA && !l.Config.Autoconfigures()) || (!r.Via.IsValid() && l.Hops.Carrying))
 	})
 }
 
@@ -175,7 +180,7 @@ func (l *judged) family(f model.Family) family {
 	case !l.addressed(f):
 		state.lacks = noAddress(f)
 	case state.routed:
-		state.lacks = l.Hops.Silence("gateway", routes[0].Via)
+		state.lacks = l.Hops.SilenceOn(routes[0])
 	}
 	return state
 }

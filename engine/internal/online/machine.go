@@ -113,10 +113,9 @@ func (r *Rule) sort(now clock.Instant, l *judged) {
 	named := l.Active && (l.Origin == part.Declared || l.Origin == part.Matched || l.Elected)
 	carrier := !l.Loopback && l.Uplink != part.NoUplink && (l.Device == nil || !l.Device.IsTunnel())
 	r.hadUnderlay = r.hadUnderlay || (carrier && l.Device != nil && l.mayRoute())
-	if awaited {
-		l.progress.follow(now, l.Wait.Stage)
+	if !awaited || l.progress.follow(now, l.Wait.Stage) {
+		l.givenUp = false
 	}
-	l.givenUp = l.givenUp && awaited
 	holds := awaited && !l.givenUp && now < r.graceEnds(l)
 	if holds {
 		l.wake = min(l.wake, r.graceEnds(l))

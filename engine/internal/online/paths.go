@@ -2,10 +2,10 @@ package online
 
 import (
 	"maps"
-	"net/netip"
 	"slices"
 	"time"
 
+	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
@@ -13,20 +13,8 @@ import (
 	"github.com/netup/netup/internal/core/status"
 )
 
-// Samples returns addresses that stand for the world at large, in both halves of the address
-// space. They are only looked up: nothing is ever sent to them.
-func Samples(f model.Family) []netip.Addr {
-	if f == model.IPv4 {
-		return []netip.Addr{netip.AddrFrom4([4]byte{44, 255, 0, 1}), netip.AddrFrom4([4]byte{200, 255, 0, 1})}
-	}
-	return []netip.Addr{netip.AddrFrom16([16]byte{0x24, 0xff, 15: 1}), netip.AddrFrom16([16]byte{0x2a, 0xff, 15: 1})}
-}
-
-// broadPrefix is the longest prefix that still stands for the world, such as a VPN's halves or 2000::/3.
-const broadPrefix = 4
-
 // WayOut returns every next hop that the kernel may choose toward the world, from the paths to the
-// Samples. A sample that a narrow route catches does not count, unless all are routed that way, as by a full table.
+// part.Far addresses. A sample that a narrow route catches does not count, unless all are routed that way, as by a full table.
 func WayOut(samples []kernel.Paths) kernel.Paths {
 	var broad, all []kernel.Route
 	outcome := kernel.Forwarded
@@ -35,7 +23,7 @@ func WayOut(samples []kernel.Paths) kernel.Paths {
 			outcome = p.Outcome
 		}
 		for _, hop := range p.Hops {
-			if all = list.Add(all, hop); hop.To.Bits() <= broadPrefix {
+			if all = list.Add(all, hop); hop.To.Bits() <= part.BroadPrefix {
 				broad = list.Add(broad, hop)
 			}
 		}
@@ -52,7 +40,7 @@ func WayOut(samples []kernel.Paths) kernel.Paths {
 // leaves reports whether a packet can leave by a next hop toward the world.
 func (r *Rule) leaves(hop kernel.Route) bool {
 	l := r.byDevice[hop.Index]
-	return l != nil && l.State == status.StateUsable && l.works[model.FamilyOf(hop.To.Addr())] && l.Hops.Alive(hop.Via) &&
+	return l != nil && l.State == status.StateUsable && l.works[model.FamilyOf(hop.To.Addr())] && l.Hops.By(hop).Alive &&
 		(!r.needsUnderlay(l) || r.any(underlay))
 }
 
@@ -66,7 +54,7 @@ func (r *Rule) proven(hop kernel.Route) bool {
 		return false
 	}
 	l := r.byDevice[hop.Index]
-	return l.Hops.Of(hop.Via).ProvenAt >= r.proofFrom &&
+	return l.Hops.By(hop).ProvenAt >= r.proofFrom &&
 		(!r.needsUnderlay(l) || slices.ContainsFunc(slices.Collect(maps.Keys(r.groups[underlay])), r.freshlyUsable))
 }
 
@@ -135,7 +123,8 @@ func (r *Rule) outage() bool {
 // Changed says that an admin has changed what is wanted, which may rightly take the way out away.
 func (r *Rule) Changed() {
 	for l := range r.groups[inGrace] {
-		l.givenUp = r.signalled
+		l.givenUp = r.signalled || r.resuming
 	}
+	r.resuming = false
 	r.lastRoute, r.unprovenRoute, r.signalled, r.hadUnderlay = lastRoute{label: r.lastRoute.label}, "", false, false
 }

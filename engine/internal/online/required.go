@@ -6,6 +6,7 @@ import (
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 )
 
@@ -55,13 +56,15 @@ type progress struct {
 	passed [part.StageGateway]bool
 }
 
-func (p *progress) follow(now clock.Instant, stage part.Stage) {
+// follow reports whether the grace starts again.
+func (p *progress) follow(now clock.Instant, stage part.Stage) (forward bool) {
 	if p.at == 0 {
 		p.at = now
-	} else if stage > p.stage && !p.passed[p.stage] {
+	} else if forward = stage > p.stage && !p.passed[p.stage]; forward {
 		p.at, p.passed[p.stage] = now, true
 	}
 	p.stage = stage
+	return forward
 }
 
 // graceEnds returns until when a required link that is not ready holds the machine back.
@@ -78,8 +81,10 @@ func (r *Rule) graceEnds(l *judged) clock.Instant {
 // mayRoute reports whether the link has a default route, or could still bring one.
 func (l *judged) mayRoute() bool {
 	d, cfg := l.Device, l.Config
-	if d != nil && len(l.gateways(model.IPv4))+len(l.gateways(model.IPv6)) > 0 {
-		return true
+	for _, f := range model.Families {
+		if d != nil && (len(l.gateways(f)) > 0 || slices.ContainsFunc(d.Defaults(f), func(r kernel.Route) bool { return !r.Via.IsValid() })) {
+			return true
+		}
 	}
 	if !l.Active || cfg.Broken || cfg.KeepDown || l.Loopback {
 		return false

@@ -7,6 +7,7 @@ import (
 
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/reason"
 )
 
@@ -46,6 +47,29 @@ func (h Hops) Of(addr netip.Addr) Hop {
 	return Hop{Addr: addr}
 }
 
+// BroadPrefix is the longest prefix that still stands for the world, such as a VPN's halves or 2000::/3.
+const BroadPrefix = 4
+
+// Far returns addresses that stand for the world at large, in both halves of the address space. Nothing is sent to them.
+func Far(f model.Family) [2]netip.Addr {
+	if f == model.IPv4 {
+		return [2]netip.Addr{netip.AddrFrom4([4]byte{44, 255, 0, 1}), netip.AddrFrom4([4]byte{200, 255, 0, 1})}
+	}
+	return [2]netip.Addr{netip.AddrFrom16([16]byte{0x24, 0xff, 15: 1}), netip.AddrFrom16([16]byte{0x2a, 0xff, 15: 1})}
+}
+
+// NextHop returns the neighbour that must answer for a route to work. Toward the world with no gateway, the kernel
+// asks the link for each destination itself, so a router must answer by proxy for a far one.
+func NextHop(r kernel.Route) netip.Addr {
+	if r.Via.IsValid() || !r.To.IsValid() || r.To.Bits() > BroadPrefix {
+		return r.Via
+	}
+	return Far(model.FamilyOf(r.To.Addr()))[0]
+}
+
+// By returns what is known of a route's next hop.
+func (h Hops) By(r kernel.Route) Hop { return h.Of(NextHop(r)) }
+
 // Alive reports whether a packet for that next hop can leave.
 func (h Hops) Alive(addr netip.Addr) bool { return h.Of(addr).Alive }
 
@@ -73,14 +97,10 @@ func (h Hop) Standing() Standing {
 // SilentPenalty is added to the metric of a route whose gateway is silent while another to its destination answers.
 const SilentPenalty = 1_000_000
 
-// Best returns the best standing among the next hops of the routes. One with no gateway proves nothing,
-// so it does not count where it only backs up one that has a gateway.
+// Best returns the best standing among the next hops of the routes.
 func (h Hops) Best(routes []kernel.Route) (best Standing) {
 	for _, r := range routes {
-		ahead := func(g kernel.Route) bool { return g.Via.IsValid() && g.Metric%SilentPenalty < r.Metric }
-		if r.Via.IsValid() || !slices.ContainsFunc(routes, ahead) {
-			best = max(best, h.Of(r.Via).Standing())
-		}
+		best = max(best, h.By(r).Standing())
 	}
 	return best
 }
@@ -94,4 +114,13 @@ func (h Hops) Silence(what string, addr netip.Addr) Wait {
 		Code: reason.GatewaySilent, Stage: StageGateway, Text: fmt.Sprintf("%s %s has not answered", what, addr),
 		Hint: PortHint(h.Heard, "are the address and the VLAN right?"),
 	}
+}
+
+// SilenceOn returns the wait for a route toward the world whose next hop does not answer.
+func (h Hops) SilenceOn(r kernel.Route) Wait {
+	w := h.Silence("gateway", r.Via)
+	if !r.Via.IsValid() {
+		w.Text = "its default route has no gateway, and no router has answered by proxy"
+	}
+	return w
 }

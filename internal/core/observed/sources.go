@@ -37,16 +37,23 @@ func (s *State) sourceGone(ip netip.Addr) {
 // of the link's own table goes, and one of another table stays as it is.
 func (l *Link) sourceGone(ip netip.Addr) {
 	from := func(r kernel.Route) bool { return r.Source == ip }
+	sourceless := func(routes []kernel.Route) []kernel.Route {
+		routes = slices.Clone(routes)
+		for i, r := range routes {
+			if from(r) {
+				routes[i].Source = netip.Addr{}
+			}
+		}
+		return routes
+	}
+	if ip.Is6() {
+		l.Detours = sourceless(l.Detours)
+	}
 	for d, routes := range l.routes {
 		switch {
 		case !slices.ContainsFunc(routes, from):
 		case ip.Is6():
-			l.routes[d] = slices.Clone(routes)
-			for i, r := range routes {
-				if from(r) {
-					l.routes[d][i].Source = netip.Addr{}
-				}
-			}
+			l.routes[d] = sourceless(routes)
 		case d.table == l.Table:
 			l.dropRoutes(d, from)
 		}

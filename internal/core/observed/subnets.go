@@ -37,3 +37,25 @@ func (s *State) indexSubnets(index int, before, now []kernel.Route) {
 		set(r.To, list.Add(s.subnets[r.To], index))
 	}
 }
+
+// SubnetsWithin returns the subnets, of any link, that are narrower than wide and hold one of its addresses.
+func (s *State) SubnetsWithin(wide netip.Prefix, addrs []netip.Addr) (found []netip.Prefix) {
+	for _, addr := range addrs {
+		for bits := wide.Bits() + 1; bits < addr.BitLen() && wide.Contains(addr); bits++ {
+			if subnet := netip.PrefixFrom(addr, bits).Masked(); s.subnets[subnet] != nil {
+				found = list.Add(found, subnet)
+			}
+		}
+	}
+	return found
+}
+
+// SubnetAround returns the narrowest of the link's Subnets that holds all of a prefix.
+func (l *Link) SubnetAround(p netip.Prefix) (around kernel.Route) {
+	for _, r := range l.Subnets {
+		if r.To.Bits() <= p.Bits() && r.To.Contains(p.Addr()) && r.To.Bits() > around.To.Bits() {
+			around = r
+		}
+	}
+	return around
+}

@@ -98,6 +98,8 @@ type Advertised struct {
 	DNS     []Timed[netip.Addr]      `json:"dns,omitempty"`
 	Search  []Timed[string]          `json:"search,omitempty"`
 	Routes  []Timed[AdvertisedRoute] `json:"routes,omitempty"`
+	// Prefixes are those for SLAAC, each with the router that offers it as its Via.
+	Prefixes []Timed[AdvertisedRoute] `json:"prefixes,omitempty"`
 }
 
 // AdvertisedRoute is a router's default route, or a more specific one (RFC 4191).

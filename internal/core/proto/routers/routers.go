@@ -27,6 +27,7 @@ type machine struct {
 	// routes stays empty unless listRoutes is set.
 	routes     expiring[proto.AdvertisedRoute]
 	listRoutes bool
+	prefixes   expiring[proto.AdvertisedRoute]
 	addresses  addresses
 	lease      *proto.Lease
 }
@@ -38,7 +39,7 @@ func New(c proto.Config) proto.Machine {
 	if c.Stored != nil {
 		known := c.Stored.Advertised
 		m.routers, m.servers, m.search = slices.Clone(known.Routers), slices.Clone(known.DNS), slices.Clone(known.Search)
-		if c.ListRoutes {
+		if m.prefixes = slices.Clone(known.Prefixes); c.ListRoutes {
 			m.routes = slices.Clone(known.Routes)
 		}
 	}
@@ -69,6 +70,7 @@ func (m *machine) Step(in proto.Input) proto.Output {
 	m.servers.expire(in.Now)
 	m.search.expire(in.Now)
 	m.routes.expire(in.Now)
+	m.prefixes.expire(in.Now)
 	m.addresses.expire(in.Now)
 	switch p := in.Packet.(type) {
 	case wire.RouterAdvert:
@@ -118,6 +120,10 @@ func (m *machine) hear(now clock.Instant, ad wire.RouterAdvert) {
 	for _, s := range ad.Search {
 		m.search.update(now, s, maxList)
 	}
+	for _, p := range ad.Lifetimes {
+		offer := proto.AdvertisedRoute{To: p.Prefix, Via: ad.Router}
+		m.prefixes.update(now, wire.Expiring[proto.AdvertisedRoute]{Value: offer, Lifetime: p.Valid}, maxRoutes)
+	}
 	m.addresses.hear(now, ad)
 	if m.listRoutes {
 		m.hearRoutes(now, ad)
@@ -146,13 +152,17 @@ func (m *machine) updateLease(now clock.Instant) {
 		return
 	}
 	if old := m.lease; old != nil && slices.Equal(old.Advertised.Routers, m.routers) && m.addresses.matches(old.Addresses) &&
-		m.servers.matches(old.Advertised.DNS) && m.search.matches(old.Advertised.Search) && m.routes.matches(old.Advertised.Routes) {
+		m.servers.matches(old.Advertised.DNS) && m.search.matches(old.Advertised.Search) && m.routes.matches(old.Advertised.Routes) &&
+		m.prefixes.matches(old.Advertised.Prefixes) {
 		return
 	}
 	l := &proto.Lease{
 		Addresses: slices.Clone(m.addresses.held), DNS: m.servers.values(), Search: m.search.values(),
 		Acquired: now, Renew: clock.Never, Rebind: clock.Never, Expires: clock.Never,
-		Advertised: proto.Advertised{Routers: slices.Clone(m.routers), DNS: slices.Clone(m.servers), Search: slices.Clone(m.search), Routes: slices.Clone(m.routes)},
+		Advertised: proto.Advertised{
+			Routers: slices.Clone(m.routers), DNS: slices.Clone(m.servers), Search: slices.Clone(m.search),
+			Routes: slices.Clone(m.routes), Prefixes: slices.Clone(m.prefixes),
+		},
 	}
 	best := m.routes.values()
 	list.Sort(best, func(a, b proto.AdvertisedRoute) int { return int(b.Preference - a.Preference) })
