@@ -20,6 +20,9 @@ func (e *Engine) wasClearing(n *node) bool {
 
 // withClearingAliases returns the link's configuration as if those aliases were still up.
 func (e *Engine) withClearingAliases(n *node) *model.Link {
+	if len(n.Config.Ifupdown.IdleAliases) == 0 {
+		return n.Config
+	}
 	cfg := *n.Config
 	cfg.Ifupdown.IdleAliases = slices.DeleteFunc(slices.Clone(cfg.Ifupdown.IdleAliases), func(alias string) bool { return e.records.Get(alias).Clearing })
 	return &cfg

@@ -212,13 +212,15 @@ func (e *Engine) quiet() bool {
 }
 
 func (e *Engine) poll() {
-	losses, readdressed := e.seen.Policy().Losses, false
-	events := e.world.Poll()
-	for _, event := range events {
+	losses, changed, readdressed := e.seen.Policy().Losses, false, false
+	for _, event := range e.world.Poll() {
 		if e.mayReroute(event) {
 			e.doubtPaths()
+		} else if e.seen.Repeats(event) {
+			continue
 		}
 		e.seen.Apply(event)
+		e.ways.stale, changed = true, true
 		switch event.(type) {
 		case kernel.AddrSeen, kernel.AddrGone:
 			readdressed = true
@@ -230,8 +232,7 @@ func (e *Engine) poll() {
 	if readdressed {
 		e.dirtyAll(e.borrowers)
 	}
-	if len(events) > 0 {
-		e.ways.stale = true
+	if changed {
 		e.stockChanged()
 	}
 }

@@ -110,7 +110,9 @@ func (d *daemon) configure(which int) {
 			})
 		}
 		// A link that the change configures anew is waited for anew.
-		d.missing = slices.DeleteFunc(d.missing, func(w Want) bool { return !reflect.DeepEqual(w, d.Configs[which].link(w.Name)) })
+		d.missing = slices.DeleteFunc(d.missing, func(w Want) bool {
+			return !slices.ContainsFunc(d.Configs[which].Links, func(now Want) bool { return reflect.DeepEqual(w, now) })
+		})
 		d.wasRouted, d.traffic.everThrough, d.reloaded = false, false, true
 	}
 	d.applied, d.configured, d.wake = which, d.now, d.now

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/netip"
 	"path"
+	"reflect"
 	"slices"
 	"time"
 
@@ -173,6 +174,14 @@ func (s *State) Dump() kernel.Dump {
 		rest = append(rest, kernel.RuleSeen{Rule: r})
 	}
 	return kernel.Dump{Events: append(links, rest...)}
+}
+
+// Repeats reports whether an event shows a link just as it is known. The kernel sends one for each
+// change of a link, also of what netup does not read.
+func (s *State) Repeats(event kernel.Event) bool {
+	seen, ok := event.(kernel.LinkSeen)
+	known := s.byIndex[seen.Link.Index]
+	return ok && known != nil && reflect.DeepEqual(&known.Link, &seen.Link)
 }
 
 // Apply takes in one event.

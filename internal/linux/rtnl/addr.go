@@ -81,6 +81,9 @@ func (c *Conn) handleAddr(m message) {
 	if addr.Label == c.names[addr.Index] {
 		addr.Label = ""
 	}
+	if ip := addr.Prefix.Addr(); ip.Is6() && ip.IsGlobalUnicast() {
+		c.globalIPv6 = true
+	}
 	if m.typ == unix.RTM_DELADDR {
 		c.tracked.ipv4Stale = true
 		c.emit(kernel.AddrGone{Addr: addr})

@@ -41,6 +41,8 @@ type Conn struct {
 	routing                   *routingWatch
 	// sources is a UDP socket that is only ever connected, to learn which IPv6 source the kernel picks.
 	sources int
+	// globalIPv6 is set once the machine has had an IPv6 address that a far host could answer.
+	globalIPv6 bool
 
 	backlog []kernel.Event
 	// names tell an address's label from its link's name.

@@ -51,7 +51,8 @@ func (c *Conn) paths(ip netip.Addr) (kernel.Paths, error) {
 		return kernel.Paths{}, err
 	}
 	chosen, local, err := c.resolve(f)
-	if err != nil && f.to.Is6() { // IPv6 picks a source even without a route, and a rule may lead on from there.
+	// IPv6 picks a source even without a route, and a rule may lead on from there. That search visits every link.
+	if err != nil && f.to.Is6() && c.globalIPv6 {
 		if f.from = c.connectedSource(f); f.from.IsValid() {
 			chosen, local, err = c.resolve(f)
 			chosen.Source = f.from
