@@ -184,11 +184,17 @@ func signed(s string) (string, error) {
 	return kernel.Number(uint32(n)), err
 }
 
-func linkName(s string) (string, error) { return s, value.LinkName(s) }
+// linkName also takes the MAC or the pattern that a member goes by in the plan.
+func linkName(s string) (string, error) {
+	if _, notMAC := model.ParseMAC(s); notMAC == nil || strings.Contains(s, "*") {
+		return s, nil
+	}
+	return s, value.LinkName(s)
+}
 
 func linkNames(s string) (string, error) {
 	for _, name := range value.Words(s) {
-		if err := value.LinkName(name); err != nil {
+		if _, err := linkName(name); err != nil {
 			return "", err
 		}
 	}

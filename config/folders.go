@@ -8,6 +8,7 @@ import (
 	"github.com/netup/netup/config/cmdline"
 	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/config/keyfile"
+	"github.com/netup/netup/config/networkd"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 )
@@ -30,6 +31,7 @@ type format struct {
 // formats are in order of rank.
 var formats = []format{
 	{model.Keyfiles, keyfile.Parse, keyfile.Dirs, "keyfiles win over networkd's files"},
+	{model.Networkd, networkd.Parse, networkd.Dirs, ""},
 }
 
 // choice is a source that was asked for, whatever the switches say. With no Dirs it has its standard places.

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/netup/netup/config/iproute"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 )
-
-// mainPriority is that of the kernel's rule for the main table, behind which a rule is rarely of use.
-const mainPriority = 32766
 
 // placedRule is a rule with the link and the line that give it.
 type placedRule struct {
@@ -29,35 +27,24 @@ func (s *section) rule(o model.Option) error {
 	return err
 }
 
-// numberRules gives the links their rules. As with ip, one without a priority comes before the
-// earlier ones. Left to the kernel, the order would be that in which the links come up.
+// numberRules gives the links their rules.
 func (r *reader) numberRules() {
-	type slot struct {
-		family   model.Family
-		priority uint32
-	}
 	list.Sort(r.rules, func(a, b placedRule) int { return cmp.Compare(a.rank, b.rank) })
 	r.rules = list.UniqueBy(r.rules, func(p placedRule) placedRule {
 		return placedRule{Rule: p.Rule, hasPriority: p.hasPriority, link: p.link}
 	})
-	stated := map[slot]bool{}
+	var free iproute.Priorities
 	for _, p := range r.rules {
 		if p.hasPriority {
-			stated[slot{p.Family, p.Priority}] = true
+			free.Reserve(p.Family, p.Priority)
 		}
 	}
-	next := [2]uint32{mainPriority - 1, mainPriority - 1}
 	for _, p := range r.rules {
-		if free := &next[p.Family]; !p.hasPriority {
-			for *free > 0 && stated[slot{p.Family, *free}] {
-				*free--
-			}
-			if *free == 0 {
-				r.errorf(p.pos, p.link.Name, "rule: every priority below %d is taken; give this rule one", mainPriority)
+		if !p.hasPriority {
+			if p.Priority = free.Next(p.Family); p.Priority == 0 {
+				r.errorf(p.pos, p.link.Name, "rule: every priority below %d is taken; give this rule one", iproute.MainPriority)
 				continue
 			}
-			p.Priority = *free
-			*free--
 		}
 		p.link.Rules = append(p.link.Rules, p.Rule)
 	}

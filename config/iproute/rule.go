@@ -40,7 +40,7 @@ func (c Context) Rule(words []string) (_ model.Rule, hasPriority bool, err error
 		return model.Rule{}, false, err
 	}
 	r.Family, err = c.familyOf(r.From.Addr(), r.To.Addr())
-	r.From, r.To = selector(r.From), selector(r.To)
+	r.From, r.To = Selector(r.From), Selector(r.To)
 	switch {
 	case err != nil:
 	case r.Type == model.Unicast && !r.hasTable:
@@ -51,8 +51,8 @@ func (c Context) Rule(words []string) (_ model.Rule, hasPriority bool, err error
 	return r.Rule, r.hasPriority, err
 }
 
-// selector gives each set of addresses one form, so that equal rules compare equal.
-func selector(p netip.Prefix) netip.Prefix {
+// Selector gives each set of addresses one form, so that equal rules compare equal.
+func Selector(p netip.Prefix) netip.Prefix {
 	if p.Bits() <= 0 {
 		return netip.Prefix{}
 	}
@@ -67,7 +67,7 @@ func (r *rule) priority(word string) (err error) {
 
 func (r *rule) table(word string) (err error) {
 	r.hasTable = true
-	r.Table, err = r.in.anyTable(word)
+	r.Table, err = r.in.RuleTable(word)
 	return err
 }
 

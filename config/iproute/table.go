@@ -24,14 +24,15 @@ var builtIn = map[string]uint32{"main": model.TableMain, "default": model.TableD
 
 // RouteTable reads the name or the number of a table that routes may go in.
 func (c Context) RouteTable(word string) (uint32, error) {
-	table, err := c.anyTable(word)
+	table, err := c.RuleTable(word)
 	if table == model.TableLocal {
 		return 0, errors.New("the local table is the kernel's own; choose another")
 	}
 	return table, err
 }
 
-func (c Context) anyTable(word string) (table uint32, err error) {
+// RuleTable reads the name or the number of any table.
+func (c Context) RuleTable(word string) (table uint32, err error) {
 	if known, ok := builtIn[word]; ok {
 		return known, nil
 	}

@@ -15,6 +15,12 @@ func (l *Link) InTable(table uint32) *Link {
 			moved.Routes[i].Table = table
 		}
 	}
+	moved.LeaseRoutes = slices.Clone(l.LeaseRoutes)
+	for i, r := range l.LeaseRoutes {
+		if r.Table == l.Table && !r.InMain {
+			moved.LeaseRoutes[i].Table = table
+		}
+	}
 	if l.DHCP4 && l.Leases[IPv4].Table == l.Table {
 		moved.Leases[IPv4].Table = table
 	}
