@@ -55,6 +55,7 @@ netup_install_units() {
 	done
 	$SYSTEMCTL -q --root "$initdir" enable netup-initrd-online.service netup-initrd-arguments.path
 
+	inst_simple "$moddir/initqueue.conf" "$systemdsystemunitdir/dracut-initqueue.service.d/netup.conf"
 	for unit in ignition-{fetch,disks,files}; do
 		inst_simple "$moddir/ignition.conf" "$systemdsystemunitdir/$unit.service.d/netup.conf"
 	done

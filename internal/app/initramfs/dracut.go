@@ -8,9 +8,8 @@ import (
 	"net/netip"
 	"os"
 	"os/exec"
-	"sync"
+	"time"
 
-	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/linux/atomicfile"
 )
@@ -75,7 +74,7 @@ func Online(ctx context.Context, console io.Writer) error {
 	}
 	boot, _ := load()
 	g := newGoal(boot, w)
-	if err := g.await(ctx, g.deadline(), (&narrator{out: console, goal: g}).waiting); err != nil {
+	if err := g.awaitAloud(ctx, g.deadline(), console); err != nil {
 		return err
 	}
 	status, err := daemon.Status(ctx)
@@ -102,13 +101,12 @@ func Need(ctx context.Context) error {
 		return err
 	}
 	// Only that unit writes to the console, and it has ended if the network has worked before.
-	var explain sync.Once
+	if wasReady {
+		explain := time.AfterFunc(tellAfter, func() { _ = systemctl(ctx, "start", onlineUnit) }) // The wait is right without it.
+		defer explain.Stop()
+	}
 	g := newGoal(boot, w)
-	return g.await(ctx, g.deadline(), func([]client.Reason) {
-		if wasReady {
-			explain.Do(func() { _ = systemctl(ctx, "start", onlineUnit) }) // The wait is right without it.
-		}
-	})
+	return g.await(ctx, g.deadline(), nil)
 }
 
 // Step is what dracut's queue should do next.

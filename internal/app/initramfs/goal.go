@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os/exec"
 	"slices"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/config"
 	"github.com/netup/netup/config/cmdline"
-	"github.com/netup/netup/internal/app/render"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
 )
@@ -29,8 +27,6 @@ const (
 	lastLook = 2 * time.Second
 	// pollPause is the pace of checks that have no event.
 	pollPause = 250 * time.Millisecond
-	// repeatAfter is how soon a reason is shown again for a mere change of its text, such as a count.
-	repeatAfter = 15 * time.Second
 )
 
 // goal is what the boot waits for.
@@ -168,26 +164,4 @@ func (g goal) awaitRootPath(ctx context.Context, waiting func([]client.Reason)) 
 			return nil
 		}
 	}
-}
-
-// narrator tells the console what the boot waits for.
-type narrator struct {
-	out  io.Writer
-	goal goal
-
-	shape, text string
-	shown       clock.Instant
-}
-
-func (n *narrator) waiting(chain []client.Reason) {
-	var shape string
-	for _, reason := range chain {
-		shape += reason.Link + " " + reason.Code + " "
-	}
-	text, now := render.Chain(chain), clock.Now()
-	if text == n.text || (shape == n.shape && now.Sub(n.shown) < repeatAfter) {
-		return
-	}
-	n.shape, n.text, n.shown = shape, text, now
-	fmt.Fprintf(n.out, "netup: waiting for %v: %s\n", n.goal, text)
 }

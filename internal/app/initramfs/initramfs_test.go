@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"testing/synctest"
 	"time"
 
 	"github.com/netup/netup/client"
@@ -177,13 +178,22 @@ func TestNetworkStorage(t *testing.T) {
 	}
 }
 
-func TestConsoleShowsNewCausesButNotEachCount(t *testing.T) {
-	var out strings.Builder
-	n := narrator{out: &out}
-	for _, reason := range []client.Reason{{Code: "a", Text: "no carrier"}, {Code: "b", Text: "1 request"}, {Code: "b", Text: "2 requests"}} {
-		n.waiting([]client.Reason{reason})
-	}
-	if want := "netup: waiting for the network: no carrier\nnetup: waiting for the network: 1 request\n"; out.String() != want {
-		t.Errorf("got %q", out.String())
-	}
+func TestConsoleShowsCausesThatLastButNotEachCount(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var out strings.Builder
+		n := narrator{out: &out, goal: "the network"}
+		for _, reason := range []client.Reason{{Code: "a", Text: "no carrier"}, {Code: "b", Text: "1 request"}, {Code: "b", Text: "2 requests"}} {
+			n.waiting([]client.Reason{{Code: "brief", Text: "a step on the way"}})
+			n.waiting([]client.Reason{reason})
+			time.Sleep(2 * tellAfter)
+		}
+		n.waiting([]client.Reason{{Code: "c", Text: "the last step"}})
+		n.waiting(nil)
+		time.Sleep(2 * tellAfter)
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		if want := "netup: waiting for the network: no carrier\nnetup: waiting for the network: 1 request\n"; out.String() != want {
+			t.Errorf("got %q", out.String())
+		}
+	})
 }

@@ -59,7 +59,7 @@ func Configure(ctx context.Context, c Call, console io.Writer) (conf string, err
 	if c.Script == "init" && !g.NetRoot {
 		wait = untilAddressed(ctx, c.IP)
 	}
-	if err := ignore(g.await(wait, g.rootDeadline(), (&narrator{out: console, goal: g}).waiting), errAddressed); err != nil {
+	if err := ignore(g.awaitAloud(wait, g.rootDeadline(), console), errAddressed); err != nil {
 		return "", ignore(err, errLeft)
 	}
 	return writeIPConfig(ctx, c.Device, boot.Server, console)
