@@ -125,6 +125,29 @@ func TestTwoPathsOfWhichOneIsSlow(t *testing.T) {
 	expectSessions(t, vm, "192.0.2.1", "198.51.100.1")
 }
 
+func multipathImage(t testing.TB, provider string) string {
+	t.Helper()
+	return once(t, "multipath-"+provider+".img", func(path string) {
+		h := withPackage(t)
+		h.WriteFile("/etc/multipath.conf", "defaults {\n\tfind_multipaths greedy\n\tuser_friendly_names yes\n}\n")
+		keepDrivers(t, h, "iscsi_tcp", "sd_mod", "dm_multipath", "dm_service_time")
+		dracut(t, h, path, "--add 'iscsi multipath "+provider+"' --add-drivers 'sd_mod dm_service_time' --omit 'nfs nbd'"+noIgnition+noLUKS)
+	})
+}
+
+func TestMultipathRoot(t *testing.T) {
+	withEach(t, multipathImage, "network-manager", func(t *testing.T, image string) {
+		s, cmdline := twoPaths(t)
+
+		vm := s.boot(image, "", strings.Replace(cmdline, "/dev/sda", "/dev/mapper/mpatha", 1))
+		expectWorkingRoot(t, vm, "/dev/mapper/mpatha")
+		expectSessions(t, vm, "192.0.2.1", "198.51.100.1")
+		if paths := run(vm, "ls /sys/block/dm-0/slaves | xargs"); strings.TrimSpace(paths) != "sda sdb" {
+			t.Errorf("the root has the paths %q", paths)
+		}
+	})
+}
+
 func TestRetriesEndWithDracutsPatience(t *testing.T) {
 	s := newSite(t)
 	s.Dnsmasq()

@@ -12,27 +12,10 @@ import (
 	"github.com/netup/netup/test/internal/lab"
 )
 
-// debianRoot is Debian with systemd, where netup is the only network manager
-// and the console has a shell.
+// debianRoot is Debian with systemd, where netup is the only network manager.
 func debianRoot(t *testing.T) string {
 	t.Helper()
-	return once(t, "debian.ext4", func(path string) {
-		h := withPackage(t)
-		h.WriteFile("/etc/systemd/system/shell.service", `[Unit]
-Wants=network-online.target
-After=network-online.target
-[Service]
-ExecStart=/bin/sh -c 'echo real root is up; exec sh'
-StandardInput=tty
-[Install]
-WantedBy=multi-user.target
-`)
-		runLong(t, h, `rm -r /etc/systemd/system/*.wants /usr/lib/modules /usr/lib/dracut /usr/lib/python3* /boot /opt /usr/lib/systemd/system-generators
-			systemctl enable netup.service netup-wait-online.service shell.service
-			systemctl mask networking.service ifup@.service serial-getty@.service
-			mount --bind / /mnt
-			mke2fs -q -t ext4 -d /mnt `+lab.Outside(path)+" 1G")
-	})
+	return managedRoot(t, "debian", afterNetup.units, nil)
 }
 
 // serveRoot exports a disk as "root". Writes to it are thrown away.

@@ -74,6 +74,7 @@ func expectWorkingRoot(t *testing.T, vm *guest.VM, source string) {
 	if end := vm.Expect(`real root is up|` + failures)[0]; end != "real root is up" {
 		t.Fatalf("the console shows %q", end)
 	}
+	t.Logf("the real root started after %s s", vm.Expect(`uptime: ([0-9.]+)`)[1])
 	state := run(vm, "grep ' / ' /proc/mounts; echo disk-$((6 * 7)) >/probe; sync; echo 3 >/proc/sys/vm/drop_caches; cat /probe")
 	if !strings.Contains(state, source+" / ") || !strings.Contains(state, "disk-42") {
 		t.Errorf("the root is not %s, or does not work:\n%s", source, state)
@@ -92,6 +93,17 @@ func bootFromTheServerField(t *testing.T, image string) {
 
 // Of dracut's own providers only network-legacy passes that field on, and Debian 13 lacks its DHCP client.
 func TestNFSRoot(t *testing.T) { bootFromTheServerField(t, storageImage(t, "netup")) }
+
+func TestNFSRootFromTheLease(t *testing.T) {
+	withEach(t, storageImage, "network-manager", func(t *testing.T, image string) {
+		s := newSite(t)
+		s.Dnsmasq("--dhcp-option=option:root-path,nfs4:203.0.113.1:/export")
+		s.serveNFS()
+		s.cable(s.Network)
+
+		expectWorkingRoot(t, s.boot(image, "", "quiet rw root=dhcp"), "203.0.113.1:/export")
+	})
+}
 
 func TestNFSRootUnderInitramfsTools(t *testing.T) {
 	withEach(t, toolsStorageImage, "ipconfig", bootFromTheServerField)
