@@ -2,7 +2,6 @@ package daemon
 
 import (
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -21,8 +20,6 @@ const (
 	fallbackDocument = "fallback"
 	// sourcePoll is how often to look for a source that appears without an event.
 	sourcePoll = time.Second
-	// Go lets garbage grow as large as the live heap. With manyLinks that is tens of MB, so it gets only tightGC percent.
-	manyLinks, tightGC = 100, 25
 )
 
 // running is the stored configuration in force. It tells the next daemon what netup owns.
@@ -189,9 +186,7 @@ func (d *daemon) applied(plan *kind.Plan) {
 	c := &d.configs
 	c.generation++
 	c.sound = len(fileErrors(plan, nil)) == 0
-	if len(plan.Links) > manyLinks {
-		debug.SetGCPercent(tightGC)
-	}
+	paceGC(len(plan.Links))
 	generation, leftovers := c.generation, len(c.former) > 0
 	// unlessChanged runs f if this is still the configuration in force.
 	unlessChanged := func(f func()) {

@@ -66,7 +66,10 @@ func (d *daemon) signal() {
 	if digest := d.configs.view().digest; online && d.onlineWith != digest {
 		d.onlineWith = digest
 		h := d.historyNow()
-		d.writing.Go(func() { d.saveHistory(h) })
+		d.writing.Go(func() {
+			releaseGarbage(len(h.Links))
+			d.saveHistory(h)
+		})
 	}
 	switch {
 	case !online:
