@@ -10,6 +10,7 @@ import (
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/reason"
 	"github.com/netup/netup/internal/core/status"
 	"github.com/netup/netup/internal/core/world"
@@ -44,6 +45,14 @@ func (e *Engine) Hold(now clock.Instant, names []string, hold world.Hold) error 
 func (e *Engine) Started(name string) bool {
 	n := e.find(name)
 	return n != nil && n.Active && n.dev != nil && !n.Config.Broken && !n.Config.Idle(name)
+}
+
+// Key returns the plan's name for the link that a user knows by this one.
+func (e *Engine) Key(name string) string {
+	if n := e.find(name); n != nil && n.Config.Select != model.ByName {
+		return n.Config.Name
+	}
+	return name
 }
 
 // Mark is taken before a request, for Settled.

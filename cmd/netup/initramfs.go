@@ -5,15 +5,17 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/app/initramfs"
+	"github.com/netup/netup/internal/core/model"
 )
 
 func init() {
 	register(command{
 		name:    "initramfs",
-		args:    "[--neednet] [--netroot] [--keep] [--leftover] STEP [ARGUMENT]",
+		args:    "[--neednet] [--netroot] [--keep] [--leftover] STEP [ARGUMENT...]",
 		summary: "do a step for the scripts of dracut or initramfs-tools",
 		about: `The steps are:
   start             start the network if the kernel arguments ask for one
@@ -22,8 +24,11 @@ func init() {
   step              print what dracut's queue should do next
   configure SCRIPT  be configure_networking, as called by that script
   leave ROOT        hand the network to the system that is mounted on ROOT
-  files             list the files of this machine's network, for an image
-  protect IMAGE     keep other users from an image that gets those files`,
+  install ROOT SOURCE...
+                    give an image this machine's interfaces, keyfiles or
+                    networkd files, and list the kernel modules that they need
+  protect IMAGE SOURCE...
+                    keep other users from an image that gets those files`,
 		examples: []example{{"netup initramfs need", "get a network in dracut's emergency shell"}},
 		hidden:   true,
 		setup: func(flags *flag.FlagSet) func([]string) error {
@@ -72,11 +77,11 @@ func (s initramfsStep) run(ctx context.Context, words []string) (string, error) 
 	case len(words) == 1 && name == "step":
 		step, err := initramfs.Next(ctx, initramfs.Root{Device: os.Getenv("root"), Network: os.Getenv("netroot")})
 		return string(step), err
-	case len(words) == 1 && name == "files":
-		files, err := initramfs.Files()
-		return strings.Join(files, "\n"), err
-	case len(words) == 2 && name == "protect":
-		return "", initramfs.Protect(words[1])
+	case name == "install" && sourcesIn(words) != nil:
+		modules, err := initramfs.Install(words[1], sourcesIn(words))
+		return strings.Join(modules, " "), err
+	case name == "protect" && sourcesIn(words) != nil:
+		return "", initramfs.Protect(words[1], sourcesIn(words))
 	case len(words) == 2 && name == "configure":
 		call := initramfs.Call{Script: words[1], IP: os.Getenv("IP"), Device: os.Getenv("DEVICE"), Boot: os.Getenv("BOOT")}
 		return initramfs.Configure(ctx, call, os.Stderr)
@@ -85,4 +90,16 @@ func (s initramfsStep) run(ctx context.Context, words []string) (string, error) 
 		return string(how), err
 	}
 	return "", usagef("%q is not a step with its argument", strings.Join(words, " "))
+}
+
+// sourcesIn returns the sources that follow a step and its path, or nil if a word there is none.
+func sourcesIn(words []string) (sources []model.Source) {
+	for _, word := range words[min(2, len(words)):] {
+		i := slices.Index([]string{model.Interfaces.String(), model.Keyfiles.String(), model.Networkd.String()}, word)
+		if i < 0 {
+			return nil
+		}
+		sources = append(sources, model.Source(i))
+	}
+	return sources
 }

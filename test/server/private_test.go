@@ -85,16 +85,16 @@ func TestImageThatStaysOpenGetsNoPrivateFile(t *testing.T) {
 	t.Parallel()
 	s := newServer(t, static)
 	s.Sh("mkdir /srv/boot; touch /srv/boot/old /srv/old; mount --bind -o ro /srv/boot /srv/boot")
-	s.Run("netup", "initramfs", "protect", "/srv/boot/old")
+	s.Run("netup", "initramfs", "protect", "/srv/boot/old", "interfaces")
 	s.Sh("chmod 600 /etc/network/interfaces")
-	if result := s.Netup("initramfs", "protect", "/srv/boot/old"); result.Code != 1 || !strings.Contains(result.Stderr, "other users could read") {
+	if result := s.Netup("initramfs", "protect", "/srv/boot/old", "interfaces"); result.Code != 1 || !strings.Contains(result.Stderr, "other users could read") {
 		t.Errorf("an image whose mode cannot be changed: %v", result)
 	}
-	wantText(t, s.Sh("netup initramfs protect /srv/new; netup initramfs protect /srv/old; stat -c %a /srv/old"), "600")
+	wantText(t, s.Sh("netup initramfs protect /srv/new interfaces; netup initramfs protect /srv/old interfaces; stat -c %a /srv/old"), "600")
 
 	s.start()
 	s.eventually("the stored configuration", func() bool { return s.Exists("/var/lib/netup/working.json") })
-	if files := s.Run("netup", "initramfs", "files"); files != "/etc/network/interfaces\n" {
+	if files := s.Sh("netup initramfs install /run/image interfaces >/dev/null; cd /run/image; find . -type f"); files != "./etc/network/interfaces\n" {
 		t.Errorf("an image would get:\n%s", files)
 	}
 }

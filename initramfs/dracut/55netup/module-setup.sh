@@ -36,7 +36,7 @@ install() {
 
 	netup_install_units
 	netup_install_clevis
-	netup_install_interfaces
+	netup_install_sources
 }
 
 netup_warn_of_rivals() {
@@ -70,22 +70,26 @@ netup_install_clevis() {
 	inst_simple "$moddir/clevis.conf" "$systemdsystemunitdir/clevis-luks-askpass.service.d/netup.conf"
 }
 
-netup_install_interfaces() {
-	[[ $netup_interfaces == yes ]] || return 0
-	local files file
+netup_install_sources() {
+	local sources=() source setting modules
+	for source in interfaces keyfiles networkd; do
+		setting=netup_$source
+		[[ ${!setting} == yes ]] && sources+=("$source")
+	done
+	((${#sources[@]})) || return 0
+	setting=netup_${sources[0]}=yes
 	if [[ $dracutsysrootdir ]]; then
-		dfatal "netup: netup_interfaces=yes takes this machine's files, and cannot be used with --sysroot"
+		dfatal "netup: $setting takes this machine's files, and cannot be used with --sysroot"
 		exit 1
 	fi
-	if ! files=$(netup initramfs files); then
-		dfatal "netup: correct the interfaces file, or remove netup_interfaces=yes"
+	if ! netup initramfs protect "$outfile" "${sources[@]}"; then
+		dfatal "netup: make the image private, or remove $setting"
 		exit 1
 	fi
-	if ! netup initramfs protect "$outfile"; then
-		dfatal "netup: make the image private, or remove netup_interfaces=yes"
+	if ! modules=$(netup initramfs install "$initdir" "${sources[@]}"); then
+		dfatal "netup: correct the network's files, or remove $setting"
 		exit 1
 	fi
-	while read -r file; do
-		inst_simple "$file"
-	done <<<"$files"
+	# shellcheck disable=SC2086 # it is a list of words
+	[[ -z $modules || $no_kernel == yes ]] || hostonly='' instmods $modules
 }

@@ -35,7 +35,18 @@ func (d *daemon) rereadFor(ctx context.Context, links []string) error {
 	if disk.Digest() == c.running.Digest() {
 		return nil
 	}
-	var stopped error
+	links = slices.Clone(links)
+	stopped := d.do(ctx, func() {
+		for i, name := range links {
+			// The edit of a template would reach its other NICs too.
+			if key := d.engine.Key(name); key != name && !slices.ContainsFunc(onDisk.Links, func(l *model.Link) bool { return l.Name == key && l.IsTemplate() }) {
+				links[i] = key
+			}
+		}
+	})
+	if stopped != nil {
+		return stopped
+	}
 	sources, taken := c.running.WithEditsOf(disk, links, func(name string) (started bool) {
 		if err := d.do(ctx, func() { started = d.engine.Started(name) }); err != nil {
 			stopped = err

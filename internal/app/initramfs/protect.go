@@ -7,18 +7,19 @@ import (
 	"path/filepath"
 
 	"github.com/netup/netup/config"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // Protect keeps other users from an image that is about to get this machine's files. The builder's
 // umask sees to a new image, but one that is overwritten keeps its mode, and some file systems have
-// no modes. Protect fails if others could still read it, and an interfaces file is private.
-func Protect(image string) error {
+// no modes. Protect fails if others could still read it, and a file of those sources is private.
+func Protect(image string, from []model.Source) error {
 	open, err := staysOpen(image)
 	if err != nil || !open {
 		return err
 	}
-	if _, sources := config.Load(config.Options{Cmdline: new("")}); sources.HasPrivateFile() {
-		return fmt.Errorf("other users could read %s, and with it an interfaces file that they may not; mount its file system with fmask=0077", image)
+	if _, sources := config.Load(config.Options{Standard: from, Cmdline: new("")}); sources.HasPrivateFile() {
+		return fmt.Errorf("other users could read %s, and with it a network file that they may not; mount its file system with fmask=0077", image)
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/match"
 
 	"github.com/netup/netup/internal/app/render"
 	"github.com/netup/netup/internal/core/kernel"
@@ -64,8 +65,12 @@ func Missing(c *model.Config, links []kernel.Link) (missing []*model.Link) {
 		if !IsDevice(l) || l.MadeByHook || l.Select == model.EveryNIC || named[l.Name] {
 			continue
 		}
-		match := MatchOf(c, l)
-		if !slices.ContainsFunc(links, func(real kernel.Link) bool { return matches(match, real) }) {
+		m := MatchOf(c, l)
+		fits := func(real kernel.Link) bool { return matches(m, real) }
+		if len(m.Conditions) > 0 {
+			fits = func(real kernel.Link) bool { return mayFit(l, &real) }
+		}
+		if !slices.ContainsFunc(links, fits) {
 			missing = append(missing, l)
 		}
 	}
@@ -84,13 +89,16 @@ func Warnings(c *model.Config, links []kernel.Link) (warnings []model.Problem) {
 		advice = "; its NICs are " + strings.Join(names, " ")
 	}
 	for _, l := range Missing(c, links) {
-		if expected[l.Name] && !l.Broken && len(warnings) < mostWarnings {
+		if expected[l.Name] && !l.Broken && !mayBeNone(l) && len(warnings) < mostWarnings {
 			text := "this machine has no " + l.Name + cmp.Or(value.Hint(l.Name, unused...), advice)
 			warnings = append(warnings, model.Problem{Severity: model.Warning, Pos: l.Pos, Link: l.Name, Text: text})
 		}
 	}
 	return warnings
 }
+
+// mayBeNone reports whether a link is for whatever NICs fit its pattern, as the files are that systemd ships.
+func mayBeNone(l *model.Link) bool { return l.Select == model.ByPattern && len(l.Match.Conditions) > 0 }
 
 // expectedAtBoot returns the auto links, and what they stand on unless that is allow-hotplug itself.
 func expectedAtBoot(c *model.Config) map[string]bool {
@@ -135,4 +143,16 @@ func matches(m model.Match, l kernel.Link) bool {
 		return ok || pattern == ""
 	}
 	return !l.Loopback && (fits(m.Name, l.Name) || slices.Contains(l.AltNames, m.Name)) && fits(m.MAC, l.OwnMAC().String())
+}
+
+// mayFit looks only at names and addresses, which need no udev.
+func mayFit(l *model.Link, real *kernel.Link) bool {
+	shown := model.Link{Select: l.Select, MAC: l.MAC}
+	for _, c := range l.Match.Conditions {
+		if c.Unless == nil && c.Trait <= model.CurrentMAC {
+			shown.Match.Conditions = append(shown.Match.Conditions, c)
+		}
+	}
+	subject := match.Subject{Link: real, Inspect: func() *match.Hardware { return &match.Hardware{} }}
+	return subject.Fits(&shown)
 }

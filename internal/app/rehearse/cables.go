@@ -27,6 +27,8 @@ func (n *network) end(l *model.Link) int {
 	}
 	switch spec, rehearsed := n.plan.Specs[l.Name].(kind.Rehearsed); {
 	case l.Broken:
+	case nics.IsDevice(l) && isMatched(l) && l.Source != model.Default:
+		end = n.plugMatched(l)
 	case nics.IsDevice(l):
 		end = n.plug(l)
 	case rehearsed:
@@ -70,20 +72,25 @@ func (n *network) answer(l *model.Link, spec kind.Rehearsed) (end int) {
 // plug gives the machine a stand-in for a device.
 func (n *network) plug(l *model.Link) int {
 	match := nics.MatchOf(n.plan.Config, l)
-	name := n.nameFor(l, match)
-	n.nics[name] = true
-	nic := kernel.Attrs("").With(unix.IFLA_IFNAME, name+"\x00").With(unix.IFLA_NET_NS_FD, kernel.Number(uint32(n.machine.Fd())))
-	if mac, ok := macFor(match.MAC); ok {
-		nic = nic.With(unix.IFLA_ADDRESS, string(mac[:]))
-	}
-	header := string(make([]byte, unix.SizeofIfInfomsg))
-	port := n.up(n.create(kernel.Create{Kind: "veth", Data: kernel.Attrs("").With(vethInfoPeer, header+string(nic))}))
+	mac, _ := macFor(match.MAC)
+	port := n.cable(n.nameFor(l, match), mac)
 	if l.Name != n.late.slowPort {
 		return port
 	}
 	behind := n.up(n.create(kernel.Create{Kind: "bridge"}))
 	n.openPort = kernel.SetMaster{Index: port, Master: behind}
 	return behind
+}
+
+// cable makes a NIC, with any MAC if that is zero, and returns its far end.
+func (n *network) cable(name string, mac model.MAC) int {
+	n.nics[name] = true
+	nic := kernel.Attrs("").With(unix.IFLA_IFNAME, name+"\x00").With(unix.IFLA_NET_NS_FD, kernel.Number(uint32(n.machine.Fd())))
+	if !mac.IsZero() {
+		nic = nic.With(unix.IFLA_ADDRESS, string(mac[:]))
+	}
+	header := string(make([]byte, unix.SizeofIfInfomsg))
+	return n.up(n.create(kernel.Create{Kind: "veth", Data: kernel.Attrs("").With(vethInfoPeer, header+string(nic))}))
 }
 
 // trunk returns the far link that carries the frames of a child of parent, and whether parent takes off their VLAN tag.
@@ -148,11 +155,14 @@ func (n *network) nameFor(l *model.Link, m model.Match) string {
 
 // instance returns a text that a simple shell pattern matches, with filler for each "*".
 func instance(glob, filler string) string {
-	for {
+	for glob = strings.ReplaceAll(glob, `\`, ""); ; {
 		before, rest, _ := strings.Cut(glob, "[")
 		set, after, closed := strings.Cut(rest, "]")
 		if !closed || set == "" {
 			return strings.NewReplacer("*", filler, "?", "0").Replace(glob)
+		}
+		if set[0] == '!' || set[0] == '^' {
+			set = "x"
 		}
 		glob = before + set[:1] + after
 	}

@@ -46,6 +46,8 @@ type network struct {
 	// nics are the stand-ins' names so far, and realNames those of the real machine's NICs.
 	nics      map[string]bool
 	realNames []string
+	// standIns are those of the nics that were made up for conditions.
+	standIns map[string]*standIn
 	// ends maps a link to the far link at which its untagged frames arrive, or to 0.
 	ends     map[string]int
 	macs     map[int]model.MAC
@@ -71,7 +73,7 @@ func startNetwork(plan *kind.Plan, realNames []string, late delays, note func(st
 	}
 	n := &network{
 		plan: plan, machine: machine, realNames: realNames, late: late, note: note,
-		nics: map[string]bool{}, ends: map[string]int{}, macs: map[int]model.MAC{}, services: map[int]subnet{},
+		nics: map[string]bool{}, standIns: map[string]*standIn{}, ends: map[string]int{}, macs: map[int]model.MAC{}, services: map[int]subnet{},
 		curtainUp: make(chan struct{}), outcome: make(chan error, 1),
 	}
 	go stayOffMainThread(func() {
@@ -81,7 +83,10 @@ func startNetwork(plan *kind.Plan, realNames []string, late delays, note func(st
 		n.perform()
 		n.outcome <- n.err
 	})
-	return n, <-n.outcome
+	if err := <-n.outcome; err != nil {
+		return nil, err
+	}
+	return n, n.describeStandIns()
 }
 
 // play starts the clock of the delays, and returns when the last is over.
@@ -107,7 +112,14 @@ func (n *network) build() {
 	}
 	n.checkKernel()
 	n.startServer()
-	for _, l := range startedLinks(n.plan) {
+	started := startedLinks(n.plan)
+	// The daemon hands NICs out in the order in which they came.
+	for _, l := range started {
+		if isMatched(l) {
+			n.end(l)
+		}
+	}
+	for _, l := range started {
 		if l.Name != n.late.lateNIC {
 			n.serve(l)
 		}

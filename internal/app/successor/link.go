@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net"
 	"net/netip"
-	"path"
 	"slices"
 
 	"github.com/netup/netup/client"
@@ -84,7 +83,7 @@ func kernelName(status *client.Status, name string) string {
 func describe(plan *kind.Plan, name string, state client.Link, r world.Record) (l Link, inUse bool) {
 	l = Link{Index: state.Index, Master: state.Master}
 	l.MAC, _ = model.ParseMAC(state.MAC) // A tunnel has none.
-	l.Config = configOf(plan, name, state, cmp.Or(r.OriginalMAC, l.MAC))
+	l.Config = configOf(plan, name, state)
 	if l.Config == nil {
 		return l, false
 	}
@@ -112,21 +111,10 @@ func describe(plan *kind.Plan, name string, state client.Link, r world.Record) (
 }
 
 // configOf returns the configuration that a link has now, or nil for a link that is not netup's.
-func configOf(plan *kind.Plan, name string, state client.Link, own model.MAC) *model.Link {
-	matches := func(pattern, text string) bool {
-		found, _ := path.Match(cmp.Or(pattern, "*"), text) // The readers refuse a bad pattern.
-		return found
-	}
-	for _, how := range []model.Select{model.ByName, model.ByMAC, model.ByPattern, model.EveryNIC} {
-		for _, c := range plan.Links {
-			switch {
-			case c.Select != how:
-			case how == model.ByName && c.Name == name:
-				return c
-			case how == model.ByName || state.Master != "":
-			case matches(c.Match.Name, name) && matches(c.Match.MAC, own.String()):
-				return c
-			}
+func configOf(plan *kind.Plan, name string, state client.Link) *model.Link {
+	for _, c := range plan.Links {
+		if c.Name == cmp.Or(state.Key, name) && (c.Select == model.ByName || state.Master == "") {
+			return c
 		}
 	}
 	if state.Master != "" {

@@ -61,7 +61,9 @@ const (
 // Link is the state of one link.
 type Link struct {
 	// Kind is "device" for hardware, and otherwise the name that the kernel has for the kind, such as "bond".
-	Kind  string `json:"kind"`
+	Kind string `json:"kind"`
+	// Key is what "netup check" calls the link, if a MAC or a pattern has picked its device.
+	Key   string `json:"key,omitempty"`
 	State State  `json:"state"`
 	// Since is when the link entered this state.
 	Since float64 `json:"since"`
