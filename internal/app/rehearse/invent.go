@@ -15,13 +15,13 @@ import (
 	"github.com/netup/netup/internal/linux/udev"
 )
 
-// standIn is a NIC that has been made up to fit a link's conditions.
-type standIn struct {
+// inventedNIC is a NIC that has been made up to fit a link's conditions.
+type inventedNIC struct {
 	link     kernel.Link
 	hardware match.Hardware
 }
 
-func (s *standIn) fits(l *model.Link) bool {
+func (s *inventedNIC) fits(l *model.Link) bool {
 	subject := match.Subject{Link: &s.link, Inspect: func() *match.Hardware { return &s.hardware }}
 	return subject.Fits(l)
 }
@@ -30,7 +30,7 @@ func isMatched(l *model.Link) bool { return len(l.Match.Conditions) > 0 || l.Sel
 
 // plugMatched gives the machine a NIC that the link will take, and returns its far end. That is 0 if no such NIC can be made up.
 func (n *network) plugMatched(l *model.Link) int {
-	s := &standIn{link: kernel.Link{Kind: "veth", Ethernet: true, MAC: model.MAC{0x02, 0x5e, 0, 0, byte(n.made >> 8), byte(n.made)}}}
+	s := &inventedNIC{link: kernel.Link{Kind: "veth", Ethernet: true, MAC: model.MAC{0x02, 0x5e, 0, 0, byte(n.made >> 8), byte(n.made)}}}
 	if mac, stated := macFor(valueFor(l, "", model.PermanentMAC, model.CurrentMAC)); stated {
 		s.link.MAC = mac
 	}
@@ -55,7 +55,7 @@ func (n *network) plugMatched(l *model.Link) int {
 	}
 	for _, s.link.Name = range append(names, fmt.Sprint("eth", len(n.plan.Links)+n.made)) {
 		if n.isFree(s, l) && s.fits(l) {
-			n.standIns[s.link.Name] = s
+			n.invented[s.link.Name] = s
 			return n.cable(s.link.Name, s.link.MAC)
 		}
 	}
@@ -63,7 +63,7 @@ func (n *network) plugMatched(l *model.Link) int {
 	for _, other := range n.plan.Links {
 		if other != l && l.Select == model.ByName && isMatched(other) && other.Select != model.ByName && !n.nics[l.Name] {
 			if s.link.Name = l.Name; s.fits(other) {
-				n.standIns[l.Name] = s
+				n.invented[l.Name] = s
 				return n.cable(l.Name, s.link.MAC)
 			}
 		}
@@ -73,7 +73,7 @@ func (n *network) plugMatched(l *model.Link) int {
 }
 
 // isFree reports whether a NIC is new, and no other link would take it first. The links for one NIC have theirs by now.
-func (n *network) isFree(s *standIn, l *model.Link) bool {
+func (n *network) isFree(s *inventedNIC, l *model.Link) bool {
 	earlier := true
 	for _, other := range n.plan.Links {
 		if earlier = earlier && other != l; other == l {
@@ -109,14 +109,14 @@ func valueFor(l *model.Link, property string, traits ...model.Trait) string {
 	return ""
 }
 
-// describeStandIns writes their entries in udev's database, where the daemon looks for a driver or a path.
-func (n *network) describeStandIns() error {
-	if len(n.standIns) == 0 {
+// describeInvented writes their entries in udev's database, where the daemon looks for a driver or a path.
+func (n *network) describeInvented() error {
+	if len(n.invented) == 0 {
 		return nil
 	}
 	links, err := nics.Read()
 	for i := range links {
-		if s := n.standIns[links[i].Name]; s != nil {
+		if s := n.invented[links[i].Name]; s != nil {
 			path, entry := udev.Entry(links[i].Index), "E:"+strings.Join(s.hardware.Properties, "\nE:")+"\n"
 			err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(entry), 0o644))
 		}

@@ -46,8 +46,8 @@ type network struct {
 	// nics are the stand-ins' names so far, and realNames those of the real machine's NICs.
 	nics      map[string]bool
 	realNames []string
-	// standIns are those of the nics that were made up for conditions.
-	standIns map[string]*standIn
+	// invented are those of the nics that were made up for conditions.
+	invented map[string]*inventedNIC
 	// ends maps a link to the far link at which its untagged frames arrive, or to 0.
 	ends     map[string]int
 	macs     map[int]model.MAC
@@ -73,7 +73,7 @@ func startNetwork(plan *kind.Plan, realNames []string, late delays, note func(st
 	}
 	n := &network{
 		plan: plan, machine: machine, realNames: realNames, late: late, note: note,
-		nics: map[string]bool{}, standIns: map[string]*standIn{}, ends: map[string]int{}, macs: map[int]model.MAC{}, services: map[int]subnet{},
+		nics: map[string]bool{}, invented: map[string]*inventedNIC{}, ends: map[string]int{}, macs: map[int]model.MAC{}, services: map[int]subnet{},
 		curtainUp: make(chan struct{}), outcome: make(chan error, 1),
 	}
 	go stayOffMainThread(func() {
@@ -86,7 +86,7 @@ func startNetwork(plan *kind.Plan, realNames []string, late delays, note func(st
 	if err := <-n.outcome; err != nil {
 		return nil, err
 	}
-	return n, n.describeStandIns()
+	return n, n.describeInvented()
 }
 
 // play starts the clock of the delays, and returns when the last is over.
