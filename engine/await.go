@@ -6,6 +6,7 @@ import (
 
 	"github.com/netup/netup/engine/internal/online"
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/status"
 	"github.com/netup/netup/internal/core/world"
 )
@@ -23,7 +24,7 @@ func (e *Engine) Await(now clock.Instant, waits []world.Condition) {
 
 // demandProof has the gateways asked whose answer has become too old.
 func (e *Engine) demandProof() {
-	for _, index := range slices.Sorted(maps.Keys(e.ways.demands)) {
+	for _, index := range list.Keys(e.ways.demands) {
 		e.touched.push(index)
 	}
 	for _, n := range e.routed() {

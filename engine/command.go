@@ -3,13 +3,13 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/netup/netup/engine/internal/ledger"
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/reason"
 	"github.com/netup/netup/internal/core/status"
@@ -23,7 +23,7 @@ func (e *Engine) Hold(now clock.Instant, names []string, hold world.Hold) error 
 	if err != nil {
 		return err
 	}
-	for _, name := range slices.Sorted(maps.Keys(changes)) {
+	for _, name := range list.Keys(changes) {
 		r := e.records.Get(name)
 		r.Hold, r.Clearing = changes[name], false
 		// In one write with the hold, or a daemon that is killed now would leave the addresses for good.

@@ -11,9 +11,7 @@
 package engine
 
 import (
-	"maps"
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/alert"
 	"github.com/netup/netup/engine/internal/conflict"
@@ -33,6 +31,7 @@ import (
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/match"
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/world"
@@ -244,7 +243,7 @@ func (e *Engine) DeviceChanged(index int) {
 		e.touched.push(index)
 		return
 	}
-	for _, index := range slices.Sorted(maps.Keys(e.unnamed)) {
+	for _, index := range list.Keys(e.unnamed) {
 		e.touched.push(index)
 	}
 }

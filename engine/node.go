@@ -2,11 +2,8 @@ package engine
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
 	"slices"
-
-	"github.com/netup/netup/internal/core/list"
 
 	"github.com/netup/netup/engine/internal/acquire"
 	"github.com/netup/netup/engine/internal/alert"
@@ -28,6 +25,7 @@ import (
 	"github.com/netup/netup/engine/internal/sysctl"
 	"github.com/netup/netup/engine/internal/twin"
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/wire"
@@ -204,7 +202,7 @@ func byOrder(a, b *node) int { return cmp.Or(roles.Compare(&a.Role, &b.Role), cm
 
 // all returns the declared nodes in the plan's order, and then the others that have a device.
 func (e *Engine) all() []*node {
-	return slices.DeleteFunc(list.Sorted(maps.Values(e.nodes), byOrder), func(n *node) bool { return n.Origin != part.Declared && n.dev == nil })
+	return slices.DeleteFunc(list.ValuesBy(e.nodes, byOrder), func(n *node) bool { return n.Origin != part.Declared && n.dev == nil })
 }
 
 func (e *Engine) find(name string) *node { return e.nodes[e.roles.Find(e.seen, name)] }

@@ -1,11 +1,8 @@
 package engine
 
 import (
-	"maps"
-
-	"github.com/netup/netup/internal/core/list"
-
 	"github.com/netup/netup/engine/internal/policy"
+	"github.com/netup/netup/internal/core/list"
 )
 
 func (e *Engine) policyFacts(n *node, up bool) policy.Facts {
@@ -38,7 +35,7 @@ func follow(set map[*node]bool, n *node, member bool) {
 }
 
 func (e *Engine) dirtyAll(set map[*node]bool) {
-	for _, n := range list.Sorted(maps.Keys(set), byOrder) {
+	for _, n := range list.KeysBy(set, byOrder) {
 		e.dirty.push(n)
 	}
 }

@@ -1,12 +1,10 @@
 package engine
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/netup/netup/engine/internal/mtu"
 	"github.com/netup/netup/engine/internal/roles"
 	"github.com/netup/netup/engine/internal/twin"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/status"
@@ -19,7 +17,7 @@ func (e *Engine) tryTwins(n *node) {
 	}
 	state := e.rule.Of(n.ID).State
 	f := twin.Facts{Now: e.now, Link: n.dev.Link, Usable: state == status.StateUsable || state == status.StateUp}
-	for _, index := range slices.Sorted(maps.Keys(e.unclaimed)) {
+	for _, index := range list.Keys(e.unclaimed) {
 		if l := e.seen.Link(index); l != nil && e.roles.CouldFill(n.ID, l) && (e.devices[index] == nil || !e.devices[index].claim.Managed()) {
 			f.Twins = append(f.Twins, l)
 		}
@@ -52,7 +50,7 @@ func (e *Engine) dirtyTwins(l *observed.Link) {
 // offerVacancy lets the unclaimed NICs try for a role that has just lost its own.
 func (e *Engine) offerVacancy(r roles.Role) {
 	if r.Device == 0 && !r.Retired && r.Config.Select != model.ByName && e.roles.Conditional() {
-		for _, index := range slices.Sorted(maps.Keys(e.unclaimed)) {
+		for _, index := range list.Keys(e.unclaimed) {
 			e.touched.push(index)
 		}
 	}

@@ -1,14 +1,13 @@
 package engine
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/netup/netup/engine/internal/ip"
 	"github.com/netup/netup/engine/internal/online"
 	"github.com/netup/netup/engine/internal/roles"
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/reason"
 	"github.com/netup/netup/internal/core/status"
@@ -63,7 +62,7 @@ func (e *Engine) machineFacts() online.Machine {
 // explainFacts adds to machineFacts what only the reasons need.
 func (e *Engine) explainFacts() online.Machine {
 	m := e.machineFacts()
-	for _, index := range slices.Sorted(maps.Keys(e.unclaimed)) {
+	for _, index := range list.Keys(e.unclaimed) {
 		if l := e.seen.Link(index); l != nil {
 			m.Unclaimed = append(m.Unclaimed, l.Name)
 		}

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/app/render"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/value"
 )
 
@@ -50,7 +50,7 @@ func lookup(name string) (command, error) {
 // listed returns the commands for people, the everyday ones first.
 func listed() (all []command) {
 	order := strings.Fields("status wait blame check rehearse up down renew reload confirm run takeover leave ifup ifdown ifquery ifreload")
-	for _, name := range slices.Sorted(maps.Keys(commands)) {
+	for _, name := range list.Keys(commands) {
 		if !slices.Contains(order, name) {
 			order = append(order, name)
 		}

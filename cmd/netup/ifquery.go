@@ -4,16 +4,14 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
-	"maps"
 	"net"
 	"net/netip"
 	"slices"
 	"strings"
 
-	"github.com/netup/netup/internal/core/list"
-
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/app/render"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 )
 
@@ -143,7 +141,7 @@ func (s *selection) queryState(words []string) error {
 
 // linkNames returns the daemon's links, each followed by its started aliases.
 func linkNames(status *client.Status) (names []string) {
-	for _, name := range list.Sorted(maps.Keys(status.Links), render.CompareNames) {
+	for _, name := range list.KeysBy(status.Links, render.CompareNames) {
 		names = append(append(names, name), status.Links[name].Aliases...)
 	}
 	return names

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -136,10 +135,16 @@ func isURL(s string) bool {
 
 // urlHost leaves out s3:// and the like, whose "host" is a bucket.
 func urlHost(s string) string {
-	if u, err := url.Parse(s); err == nil && isURL(s) {
-		return u.Hostname()
+	if !isURL(s) {
+		return ""
 	}
-	return ""
+	_, host, _ := strings.Cut(s, "://")
+	host = host[:strings.IndexAny(host+"/", "/?#")]
+	host = host[strings.LastIndex(host, "@")+1:]
+	if port := strings.LastIndex(host, ":"); port > strings.LastIndex(host, "]") {
+		host = host[:port]
+	}
+	return strings.Replace(unbracket(host), "%25", "%", 1)
 }
 
 // addTarget skips what is no host. The program that owns the argument reports that.

@@ -4,9 +4,7 @@ package cmdline
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/netip"
-	"slices"
 	"strings"
 	"sync"
 
@@ -139,7 +137,7 @@ func (p *parser) checkInterval(a *argument) (err error) {
 }
 
 func (p *parser) reportUnsupported() {
-	for _, key := range slices.Sorted(maps.Keys(p.args)) {
+	for _, key := range list.Keys(p.args) {
 		for _, a := range p.args[key] {
 			switch {
 			case key == "team":

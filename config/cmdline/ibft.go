@@ -3,13 +3,13 @@ package cmdline
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/value"
 )
@@ -59,7 +59,7 @@ func (t IBFT) read(dir, pattern, files string) {
 }
 
 func (t IBFT) nics() (names []string) {
-	for _, key := range slices.Sorted(maps.Keys(t)) {
+	for _, key := range list.Keys(t) {
 		if nic, ok := strings.CutSuffix(key, "/mac"); ok {
 			names = append(names, nic)
 		}
@@ -68,7 +68,7 @@ func (t IBFT) nics() (names []string) {
 }
 
 func (t IBFT) portals() (hosts []string) {
-	for _, key := range slices.Sorted(maps.Keys(t)) {
+	for _, key := range list.Keys(t) {
 		if strings.HasPrefix(key, "target") {
 			hosts = append(hosts, t[key])
 		}

@@ -2,12 +2,12 @@ package interfaces
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/value"
 )
@@ -97,7 +97,7 @@ func lookUp(name string) (option, bool) {
 }
 
 func optionNames() []string {
-	return append(slices.Sorted(maps.Keys(options())), "pre-up", "up", "post-up", "pre-down", "down", "post-down", "inherit")
+	return append(list.Keys(options()), "pre-up", "up", "post-up", "pre-down", "down", "post-down", "inherit")
 }
 
 const (

@@ -3,12 +3,12 @@ package iproute
 
 import (
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/value"
 )
@@ -82,7 +82,7 @@ func (g grammar[T]) unknown(word string) error {
 	if word == "add" || word == "ip" {
 		return fmt.Errorf(`leave out %q: the option takes only the words that follow "add"`, word)
 	}
-	spellings := slices.Sorted(maps.Keys(g))
+	spellings := list.Keys(g)
 	if hint := value.Hint(word, append(spellings, "default")...); hint != "" {
 		return fmt.Errorf("unknown word %s%s", value.Quote(word), hint)
 	}

@@ -3,10 +3,9 @@ package iproute
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/value"
 )
@@ -78,7 +77,7 @@ func (t TableNames) Number(name string) (uint32, error) {
 	}
 	hint := ""
 	if len(t) <= mostHinted {
-		hint = value.Hint(name, append(slices.Sorted(maps.Keys(t)), "main")...)
+		hint = value.Hint(name, append(list.Keys(t), "main")...)
 	}
 	if hint == "" {
 		hint = "; write its number, or name it in /etc/iproute2/rt_tables"

@@ -4,11 +4,11 @@ package inputtest
 import (
 	"errors"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 
 	"github.com/netup/netup/config/input"
+	"github.com/netup/netup/internal/core/list"
 )
 
 // Null is the text of a file that is a link to /dev/null.
@@ -36,7 +36,7 @@ func (f Folders) Read(name string, limit int) (text, identity string, err error)
 
 // Glob implements input.Files.
 func (f Folders) Glob(pattern string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.Texts)), func(name string) bool {
+	return slices.DeleteFunc(list.Keys(f.Texts), func(name string) bool {
 		fits, _ := path.Match(pattern, name)
 		return !fits
 	})

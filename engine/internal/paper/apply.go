@@ -3,13 +3,11 @@ package paper
 import (
 	"cmp"
 	"io/fs"
-	"maps"
 	"net/netip"
 	"slices"
 
-	"github.com/netup/netup/internal/core/list"
-
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
 )
@@ -269,7 +267,7 @@ func (w *World) setVLANs(c kernel.SetVLANs) {
 	}
 	put(c.VLANs, c.Remove)
 	seen := kernel.VLANsSeen{Index: c.Index}
-	for _, id := range slices.Sorted(maps.Keys(byID)) {
+	for _, id := range list.KeysBy(byID, cmp.Compare) {
 		seen.VLANs = append(seen.VLANs, byID[id])
 	}
 	w.tell(seen)

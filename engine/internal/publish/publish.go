@@ -3,17 +3,15 @@ package publish
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/netup/netup/internal/core/list"
-
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
 	"github.com/netup/netup/internal/core/world"
@@ -140,7 +138,7 @@ func (p *Publisher) publication(f Facts) world.Publication {
 	if !f.Leaving {
 		add("", false, f.Plan.DNS)
 	}
-	all := list.Sorted(maps.Values(p.sources), func(a, b Source) int { return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.Name, b.Name)) })
+	all := list.ValuesBy(p.sources, func(a, b Source) int { return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.Name, b.Name)) })
 	// A resolver tries only its first three servers, so those of links that work come first.
 	for _, works := range []bool{true, false} {
 		group := slices.DeleteFunc(slices.Clone(all), func(s Source) bool { return s.Works != works })

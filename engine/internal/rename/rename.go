@@ -4,12 +4,12 @@ package rename
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
 )
@@ -126,7 +126,7 @@ func (p *Pending) Due(now clock.Instant) (indexes []int, next clock.Instant) {
 
 // Problems returns a line for each rename that has failed so far.
 func (p *Pending) Problems() (lines []string) {
-	for _, index := range slices.Sorted(maps.Keys(p.renames)) {
+	for _, index := range list.Keys(p.renames) {
 		if problem := p.renames[index].problem; problem != "" {
 			lines = append(lines, problem)
 		}

@@ -6,14 +6,12 @@ package roles
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-
-	"github.com/netup/netup/internal/core/list"
-	"github.com/netup/netup/internal/core/match"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/match"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/world"
 )
@@ -204,5 +202,5 @@ func (t *Table) each(ids []part.ID) []*role {
 }
 
 func (t *Table) sorted() []*role {
-	return list.Sorted(maps.Values(t.roles), func(a, b *role) int { return cmp.Or(Compare(&a.Role, &b.Role), cmp.Compare(a.ID, b.ID)) })
+	return list.ValuesBy(t.roles, func(a, b *role) int { return cmp.Or(Compare(&a.Role, &b.Role), cmp.Compare(a.ID, b.ID)) })
 }

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -30,7 +31,7 @@ const (
 )
 
 // responder returns the reply to a datagram, or nil, and where to send it.
-type responder func(request []byte, from unix.Sockaddr) (reply []byte, to unix.Sockaddr)
+type responder func(request []byte, from syscall.Sockaddr) (reply []byte, to syscall.Sockaddr)
 
 // listen answers on one far link, until the process ends.
 func (n *network) listen(index, family, typ, protocol int, prepare func(fd int) error, respond responder) {
@@ -50,12 +51,12 @@ func (n *network) listen(index, family, typ, protocol int, prepare func(fd int) 
 	go func() {
 		_ = raw.Read(func(uintptr) bool {
 			for {
-				size, from, err := unix.Recvfrom(fd, buf, 0)
+				size, from, err := syscall.Recvfrom(fd, buf, 0)
 				if err != nil {
 					return false
 				}
 				if reply, to := respond(buf[:size], from); reply != nil {
-					_ = unix.Sendto(fd, reply, 0, to) // the client asks again
+					_ = syscall.Sendto(fd, reply, 0, to) // the client asks again
 				}
 			}
 		})
@@ -65,9 +66,9 @@ func (n *network) listen(index, family, typ, protocol int, prepare func(fd int) 
 func (n *network) serveDHCP4(index int, p netip.Prefix) {
 	n.addAddress(index, netip.PrefixFrom(host(p, 1), p.Bits()))
 	n.listen(index, unix.AF_INET, unix.SOCK_DGRAM, 0, func(fd int) error {
-		return errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_BROADCAST, 1), unix.Bind(fd, &unix.SockaddrInet4{Port: dhcp.ServerPort4}))
-	}, func(request []byte, _ unix.Sockaddr) ([]byte, unix.Sockaddr) {
-		return standIn(p).Answer4(request), &unix.SockaddrInet4{Addr: [4]byte{255, 255, 255, 255}, Port: dhcp.ClientPort4}
+		return errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_BROADCAST, 1), syscall.Bind(fd, &syscall.SockaddrInet4{Port: dhcp.ServerPort4}))
+	}, func(request []byte, _ syscall.Sockaddr) ([]byte, syscall.Sockaddr) {
+		return standIn(p).Answer4(request), &syscall.SockaddrInet4{Addr: [4]byte{255, 255, 255, 255}, Port: dhcp.ClientPort4}
 	})
 }
 
@@ -89,17 +90,17 @@ func (n *network) serveIPv6(index int, p netip.Prefix, method model.IPv6Method) 
 		return errors.Join(join(fd, "ff02::2"),
 			unix.SetsockoptInt(fd, unix.IPPROTO_IPV6, unix.IPV6_UNICAST_HOPS, onLinkHops),
 			unix.SetsockoptInt(fd, unix.IPPROTO_IPV6, unix.IPV6_MULTICAST_HOPS, onLinkHops))
-	}, func(request []byte, from unix.Sockaddr) ([]byte, unix.Sockaddr) {
-		sender, ok := from.(*unix.SockaddrInet6)
+	}, func(request []byte, from syscall.Sockaddr) ([]byte, syscall.Sockaddr) {
+		sender, ok := from.(*syscall.SockaddrInet6)
 		if !ok || len(request) == 0 || request[0] != routerSolicit {
 			return nil, nil
 		}
 		to := cmp.Or(sender.Addr, netip.IPv6LinkLocalAllNodes().As16())
-		return advertisement(p, method, mac), &unix.SockaddrInet6{Addr: to, ZoneId: uint32(index)}
+		return advertisement(p, method, mac), &syscall.SockaddrInet6{Addr: to, ZoneId: uint32(index)}
 	})
 	n.listen(index, unix.AF_INET6, unix.SOCK_DGRAM, 0, func(fd int) error {
-		return errors.Join(join(fd, "ff02::1:2"), unix.Bind(fd, &unix.SockaddrInet6{Port: dhcp.ServerPort6}))
-	}, func(request []byte, from unix.Sockaddr) ([]byte, unix.Sockaddr) {
+		return errors.Join(join(fd, "ff02::1:2"), syscall.Bind(fd, &syscall.SockaddrInet6{Port: dhcp.ServerPort6}))
+	}, func(request []byte, from syscall.Sockaddr) ([]byte, syscall.Sockaddr) {
 		return standIn(p).Answer6(request), from
 	})
 }

@@ -3,14 +3,12 @@ package render
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strings"
 
-	"github.com/netup/netup/internal/core/list"
-
 	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 )
 
@@ -68,7 +66,7 @@ func Blame(s *client.Status) string {
 		p.line("", "", fmt.Sprintf("not online yet, %.3fs after netup started", end-s.Started))
 		p.chain("   ", "", s.Reasons, s.Now)
 	}
-	names := slices.DeleteFunc(list.Sorted(maps.Keys(s.Links), CompareNames), func(name string) bool {
+	names := slices.DeleteFunc(list.KeysBy(s.Links, CompareNames), func(name string) bool {
 		l := s.Links[name]
 		return name == model.Loopback || (l.State == client.StateDown && l.Timeline.Carrier == 0)
 	})

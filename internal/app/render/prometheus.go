@@ -1,14 +1,12 @@
 package render
 
 import (
-	"maps"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/netup/netup/internal/core/list"
-
 	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 )
 
@@ -35,7 +33,7 @@ func Prometheus(s *client.Status, now time.Time) string {
 		m.flag(true, label{"code", a.Code}, label{"link", a.Link})
 	}
 
-	names := list.Sorted(maps.Keys(s.Links), CompareNames)
+	names := list.KeysBy(s.Links, CompareNames)
 	m.gauge("netup_link_state", "Whether the link is in that state.")
 	for _, name := range names {
 		for _, state := range linkStates {

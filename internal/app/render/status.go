@@ -2,13 +2,11 @@ package render
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	"github.com/netup/netup/internal/core/list"
-
 	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 )
 
@@ -34,7 +32,7 @@ func Status(s *client.Status) string {
 			carried[name] = true
 		}
 	}
-	names := list.Sorted(maps.Keys(s.Links), CompareNames)
+	names := list.KeysBy(s.Links, CompareNames)
 	// What is in use comes first. The last round finds only links in a cycle.
 	idle := func(name string) bool { return name == model.Loopback || s.Links[name].State == client.StateDown }
 	for round := range 3 {

@@ -2,7 +2,6 @@ package successor
 
 import (
 	"cmp"
-	"maps"
 	"net"
 	"net/netip"
 	"slices"
@@ -66,7 +65,7 @@ func Describe(plan *kind.Plan, status *client.Status, records []world.Record, vi
 			links = append(links, l)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(status.Links)) {
+	for _, name := range list.Keys(status.Links) {
 		add(name)
 	}
 	return links

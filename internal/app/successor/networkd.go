@@ -5,12 +5,12 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 )
 
@@ -78,7 +78,7 @@ func layered(root fs.FS, pattern string) (paths []string) {
 			byName[path.Base(match)] = "/" + match
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
+	for _, name := range list.Keys(byName) {
 		paths = append(paths, byName[name])
 	}
 	return paths

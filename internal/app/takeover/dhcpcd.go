@@ -61,10 +61,8 @@ func descendants(pid int) (found []*os.Process) {
 	for _, path := range paths {
 		child, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
 		_, rest, _ := strings.Cut(readOptional(path), "\nPPid:")
-		var parent int
-		if _, err := fmt.Sscan(rest, &parent); err == nil {
-			children[parent] = append(children[parent], child)
-		}
+		parent := leadingNumber(rest)
+		children[parent] = append(children[parent], child)
 	}
 	for queue := slices.Clone(children[pid]); len(queue) > 0; queue = append(queue[1:], children[queue[0]]...) {
 		process, _ := os.FindProcess(queue[0]) // it cannot fail on Linux
@@ -77,4 +75,12 @@ func descendants(pid int) (found []*os.Process) {
 func readOptional(path string) string {
 	text, _ := os.ReadFile(path)
 	return string(text)
+}
+
+// leadingNumber is zero unless the first word is a number.
+func leadingNumber(text string) (n int) {
+	if words := strings.Fields(text); len(words) > 0 {
+		n, _ = strconv.Atoi(words[0])
+	}
+	return n
 }

@@ -24,8 +24,7 @@ import (
 func dhcpcdIdentity(link string, mac model.MAC) (dhcpcdConf, identity, error) {
 	conf, err := parseDhcpcdConf(readOptional(dhcpcdConfFile), link)
 	_, text, _ := strings.Cut(readOptional("/proc/net/vlan/"+link), " VID: ")
-	var vlan uint16
-	_, _ = fmt.Sscan(text, &vlan) // it stays zero for another kind of link
+	vlan := uint16(leadingNumber(text)) // zero for another kind of link
 	return conf, conf.identity(mac, vlan, readOptional(dhcpcdLibDir+"duid")), err
 }
 

@@ -3,6 +3,7 @@ package kernel
 import (
 	"encoding/binary"
 	"iter"
+	"math"
 )
 
 // Attrs is a run of netlink attributes, as on the wire. It is a string so that it is compact and comparable.
@@ -67,8 +68,15 @@ func (a Attrs) With(typ uint16, value string) Attrs {
 	return a + Attrs(b)
 }
 
-// Number encodes n in host order, in 1, 2 or 4 bytes.
-func Number[T uint8 | uint16 | uint32](n T) string {
-	b, _ := binary.Append(nil, binary.NativeEndian, n) // cannot fail for these types
-	return string(b)
+// Number encodes n in host order, in as many bytes as its type has.
+func Number[T uint8 | uint16 | uint32 | uint64](n T) string {
+	switch uint64(^T(0)) {
+	case math.MaxUint8:
+		return string([]byte{byte(n)})
+	case math.MaxUint16:
+		return string(binary.NativeEndian.AppendUint16(nil, uint16(n)))
+	case math.MaxUint32:
+		return string(binary.NativeEndian.AppendUint32(nil, uint32(n)))
+	}
+	return string(binary.NativeEndian.AppendUint64(nil, uint64(n)))
 }

@@ -1,6 +1,7 @@
 package list
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"sort"
@@ -16,9 +17,39 @@ func Sort[T any](items []T, compare func(a, b T) int) {
 	}
 }
 
-// Sorted is slices.SortedFunc.
+// Sorted is slices.SortedStableFunc.
 func Sorted[T any](items iter.Seq[T], compare func(a, b T) int) []T {
 	all := slices.Collect(items)
-	sort.Slice(all, func(i, j int) bool { return compare(all[i], all[j]) < 0 })
+	Sort(all, compare)
 	return all
+}
+
+// Keys returns a map's keys in ascending order. For other keys than ints and strings, KeysBy costs less.
+func Keys[K cmp.Ordered, V any](m map[K]V) []K {
+	keys := make([]K, 0, len(m))
+	for key := range m {
+		keys = append(keys, key)
+	}
+	slices.Sort(keys)
+	return keys
+}
+
+// KeysBy returns a map's keys in the given order.
+func KeysBy[K comparable, V any](m map[K]V, compare func(a, b K) int) []K {
+	keys := make([]K, 0, len(m))
+	for key := range m {
+		keys = append(keys, key)
+	}
+	Sort(keys, compare)
+	return keys
+}
+
+// ValuesBy returns a map's values in the given order.
+func ValuesBy[K comparable, V any](m map[K]V, compare func(a, b V) int) []V {
+	values := make([]V, 0, len(m))
+	for _, value := range m {
+		values = append(values, value)
+	}
+	Sort(values, compare)
+	return values
 }

@@ -2,13 +2,11 @@ package observed
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
 	"slices"
 
-	"github.com/netup/netup/internal/core/list"
-
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 )
 
@@ -82,7 +80,7 @@ func (l *Link) Spent() (spent bool) {
 // Routes returns the link's routes, but for Subnets and Detours, in order of table and destination.
 func (l *Link) Routes() (all []kernel.Route) {
 	order := func(a, b destination) int { return cmp.Or(cmp.Compare(a.table, b.table), a.to.Compare(b.to)) }
-	for _, d := range list.Sorted(maps.Keys(l.routes), order) {
+	for _, d := range list.KeysBy(l.routes, order) {
 		all = append(all, l.routes[d]...)
 	}
 	return all

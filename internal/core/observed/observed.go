@@ -3,7 +3,6 @@ package observed
 
 import (
 	"cmp"
-	"maps"
 	"net/netip"
 	"path"
 	"reflect"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 )
 
@@ -128,7 +128,7 @@ func (s *State) count(l *kernel.Link, by int) {
 }
 
 // Indexes returns those of all links, in order.
-func (s *State) Indexes() []int { return slices.Sorted(maps.Keys(s.byIndex)) }
+func (s *State) Indexes() []int { return list.Keys(s.byIndex) }
 
 // Picks reports whether a match takes the link.
 func (s *State) Picks(m model.Match, l *Link) bool {

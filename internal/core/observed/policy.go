@@ -2,11 +2,9 @@ package observed
 
 import (
 	"cmp"
-	"maps"
-
-	"github.com/netup/netup/internal/core/list"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
 )
 
 // Policy is the routing that hangs on no link: the rules, and the routes that drop packets.
@@ -33,14 +31,14 @@ func (p *Policy) HasDrop(r kernel.Route) bool { return p.drops[r] }
 
 // Rules returns all rules, by family and then in the kernel's order.
 func (p *Policy) Rules() []kernel.Rule {
-	return list.Sorted(maps.Keys(p.rules), func(a, b kernel.Rule) int {
+	return list.KeysBy(p.rules, func(a, b kernel.Rule) int {
 		return cmp.Or(cmp.Compare(a.Family, b.Family), cmp.Compare(a.Priority, b.Priority), cmp.Compare(p.rules[a], p.rules[b]))
 	})
 }
 
 // Drops returns the routes that drop packets, by table, destination and metric.
 func (p *Policy) Drops() []kernel.Route {
-	return list.Sorted(maps.Keys(p.drops), func(a, b kernel.Route) int {
+	return list.KeysBy(p.drops, func(a, b kernel.Route) int {
 		return cmp.Or(cmp.Compare(a.Table, b.Table), a.To.Compare(b.To), cmp.Compare(a.Metric, b.Metric), cmp.Compare(a.Type, b.Type))
 	})
 }

@@ -1,11 +1,11 @@
 package observed
 
 import (
-	"maps"
 	"net/netip"
 	"slices"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
 )
 
 // CanSendFrom reports whether the link has that address, and packets can be sent from it.
@@ -28,7 +28,7 @@ func (s *State) sourceGone(ip netip.Addr) {
 	if len(s.borrowers) == 0 || s.Lends(nil, ip) {
 		return
 	}
-	for _, index := range slices.Sorted(maps.Keys(s.borrowers)) {
+	for _, index := range list.Keys(s.borrowers) {
 		s.update(index, func(l *Link) { l.sourceGone(ip) })
 	}
 }

@@ -1,7 +1,6 @@
 package observed
 
 import (
-	"maps"
 	"net/netip"
 	"slices"
 
@@ -11,7 +10,7 @@ import (
 
 // SharedSubnets returns, in order, the subnets that several links are on.
 func (s *State) SharedSubnets() []netip.Prefix {
-	return list.Sorted(maps.Keys(s.shared), netip.Prefix.Compare)
+	return list.KeysBy(s.shared, netip.Prefix.Compare)
 }
 
 // OnSubnet returns the indexes of the links on a subnet.

@@ -68,8 +68,7 @@ func Seconds[T uint32 | uint64](least, most time.Duration) Type {
 	return Type{
 		Parse: func(s string) (string, error) {
 			d, err := value.Seconds(s, least, most)
-			wire, _ := binary.Append(nil, binary.NativeEndian, T(d/Tick)) // cannot fail for these types
-			return string(wire), err
+			return kernel.Number(T(d / Tick)), err
 		},
 		// The kernel keeps jiffies, and rounds down both ways. At 300 Hz a jiffy is also a little short.
 		Same: func(have, want Value) bool {

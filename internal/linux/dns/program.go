@@ -9,10 +9,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/netup/netup/internal/core/list"
 )
 
 const searchPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -66,7 +67,7 @@ func reconcile[K cmp.Ordered](told, want map[K]string, set, withdraw func(key K)
 	}
 	now := map[K]string{}
 	maps.Copy(now, told)
-	for _, key := range slices.Sorted(maps.Keys(want)) {
+	for _, key := range list.Keys(want) {
 		if told[key] == want[key] {
 			continue
 		}

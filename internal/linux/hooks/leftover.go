@@ -2,6 +2,7 @@ package hooks
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -47,7 +48,12 @@ func (r *Runner) unmark(link string) { _ = os.Remove(r.markPath(link)) }
 // running returns the link's mark, if its command still runs.
 func (r *Runner) running(link string) (m mark, runs bool) {
 	text, _ := os.ReadFile(r.markPath(link))
-	if _, err := fmt.Sscan(string(text), &m.phase, &m.pid, &m.until); err != nil || m.phase > model.PostDown || clock.Now() >= m.until {
+	words := append(strings.Fields(string(text)), "", "", "")
+	phase, badPhase := strconv.ParseUint(words[0], 10, 8)
+	pid, badPID := strconv.Atoi(words[1])
+	until, badTime := strconv.ParseInt(words[2], 10, 64)
+	m = mark{model.Phase(phase), pid, clock.Instant(until)}
+	if cmp.Or(badPhase, badPID, badTime) != nil || m.phase > model.PostDown || clock.Now() >= m.until {
 		return m, false
 	}
 	if m.pid == unknownPID {

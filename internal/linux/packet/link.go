@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -142,7 +143,7 @@ func (l *link) receive() (p wire.Packet, kind wire.Listen, took bool) {
 	buf := frames.Get().(*[maxFrame]byte)
 	defer frames.Put(buf)
 	var control [64]byte
-	n, _, _, _, err := unix.Recvmsg(l.fd, buf[:], control[:], 0)
+	n, _, _, _, err := syscall.Recvmsg(l.fd, buf[:], control[:], 0)
 	if err != nil {
 		return nil, 0, !errors.Is(err, unix.EAGAIN)
 	}

@@ -9,10 +9,8 @@ package rtnl
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"net/netip"
 	"os"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
 )
 
 const (
@@ -219,11 +218,11 @@ func (c *Conn) readLate() {
 		if len(c.lateLinks)+len(c.lateVLANs) == 0 {
 			return
 		}
-		for _, index := range slices.Sorted(maps.Keys(c.lateLinks)) {
+		for _, index := range list.Keys(c.lateLinks) {
 			c.readLink(index)
 			c.drain()
 		}
-		for _, index := range slices.Sorted(maps.Keys(c.lateVLANs)) {
+		for _, index := range list.Keys(c.lateVLANs) {
 			c.readVLANs(index)
 		}
 	}

@@ -1,13 +1,13 @@
 package rtnl
 
 import (
-	"maps"
-	"slices"
+	"cmp"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
 )
 
 // The kernel stops using an IPv6 route the moment that it expires, but says so only when it collects
@@ -57,7 +57,7 @@ func (c *Conn) checkLifetimes() (changed bool) {
 			}
 		}
 	}
-	for _, protocol := range slices.Sorted(maps.Keys(protocols)) { // The kernel then leaves out a routing daemon's table.
+	for _, protocol := range list.KeysBy(protocols, cmp.Compare) { // The kernel then leaves out a routing daemon's table.
 		err := c.relist(unix.AF_INET6, protocol, func(t *trackedRoute, body []byte) {
 			was := t.expired
 			c.takeLifetime(t, lifetimeOf(body))

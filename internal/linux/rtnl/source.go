@@ -2,6 +2,7 @@ package rtnl
 
 import (
 	"net/netip"
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -15,8 +16,8 @@ func (c *Conn) connectedSource(f flow) netip.Addr {
 	if unix.Connect(c.sources, &unix.SockaddrInet6{Addr: f.to.As16(), Port: discardPort, ZoneId: uint32(f.index)}) != nil {
 		return netip.Addr{}
 	}
-	name, _ := unix.Getsockname(c.sources)
-	if name, ok := name.(*unix.SockaddrInet6); ok {
+	name, _ := syscall.Getsockname(c.sources)
+	if name, ok := name.(*syscall.SockaddrInet6); ok {
 		return netip.AddrFrom16(name.Addr)
 	}
 	return netip.Addr{}

@@ -6,13 +6,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"maps"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/netup/netup/internal/core/list"
-
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/world"
 )
@@ -61,7 +59,7 @@ func Open(runDir, libDir string) *Store {
 
 // Records returns, by name, the records that earlier daemons left: this boot's, or else the lasting one.
 func (s *Store) Records() []world.Record {
-	return list.Sorted(maps.Values(s.records()), func(a, b world.Record) int {
+	return list.ValuesBy(s.records(), func(a, b world.Record) int {
 		return strings.Compare(a.Name, b.Name)
 	})
 }
