@@ -173,6 +173,15 @@ func (f *family) readSysctls() {
 func (f *family) fields(o model.Option, fallbackBits, count int) (prefix netip.Prefix, rest []string, ok bool) {
 	parts := strings.Split(strings.NewReplacer(",", "/", ";", "/").Replace(strings.TrimRight(o.Value, ",;")), "/")
 	addr, err := f.address(parts[0])
+	// A gateway may follow the address at once. A netmask there would be taken for one.
+	if len(parts) > 1 && strings.ContainsAny(parts[1], ".:") {
+		if bits, err := value.Netmask(parts[1], addr.BitLen()); err == nil && bits > 0 {
+			f.errorf(o, "NetworkManager takes the netmask %s for a gateway; write %s/%d", parts[1], addr, bits)
+			parts[1] = strconv.Itoa(bits)
+		} else {
+			parts = slices.Insert(parts, 1, "")
+		}
+	}
 	parts = append(parts[1:], make([]string, max(count+2-len(parts), 0))...)
 	bits := fallbackBits
 	switch {
@@ -183,7 +192,7 @@ func (f *family) fields(o model.Option, fallbackBits, count int) (prefix netip.P
 		f.warnf(o, "%s has no prefix length, so it is %s/%d; write that out", addr, addr, bits)
 	default:
 		if bits, err = value.Int(parts[0], 0, addr.BitLen()); err != nil {
-			err = fmt.Errorf("the prefix length %w; a netmask or a gateway cannot take its place", err)
+			err = fmt.Errorf("the prefix length %w", err)
 		}
 	}
 	return netip.PrefixFrom(addr, bits), parts[1:], !f.failed(o, err)

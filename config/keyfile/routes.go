@@ -148,14 +148,21 @@ func (f *family) readRules() {
 	}
 }
 
-// parseRule bridges two differences from "ip rule": an action follows the word "type", and the main table needs no mention.
+// parseRule bridges the differences from "ip rule": an action follows the word "type" and may
+// have a table beside it, and the main table needs no mention.
 func (f *family) parseRule(text string) (model.Rule, error) {
 	words := slices.DeleteFunc(strings.Fields(text), func(w string) bool { return w == "type" })
-	has := func(choices ...string) bool {
-		return slices.ContainsFunc(words, func(w string) bool { return slices.Contains(choices, w) })
+	find := func(choices ...string) int {
+		return slices.IndexFunc(words, func(w string) bool { return slices.Contains(choices, w) })
 	}
-	if !has("table", "lookup", "blackhole", "unreachable", "prohibit") {
+	if i := find("tos", "dsfield", "ipproto", "sport", "dport", "uidrange", "suppress_prefixlength", "sup_pl", "goto", "nop"); i >= 0 {
+		return model.Rule{}, fmt.Errorf("netup does not support %q in a rule, and leaves the rule out; mark the packets in the firewall, and use fwmark", words[i])
+	}
+	switch table, drops := find("table", "lookup"), find("blackhole", "unreachable", "prohibit") >= 0; {
+	case table < 0 && !drops:
 		words = slices.Insert(words, 0, "table", "main")
+	case table >= 0 && drops:
+		words = slices.Delete(words, table, min(table+2, len(words)))
 	}
 	rule, hasPriority, err := f.context().Rule(words)
 	switch {
