@@ -7,7 +7,7 @@ set -e
 /busybox --install -s /bin
 export PATH=/usr/sbin:/usr/bin:/bin
 
-for module in /*.ko; do
+for module in /*.ko*; do
 	insmod "$module"
 done
 
