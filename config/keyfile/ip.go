@@ -50,6 +50,9 @@ func (p *profile) readIP() {
 			}
 			g.skip()
 		}
+		if p.master != nil && p.master.typ == bridge { // The kernel does the same for a bond's members.
+			p.link.Sysctls = append(p.link.Sysctls, model.Sysctl{Family: model.IPv6, Key: "disable_ipv6", Value: "1"})
+		}
 		return
 	}
 	for _, version := range model.Families {

@@ -55,7 +55,7 @@ func TestStacks(t *testing.T) {
 		{"no master", "NIC eth0" + member, parts{"<eth0 on-request name"}, parts{"a:4: warning"}},
 		{"misspelt master", "KIND bond bond1 || NIC eth0" + member, nil, parts{`error: connection.master: the link is not started: no profile has the name or uuid "bond0"; did you mean "bond1"?`}},
 		{"no name", "[bond]", parts{"!<"}, parts{"the bond has no name"}},
-		{"bridge", "[bridge] | interface-name=br0 | multicast-query-interval=3125 || NIC eth0 | master=br0 | [bridge-port]", parts{"stp_state=true mcast_query_intvl=31.25", "<eth0 cost=100"}, nil},
+		{"bridge", "[bridge] | interface-name=br0 | multicast-query-interval=3125 || NIC eth0 | master=br0 | [bridge-port]", parts{"stp_state=true mcast_query_intvl=31.25", "<eth0 cost=100 disable_ipv6:1"}, nil},
 		{"bridge VLANs", "KIND bridge br0 | [bridge] | vlan-filtering=true | vlan-default-pvid=7 || NIC eth0 | master=br0 | [bridge-port] | vlans=10 pvid untagged,20-29",
 			parts{"self_vlans=7/pvid/untagged ", "port_vlans=7/pvid/untagged 10/pvid/untagged 20-29"}, nil},
 		{"VLAN names", "[vlan] | id=100 | parent=enp175s0f0np0 | flags=2", parts{"<enp175s0f0n.100 vlan on[enp175s0f0np0] id=100 reorder_hdr=0 gvrp=1", "<enp175s0f0np0 on-request name"}, nil},
