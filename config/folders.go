@@ -76,11 +76,6 @@ func (s *Sources) folderLayers(files records, all []kind.Kind) (layers []*model.
 			}
 		}
 	}
-	for _, c := range chosen {
-		if c.Source != model.Interfaces && !slices.ContainsFunc(formats, func(f format) bool { return f.source == c.Source }) {
-			layers = append(layers, &model.Layer{Config: &model.Config{Problems: []model.Problem{{Text: "this build does not read " + c.Source.String()}}}})
-		}
-	}
 	return layers
 }
 

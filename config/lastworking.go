@@ -1,6 +1,7 @@
 package config
 
 import (
+	"path/filepath"
 	"slices"
 
 	"github.com/netup/netup/internal/core/list"
@@ -85,7 +86,17 @@ func (r *rescue) heirs(name string) (all []*model.Link) {
 }
 
 func (r *rescue) harmed(name string) bool {
-	return slices.ContainsFunc(r.errors, func(p model.Problem) bool { return p.Harms(name) })
+	return slices.ContainsFunc(r.errors, func(p model.Problem) bool { return p.Harms(name) || isInFileOf(&p, r.before[name]) })
+}
+
+// isInFileOf reports whether a problem is in the file, or a drop-in of the file, that gave a link, which may be nil.
+// A fault in a match leaves no link for the problem to name.
+func isInFileOf(p *model.Problem, l *model.Link) bool {
+	if l == nil || l.Source != model.Keyfiles && l.Source != model.Networkd {
+		return false
+	}
+	name := filepath.Base(l.Pos.File)
+	return filepath.Base(p.Pos.File) == name || filepath.Base(filepath.Dir(p.Pos.File)) == name+".d"
 }
 
 // blamed reports whether an error is about the link, one that it stood on, or one that is newly built on either.

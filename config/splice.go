@@ -2,7 +2,6 @@ package config
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
@@ -12,7 +11,7 @@ import (
 func splice(c, from *model.Config, l loan) {
 	taken, before, theirs := map[string]bool{}, byName(c), byName(from)
 	for _, name := range l.Names {
-		if base, _, isAlias := strings.Cut(name, ":"); !isAlias || theirs[name] != nil {
+		if base := model.BaseOf(name); base == name || theirs[name] != nil {
 			taken[name] = true
 		} else if ours := before[base]; ours != nil && theirs[base] != nil {
 			spliceAlias(ours, theirs[base], name)

@@ -2,7 +2,6 @@ package config
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/netup/netup/internal/core/model"
 )
@@ -36,7 +35,7 @@ func (s *Sources) WithEditsOf(disk *Sources, names []string, started func(name s
 		}
 	}
 	for _, name := range names {
-		switch base, _, _ := strings.Cut(name, ":"); {
+		switch base := model.BaseOf(name); {
 		case started(name):
 		case base != name && running[base] != nil && started(base):
 			if hasStanza(links[base], name) {

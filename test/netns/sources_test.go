@@ -41,7 +41,7 @@ var folderFormats = []folderFormat{{
 		"20-port.network": "[Match]\nName=en*\nDriver=veth\n[Network]\nBridge=br0\n[Bridge]\nCost=7\n",
 	},
 	byPath: "[Match]\nPath=*04.0\n[Network]\nDHCP=ipv4\n",
-	secret: [2]string{"05-odd.network", "[Match]\nName=none\n[Link]\nActivationPolicy=manual\n; PrivateKey=hunter2\n[Network]\nPrivateKey=hunter2\n"},
+	secret: [2]string{"05-odd.network", "[Match]\nName=none\n[Link]\nActivationPolicy=manual\n; Password=hunter2\n[Network]\nPassword=hunter2\n"},
 }}
 
 // folderMachine has one format turned on.
@@ -212,7 +212,7 @@ func TestRehearsingAFolder(t *testing.T) {
 		m.put("30-slot"+m.suffix, m.byPath)
 		m.put("40-spare"+m.suffix, strings.ReplaceAll(fmt.Sprintf(m.byMAC, "02:00:5e:00:53:07", "192.0.2.7/24"), "192.0.2.", "198.51.100."))
 		m.Configure("auto other\niface other inet dhcp\n")
-		out := m.Run("netup", "rehearse", "--"+m.name, m.dir)
+		out := strings.Join(strings.Fields(m.Run("netup", "rehearse", "--"+m.name, m.dir)), " ")
 		wantText(t, "the rehearsal", out, "br0 bridge usable", "198.51.100.7/24", "first connection through the gateway succeeded")
 		if wantNoText(t, "the rehearsal", out, "No stand-in", "other"); strings.Count(out, " device usable") != 2 {
 			t.Errorf("want two usable NICs in:\n%s", out)

@@ -21,6 +21,8 @@ type rule struct {
 	master part.ID
 }
 
+func (u *rule) namesOne() bool { return u.cfg.Select == model.ByName || u.cfg.Select == model.ByMAC }
+
 func hasRule(cfg *model.Link) bool {
 	return len(cfg.Match.Conditions) > 0 || cfg.Select == model.FirstFit
 }
@@ -63,9 +65,13 @@ func (t *Table) fitByConditions(seen *observed.State, l *observed.Link, free boo
 	if m := seen.Link(l.Master); m != nil && t.declared[m.Name] != nil {
 		free = true // An earlier daemon may have put it there.
 	}
-	fit := Unmanaged()
-	for _, u := range t.rulesFor(l) {
-		if !free && u.cfg.Select != model.ByName || !s.Fits(u.cfg) {
+	fit, rules := Unmanaged(), t.rulesFor(l)
+	// A kernel argument that gives this very NIC an address yields to a file that names it too, but not to a pattern.
+	singledOut := slices.ContainsFunc(rules, func(u *rule) bool {
+		return u.cfg.Source == model.Arguments && u.namesOne() && u.cfg.Addressed() && s.Fits(u.cfg)
+	})
+	for _, u := range rules {
+		if !free && u.cfg.Select != model.ByName || singledOut && !u.namesOne() || !s.Fits(u.cfg) {
 			continue
 		}
 		if u.role != nil && t.mayTake(u.role, seen, l) {

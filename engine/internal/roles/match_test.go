@@ -93,6 +93,12 @@ func picks(key string, how model.Select, conditions ...model.Condition) *model.L
 	return &model.Link{Name: key, Select: how, Start: model.Auto, Match: model.Match{Conditions: conditions}}
 }
 
+func argument(name string, dhcp bool) *model.Link {
+	l := picks(name, model.ByName, is(model.AnyName, name))
+	l.Source, l.DHCP4 = model.Arguments, dhcp
+	return l
+}
+
 func TestConditions(t *testing.T) {
 	type links = []*model.Link
 	unmanaged := model.Condition{Unless: []model.Match{{Conditions: []model.Condition{is(model.Driver, "mlx5*")}}}}
@@ -117,6 +123,10 @@ func TestConditions(t *testing.T) {
 		}, "eth0=* eth1=eth1 enp5=enp5"},
 		"a name whose other condition fails": {links{picks("eth0", model.ByName, is(model.Driver, "e1000"))}, ""},
 		"a plain name first, a plain * last": {links{picks("*", model.EveryNIC), picks("eth*", model.ByPattern, is(model.AnyName, "eth*")), {Name: "eth1"}}, "eth0=eth* eth1=eth1 enp5=*"},
+		"arguments": {links{
+			picks("m", model.ByMAC, is(model.PermanentMAC, mac(3).String())), picks("*", model.EveryNIC, is(model.AnyName, "*")),
+			argument("eth0", true), argument("eth1", false), argument("enp5", true),
+		}, "eth0=eth0 eth1=* enp5=m"},
 		"members": {links{
 			picks("eth*", model.ByPattern, is(model.LinkName, "eth*")), picks("m", model.ByMAC, is(model.PermanentMAC, mac(3).String())),
 			{Name: "br0", Kind: "bridge", Start: model.Auto, Members: []string{"eth*", "m"}},

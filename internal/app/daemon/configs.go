@@ -3,7 +3,6 @@ package daemon
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,8 +44,7 @@ type fallback struct {
 // covers reports whether the tried files may have changed one of these links or aliases.
 func (f *fallback) covers(names []string) bool {
 	return len(f.Changed) == 0 || slices.ContainsFunc(names, func(name string) bool {
-		link, _, _ := strings.Cut(name, ":")
-		return slices.Contains(f.Changed, link)
+		return slices.Contains(f.Changed, model.BaseOf(name))
 	})
 }
 

@@ -36,7 +36,7 @@ func (f faults) lines(forRoot bool) (lines []string) {
 // harm reports whether an error may have cost one of the links or aliases some of its configuration.
 func (f faults) harm(names []string) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
-		base, _, _ := strings.Cut(name, ":")
+		base := model.BaseOf(name)
 		return slices.ContainsFunc(f, func(p model.Problem) bool { return p.Harms(base) })
 	})
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/netup/netup/internal/core/pattern"
@@ -157,6 +158,14 @@ func (l *Link) Idle(label string) bool {
 // HasCommands reports whether a stanza has a command, in any phase.
 func (l *Link) HasCommands() bool {
 	return slices.ContainsFunc(l.Ifupdown.Stanzas, func(s *Stanza) bool { return len(s.Commands) > 0 })
+}
+
+// BaseOf returns the link that an alias such as eth0:1 is on. Any other name, or a key that is a MAC, is its own base.
+func BaseOf(name string) string {
+	if base, label, _ := strings.Cut(name, ":"); !strings.Contains(label, ":") {
+		return base
+	}
+	return name
 }
 
 // Select says how a Link finds its device.
