@@ -107,7 +107,7 @@ func (h hypervisor) startNetup(t testing.TB) (*lab.Daemon, time.Duration) {
 func (h hypervisor) check(t testing.TB) {
 	t.Helper()
 	forwarding := strings.Count(h.Run("bridge", "link"), "state forwarding")
-	if addresses := countAddresses(h.Host); addresses < h.bridges || forwarding != h.bridges {
+	if addresses := strings.Count(h.Run("ip", "-4", "-oneline", "address"), "/30 "); addresses != h.bridges || forwarding != h.bridges {
 		t.Fatalf("%d addresses and %d forwarding ports, want %d of each", addresses, forwarding, h.bridges)
 	}
 }

@@ -5,11 +5,13 @@ import "runtime/debug"
 // manyLinks is where the daemon's heap begins to outweigh its program.
 const manyLinks = 100
 
-// paceGC bounds the garbage, which Go lets grow as large as the live heap. With thousands of links that would be tens of MB.
+// paceGC lets the garbage grow to about the same size whatever the number of links. Go would let it grow
+// as large as the live heap: tens of MB with thousands of links, and so little with hundreds that
+// collecting took a tenth of a bring-up.
 func paceGC(links int) {
-	const tight, usual = 25, 100
+	const least, usual, most, linksAtUsual = 25, 100, 200, 1000
 	if links > manyLinks {
-		debug.SetGCPercent(tight)
+		debug.SetGCPercent(min(max(usual*linksAtUsual/links, least), most))
 	} else {
 		debug.SetGCPercent(usual)
 	}

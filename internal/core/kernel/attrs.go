@@ -19,28 +19,33 @@ func align(n int) int { return (n + 3) &^ 3 }
 // All yields the type and the value of each attribute.
 func (a Attrs) All() iter.Seq2[uint16, string] {
 	return func(yield func(uint16, string) bool) {
-		for rest := string(a); len(rest) >= attrHeader; {
-			header := []byte(rest[:attrHeader])
-			size := int(binary.NativeEndian.Uint16(header))
-			if size < attrHeader || size > len(rest) {
-				return
-			}
-			if !yield(binary.NativeEndian.Uint16(header[2:])&attrTypeMask, rest[attrHeader:size]) {
-				return
-			}
-			rest = rest[min(align(size), len(rest)):]
+		for typ, value, rest, ok := a.cut(); ok && yield(typ, value); typ, value, rest, ok = rest.cut() {
 		}
 	}
 }
 
-// Get returns the value of the first attribute of that type.
-func (a Attrs) Get(typ uint16) (string, bool) {
-	for t, value := range a.All() {
-		if t == typ {
-			return value, true
-		}
+// cut takes the first attribute off.
+func (a Attrs) cut() (typ uint16, value string, rest Attrs, ok bool) {
+	if len(a) < attrHeader {
+		return 0, "", "", false
 	}
-	return "", false
+	header := []byte(a[:attrHeader])
+	size := int(binary.NativeEndian.Uint16(header))
+	if size < attrHeader || size > len(a) {
+		return 0, "", "", false
+	}
+	return binary.NativeEndian.Uint16(header[2:]) & attrTypeMask, string(a[attrHeader:size]), a[min(align(size), len(a)):], true
+}
+
+// Get returns the value of the first attribute of that type. It runs too often for All, which allocates.
+func (a Attrs) Get(typ uint16) (string, bool) {
+	for {
+		t, value, rest, ok := a.cut()
+		if !ok || t == typ {
+			return value, ok
+		}
+		a = rest
+	}
 }
 
 // Uint returns a number of any width in host order, or zero if there is none.

@@ -47,7 +47,7 @@ func parseAddr(body []byte) (kernel.Addr, bool) {
 		addr.Secondary = h.Flags&unix.IFA_F_SECONDARY != 0
 	}
 	var local, remote netip.Addr
-	for typ, value := range attributes(body[unix.SizeofIfAddrmsg:]) {
+	for typ, value := range attributes(body[unix.SizeofIfAddrmsg:]).all {
 		switch typ {
 		case unix.IFA_LOCAL:
 			local = parseIP(value)

@@ -39,7 +39,7 @@ func (c *Conn) handleBridge(m message) {
 }
 
 func parseVLANs(spec []byte) (vlans []kernel.VLANRange) {
-	for typ, info := range attributes(spec) {
+	for typ, info := range attributes(spec).all {
 		switch {
 		case typ != nl.IFLA_BRIDGE_VLAN_INFO:
 		case native.Uint16(info)&nl.BRIDGE_VLAN_INFO_RANGE_END != 0 && len(vlans) > 0:
@@ -62,7 +62,7 @@ func (c *Conn) readVLANs(index int) {
 	seen := kernel.VLANsSeen{Index: index}
 	req := request(unix.RTM_GETVLAN, unix.NLM_F_DUMP, indexHeader(vlanHeaderSize, unix.AF_BRIDGE, index))
 	err := c.requests.ask(req, func(m message) {
-		for typ, entry := range attributes(m.body[vlanHeaderSize:]) {
+		for typ, entry := range attributes(m.body[vlanHeaderSize:]).all {
 			if typ != vlanEntry {
 				continue
 			}

@@ -211,7 +211,7 @@ func (v *Inventory) rules() (items []kernel.Item, err error) {
 }
 
 func without(attrs []byte, types ...uint16) (rest kernel.Attrs) {
-	for typ, value := range attributes(attrs) {
+	for typ, value := range attributes(attrs).all {
 		if !slices.Contains(types, typ) {
 			rest = rest.With(typ, string(value))
 		}

@@ -98,12 +98,12 @@ func parseLink(h *nl.IfInfomsg, attrs []byte) kernel.Link {
 	}
 	parentElsewhere := false
 	var memberMAC model.MAC
-	for typ, value := range attributes(attrs) {
+	for typ, value := range attributes(attrs).all {
 		switch typ {
 		case unix.IFLA_IFNAME:
 			link.Name = unix.ByteSliceToString(value)
 		case unix.IFLA_PROP_LIST:
-			for _, name := range attributes(value) {
+			for _, name := range attributes(value).all {
 				link.AltNames = append(link.AltNames, unix.ByteSliceToString(name))
 			}
 		case unix.IFLA_IFALIAS:
@@ -146,7 +146,7 @@ func parseLink(h *nl.IfInfomsg, attrs []byte) kernel.Link {
 
 // parseLinkInfo fills in the kind and its data. It returns the address that a bond member came with.
 func parseLinkInfo(link *kernel.Link, info []byte) (memberMAC model.MAC) {
-	for typ, value := range attributes(info) {
+	for typ, value := range attributes(info).all {
 		switch typ {
 		case unix.IFLA_INFO_KIND:
 			link.Kind = unix.ByteSliceToString(value)

@@ -91,7 +91,7 @@ func parseRoute(body []byte) (route kernel.Route, hops []kernel.Route) {
 	route.Type = model.RouteType(max(slices.Index(routeTypes, h.Type), 0))
 	var multipath []byte
 	index := 0
-	for typ, value := range attributes(attrs) {
+	for typ, value := range attributes(attrs).all {
 		switch typ {
 		case unix.RTA_DST:
 			to = parseIP(value)

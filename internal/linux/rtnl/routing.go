@@ -55,7 +55,7 @@ func (w *routingWatch) changed() (changed bool) {
 	const limit = 16 // What a storm adds meanwhile is for the next call.
 	var first [1]byte
 	for range limit {
-		if _, err := unix.Read(w.fd, first[:]); err != nil && !errors.Is(err, unix.ENOBUFS) {
+		if _, err := transfer(unix.SYS_READ, w.fd, first[:]); err != nil && !errors.Is(err, unix.ENOBUFS) {
 			break
 		}
 		changed = true

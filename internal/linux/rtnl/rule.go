@@ -44,7 +44,7 @@ func parseRule(body []byte) (kernel.Rule, bool) {
 	if action := slices.Index(ruleActions, h.Type); action >= 0 { // The kernel takes any other for a blackhole.
 		rule.Action = kernel.RuleAction(action)
 	}
-	for typ, value := range attributes(body[unix.SizeofRtMsg:]) {
+	for typ, value := range attributes(body[unix.SizeofRtMsg:]).all {
 		switch typ {
 		case unix.FRA_PRIORITY:
 			rule.Priority = native.Uint32(value)

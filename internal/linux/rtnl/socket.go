@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
@@ -60,14 +61,25 @@ func request(typ, flags int, parts ...nl.NetlinkRequestData) *nl.NetlinkRequest 
 func (s *socket) send(req *nl.NetlinkRequest) error {
 	s.seq++
 	req.Seq = s.seq
-	_, err := unix.Write(s.fd, req.Serialize())
+	_, err := transfer(unix.SYS_WRITE, s.fd, req.Serialize())
 	return err
 }
 
 // receive returns the next datagram, or EAGAIN if there is none.
 func (s *socket) receive() ([]byte, error) {
-	n, err := unix.Read(s.fd, s.buf)
-	return s.buf[:max(n, 0)], err
+	n, err := transfer(unix.SYS_READ, s.fd, s.buf)
+	return s.buf[:n], err
+}
+
+// transfer reads or writes without telling Go's scheduler. That would take each change for a call
+// that blocks, hand the processor to another thread, and look again every 20 µs, which on one core
+// costs more than the change. The kernel works all that time, and there is nothing to wait for.
+func transfer(call uintptr, fd int, b []byte) (int, error) {
+	n, _, errno := unix.RawSyscall(call, uintptr(fd), uintptr(unsafe.Pointer(&b[0])), uintptr(len(b)))
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
 }
 
 func messages(datagram []byte) iter.Seq[message] {
@@ -134,16 +146,16 @@ func (m message) failure() error {
 	return errno
 }
 
-// attributes is Attrs.All for bytes that are not worth a copy.
-func attributes(b []byte) iter.Seq2[uint16, []byte] {
-	return func(yield func(uint16, []byte) bool) {
-		for rest := b; len(rest) >= attrHeader; {
-			size := int(native.Uint16(rest))
-			if size < attrHeader || size > len(rest) || !yield(native.Uint16(rest[2:])&attrTypeMask, rest[attrHeader:size]) {
-				return
-			}
-			rest = rest[min(align(size), len(rest)):]
+// attributes is Attrs.All for bytes that are not worth a copy. Unlike a function that returns an iterator, all allocates nothing.
+type attributes []byte
+
+func (a attributes) all(yield func(uint16, []byte) bool) {
+	for len(a) >= attrHeader {
+		size := int(native.Uint16(a))
+		if size < attrHeader || size > len(a) || !yield(native.Uint16(a[2:])&attrTypeMask, a[attrHeader:size]) {
+			return
 		}
+		a = a[min(align(size), len(a)):]
 	}
 }
 
@@ -152,7 +164,7 @@ func attribute(b []byte, path ...uint16) []byte {
 	if len(path) == 0 {
 		return b
 	}
-	for typ, value := range attributes(b) {
+	for typ, value := range attributes(b).all {
 		if typ == path[0] {
 			return attribute(value, path[1:]...)
 		}
