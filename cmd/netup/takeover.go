@@ -14,17 +14,18 @@ func init() {
 	register(command{
 		name:    "takeover",
 		args:    "[--next-boot | --undo]",
-		summary: "switch this machine from ifupdown to netup, or back",
+		summary: "switch this machine from ifupdown or systemd-networkd to netup, or back",
 		about: `No link goes down and no address changes, so it is safe over SSH. It imports
-the leases and identity of dhclient or dhcpcd, puts netup behind the names
-networking.service, ifup, ifdown, ifquery and ifreload, and enables and starts
-netup. No hook runs again. If "netup check" finds errors, it changes nothing.`,
+the leases and identity of dhclient, dhcpcd or networkd, and enables and starts
+netup. It puts netup behind the names networking.service, ifup, ifdown, ifquery
+and ifreload, or masks networkd and turns its files on as a source. No hook runs
+again. If "netup check" finds errors, it changes nothing.`,
 		examples: []example{
 			{"netup takeover", "switch now"},
-			{"netup takeover --undo", "go back to ifupdown, also without a break"},
+			{"netup takeover --undo", "go back, also without a break"},
 		},
 		setup: func(flags *flag.FlagSet) func([]string) error {
-			undo := flags.Bool("undo", false, "give the network back to ifupdown")
+			undo := flags.Bool("undo", false, "give the network back to ifupdown or networkd")
 			nextBoot := flags.Bool("next-boot", false, "leave the running network alone, and start netup at the next boot")
 			return func(words []string) error {
 				if err := atMost(0, words); err != nil {

@@ -46,8 +46,8 @@ func startNetworkManager(b *boot) {
 
 // startNetworkd does what its unit and the generator's do. The generator fails on arguments that it does not know.
 func startNetworkd(b *boot) {
-	b.Sh("/usr/lib/systemd/systemd-network-generator || :; mkdir -p /run/systemd/netif; chown -R systemd-network: /run/systemd/netif")
-	b.Start("env", "SYSTEMD_LOG_TARGET=console", "/usr/lib/systemd/systemd-networkd")
+	b.Sh("/usr/lib/systemd/systemd-network-generator || :")
+	b.StartNetworkd()
 }
 
 // startIfupdown runs the commands of netup's units, and then that of networking.service.

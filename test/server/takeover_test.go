@@ -1,7 +1,6 @@
 package server_test
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -10,34 +9,13 @@ import (
 	"github.com/netup/netup/test/internal/lab"
 )
 
-func installUnits(t *testing.T, h *lab.Host) {
-	t.Helper()
-	root, err := lab.ModuleRoot()
-	must(t, err)
-	for _, unit := range []string{"netup.service", "netup-wait-online.service"} {
-		h.Install(filepath.Join(root, "systemd/units", unit), "/usr/lib/systemd/system/"+unit)
-		h.Run("chmod", "644", "/usr/lib/systemd/system/"+unit)
-	}
-}
-
-// underIfupdown brings a server up with ifupdown. A namespace has no systemd, so a script starts
-// netup in its place. The real systemctl still enables and disables.
+// underIfupdown brings a server up with ifupdown.
 func underIfupdown(t *testing.T, interfaces string, dnsmasq ...string) *server {
 	t.Helper()
 	s := newServer(t, interfaces, dnsmasq...)
-	installUnits(t, s.Host)
-	s.Sh("mv /usr/bin/systemctl /srv/; rm /etc/network/if-*.d/resolved; ifup -a; mkdir -p /run/systemd/system")
-	s.WriteScript("/usr/bin/systemctl", `case "$*" in
-		"start netup.service") netup status >/dev/null 2>&1 || setsid netup run >>/run/netup.log 2>&1 &
-			netup wait --configured --timeout 30s;;
-		*enable*|disable*) /srv/systemctl --root=/ "$@";;
-		*is-active*) exit 3;;
-		esac`)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(s.ReadFile("/run/netup.log"), s.Netup("status"))
-		}
-	})
+	s.InstallUnits()
+	s.Sh("rm /etc/network/if-*.d/resolved; ifup -a")
+	s.StandInForSystemd()
 	return s
 }
 
@@ -208,7 +186,7 @@ func TestTakeoverThatCannotWorkChangesNothing(t *testing.T) {
 func TestTakeoverInAChroot(t *testing.T) {
 	t.Parallel()
 	s := newServer(t, static)
-	installUnits(t, s.Host)
+	s.InstallUnits()
 	files := s.managerFiles()
 	wantText(t, s.Run("netup", "takeover"), "next boot")
 	wantText(t, s.managerFiles(), "multi-user.target.wants/netup.service", "network-online.target.requires/netup-wait-online.service")
@@ -220,7 +198,7 @@ func TestTakeoverInAChroot(t *testing.T) {
 func TestUnitsVerify(t *testing.T) {
 	t.Parallel()
 	m := lab.NewMachine(t)
-	installUnits(t, m.Host)
+	m.InstallUnits()
 	m.Run("netup", "takeover")
 	// The default target brings in the whole boot, and so any ordering cycle.
 	result := m.Try("systemd-analyze", "verify", "--man=no", "netup.service", "netup-wait-online.service", "multi-user.target")
@@ -251,10 +229,8 @@ func TestRemovalStopsIfNoManagerWouldBeLeft(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newServer(t, static)
-			installUnits(t, s.Host)
-			root, err := lab.ModuleRoot()
-			must(t, err)
-			s.Install(filepath.Join(root, "packaging/scripts/preremove"), "/srv/prerm")
+			s.InstallUnits()
+			s.InstallSource("packaging/scripts/preremove", "/srv/prerm")
 			s.Sh(enable + "; systemctl disable NetworkManager.service systemd-networkd.service; dpkg --purge --force-depends ifupdown")
 			files := s.managerFiles()
 			if result := s.Try("sh", "/srv/prerm", "remove"); result.Code != 1 || !strings.Contains(result.Stderr, "no network manager would be left") {

@@ -43,22 +43,22 @@ func TestCloudInit(t *testing.T) {
 				// cloud-init itself would try again.
 				m.WriteFile("/etc/systemd/system/cloud-init-network.service.d/once.conf",
 					"[Service]\nExecStartPre=/bin/bash -c 'timeout 10 bash -c \": </dev/tcp/"+lab.ServerName+"/7\"; echo first attempt ended with $$?. >/dev/console'\n")
-				addUnit(m, "started", "[Unit]\nDefaultDependencies=no\nAfter=netup.service\n[Service]\nExecStart=/bin/sh -c 'echo netup has started >/dev/console'")
+				guest.AddUnit(m, "started", "[Unit]\nDefaultDependencies=no\nAfter=netup.service\n[Service]\nExecStart=/bin/sh -c 'echo netup has started >/dev/console'")
 				m.Sh("rm /etc/cloud/cloud-init.disabled; systemctl enable cloud-init-main cloud-init-local cloud-init-network cloud-config; netup takeover; " + resolver)
 				// Then only "online" can hold the stage back, and not the time that networking.service waits for it.
 				m.Run("sed", "-i", "/netup wait/d", standIn)
 			}, lab.Blocked)
-			d.address, d.config.Cmdline = "192.0.2.10", d.config.Cmdline+" ds=nocloud;s=http://"+lab.ServerName+"/"
-			d.vm = guest.Boot(t, d.config)
-			d.vm.Expect("netup has started")
-			lab.Never(t, 10*time.Second, "the network stage on an offline machine", func() bool { return strings.Contains(d.vm.Console(), "first attempt") })
+			d.Address, d.Config.Cmdline = "192.0.2.10", d.Config.Cmdline+" ds=nocloud;s=http://"+lab.ServerName+"/"
+			d.Boot()
+			d.Expect("netup has started")
+			lab.Never(t, 10*time.Second, "the network stage on an offline machine", func() bool { return strings.Contains(d.Console(), "first attempt") })
 			d.port.Open()
-			if code := d.vm.Expect(`first attempt ended with (\d+)\.`)[1]; code != "0" {
+			if code := d.Expect(`first attempt ended with (\d+)\.`)[1]; code != "0" {
 				t.Fatalf("the first attempt ended with %s", code)
 			}
-			d.vm.Expect("user data has run")
-			d.awaitLogin()
-			wantText(t, d.ssh("netup reload --dry-run; cat /etc/network/interfaces.d/50-cloud-init"), "Nothing to change.", "192.0.2.10/24")
+			d.Expect("user data has run")
+			d.AwaitLogin()
+			wantText(t, d.SSH("netup reload --dry-run; cat /etc/network/interfaces.d/50-cloud-init"), "Nothing to change.", "192.0.2.10/24")
 		})
 	}
 }

@@ -39,29 +39,29 @@ func TestDebianServer(t *testing.T) {
 	d := newDebian(t, site.Network, func(m *lab.Machine) {
 		m.Configure(installed)
 		m.Sh("rm /usr/lib/systemd/system-generators/*")
-		addUnit(m, "echo", "[Service]\nExecStart=/usr/bin/socat TCP6-LISTEN:7,fork,ipv6only=0 PIPE")
-		addUnit(m, "app", "[Unit]\nRequires=networking.service\nAfter=networking.service\n[Service]\nExecStart=/bin/sleep infinity\n"+
+		guest.AddUnit(m, "echo", "[Service]\nExecStart=/usr/bin/socat TCP6-LISTEN:7,fork,ipv6only=0 PIPE")
+		guest.AddUnit(m, "app", "[Unit]\nRequires=networking.service\nAfter=networking.service\n[Service]\nExecStart=/bin/sleep infinity\n"+
 			"ExecStartPre=-/bin/bash -c ': </dev/tcp/203.0.113.1/7 && touch /run/app-connected'")
-		addUnit(m, "firewall", "[Unit]\nDefaultDependencies=no\nBefore=networking.service\n[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=/bin/true")
+		guest.AddUnit(m, "firewall", "[Unit]\nDefaultDependencies=no\nBefore=networking.service\n[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=/bin/true")
 	})
-	d.vm = guest.Boot(t, d.config)
+	d.Boot()
 	lab.Within(t, guest.Patience, "a lease", func() bool { return strings.Contains(site.dnsmasq.Output(), "DHCPACK") })
-	d.address = regexp.MustCompile(`DHCPACK\(\w+\) (\S+)`).FindStringSubmatch(site.dnsmasq.Output())[1]
-	d.awaitLogin()
+	d.Address = regexp.MustCompile(`DHCPACK\(\w+\) (\S+)`).FindStringSubmatch(site.dnsmasq.Output())[1]
+	d.AwaitLogin()
 	var identity string
 	lab.Within(t, 2*lab.Patience, "all that the site gives", func() bool {
-		identity = d.ssh(identityScript)
+		identity = d.SSH(identityScript)
 		return complete(identity)
 	})
 	t.Log(identity)
 	leases := site.leases()
 	wantSame := func() {
 		t.Helper()
-		lab.Eventually(t, "the same identity and leases", func() bool { return d.ssh(identityScript) == identity && site.leases() == leases })
+		lab.Eventually(t, "the same identity and leases", func() bool { return d.SSH(identityScript) == identity && site.leases() == leases })
 	}
 	switchTo := func(script string) {
 		t.Helper()
-		site.awaitRenewals(t, guest.Patience, func() { t.Log(d.ssh(script)) })
+		site.awaitRenewals(t, guest.Patience, func() { t.Log(d.SSH(script)) })
 		wantSame()
 	}
 
@@ -72,33 +72,31 @@ func TestDebianServer(t *testing.T) {
 	})
 
 	t.Log("--next-boot leaves this boot to ifupdown, whatever wants the network")
-	wantText(t, d.ssh("netup takeover --next-boot; systemctl start network-online.target networking; systemctl is-active netup || pgrep -c dhcpcd"), "inactive")
+	wantText(t, d.SSH("netup takeover --next-boot; systemctl start network-online.target networking; systemctl is-active netup || pgrep -c dhcpcd"), "inactive")
 
 	t.Log("there again, and a playbook")
 	d.withStreams(identity, func() {
 		switchTo("netup takeover")
 		d.playbook()
 	})
-	if got := d.ssh("cat /run/ran; pgrep dhcpcd || true; systemctl --failed --no-legend"); got != "up\n" {
+	if got := d.SSH("cat /run/ran; pgrep dhcpcd || true; systemctl --failed --no-legend"); got != "up\n" {
 		t.Errorf("want one run of the hook, no dhcpcd and no failed unit, got\n%s", got)
 	}
 
 	t.Log("a reboot")
-	d.try("systemctl reboot")
-	lab.Within(t, guest.Patience, "the shutdown", d.vm.Exited)
-	d.vm = guest.Boot(t, d.config)
-	d.awaitLogin()
+	d.Boot()
+	d.AwaitLogin()
 	wantSame()
-	wantText(t, d.ssh("systemctl start app; test -e /run/app-connected; systemctl is-active networking; systemctl show -p After netup"), "firewall.service")
+	wantText(t, d.SSH("systemctl start app; test -e /run/app-connected; systemctl is-active networking; systemctl show -p After netup"), "firewall.service")
 
 	t.Log("an upgrade from a release that masked networking.service, and the way back")
 	d.withStreams(identity, func() {
-		d.ssh(`systemctl stop networking; rm -r /run/netup/networking-stopped /etc/systemd/system/netup.service.d
+		d.SSH(`systemctl stop networking; rm -r /run/netup/networking-stopped /etc/systemd/system/netup.service.d
 			ln -sf /dev/null ` + standIn + `; systemctl daemon-reload; netup takeover --next-boot; systemctl start app`)
-		d.ssh(addAlias + "; systemctl restart networking; " + hasAlias + "; systemctl start app; " + dropAlias + "; systemctl reload networking")
+		d.SSH(addAlias + "; systemctl restart networking; " + hasAlias + "; systemctl start app; " + dropAlias + "; systemctl reload networking")
 		switchTo("netup takeover --undo")
 	})
-	wantText(t, d.ssh("systemctl is-active networking app; systemctl show -p ExecStop networking"), "ifdown")
+	wantText(t, d.SSH("systemctl is-active networking app; systemctl show -p ExecStop networking"), "ifdown")
 }
 
 const (
@@ -122,7 +120,7 @@ func (d *debian) playbook() {
 		{"systemctl enable networking", "systemctl is-enabled networking"},
 	} {
 		start := time.Now()
-		d.ssh(strings.Join(step, "; "))
+		d.SSH(strings.Join(step, "; "))
 		d.t.Logf("%v: %.60q", time.Since(start).Round(time.Second), step)
 	}
 }

@@ -13,8 +13,7 @@ import (
 
 const leased = "auto eth0\niface eth0 inet dhcp\n"
 
-// server is a machine that ifupdown and dhcpcd run. A namespace has no systemd, so a script starts
-// netup in its place. The real systemctl still enables and disables.
+// server is a machine that ifupdown and dhcpcd run, or systemd-networkd.
 type server struct {
 	*lab.Machine
 	t    *testing.T
@@ -28,18 +27,8 @@ func newServer(t *testing.T, site *site, interfaces string) *server {
 	s.port = site.Plug(s, "eth0")
 	s.Configure(interfaces)
 	// noarp spares each test the seconds for which dhcpcd probes an address.
-	s.Sh("mv /usr/bin/systemctl /srv/; mkdir -p /run/systemd/system; echo noarp >>/etc/dhcpcd.conf")
-	s.WriteScript("/usr/bin/systemctl", `case "$*" in
-		"start netup.service") netup status >/dev/null 2>&1 || setsid netup run >>/run/netup.log 2>&1 &
-			netup wait --configured --timeout 30s;;
-		*enable*|disable*) /srv/systemctl --root=/ "$@";;
-		*is-active*) exit 3;;
-		esac`)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log(s.ReadFile("/run/netup.log"), s.Netup("status"))
-		}
-	})
+	s.Sh("echo noarp >>/etc/dhcpcd.conf")
+	s.StandInForSystemd()
 	return s
 }
 

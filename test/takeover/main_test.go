@@ -1,9 +1,8 @@
-// Package takeover_test switches Debian 13, whose ifupdown runs dhcpcd, to netup and back.
+// Package takeover_test switches Debian 13 from ifupdown with dhcpcd or from systemd-networkd to netup, and back.
 package takeover_test
 
 import (
 	"net/netip"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -32,23 +31,14 @@ func wantText(t *testing.T, got string, parts ...string) {
 	}
 }
 
-// install copies a file of the checkout to the host.
-func install(t *testing.T, h *lab.Host, source, path string) {
-	t.Helper()
-	root, err := lab.ModuleRoot()
-	must(t, err)
-	h.Install(filepath.Join(root, source), path)
-	h.Run("chmod", "644", path)
-}
+// noResolved leaves, as on a default Debian 13, no systemd-resolved to take the name servers.
+const noResolved = "rm /usr/sbin/resolvconf /etc/network/if-*.d/resolved"
 
-// newMachine has netup with its units, and like a default Debian 13 no systemd-resolved to take the name servers.
 func newMachine(t *testing.T) *lab.Machine {
 	t.Helper()
 	m := lab.NewMachine(t)
-	for _, unit := range []string{"netup.service", "netup-wait-online.service"} {
-		install(t, m.Host, "systemd/units/"+unit, "/usr/lib/systemd/system/"+unit)
-	}
-	m.Sh("rm /usr/sbin/resolvconf /etc/network/if-*.d/resolved")
+	m.InstallUnits()
+	m.Sh(noResolved)
 	return m
 }
 

@@ -46,7 +46,7 @@ func TestUndoGivesNetworkingBack(t *testing.T) {
 func TestUpgradeReplacesAnEarlierMask(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	install(t, m.Host, "packaging/scripts/postinstall", "/srv/postinst")
+	m.InstallSource("packaging/scripts/postinstall", "/srv/postinst")
 	untouched := unitFiles(m)
 	if m.Sh("sh /srv/postinst configure"); unitFiles(m) != untouched {
 		t.Error("an installation has changed the units")

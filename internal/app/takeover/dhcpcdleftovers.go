@@ -32,14 +32,14 @@ func (s *session) tidyAfterDhcpcd(link string) error {
 	if mode := modes[strings.TrimSpace(readOptional("/proc/sys/net/ipv6/conf/default/addr_gen_mode"))]; mode != "" {
 		err = errors.Join(err, s.run("ip", "link", "set", "dev", link, "addrgenmode", mode))
 	}
-	return errors.Join(err, s.retireRoutes(link))
+	return errors.Join(err, s.retireRoutes(link, func(r *route) bool { return r.Expires == nil && r.Metric != advertisedMetric }))
 }
 
-// retireRoutes lets dhcpcd's IPv6 routes, which never expire, serve only until the kernel has its own from the routers.
-func (s *session) retireRoutes(link string) error {
+// retireRoutes lets the routes that another program made of advertisements serve only until the kernel has its own.
+func (s *session) retireRoutes(link string, foreign func(*route) bool) error {
 	routes, err := listed[route](s, "-6", "route", "show", "dev", link, "proto", "ra")
 	for _, r := range routes {
-		if r.Expires != nil || r.Metric == advertisedMetric {
+		if !foreign(&r) {
 			continue
 		}
 		way := []string{r.To, "dev", link, "proto", "ra"}

@@ -12,7 +12,7 @@ import (
 	"github.com/netup/netup/internal/core/proto"
 )
 
-// address is one as "ip -json" prints it. ifupdown depends on that program.
+// address is one as "ip -json" prints it.
 type address struct {
 	Local     netip.Addr `json:"local"`
 	Bits      int        `json:"prefixlen"`
@@ -21,6 +21,8 @@ type address struct {
 	// NoSubnet marks dhcpcd's addresses, for which it makes the routes itself.
 	NoSubnet bool `json:"noprefixroute"`
 	SLAAC    bool `json:"mngtmpaddr"`
+	// Dynamic is set for one that has a lifetime.
+	Dynamic bool `json:"dynamic"`
 }
 
 func (a address) prefix() netip.Prefix { return netip.PrefixFrom(a.Local, a.Bits) }

@@ -73,7 +73,7 @@ func (s *session) removeStandIn() error {
 	for _, link := range links {
 		err = errors.Join(err, os.Remove(link))
 	}
-	if len(links) > 0 && ifupdownInstalled() {
+	if len(links) > 0 && (ifupdown{s}).installed() {
 		err = errors.Join(err, s.run("systemctl", "enable", networkingUnit))
 	}
 	return err

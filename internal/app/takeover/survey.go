@@ -2,7 +2,6 @@ package takeover
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -17,7 +16,7 @@ import (
 
 const ifstateFile = "/run/network/ifstate"
 
-// inheritance is what netup takes over from ifupdown.
+// inheritance is what netup takes over from the other manager.
 type inheritance struct {
 	records map[string]*world.Record
 	clients []dhclient
@@ -38,7 +37,7 @@ func (s *session) survey(plan *kind.Plan, live bool) (in inheritance, err error)
 		return in, nil // in a chroot, the links and processes are another machine's
 	}
 	if live && s.daemonRuns() {
-		return in, errors.New("netup is running beside ifupdown; stop it first, with \"systemctl stop netup\"")
+		return in, fmt.Errorf("netup is running beside %s; stop it first, with \"systemctl stop netup\"", s.from())
 	}
 	nics, err := net.Interfaces()
 	if err != nil {
@@ -49,14 +48,11 @@ func (s *session) survey(plan *kind.Plan, live bool) (in inheritance, err error)
 		devices[nic.Name] = nic
 	}
 	in.records = map[string]*world.Record{}
-	in.readHolds(plan.Links, devices, readIfstate())
 	for _, l := range plan.Links {
 		in.keepMAC(l, devices)
-		if other := otherClient(l); live && other != "" {
-			return in, fmt.Errorf("%s runs on %s, and netup cannot import its lease; use --next-boot", other, l.Name)
-		}
 	}
-	return in, errors.Join(in.readLeases(plan.Links, devices), s.readDhcpcds(&in, plan.Links, devices))
+	err = s.from().survey(&in, plan, devices, live)
+	return in, err
 }
 
 // readDhcpcds takes those of the links on which netup will run DHCPv4. Others go on running.

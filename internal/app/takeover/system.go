@@ -4,9 +4,10 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"github.com/netup/netup/config"
+	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/linux/atomicfile"
 )
 
@@ -17,28 +18,14 @@ const (
 )
 
 // otherManagers can bring a machine up in the place of ifupdown. packaging/scripts/preremove has the same list.
-var otherManagers = []string{"NetworkManager.service", "systemd-networkd.service"}
+var otherManagers = []string{"NetworkManager.service", networkdUnit}
 
 func (s *session) enabled(unit string) bool {
 	return s.run("systemctl", "--quiet", "is-enabled", unit) == nil
 }
 
-// ifupdownInstalled looks for its ifup, diverted or not.
-func ifupdownInstalled() bool {
-	return slices.ContainsFunc([]string{"/sbin/ifup", "/usr/sbin/ifup"}, func(path string) bool {
-		return exists(path+divertedSuffix) || exists(path) && !linksTo(path, netupPath)
-	})
-}
-
-// missingMasks lists the masks for all that would start ifupdown, less those that are there already.
-func missingMasks() []string {
-	return slices.DeleteFunc([]string{
-		standInFile,
-		"/etc/systemd/system/ifup@.service",
-		"/etc/systemd/system/ifupdown-wait-online.service",
-		"/etc/udev/rules.d/80-ifupdown.rules",
-		"/etc/udev/rules.d/60-bridge-network-interface.rules",
-	}, isMask)
+func (s *session) active(unit string) bool {
+	return systemdRuns() && s.run("systemctl", "--quiet", "is-active", unit) == nil
 }
 
 func isMask(path string) bool { return linksTo(path, os.DevNull) }
@@ -52,22 +39,28 @@ func linksTo(path, want string) bool {
 func (s *session) mask() error {
 	for _, path := range s.journal.Masks {
 		replace := func() error { return shadow(path, os.DevNull) }
-		if path == standInFile {
+		switch path {
+		case standInFile:
 			replace = s.installStandIn
+		case config.Switch(model.Networkd):
+			replace = turnNetworkdFilesOn
 		}
 		if err := replace(); err != nil {
 			return err
 		}
 	}
-	s.say("ifupdown's units and udev rules no longer start it.")
+	s.say("Nothing starts %s any more.", s.from())
 	return s.reloadSystemd()
 }
 
 func (s *session) unmask() (err error) {
 	for _, path := range s.journal.Masks {
-		if path == standInFile {
+		switch path {
+		case standInFile:
 			err = errors.Join(err, s.removeStandIn())
-		} else {
+		case config.Switch(model.Networkd):
+			err = errors.Join(err, atomicfile.Remove(path))
+		default:
 			err = errors.Join(err, unshadow(path, os.DevNull))
 		}
 	}

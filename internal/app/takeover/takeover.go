@@ -1,5 +1,5 @@
-// Package takeover switches a running machine from ifupdown to netup, and back, without touching
-// its addresses. docs/server.md has the steps.
+// Package takeover switches a running machine from ifupdown or systemd-networkd to netup, and back,
+// without touching its addresses. docs/server.md has the steps.
 package takeover
 
 import (
@@ -7,10 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/client"
@@ -18,7 +17,6 @@ import (
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/linux/atomicfile"
-	"github.com/netup/netup/internal/linux/dns"
 	"github.com/netup/netup/internal/linux/store"
 )
 
@@ -33,10 +31,31 @@ const (
 
 // journal is stored before the first change, so that Undo can follow a takeover that was cut short.
 type journal struct {
-	// Masks are the files that the takeover puts in the place of ifupdown's. The admin's own masks are not among them.
+	// Networkd is set when the machine came from systemd-networkd, and not from ifupdown.
+	Networkd bool `json:"networkd,omitempty"`
+	// Masks are the files that the takeover puts in the place of that manager's. The admin's own masks are not among them.
 	Masks []string `json:"masks,omitempty"`
-	// Imported is set once netup's records are newer than what ifupdown and its DHCP clients left.
+	// Imported is set once netup's records are newer than what that manager left.
 	Imported bool `json:"imported,omitempty"`
+}
+
+// manager is the program that had the network before netup.
+type manager interface {
+	fmt.Stringer
+	installed() bool
+	// hasRun reports whether it has, or may have, brought links up in this boot.
+	hasRun() bool
+	// check and survey only read. They fail where the switch would lose something.
+	check(plan *kind.Plan) error
+	survey(in *inheritance, plan *kind.Plan, devices map[string]net.Interface, live bool) error
+	missingMasks() []string
+	// shutOut keeps it from starting again, and letIn undoes that. Neither stops or starts it.
+	shutOut() error
+	letIn() error
+	// end stops what it has running, and leaves the network as it is.
+	end(in *inheritance) error
+	// handBack stops netup, and starts the manager on the network as it is.
+	handBack() error
 }
 
 type session struct {
@@ -46,27 +65,45 @@ type session struct {
 	journal journal
 }
 
+func (s *session) from() manager {
+	if s.journal.Networkd {
+		return networkd{s}
+	}
+	return ifupdown{s}
+}
+
+// load reads the configuration that netup runs after the switch.
+func (s *session) load() (*kind.Plan, *config.Sources) {
+	if s.journal.Networkd {
+		return config.Load(config.Options{Standard: []model.Source{model.Interfaces, model.Networkd}})
+	}
+	return config.Load(config.Options{})
+}
+
 func open(ctx context.Context, out io.Writer) (s *session, takenOver bool, err error) {
 	if os.Geteuid() != 0 {
 		return nil, false, errors.New("only root may switch the network manager")
 	}
 	s = &session{ctx: ctx, out: out, store: store.Open(store.RunDir, store.LibDir)}
 	takenOver = s.store.Get(document, &s.journal)
-	// After a takeover at the next boot, that boot has come if ifupdown has left no trace in it.
-	if takenOver && systemdRuns() && (s.daemonRuns() || !exists(filepath.Dir(ifstateFile))) {
+	// After a takeover at the next boot, that boot has come if the other manager has not run in it.
+	if takenOver && systemdRuns() && (s.daemonRuns() || !s.from().hasRun()) {
 		s.journal.Imported = true
 	}
 	return s, takenOver, nil
 }
 
 // Do makes netup the machine's network manager, and tells out each step. With nextBoot, or where
-// systemd is not running, it leaves the running network to ifupdown. It is safe to repeat.
+// systemd is not running, it leaves the running network to the other manager. It is safe to repeat.
 func Do(ctx context.Context, out io.Writer, nextBoot bool) error {
 	s, again, err := open(ctx, out)
 	if err != nil {
 		return err
 	}
-	plan, _ := config.Load(config.Options{})
+	if !again {
+		s.journal.Networkd = networkd{s}.hasNetwork()
+	}
+	plan, _ := s.load()
 	if err := s.check(plan); err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)
 	}
@@ -78,14 +115,14 @@ func Do(ctx context.Context, out io.Writer, nextBoot bool) error {
 		}
 	}
 	if !again {
-		s.journal.Masks = missingMasks()
+		s.journal.Masks = s.from().missingMasks()
 	}
 	if err := s.store.Put(document, s.journal, true); err != nil {
 		s.store.Delete(document)
 		return fmt.Errorf("nothing was changed: %w", err)
 	}
 	if err = s.switchOver(found, live); err != nil && !again {
-		s.say("Going back to ifupdown.")
+		s.say("Going back to %s.", s.from())
 		return errors.Join(err, s.undo())
 	}
 	return err
@@ -95,29 +132,13 @@ func (s *session) check(plan *kind.Plan) error {
 	if len(plan.Blockers(nil)) > 0 {
 		return errors.New("the configuration has errors:\n" + strings.Join(plan.Errors(), "\n"))
 	}
-	for _, refusal := range plan.Errors() {
-		s.say("%s", refusal)
-	}
-	if len(plan.Errors()) > 0 {
-		s.say("After the switch, neither ifupdown nor netup brings those links up at boot.")
-	}
 	if _, err := os.Stat(netupPath); err != nil {
 		return fmt.Errorf("netup is not installed: %w", err)
 	}
 	if !installed("systemctl") || !systemdRuns() && exists(ifstateFile) {
 		return errors.New("this machine does not run systemd, so nothing would start netup at boot")
 	}
-	if setting := restrictingDefault(); setting != "" {
-		return fmt.Errorf("%s sets %s, which netup does not read; take the \"auto\" lines of those links out instead", defaultsFile, setting)
-	}
-	if systemdRuns() && slices.ContainsFunc(plan.Links, func(l *model.Link) bool { return l.Select == model.EveryNIC }) {
-		for _, other := range otherManagers {
-			if s.run("systemctl", "--quiet", "is-active", other) == nil {
-				return fmt.Errorf("%s is running, and netup would claim every NIC; name its links in %s", other, config.DefaultFile)
-			}
-		}
-	}
-	return nil
+	return s.from().check(plan)
 }
 
 func (s *session) switchOver(found inheritance, live bool) error {
@@ -128,7 +149,7 @@ func (s *session) switchOver(found inheritance, live bool) error {
 	if err := s.run("systemctl", "enable", unit, waitUnit); err != nil {
 		return err
 	}
-	if err := errors.Join(s.mask(), s.divert()); err != nil {
+	if err := s.from().shutOut(); err != nil {
 		return err
 	}
 	if !s.journal.Imported {
@@ -154,7 +175,7 @@ func (s *session) switchOver(found inheritance, live bool) error {
 	return nil
 }
 
-// holdUnits says whether ifupdown keeps the network for the rest of this boot.
+// holdUnits says whether the other manager keeps the network for the rest of this boot.
 func holdUnits(hold bool) error {
 	if hold {
 		return atomicfile.Write(notYetFile, nil, 0o644)
@@ -162,7 +183,7 @@ func holdUnits(hold bool) error {
 	return atomicfile.Remove(notYetFile)
 }
 
-// adopt stores what ifupdown knew, and only then ends its DHCP clients.
+// adopt stores what the other manager knew, and only then ends it.
 func (s *session) adopt(found inheritance, live bool) error {
 	for _, r := range found.records {
 		if live {
@@ -181,18 +202,8 @@ func (s *session) adopt(found inheritance, live bool) error {
 		s.say("%s", note)
 	}
 	s.journal.Imported = true
-	for _, c := range found.clients {
-		if err := errors.Join(c.end(), dns.WithdrawClientsTimeServers(c.link)); err != nil {
-			return err
-		}
-	}
-	for _, c := range found.dhcpcds {
-		if err := c.end(); err != nil {
-			return err
-		}
-		if err := errors.Join(s.tidyAfterDhcpcd(c.link), dns.WithdrawClientsTimeServers(c.link)); err != nil {
-			return err
-		}
+	if err := s.from().end(&found); err != nil {
+		return err
 	}
 	return s.store.Put(document, s.journal, true)
 }

@@ -14,7 +14,6 @@ import (
 	"strings"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/config"
 	"github.com/netup/netup/internal/app/control"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
@@ -24,7 +23,7 @@ import (
 	"github.com/netup/netup/internal/linux/store"
 )
 
-// Undo gives the network back to ifupdown as it is, and tells out each step. Without an earlier Do it does nothing.
+// Undo gives the network back to the earlier manager as it is, and tells out each step. Without an earlier Do it does nothing.
 func Undo(ctx context.Context, out io.Writer) error {
 	s, takenOver, err := open(ctx, out)
 	if err != nil {
@@ -34,50 +33,59 @@ func Undo(ctx context.Context, out io.Writer) error {
 		s.say("There is no takeover to undo.")
 		return nil
 	}
-	if !ifupdownInstalled() && s.enabled(unit) && !slices.ContainsFunc(otherManagers, s.enabled) {
-		return errors.New("nothing was changed: ifupdown is no longer installed, so no network manager would be left; " +
-			"install it, or enable another, or run \"systemctl disable netup\" to go without one")
+	if !s.from().installed() && s.enabled(unit) && !slices.ContainsFunc(otherManagers, s.enabled) {
+		return fmt.Errorf("nothing was changed: %s is no longer installed, so no network manager would be left; "+
+			"install it, or enable another, or run \"systemctl disable netup\" to go without one", s.from())
 	}
 	return s.undo()
 }
 
 // undo goes on after a failure, since half a way back is the worst place to stop. Its journal stays until all has worked.
 func (s *session) undo() error {
-	err := errors.Join(s.undivert(), s.unmask())
+	from := s.from()
+	err := from.letIn()
 	// Disabling comes before stopping, or all that requires network-online.target would stop too.
 	if s.enabled(unit) {
 		err = errors.Join(err, s.run("systemctl", "disable", unit, waitUnit))
 	}
 	err = errors.Join(err, holdUnits(false))
-	if systemdRuns() && s.journal.Imported && ifupdownInstalled() {
-		err = errors.Join(err, s.handBack())
+	if systemdRuns() && s.journal.Imported && from.installed() {
+		err = errors.Join(err, from.handBack())
 	}
 	if err != nil {
 		return err
 	}
 	s.store.Delete(document)
-	if ifupdownInstalled() {
-		s.say("ifupdown is the network manager again.")
+	if from.installed() {
+		s.say("%s is the network manager again.", from)
 	} else {
-		s.say("ifupdown is not installed, and netup will not start at the next boot.")
+		s.say("%s is not installed, and netup will not start at the next boot.", from)
 	}
 	return nil
 }
 
-func (s *session) handBack() error {
-	plan, _ := config.Load(config.Options{})
+// stopNetup leaves the network as it is.
+func (s *session) stopNetup(how world.Handover) error {
+	if err := (control.Admin{Socket: client.DefaultSocket}).Leave(s.ctx, how); err != nil && !errors.Is(err, client.ErrNoDaemon) {
+		return err
+	}
+	_ = s.run("systemctl", "stop", waitUnit, unit) // fails if they are not installed, and so cannot run
+	return nil
+}
+
+func (s ifupdown) handBack() error {
+	plan, _ := s.load()
 	up, err := s.linksUp(plan.Links)
 	if err != nil {
 		return err
 	}
 	// The addresses become permanent, since dhclient sets no lifetime on one that it finds until it first renews.
-	if err := (control.Admin{Socket: client.DefaultSocket}).Leave(s.ctx, world.HandoverKeep); err != nil && !errors.Is(err, client.ErrNoDaemon) {
+	if err := s.stopNetup(world.HandoverKeep); err != nil {
 		return err
 	}
 	if !s.enabled(networkingUnit) {
 		s.say("networking.service is not enabled: nothing will bring the network up at the next boot.")
 	}
-	_ = s.run("systemctl", "stop", waitUnit, unit) // fails if they are not installed, and so cannot run
 	err = errors.Join(writeIfstate(up), dns.WithdrawTimeServers())
 	// A store of its own, to read what the daemon wrote last.
 	state := store.Open(store.RunDir, store.LibDir)
@@ -145,7 +153,7 @@ func writeIfstate(up map[string]bool) error {
 	return errors.Join(err, atomicfile.Write(ifstateFile, []byte(list.String()), 0o644))
 }
 
-// forgetThisBoot keeps a later takeover from acting on what netup knew before ifupdown had the network.
+// forgetThisBoot keeps a later takeover from acting on what netup knew before the other manager had the network.
 func forgetThisBoot() (err error) {
 	for _, pattern := range []string{"*.json", "links/*.json"} {
 		paths, _ := filepath.Glob(filepath.Join(store.RunDir, pattern)) // the patterns are well formed
