@@ -105,7 +105,7 @@ func (s *setup) settleRoutes(stranded [2]bool) {
 		d.Routes, seen[text] = append(d.Routes, r.Route), true
 		// A lease or a command may add any subnet, and a stanza without addresses may leave them to the kernel arguments.
 		known := len(d.Addresses) > 0 && !d.AsksLease(family) && !d.HasCommands()
-		if known && r.Via.IsValid() && !r.OnLink && !covers(onLink, r.Via) {
+		if known && r.Via.IsValid() && !r.OnLink && !iproute.Covers(onLink, r.Via) {
 			s.warn(r.pos, "route: the kernel will refuse the next hop %s, which is in no subnet of %s; correct it, or add onlink", r.Via, d.Name)
 		}
 	}
@@ -126,15 +126,6 @@ func (s *setup) onLinkPrefixes() map[netip.Prefix]bool {
 		}
 	}
 	return prefixes
-}
-
-func covers(prefixes map[netip.Prefix]bool, addr netip.Addr) bool {
-	for bits := range addr.BitLen() + 1 {
-		if prefixes[netip.PrefixFrom(addr, bits).Masked()] {
-			return true
-		}
-	}
-	return false
 }
 
 func (s *section) leaseIgnore(o model.Option) error {

@@ -110,3 +110,13 @@ func parseHost(word string) (netip.Addr, error) {
 	}
 	return addr, err
 }
+
+// Covers reports whether one of a set of prefixes holds the address.
+func Covers(prefixes map[netip.Prefix]bool, addr netip.Addr) bool {
+	for bits := range addr.BitLen() + 1 {
+		if prefixes[netip.PrefixFrom(addr, bits).Masked()] {
+			return true
+		}
+	}
+	return false
+}

@@ -53,7 +53,7 @@ func (r *reader) assign(units []*unit) {
 	}
 	for _, d := range r.made {
 		if !d.listed {
-			d.KeepDown = !d.Broken
+			d.KeepDown, d.MayBeUp = !d.Broken, true
 			r.add(d.Link)
 		}
 	}
@@ -171,7 +171,7 @@ func (r *reader) configure(n *network, l *model.Link) {
 	if !shipped && !v.merged("Link").flag("Unmanaged", false) {
 		r.name(l)
 		v.apply()
-	} else if l.KeepDown = made; !made {
+	} else if l.KeepDown, l.MayBeUp = made, made; !made {
 		l.Select = model.Unmanaged
 	}
 	if l.Select != model.Unmanaged || l.Name != model.Loopback {

@@ -127,7 +127,8 @@ func (v *view) addDefaults(d *netdev, schema *kind.Schema) {
 		for i := range d.Settings {
 			missing = missing && d.Settings[i].Key != name
 		}
-		if missing {
+		// Over IPv6 the checksum has keys of its own.
+		if missing && (name != "udp_csum" || !strings.Contains(v.merged("VXLAN").last("Local Remote Group").Value, ":")) {
 			d.Settings = append(d.Settings, key.Read(model.Option{Name: name, Value: text, Pos: d.Pos})...)
 		}
 	}

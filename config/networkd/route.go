@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"strings"
 
+	"github.com/netup/netup/config/iproute"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/value"
 )
@@ -31,7 +32,7 @@ func (s *section) routes() {
 	l, onLink, seen := s.link, s.onLinkPrefixes(all), map[string]int{}
 	for i := range all {
 		r := &all[i].Route
-		if r.Via.IsValid() && !r.OnLink && !covers(onLink, r.Via) {
+		if r.Via.IsValid() && !r.OnLink && !iproute.Covers(onLink, r.Via) {
 			family := model.FamilyOf(r.Via)
 			if r.Adjacent = true; len(l.Addresses) > 0 && !l.AsksLease(family) {
 				s.warnf(all[i].pos, "the gateway %s is in no subnet of the link, and netup takes it to be on the link; correct it, or add GatewayOnLink=yes under [Route]", r.Via)
@@ -64,15 +65,6 @@ func (v *view) onLinkPrefixes(routes []placedRoute) map[netip.Prefix]bool {
 		}
 	}
 	return prefixes
-}
-
-func covers(prefixes map[netip.Prefix]bool, addr netip.Addr) bool {
-	for bits := range addr.BitLen() + 1 {
-		if prefixes[netip.PrefixFrom(addr, bits).Masked()] {
-			return true
-		}
-	}
-	return false
 }
 
 const routeTypes = "unicast blackhole unreachable prohibit"

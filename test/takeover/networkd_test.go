@@ -25,7 +25,8 @@ func underNetworkd(t *testing.T, addresses int, files map[string]string) *server
 	}
 	s.StartNetworkd()
 	lab.Eventually(t, "networkd's addresses", func() bool {
-		return strings.Count(s.Sh(addressScript), "/") == addresses && s.Try("grep", "-rq", "ADMIN_STATE=configuring", "/run/systemd/netif/links").Code == 1
+		return strings.Count(s.Sh(addressScript), "/") == addresses &&
+			s.Try("sh", "-c", "grep -lr ADMIN_STATE=configuring /run/systemd/netif/links | xargs -r grep -L OPER_STATE=off | grep .").Code == 1
 	})
 	return s
 }
@@ -84,6 +85,7 @@ func TestNetworkdKeepsWhatNetupCannotTake(t *testing.T) {
 			t.Parallel()
 			s := underNetworkd(t, c.addresses, map[string]string{
 				eth0Network: dualStack + c.more, "/etc/systemd/network/idle.netdev": "[NetDev]\nName=idle\nKind=bridge\n",
+				"/etc/systemd/network/idle.network": "[Match]\nName=idle\n[Link]\nActivationPolicy=down\n",
 			})
 			s.Sh(c.script)
 			files := unitFiles(s.Machine)
@@ -102,4 +104,17 @@ func TestNetworkdBesideIfupdownStays(t *testing.T) {
 	s := underNetworkd(t, 4, map[string]string{eth0Network: dualStack})
 	s.Configure("auto br9\niface br9 inet manual\n bridge-ports none\n")
 	s.Sh("netup takeover; systemctl is-active systemd-networkd.service; test ! -e /etc/netup/use-networkd")
+}
+
+func TestLinkThatAnotherProgramSetsUpStaysUp(t *testing.T) {
+	t.Parallel()
+	s := underNetworkd(t, 4, map[string]string{
+		eth0Network:                        dualStack,
+		"/etc/systemd/network/used.netdev": "[NetDev]\nName=used\nKind=bridge\n",
+		"/etc/systemd/network/idle.netdev": "[NetDev]\nName=idle\nKind=bridge\n",
+	})
+	s.Sh("ip link set used up; netup takeover; netup wait --timeout 20s")
+	if up := s.Sh("ip -br link show up type bridge"); !strings.Contains(up, "used") || strings.Contains(up, "idle") {
+		t.Errorf("these bridges are up:\n%s", up)
+	}
 }

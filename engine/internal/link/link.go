@@ -132,11 +132,11 @@ func (b *Builder) Created(f Facts) { b.made, b.madeOn = true, f.Parent.Index }
 // SetUp is the last stage. If it gives no Wait, the link is up once its steps are taken.
 func (b *Builder) SetUp(f Facts) (r part.Result) {
 	switch l := f.View.Self; {
-	case f.Config.KeepDown:
+	case f.Config.KeepDown && (!f.Config.MayBeUp || !l.Up):
 		if l.Up {
 			r.DoInterrupting(l.Carrier, part.Optional, kernel.SetUp{Index: l.Index})
 		}
-		r.Wait = part.ForLink(reason.KeptDown, "is kept down by link-down")
+		r.Wait = part.ForLink(reason.KeptDown, "is kept down by its configuration")
 	case !l.Up:
 		r.Do(part.Required, kernel.SetUp{Index: l.Index, Up: true})
 		if b.ready {

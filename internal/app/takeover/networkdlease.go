@@ -93,8 +93,8 @@ func (s networkd) survey(in *inheritance, plan *kind.Plan, devices map[string]ne
 		case name == model.Loopback || i < 0 && file == "":
 		case i < 0:
 			return fmt.Errorf("%s has its settings from %s, which netup does not apply to it; remove the link, or make it Unmanaged", name, file)
-		case up && plan.Links[i].KeepDown:
-			return fmt.Errorf("%s is up, and netup would hold it down; give it a .network file that brings it up", name)
+		case up && plan.Links[i].KeepDown && !plan.Links[i].MayBeUp:
+			return fmt.Errorf("%s is up, and netup would hold it down; remove its ActivationPolicy=", name)
 		case up:
 			if err := s.importLink(in, device, plan.Links[i]); err != nil {
 				return err

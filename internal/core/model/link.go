@@ -46,8 +46,8 @@ type Link struct {
 	Need  Need
 	// Broken is set when an error or a refusal leaves no way to build the link. netup does not touch it.
 	Broken bool
-	// KeepDown holds the link administratively down.
-	KeepDown bool
+	// KeepDown holds the link administratively down. With MayBeUp, netup only does not set it up, and another program may.
+	KeepDown, MayBeUp bool
 	// MadeByHook marks a device that its own pre-up commands create.
 	MadeByHook bool
 	// LastWorking marks a link that is as it last worked, since an error in the file would cut it off.
