@@ -81,6 +81,10 @@ func (r *reader) open(file string, checkAccess bool) *profile {
 		return nil
 	}
 	p := r.split(file, text)
+	if p.groups == nil && p.problems == nil {
+		r.report(model.Warning, pos, "the file holds no profile; remove it")
+		return nil
+	}
 	uuid := p.group("connection").text("uuid")
 	p.uuid = strings.ToLower(uuid.Value)
 	if p.uuid != "" && !isUUID(p.uuid) {

@@ -97,11 +97,11 @@ func (r *reader) read(dirs []string) {
 		p.configure()
 	}
 	chosen := r.choose()
+	r.startMasters(chosen)
 	for _, p := range chosen {
 		p.joinMaster()
 		p.standOnParent()
 	}
-	r.startMasters(chosen)
 	giveMetrics(chosen)
 	for _, p := range chosen {
 		p.routePeers()

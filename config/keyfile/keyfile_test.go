@@ -13,6 +13,7 @@ func TestSyntax(t *testing.T) {
 	run(t, []example{
 		{"as people edit it", "# x\r\n[connection]\r\n  type = 802-3-ethernet\r\ninterface-name\t=\teth0\r\n[802-3-ethernet]\r\nmtu=1 | [ipv4] | [ethernet] | mtu=1400 ", parts{"<eth0 mtu:1400"}, nil},
 		{"the group tells the type", "[ethernet]", parts{"<* first-fit dhcp4 auto6"}, nil},
+		{"empty", "# nothing", parts{"!<"}, parts{"a: warning"}},
 		{"no type", "[ipv4]", parts{"!<"}, parts{"a:1: error: the profile has no type"}},
 		{"misspelt type", "KIND etherent eth0", parts{"<eth0 broken"}, parts{`a:2: error: connection.type: "etherent" is no type of connection; did you mean "ethernet"?`}},
 		{"byte order mark", "\ufeff[ethernet] | mtu=1400", parts{"mtu:1400"}, parts{"a:1: error: the file begins with a byte order mark"}},
@@ -50,6 +51,7 @@ func TestStacks(t *testing.T) {
 		{"ARP monitor", "KIND bond bond0 | [bond] | arp_interval=50 | active_slave=eth0", parts{"primary=eth0 arp_interval=50 dhcp4"}, nil},
 		{"bond slips", "KIND bond bond0 | [bond] | options=mode=802.3ad | lacp-rate=1", parts{"mode=802.3ad lacp_rate=1"}, parts{`"mode=802.3ad"`, `"lacp_rate=1"`}},
 		{"a member starts its master", "KIND bond bond0 | autoconnect=false || NIC eth0" + member, parts{"<bond0 bond"}, nil},
+		{"and no idle member with it", "KIND bond bond0 | autoconnect=false || NIC eth0 | autoconnect=false" + member + " || NIC eth1" + member, parts{"on[eth1]"}, parts{"does not join"}},
 		{"an idle member", "KIND bond bond0 || NIC eth0 | autoconnect=false" + member, parts{"!on["}, parts{"does not join bond0"}},
 		{"a master takes its members", "NIC eth0 | autoconnect-priority=5 || KIND bond bond0 | autoconnect-slaves=1 || NIC eth0 | autoconnect=false" + member, parts{"on[eth0]", "<eth0 on-request name"}, nil},
 		{"no master", "NIC eth0" + member, parts{"<eth0 on-request name"}, parts{"a:4: warning"}},

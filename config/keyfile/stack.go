@@ -88,8 +88,11 @@ func (p *profile) joinMaster() {
 // startMasters starts each link that has a member which starts.
 func (r *reader) startMasters(chosen []*profile) {
 	for _, p := range chosen {
-		for m := p; m.link.Start == model.Auto && m.master != nil && m.master.link.Start != model.Auto; m = m.master {
-			m.master.link.Start = model.Auto
+		for p.link.Start == model.Auto && p.master != nil {
+			if p = r.placed[p.master.name]; p == nil || p.link.Start == model.Auto {
+				break
+			}
+			p.link.Start = model.Auto
 		}
 	}
 }
