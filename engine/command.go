@@ -88,13 +88,14 @@ func (e *Engine) Settled(mark int, names []string) (bool, error) {
 }
 
 // Failures returns the hooks that have failed since the mark, and the changes that the kernel refuses now. It is for root.
-func (e *Engine) Failures(mark int) error {
+func (e *Engine) Failures(mark int) (hooks, changes error) {
 	var errs []error
 	for _, f := range e.jobs.failed {
 		if f.job > mark {
 			errs = append(errs, fmt.Errorf("%s: %s", f.link, ledger.Describe(f.HookFailure)))
 		}
 	}
+	hooks, errs = errors.Join(errs...), nil
 	for _, n := range e.all() {
 		for _, err := range n.refused {
 			errs = append(errs, fmt.Errorf("%s: %w", n.label(), err))
@@ -103,7 +104,7 @@ func (e *Engine) Failures(mark int) error {
 			errs = append(errs, fmt.Errorf("%s: %s", n.label(), n.wait.Text))
 		}
 	}
-	return errors.Join(errs...)
+	return hooks, errors.Join(errs...)
 }
 
 func hookRuns(n *node, mark int, next func(*node) []*node) bool {

@@ -18,35 +18,48 @@ import (
 func init() {
 	register(command{
 		name: "ifquery", ifupdown: true,
-		args:    "[-alvV] [--state] [-i FILE] [-X PATTERN]... [--allow CLASS]... [--no-loopback] [--no-mappings] [--no-scripts] [--read-environment] [LINK...]",
+		args:    "[-aclvV] [-o FORMAT] [--state] [-i FILE] [-X PATTERN]... [--allow CLASS]... [--no-loopback] [--no-mappings] [--no-scripts] [--read-environment] [LINK...]",
 		summary: "read the interfaces file or the state, as ifupdown does",
 		about: `Prints the options of each LINK, one "name: value" a line. It needs no
-privilege, and no daemon except for --state.`,
+privilege, and no daemon except for --state and --check.`,
 		examples: []example{
 			{"ifquery --list --allow=hotplug", "name the allow-hotplug links"},
 			{"ifquery --state eth0", "exit 0 if eth0 has been brought up"},
+			{"ifquery -a -c -o json", "say of each auto link whether it runs as written, as Proxmox asks"},
 		},
 		setup: setupIfquery,
 	})
 }
 
 func setupIfquery(flags *flag.FlagSet) func([]string) error {
-	s := selectionFlags(flags, "take all the links; for --list and --state")
+	s := selectionFlags(flags, "take all the links; for --list, --state, --check and --format")
 	flags.StringVar(&s.file, "interfaces", "", "read `FILE`")
 	list := flags.Bool("list", false, "print only names: with no LINK, those that are auto or in --allow's class")
 	state := flags.Bool("state", false, "print the links that are up, and exit 1 if a named one is not")
 	flags.Bool("no-scripts", false, "run no scripts; ifquery never does")
 	shorten(flags, "i", "interfaces")
+	check := flags.Bool("check", false, "say whether each link runs as the file has it, and exit 1 if one does not")
+	format := flags.String("format", "native", "print as `FORMAT`: native, or ifupdown2's json")
 	shorten(flags, "l", "list")
+	shorten(flags, "c", "check")
+	shorten(flags, "o", "format")
 	return func(words []string) error {
 		if proceed, err := s.prepare(words, *list || *state); !proceed {
 			return err
 		}
-		if *state {
+		asJSON := *format == "json"
+		switch {
+		case !asJSON && *format != "native":
+			return usagef("-o takes native or json; netup takes options only from the file")
+		case (*check || asJSON) && (*list || *state):
+			return usagef("--check and --format go with neither --list nor --state")
+		case *check || asJSON:
+			return s.queryAsIfupdown2(words, *check, asJSON)
+		case *state:
 			return s.queryState(words)
 		}
 		if s.all && !*list {
-			return usagef("--all goes with --list or --state")
+			return usagef("--all goes with --list, --state, --check or --format")
 		}
 		all := s.load(nil)
 		// ifupdown knows nothing of a link that is only implied, such as a bridge's port.

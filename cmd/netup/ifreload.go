@@ -5,15 +5,21 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/netup/netup/config"
+	"github.com/netup/netup/internal/app/control"
+	"github.com/netup/netup/internal/core/model"
 )
+
+// ifupdown2Version is for Proxmox, which applies a change only if this line names a build of its own from 1.2.8 on.
+const ifupdown2Version = "ifupdown2:3.0.0-netup+proxmox\n"
 
 func init() {
 	register(command{
 		name: "ifreload", args: "[-nsvV] [-i FILE] -a", ifupdown: true,
 		summary:  "'reload', with ifupdown2's flags",
-		about:    "Applies what has changed, as 'netup reload' does, but says nothing.",
+		about:    "Applies what has changed, as 'netup reload' does, but says nothing. A hook that\nfails is only a warning, as with ifupdown2.",
 		examples: []example{{"ifreload -a", "apply the file as it is now"}},
 		setup:    setupIfreload,
 	})
@@ -39,7 +45,7 @@ func setupIfreload(flags *flag.FlagSet) func([]string) error {
 	return func(words []string) error {
 		switch {
 		case *version:
-			return show(versionLine())
+			return show(ifupdown2Version + versionLine())
 		case !*all || len(words) > 0:
 			return usagef("a reload applies the whole file: use 'ifreload -a'")
 		case *syntax:
@@ -55,11 +61,27 @@ func setupIfreload(flags *flag.FlagSet) func([]string) error {
 			}
 		}
 		if *noAct || *verbose {
-			return reload(*noAct, 0)
+			return forgivingHooks(reload(*noAct, 0))
 		}
 		_, err := admin.Reload(context.Background(), false, 0)
+		return forgivingHooks(err)
+	}
+}
+
+// forgivingHooks prints the failures of hooks as ifupdown2 does. Proxmox writes commands that fail
+// by design, and stops halfway through a change if ifreload fails.
+func forgivingHooks(err error) error {
+	if err == nil {
+		return nil
+	}
+	failures, onlyHooks := strings.CutPrefix(err.Error(), control.OnlyHooksFailed)
+	if !onlyHooks {
 		return err
 	}
+	for line := range strings.SplitSeq(failures, "\n") {
+		fmt.Fprintln(os.Stderr, model.Printable("warning: "+line))
+	}
+	return nil
 }
 
 func checkSyntax(file string) error {

@@ -61,6 +61,7 @@ type ifChange struct {
 
 func changeFlags(flags *flag.FlagSet, all string) *ifChange {
 	c := &ifChange{selection: selectionFlags(flags, all), done: true}
+	refuseFlag(flags, "o", true, "netup takes options only from the file; put it there")
 	flags.StringVar(&c.file, "interfaces", "", "read `FILE`, which except with -n must be the daemon's")
 	flags.BoolVar(&c.force, "force", false, "ask the daemon even if the link seems to be there already")
 	flags.BoolVar(&c.noAct, "no-act", false, "print what would be done, and do nothing")

@@ -40,7 +40,6 @@ func selectionFlags(flags *flag.FlagSet, all string) *selection {
 	for letter, name := range map[string]string{"a": "all", "X": "exclude", "v": "verbose", "V": "version"} {
 		shorten(flags, letter, name)
 	}
-	refuseFlag(flags, "o", true, "netup takes options only from the file; put it there")
 	refuseFlag(flags, "state-dir", true, "the daemon holds the state, in /run/netup")
 	return s
 }

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -169,6 +171,47 @@ func TestIfdownEditIfup(t *testing.T) {
 	if !m.HasAddress("br0", "198.51.100.1/24") {
 		t.Error("ifreload -a did not make the bridge")
 	}
+}
+
+// The calls, and what is made of their output, are those of pve-manager and pve-network.
+func TestWhatProxmoxCalls(t *testing.T) {
+	t.Parallel()
+	_, m, _ := online(t, "")
+	linkNames(m)
+	first, _, _ := strings.Cut(ours(m, "ifreload -V").Stdout, "\n")
+	if !regexp.MustCompile(`^ifupdown2:[2-9]\.\d+\.\d+-[^\s.-]*(pve|pmx|proxmox)\S*$`).MatchString(first) {
+		t.Errorf("Proxmox would not take the version %q", first)
+	}
+	wantVerdicts := func(code int, want string) {
+		t.Helper()
+		var links []struct {
+			Name, Status string
+			Config       map[string]any
+		}
+		r := ours(m, "ifquery -a -c -o json")
+		if err := json.Unmarshal([]byte(r.Stdout), &links); err != nil {
+			t.Fatalf("%v: %v", err, r)
+		}
+		var got []string
+		for _, l := range links {
+			got = append(got, l.Name+"="+l.Status)
+			if l.Name == "ln" && l.Config["veth-peer-name"] != "pr" {
+				t.Errorf("ln has the options %v", l.Config)
+			}
+		}
+		if strings.Join(got, " ") != want || r.Code != code {
+			t.Errorf("got %q and exit code %d, want %q and %d", got, r.Code, want, code)
+		}
+	}
+	const zone = "auto vnet ln pr empty\niface vnet\n bridge_ports ln\n post-up ip route del unreachable default\n" +
+		"iface ln\n link-type veth\n veth-peer-name pr\niface pr\n link-type veth\n veth-peer-name ln\niface empty\n bridge_ports eth9\n"
+	m.Configure(staticEth0 + zone)
+	wantVerdicts(1, "lo=pass eth0=pass vnet=fail ln=fail pr=fail empty=fail")
+	expect(t, ours(m, "ifreload -a"), 0, "warning: vnet: post-up hook")
+	wantVerdicts(0, "lo=pass eth0=pass vnet=pass ln=pass pr=pass empty=pass")
+	m.Configure(staticEth0 + zone + " mtu 1400\nauto eth8\niface eth8\n")
+	wantVerdicts(1, "lo=pass eth0=pass vnet=pass ln=pass pr=pass empty=fail eth8=fail")
+	expect(t, ours(m, "ifquery -c ln"), 0, "[pass]")
 }
 
 func TestIfupReportsAFailedHook(t *testing.T) {

@@ -153,7 +153,7 @@ func TestReloadListsItsChangesAndFailsWithThem(t *testing.T) {
 	s := online(t, static+route+"77\n"+spare+" post-down exit 7\n")
 	s.Sh("for tap in br8 tap8; do ip tuntap add $tap mode tap; done")
 	for _, c := range []struct{ file, command, want string }{
-		{static + route + "78\n" + spare + " post-down exit 7\n", "ifreload -a", "File exists"},
+		{static + route + "78\n" + spare + " post-down exit 7\n", "reload", "File exists"},
 		{static + route + "78\n", "reload", "exit status 7"},
 		{static + route + "78\nauto br8\niface br8 inet manual\n bridge-ports none\n", "reload", "a link that is not a bridge"},
 		{static + route + "78\nauto tap8\niface tap8 inet manual\n mtu 65535\n", "ifreload -a", "mtu 65535"},

@@ -14,6 +14,9 @@ import (
 // exitLimit is how long Leave waits for the daemon's process to end.
 const exitLimit = 5 * time.Second
 
+// OnlyHooksFailed begins the error of a reload whose changes have all been made. A line for each hook follows.
+const OnlyHooksFailed = "the new configuration is in force, but not all of its hooks have worked:\n"
+
 // Admin makes the requests that only root may make. Each is as in Backend, and
 // fails with client.ErrNoDaemon if no daemon runs.
 type Admin struct{ Socket string }

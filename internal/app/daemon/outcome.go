@@ -3,10 +3,12 @@ package daemon
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/app/control"
 	"github.com/netup/netup/internal/core/world"
 )
 
@@ -33,9 +35,12 @@ func (d *daemon) logRefusal(r refusal) {
 
 // failuresSince returns the error of a reload that is in force, but has not wholly worked.
 func (d *daemon) failuresSince(ctx context.Context, mark int) error {
-	var failed error
-	if err := d.do(ctx, func() { failed = d.engine.Failures(mark) }); err != nil || failed == nil {
+	var hooks, changes error
+	if err := d.do(ctx, func() { hooks, changes = d.engine.Failures(mark) }); err != nil || hooks == nil && changes == nil {
 		return err
 	}
-	return fmt.Errorf("the new configuration is in force, but not all of it has worked:\n%w", failed)
+	if changes == nil {
+		return errors.New(control.OnlyHooksFailed + hooks.Error())
+	}
+	return fmt.Errorf("the new configuration is in force, but not all of it has worked:\n%w", errors.Join(hooks, changes))
 }
