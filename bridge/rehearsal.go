@@ -20,6 +20,8 @@ func (s *spec) Driver() kind.Driver {
 // FarEnd makes no link: if the ports led to one network, there would be a loop.
 func (*spec) FarEnd(int) kind.FarEnd { return kind.FarEnd{} }
 
+func (s *spec) Filters() bool { return s.values[vlanAware].Uint() != 0 }
+
 func (s *spec) MemberVLANs(name string) []kernel.VLANRange {
 	return s.vlans.of(&kernel.Link{Name: name})
 }

@@ -48,6 +48,9 @@ func readVLANs(r *setting.Reader, around kind.Neighbours, aware bool) vlanPlan {
 				r.Drop(values, o, "unless "+r.Link.Name+" has bridge-vlan-aware yes")
 			}
 		}
+		if from := values[vids].From; slices.ContainsFunc(value.Words(from.Value), pastLastVLAN) {
+			r.Warnf(from, "the range ends at %d, which is the last VLAN id", maxVLAN)
+		}
 		return values
 	}
 	shared := read(r.Link)
@@ -161,6 +164,11 @@ func mergeRanges(s string) (string, error) {
 	return string(merged), nil
 }
 
+// pastLastVLAN reports whether a range has the end that many write for "all the rest".
+func pastLastVLAN(word string) bool {
+	return strings.HasSuffix(word, "-4095") || strings.HasSuffix(word, "-4096")
+}
+
 // parseRanges reads ids and ranges, as in "10 20-29". The result is never nil.
 func parseRanges(s string) ([]kernel.VLANRange, error) {
 	list := []kernel.VLANRange{}
@@ -168,6 +176,9 @@ func parseRanges(s string) ([]kernel.VLANRange, error) {
 		from, to, isRange := strings.Cut(word, "-")
 		if !isRange {
 			to = from
+		}
+		if isRange && pastLastVLAN(word) {
+			to = "4094"
 		}
 		first, err1 := value.Int[uint16](from, 1, maxVLAN)
 		last, err2 := value.Int[uint16](to, 1, maxVLAN)

@@ -6,7 +6,7 @@ import "github.com/netup/netup/internal/core/model"
 func (g *graph) matchPeers() {
 	namedBy := map[string]*model.Link{}
 	for _, l := range g.Links {
-		if l.Peer == "" {
+		if l.Peer == "" || l.Kind == "" {
 			continue
 		}
 		switch other, first := g.links[l.Peer], namedBy[l.Peer]; {
@@ -17,10 +17,8 @@ func (g *graph) matchPeers() {
 		case other != nil && (other.Kind != "" && other.Kind != l.Kind || other.Peer != "" && other.Peer != l.Name || isLoopback(other)):
 			g.report(model.Error, l.Pos, l.Name, "%s cannot be the peer of %s, since %s makes it another link; let the two name each other", l.Peer, l.Name, other.Pos)
 		default:
-			if namedBy[l.Peer] = l; other != nil && other.Kind != "" {
-				other.Peer = l.Name
-			} else if other != nil {
-				other.MadeByHook = false
+			if namedBy[l.Peer] = l; other != nil {
+				other.Peer, other.MadeByHook = l.Name, false
 			}
 			continue
 		}

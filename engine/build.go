@@ -89,6 +89,7 @@ func (e *Engine) build(n *node) bool {
 	}
 	e.apply(n, d.claim.Tune(e.linkFacts(n)), nil)
 	e.apply(n, n.mac.Set(e.macFacts(n)), nil)
+	e.apply(n, d.claim.SetLocalMAC(n.localMAC()), d.claim.LocalMACDone)
 	e.setMTU(n)
 	e.apply(n, d.sysctls.Set(&d.Link.Link, e.withHeritage(n)), d.sysctls.Done)
 	wasJoined := d.claim.Joined() != 0

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/netup/netup/engine/internal/mac"
+	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 )
 
@@ -42,7 +44,10 @@ func (e *Engine) inService(n *node) bool {
 }
 
 func (n *node) asMember() mac.Member {
-	return mac.Member{Name: n.Name, MAC: n.lentMAC(), Active: n.Active, Joined: n.inMaster(), Chosen: n.Spec != nil || !n.Config.MAC.IsZero()}
+	return mac.Member{
+		Name: n.Name, MAC: n.lentMAC(), Active: n.Active, Joined: n.inMaster(), Chosen: n.Spec != nil || !n.Config.MAC.IsZero(),
+		Drawn: n.Spec != nil && !n.Traits.Uplink && n.Config.MAC.IsZero(),
+	}
 }
 
 // macFinal reports whether the link has the address that it will keep.
@@ -69,4 +74,23 @@ func (n *node) lentMAC() model.MAC {
 		return n.dev.MAC
 	}
 	return cmp.Or(n.dev.PermanentMAC, n.mac.Original(), n.dev.MAC)
+}
+
+// localMAC returns the entry that a bridge below the link needs for its MAC, or else zero.
+func (n *node) localMAC() (entry kernel.SetLocalMAC) {
+	lower := n.parent
+	if !n.Traits.MAC.BesideParent || lower == nil {
+		return entry
+	}
+	var vlan uint16
+	if tagged, ok := lower.Spec.(kind.Tagged); ok && lower.parent != nil {
+		vlan, _ = tagged.Tag()
+		lower = lower.parent
+	}
+	if bridge, ok := lower.Spec.(kind.VLANFilter); ok && lower.dev != nil {
+		if entry = (kernel.SetLocalMAC{Bridge: lower.dev.Index, MAC: n.dev.MAC}); bridge.Filters() {
+			entry.VLAN = vlan
+		}
+	}
+	return entry
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/netup/netup/engine/internal/link"
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/reason"
 	"github.com/netup/netup/internal/core/world"
@@ -164,6 +165,7 @@ func (n *node) awaitsOthersGoing() bool {
 func (e *Engine) clear(n *node) bool {
 	d := n.dev
 	e.stopTalking(d)
+	e.apply(n, d.claim.SetLocalMAC(kernel.SetLocalMAC{}), d.claim.LocalMACDone)
 	deletion, ours := d.claim.Delete(d.Link)
 	if peer := e.devices[d.Peer]; peer != nil && peer.node.Spec != nil && peer.node.managed() && !n.builder.Rebuilding() {
 		deletion, ours = part.Result{}, false // a pair goes with the last of its ends

@@ -36,7 +36,7 @@ _netup() {
 	leave) flags='--adopt --keep --undo --help' ;;
 	ifup) flags='--all --allow --exclude --force --ignore-errors --interfaces --no-act --no-loopback --no-mappings --read-environment --verbose --version --help' files='-i --interfaces' others='--allow -X --exclude' words=links ;;
 	ifdown) flags='--all --allow --exclude --force --ignore-errors --interfaces --no-act --no-loopback --no-mappings --read-environment --verbose --version --help' files='-i --interfaces' others='--allow -X --exclude' words=links ;;
-	ifquery) flags='--all --allow --exclude --interfaces --list --no-loopback --no-mappings --no-scripts --read-environment --state --verbose --version --help' files='-i --interfaces' others='--allow -X --exclude' words=links ;;
+	ifquery) flags='--all --allow --check --exclude --format --interfaces --list --no-loopback --no-mappings --no-scripts --read-environment --state --verbose --version --help' files='-i --interfaces' others='--allow -X --exclude -o --format' words=links ;;
 	ifreload) flags='--all --interfaces --no-act --syntax-check --verbose --version --help' files='-i --interfaces' ;;
 	help) flags='--help' ;;
 	version) flags='--help' ;;

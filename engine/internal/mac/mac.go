@@ -52,6 +52,8 @@ type Member struct {
 	Active, Joined bool
 	// Chosen is set when that address is netup's choice or the configuration's, and not the hardware's.
 	Chosen bool
+	// Drawn is set when the kernel has drawn it at random, for a link that leads to no other machine.
+	Drawn bool
 }
 
 func joined(m Member) bool { return m.Joined }
@@ -119,6 +121,12 @@ func (c *Choice) Choose(f Facts) model.MAC {
 	if c.addr.IsZero() || slices.ContainsFunc(f.Members, c.Outdated) {
 		chosen := fromMember(f, c.given)
 		c.addr, c.from, c.final = chosen.addr, chosen.from, false
+	}
+	// Such a member is there at once, and would otherwise beat the NIC with another address at each boot.
+	if slices.ContainsFunc(f.Members, func(m Member) bool { return m.Name == c.from && m.Drawn }) && !f.Pinned {
+		if i := slices.IndexFunc(f.Members, func(m Member) bool { return m.Active && !m.Drawn && !m.Joined && !m.MAC.IsZero() }); i >= 0 {
+			c.given, c.addr, c.from = c.addr, f.Members[i].MAC, f.Members[i].Name
+		}
 	}
 	for _, m := range f.Members {
 		// A reload that gives the lender another address ends as the next boot would.

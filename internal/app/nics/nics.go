@@ -53,7 +53,7 @@ func Names(links []kernel.Link) (names []string) {
 }
 
 // IsDevice reports whether netup waits for a link, and does not make it.
-func IsDevice(l *model.Link) bool { return l.Kind == "" && l.Name != model.Loopback }
+func IsDevice(l *model.Link) bool { return l.Kind == "" && l.Peer == "" && l.Name != model.Loopback }
 
 // Missing returns the configuration's devices that none of the links can be.
 func Missing(c *model.Config, links []kernel.Link) (missing []*model.Link) {

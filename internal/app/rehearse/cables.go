@@ -25,17 +25,32 @@ func (n *network) end(l *model.Link) int {
 	if made || n.err != nil {
 		return end
 	}
+	n.ends[l.Name] = 0 // A pair may lead back here.
 	switch spec, rehearsed := n.plan.Specs[l.Name].(kind.Rehearsed); {
 	case l.Broken:
 	case nics.IsDevice(l) && isMatched(l) && l.Source != model.Default:
 		end = n.plugMatched(l)
 	case nics.IsDevice(l):
 		end = n.plug(l)
+	case l.Peer != "":
+		end = n.behindPeer(l)
 	case rehearsed:
 		end = n.answer(l, spec)
 	}
-	n.ends[l.Name] = end
+	if n.ends[l.Name] = end; end == 0 {
+		delete(n.ends, l.Name) // Asked from the other side of a pair, it may lead somewhere.
+	}
 	return end
+}
+
+// behindPeer returns the far link of the master that the other end of a pair is in.
+func (n *network) behindPeer(l *model.Link) int {
+	for _, master := range n.plan.Links {
+		if slices.Contains(master.Members, l.Peer) {
+			return n.end(master)
+		}
+	}
+	return 0
 }
 
 // answer makes the far end that a link's kind asks for.
@@ -48,6 +63,9 @@ func (n *network) answer(l *model.Link, spec kind.Rehearsed) (end int) {
 		}
 	}
 	far := spec.FarEnd(parent)
+	if far.OnParent {
+		return parent
+	}
 	if far.Create.Kind == "" {
 		for _, member := range n.members(l) {
 			end = cmp.Or(end, n.end(member))

@@ -76,6 +76,14 @@ type (
 		To     netip.Addr
 		Remove bool
 	}
+	// SetLocalMAC has a bridge take the frames for a MAC as its own, or ends that. It has no event.
+	// A zero VLAN stands for all.
+	SetLocalMAC struct {
+		Bridge int
+		MAC    model.MAC
+		VLAN   uint16
+		Remove bool
+	}
 	// SetSysctl writes a per-link setting. It has no event.
 	SetSysctl struct {
 		Link string
@@ -124,6 +132,7 @@ func (SetMaster) change()      {}
 func (SetData) change()        {}
 func (SetVLANs) change()       {}
 func (SetFlood) change()       {}
+func (SetLocalMAC) change()    {}
 func (SetSysctl) change()      {}
 func (AddAddr) change()        {}
 func (DelAddr) change()        {}
@@ -153,6 +162,10 @@ func (c AddNeighbour) String() string   { return "add neighbour " + c.Addr.Strin
 
 func (c SetSysctl) String() string {
 	return fmt.Sprintf("set %s %s to %s", c.Family, c.Key, cmp.Or(c.Value, "its default"))
+}
+
+func (c SetLocalMAC) String() string {
+	return pick(c.Remove, "remove ", "add ") + c.MAC.String() + pick(c.Remove, " from", " to") + " its bridge's own MACs"
 }
 
 func (c SetFlood) String() string {

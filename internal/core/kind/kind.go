@@ -143,6 +143,8 @@ type Addressing struct {
 	// FromMember is set when netup picks a member's and keeps it, and FromParent when the kernel
 	// keeps it equal to the parent's. With neither, the link keeps the one that it was made with.
 	FromMember, FromParent bool
+	// BesideParent is set when the link takes the frames for its MAC out of those that its parent gets.
+	BesideParent bool
 	// Fixed is a MAC that the kind's options give, and CopyOf a link that they take it from.
 	Fixed  model.MAC
 	CopyOf string

@@ -31,6 +31,8 @@ type Driver struct {
 type FarEnd struct {
 	// Create is zero for a Master whose members lead to separate networks. The first member's far end then stands for it.
 	Create kernel.Create
+	// OnParent is set, in place of Create, for a link that is on its parent's network.
+	OnParent bool
 	// Description, unless empty, is shown to the user, as in "a switch that speaks LACP".
 	Description string
 	// Peer is the host or the multicast group to which a tunnel sends, and Local the address that it
@@ -44,6 +46,8 @@ type FarEnd struct {
 // VLANFilter is a Master that can pass each VLAN by other members.
 type VLANFilter interface {
 	Master
+	// Filters reports whether it does so.
+	Filters() bool
 	// MemberVLANs returns the VLANs of the member of that name, of which a later range overrides
 	// an earlier one. It is nil where the configuration names none.
 	MemberVLANs(name string) []kernel.VLANRange

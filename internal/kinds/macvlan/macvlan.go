@@ -79,7 +79,7 @@ func (s *spec) Summary() []kind.Fact {
 var defaults = setting.Defaults(options)
 
 func (s *spec) Traits() kind.Traits {
-	return kind.Traits{Uplink: true, MAC: kind.Addressing{FromParent: s.passesThrough()}, Defaults: defaults}
+	return kind.Traits{Uplink: true, MAC: kind.Addressing{FromParent: s.passesThrough(), BesideParent: !s.passesThrough()}, Defaults: defaults}
 }
 
 func (s *spec) Create(parent int) kernel.Create {
@@ -115,5 +115,4 @@ func (*spec) Carries(kind.View) kind.Verdict { return kind.Verdict{} }
 
 func (*spec) Driver() kind.Driver { return kind.Driver{Feature: "a macvlan", Module: kindName} }
 
-// FarEnd makes no link, since a macvlan is on its parent's network.
-func (*spec) FarEnd(int) kind.FarEnd { return kind.FarEnd{} }
+func (*spec) FarEnd(int) kind.FarEnd { return kind.FarEnd{OnParent: true} }

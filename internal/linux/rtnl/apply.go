@@ -42,6 +42,8 @@ func (c *Conn) Apply(change kernel.Change) error {
 		return c.setVLANs(change)
 	case kernel.SetFlood:
 		return c.setFlood(change)
+	case kernel.SetLocalMAC:
+		return c.setLocalMAC(change)
 	case kernel.SetSysctl:
 		return c.setSysctl(change)
 	case kernel.AddAddr:

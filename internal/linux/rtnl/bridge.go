@@ -107,3 +107,22 @@ func (c *Conn) setVLANs(change kernel.SetVLANs) error {
 	}
 	return c.requests.do(request(typ, 0, linkHeader(unix.AF_BRIDGE, change.Index), spec))
 }
+
+func (c *Conn) setLocalMAC(change kernel.SetLocalMAC) error {
+	h := indexHeader(unix.SizeofNdMsg, unix.AF_BRIDGE, change.Bridge)
+	native.PutUint16(h[neighbourStateAt:], unix.NUD_PERMANENT)
+	h[neighbourFlagsAt] = unix.NTF_SELF
+	typ, flags := unix.RTM_NEWNEIGH, unix.NLM_F_CREATE|unix.NLM_F_REPLACE
+	if change.Remove {
+		typ, flags = unix.RTM_DELNEIGH, 0
+	}
+	req := request(typ, flags, h, nl.NewRtAttr(unix.NDA_LLADDR, change.MAC[:]))
+	if change.VLAN != 0 {
+		req.AddData(nl.NewRtAttr(unix.NDA_VLAN, nl.Uint16Attr(change.VLAN)))
+	}
+	err := c.requests.do(req)
+	if change.Remove && isAny(err, unix.ENOENT, unix.ENODEV, unix.EINVAL) { // The last says that the VLAN has gone.
+		return nil
+	}
+	return err
+}
