@@ -31,7 +31,7 @@ type Options struct {
 	Cmdline *string
 	// Initramfs lets the kernel arguments win over the file, for a link that both configure.
 	Initramfs bool
-	// Replay, unless nil, stands for all the sources: Load reads nothing, and returns its plan.
+	// Replay, unless nil, stands for all the sources: Load reads nothing, and returns its Rehearsal.
 	Replay *Sources `json:"-"`
 }
 
@@ -65,7 +65,7 @@ func InInitramfs() bool {
 // Load reads the sources. Every fault is among the plan's Problems, and the rest of the plan holds.
 func Load(o Options) (*kind.Plan, *Sources) {
 	if o.Replay != nil {
-		return o.Replay.Plan(), o.Replay
+		return o.Replay.Rehearsal(), o.Replay
 	}
 	s := &Sources{path: o.Path(), choices: o.choices(), initramfs: o.Initramfs}
 	if o.Cmdline != nil {
@@ -80,9 +80,21 @@ func Load(o Options) (*kind.Plan, *Sources) {
 	return s.plan(newRecorder(s), readIBFT), s
 }
 
-// Plan returns the plan that Load returned, with no file access.
+// Plan returns the plan that Load returned, and reads nothing but the keys that no stored copy has.
 func (s *Sources) Plan() *kind.Plan {
 	return s.plan(newSnapshot(s), func() cmdline.IBFT { return s.ibft })
+}
+
+// Rehearsal is Plan with stand-ins for the keys. It leaves out those links' warnings, since it misses their real keys on purpose.
+func (s *Sources) Rehearsal() *kind.Plan {
+	plan := s.Plan()
+	for name, spec := range plan.Specs {
+		if keyed, ok := spec.(kind.Keyed); ok {
+			plan.Specs[name] = keyed.StandIn()
+			plan.Problems = slices.DeleteFunc(plan.Problems, func(p model.Problem) bool { return p.Link == name && p.Severity == model.Warning })
+		}
+	}
+	return plan
 }
 
 func (s *Sources) plan(files records, ibft func() cmdline.IBFT) *kind.Plan {

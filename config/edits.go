@@ -29,7 +29,9 @@ func (s *Sources) unchanged() bool {
 		if f.Source != model.Interfaces {
 			limit = input.MaxText // The recorded text is not as long as the file.
 		}
-		return disk.fetch(string(f.Path), f.Source, limit) != f
+		now := disk.fetch(string(f.Path), f.Source, limit)
+		now.unhidden = f.unhidden
+		return now != f
 	}
 	return !slices.ContainsFunc(s.files, changed) &&
 		!slices.ContainsFunc(s.listings, func(l listing) bool { return !slices.Equal(glob(string(l.Pattern)), l.Paths) })

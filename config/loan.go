@@ -49,6 +49,7 @@ func (s *Sources) parse(files records) *model.Config {
 	if layers := s.folderLayers(files, all); layers != nil {
 		c = merge(slices.Insert(layers, 0, &model.Layer{Config: c, Wins: "the interfaces file wins"}))
 	}
+	fillKeys(c, files)
 	for _, l := range s.loans {
 		splice(c, s.WithFiles(l.From).parseStored(), l)
 	}

@@ -98,6 +98,9 @@ func (f *file) keepSecrets() {
 		}
 	}
 	text, tunnelKey := hideSecrets(string(f.Text), f.Source == model.Networkd)
+	if tunnelKey {
+		f.unhidden = model.NewSecret(string(f.Text))
+	}
 	f.Text = raw(text)
 	if info, err := os.Stat(string(f.Path)); err == nil {
 		f.Access = input.Access{Mode: info.Mode().Perm(), Owner: info.Sys().(*syscall.Stat_t).Uid}
@@ -146,6 +149,14 @@ func (v view) Read(path string, limit int) (text, identity string, err error) {
 		return "", "", errors.New(string(f.Fault))
 	}
 	return string(f.Text), string(f.Identity), nil
+}
+
+// hiding is the source under which a file with keys is recorded, whichever source names it.
+const hiding = model.Networkd
+
+func (v view) ReadHidden(path string, limit int) (string, error) {
+	text, _, err := view{v.records, hiding}.Read(path, limit)
+	return text, err
 }
 
 func (v view) Glob(pattern string) []string { return texts(v.records.list(pattern)) }

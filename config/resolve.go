@@ -25,6 +25,10 @@ func (g *graph) resolveKinds() map[string]kind.Spec {
 		if l.Kind != "" {
 			l.Broken = r.resolve(l) == nil || l.Broken
 			g.Problems = append(g.Problems, r.problems[l.Name]...)
+			if router, ok := r.specs[l.Name].(kind.Router); ok {
+				routes, rules := router.Routing()
+				l.Routes, l.Rules = append(l.Routes, routes...), append(l.Rules, rules...)
+			}
 		}
 	}
 	return r.specs

@@ -46,6 +46,8 @@ type file struct {
 	Access input.Access `json:"access,omitzero"`
 	// Modified is the time of a file that holds a tunnel's key. The text does not show that the key has changed.
 	Modified int64 `json:"modified_ns,omitempty"`
+	// unhidden is the whole text of such a file, in the process that has read it.
+	unhidden model.Secret
 }
 
 // listing is what one shell pattern matched.

@@ -115,6 +115,7 @@ func (e *Engine) make(label string, s part.Step) (made int, err error) {
 	}
 	defer e.poll()
 	clear(e.paths)
+	clear(e.flows)
 	for i, c := range s.Changes {
 		if dismantles(c) {
 			e.dismantledAt = e.now

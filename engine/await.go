@@ -27,6 +27,7 @@ func (e *Engine) demandProof() {
 	for _, index := range list.Keys(e.ways.demands) {
 		e.touched.push(index)
 	}
+	e.dirtyAll(e.tunnels)
 	for _, n := range e.routed() {
 		if e.awaited(n) {
 			e.dirty.push(n)

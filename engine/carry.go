@@ -20,7 +20,7 @@ func (e *Engine) carries(n *node) bool {
 		r = c.Check(e.carrierFacts(n))
 	}
 	e.apply(n, r, nil)
-	return r.Wait.None()
+	return e.reachesFarEnd(n, r.Wait.None())
 }
 
 func (e *Engine) carrierFacts(n *node) carrier.Facts {

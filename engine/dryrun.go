@@ -144,6 +144,7 @@ func (e *Engine) consequences(n *node) (found []world.Difference) {
 	if n.dev == nil && !before.Active {
 		found = append(found, world.Difference{Text: "bring up, but " + n.wait.Text})
 	}
+	found = append(found, newNames(before.Spec, n.Spec)...)
 	inUse := before.carrying() && (before.Config.Addressed() || len(before.children) > 0)
 	for _, c := range acquire.Compare(before.Config, n.Config) {
 		found = append(found, world.Difference{Text: c.Text, Interrupts: c.Interrupts && inUse})

@@ -89,6 +89,8 @@ type Engine struct {
 	// holders have rules or dropping routes, and borrowers routes whose source may be another link's
 	// address. The events that concern them name no link of theirs.
 	holders, borrowers map[*node]bool
+	// tunnels depend on the kernel's path to their far end.
+	tunnels map[*node]bool
 
 	// recalled are the records from before a reload that is being reverted.
 	recalled map[string]world.Record
@@ -96,8 +98,9 @@ type Engine struct {
 	// waits are the conditions of callers.
 	waits []world.Condition
 	ways  ways
-	// paths are the kernel's answers since doubtPaths.
+	// paths and flows are the kernel's answers since doubtPaths.
 	paths map[netip.Addr]kernel.Paths
+	flows map[kernel.Flow]kernel.Paths
 
 	// concealed is set while a file is more private than when it was read.
 	concealed bool
@@ -126,6 +129,8 @@ func New(w world.World, start world.Start) *Engine {
 		unclaimed: map[int]bool{},
 		jobs:      jobs{running: map[int]*node{}},
 		paths:     map[netip.Addr]kernel.Paths{},
+		flows:     map[kernel.Flow]kernel.Paths{},
+		tunnels:   map[*node]bool{},
 		narrow:    map[*node]bool{},
 		seeking:   map[*node]bool{},
 		holders:   map[*node]bool{},

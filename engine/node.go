@@ -82,6 +82,8 @@ type device struct {
 	probes    health.Probes
 	conflicts conflict.State
 	ip        ip.State
+	// tunnel is nil for most links.
+	tunnel *tunnel
 
 	// unsent are the packets of this visit, which leave once the link listens.
 	unsent    []wire.Packet

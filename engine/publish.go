@@ -40,4 +40,7 @@ func (e *Engine) Published(now clock.Instant, seq int, err error) {
 	if e.now = now; e.publisher.Done(now, seq, err) {
 		e.say(status.LevelError, "", err.Error())
 	}
+	if len(e.tunnels) > 0 {
+		e.eachTunnel((*tunnel).ServersChanged)
+	}
 }

@@ -41,6 +41,7 @@ func (e *Engine) lookUp(addr netip.Addr) kernel.Paths {
 // doubtPaths follows whatever may have changed the kernel's choice. A sysctl does so without an event.
 func (e *Engine) doubtPaths() {
 	clear(e.paths)
+	clear(e.flows)
 	e.ways.stale = true
 }
 
@@ -71,7 +72,7 @@ func (e *Engine) updateWays() bool {
 		e.ways.out[f] = online.WayOut(samples)
 		for _, hop := range e.ways.out[f].Hops {
 			e.ways.demands[hop.Index] = list.Add(e.ways.demands[hop.Index], part.NextHop(hop))
-			if l := e.seen.Link(hop.Index); l != nil && l.IsTunnel() {
+			if l := e.seen.Link(hop.Index); l != nil && l.IsTunnel() && (e.devices[l.Index] == nil || !e.tunnels[e.devices[l.Index].node]) {
 				e.demandUnderlay()
 			}
 		}
@@ -89,6 +90,7 @@ func (e *Engine) updateWays() bool {
 			}
 		}
 	}
+	e.followTunnels()
 	for _, index := range slices.Concat(differing(before.demands, e.ways.demands), differing(before.detours, e.ways.detours), differing(before.rivals, e.ways.rivals)) {
 		e.touched.push(index)
 	}
@@ -98,7 +100,7 @@ func (e *Engine) updateWays() bool {
 	return !e.touched.empty() || !e.dirty.empty()
 }
 
-// demandUnderlay makes every gateway count as in use, since any may be the one that carries a tunnel.
+// demandUnderlay makes every gateway count as in use, since any may be the one that carries a tunnel whose far end is not known.
 func (e *Engine) demandUnderlay() {
 	for _, n := range e.routed() {
 		for _, g := range n.gateways() {

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io/fs"
 	"strings"
+
+	"github.com/netup/netup/internal/core/model"
 	"unicode/utf16"
 )
 
@@ -26,6 +28,8 @@ type Files interface {
 	// Read returns a file's text, or an error if it has more than limit bytes.
 	// The identity is equal for all paths that lead to that file. A link to /dev/null has that as its identity, and no text.
 	Read(path string, limit int) (text, identity string, err error)
+	// ReadHidden is Read for a file that may hold keys, which read as Hidden.
+	ReadHidden(path string, limit int) (string, error)
 	// Glob returns the paths that match a shell pattern, in sorted order and without folders.
 	Glob(pattern string) []string
 }
@@ -39,7 +43,7 @@ type Folders interface {
 }
 
 // Hidden stands for the value of a password or a private key.
-const Hidden = "<hidden>"
+const Hidden = model.Hidden
 
 // Access says who may use a file.
 type Access struct {

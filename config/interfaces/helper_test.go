@@ -26,6 +26,11 @@ func (m memory) Read(path string, limit int) (string, string, error) {
 	return text, path, nil
 }
 
+func (m memory) ReadHidden(path string, limit int) (string, error) {
+	text, _, err := m.Read(path, limit)
+	return text, err
+}
+
 func (m memory) Glob(pattern string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(m)), func(path string) bool {
 		ok, _ := filepath.Match(pattern, path)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/value"
@@ -91,6 +92,9 @@ func (r *reader) shape(d *draft) {
 			}
 			d.Kind, d.Settings = k.Name, slices.Concat(r.defaultsOnLoopback(k), shape.Implied, d.Settings)
 			d.addOptions(shape.Options)
+			if filed, ok := k.Ifupdown.(kind.Filed); ok {
+				r.readOwnFile(d, filed, shape.File, all)
+			}
 			r.standOn(d, shape.Parent)
 			if peer, named := all.Last(k.PeerOption); named {
 				r.pair(d, peer)

@@ -21,8 +21,6 @@ func feature(name string) string {
 		return "Wi-Fi"
 	case "ppp", "provider":
 		return "PPP"
-	case "wireguard":
-		return "WireGuard"
 	case "batman":
 		return "B.A.T.M.A.N."
 	case "clag", "clagd":

@@ -72,8 +72,8 @@ func TestInheritance(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for _, option := range []string{
 		"ovs_type OVSBridge", "wpa-psk x", "wireless-essid x", "wifi-ssid x",
-		"ppp-provider x", "provider x", "tunnel-mode vti", "vxlan-vnifilter yes", "wireguard-config-path x",
-		"batman-ifaces x", "use wireguard", "link-type ifb", "clag-id 1", "clagd-priority 1", "vrrp 1",
+		"ppp-provider x", "provider x", "tunnel-mode vti", "vxlan-vnifilter yes",
+		"batman-ifaces x", "use batman", "link-type ifb", "clag-id 1", "clagd-priority 1", "vrrp 1",
 	} {
 		expect(t, parse("auto a b\niface a\n"+option+"\niface b inet dhcp"), "a auto BROKEN | b auto dhcp4", "3: error: ")
 		expect(t, parse("iface a\n"+option), "a BROKEN", "2: warning: ")

@@ -93,7 +93,7 @@ func TestStandardFolders(t *testing.T) {
 			run + uuid + "2.nmmeta": inputtest.Null, etc + "c": nic("deleted", "uuid="+uuid+"2"),
 			etc + "d.bak": nic("etc0", "uuid="+uuid+"3"), etc + "e": nic("copy", "uuid="+uuid+"3"),
 			run + "plain": nic("skipped0", ""), etc + "f~": nic("skipped1", ""), etc + "f.Ab12Cd": nic("skipped2", ""), etc + ".f": nic("skipped3", ""),
-			etc + "open":           nic("skipped4", ""),
+			etc + "open": nic("skipped4", ""),
 
 			"/etc/NetworkManager/conf.d/x.conf": "[connection]\nipv4.dhcp-client-id=mac\nipv4.route-metric=5\n[main]\ndns=none",
 		},

@@ -11,6 +11,7 @@ import (
 	"github.com/netup/netup/internal/kinds/veth"
 	"github.com/netup/netup/internal/kinds/vrf"
 	"github.com/netup/netup/internal/kinds/vxlan"
+	"github.com/netup/netup/internal/kinds/wireguard"
 	"github.com/netup/netup/vlan"
 )
 
@@ -20,6 +21,7 @@ func All() []kind.Kind {
 		bridge.Kind,
 		bond.Kind,
 		vxlan.Kind,
+		wireguard.Kind,
 		vrf.Kind,
 		veth.Kind,
 		dummy.Kind,

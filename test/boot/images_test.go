@@ -22,7 +22,7 @@ func dropUnusedDrivers(t testing.TB, h *lab.Host) {
 	t.Helper()
 	runLong(t, h, fmt.Sprintf(`cd /usr/lib/modules/%[1]s/kernel
 		find drivers fs sound net -type f | grep -vE \
-			'virtio|failover|nbd|dm-(mod|crypt)|/loop|squashfs|overlay|ibft|boot_sysfs|autofs|ext4|jbd2|mbcache|bonding|/(tls|802|8021q|llc|bridge)/' | xargs rm
+			'virtio|failover|nbd|dm-(mod|crypt)|/loop|squashfs|overlay|ibft|boot_sysfs|autofs|ext4|jbd2|mbcache|bonding|wireguard|udp_tunnel|/(tls|802|8021q|llc|bridge)/' | xargs rm
 		find . -name '*.xz' | xargs -r busybox unxz
 		depmod %[1]s`, kernelVersion(t)))
 }

@@ -29,6 +29,9 @@ func (k *linux) getsThrough(to netip.Addr) bool {
 // to go dark does not count. One that loses some frames does, since a connection repeats them.
 func (k *linux) delivers(hop kernel.Route, to netip.Addr) bool {
 	l := k.byIndex(hop.Index)
+	if l.isTunnel() {
+		return k.tunnels(l)
+	}
 	seg := k.reach(l)
 	if seg == nil || !k.carries(l) || !k.returns(seg, hop.Source) {
 		return false

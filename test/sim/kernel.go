@@ -34,6 +34,7 @@ type link struct {
 	hadPort        bool
 	membership     membership
 	addrs          []*addr
+	session        *session
 	neighbours     map[netip.Addr]*neighbour
 	// watched are the neighbours that the daemon has asked about.
 	watched []netip.Addr
@@ -70,6 +71,7 @@ type linux struct {
 	lastMAC   int
 	// strayBond makes the first bond load the module, which creates a bond0 of its own.
 	strayBond bool
+	far       farEnd
 
 	events []kernel.Event
 	// rerouted is set while a RoutingChanged is due.
@@ -178,6 +180,7 @@ func (k *linux) poll() []kernel.Event {
 	k.overflowed = false
 	var dump kernel.Dump
 	for _, l := range k.links {
+		k.readWireGuard(l)
 		dump.Events = append(dump.Events, kernel.LinkSeen{Link: l.Link})
 	}
 	for _, l := range k.links {
@@ -197,6 +200,7 @@ func (k *linux) poll() []kernel.Event {
 }
 
 func (k *linux) show(l *link) {
+	k.readWireGuard(l)
 	l.shown, l.membership.shown = l.Link, l.membership.state
 	k.emit(kernel.LinkSeen{Link: l.Link})
 }

@@ -34,6 +34,10 @@ func (k *linux) target(change kernel.Change) *link {
 		return k.byIndex(c.Index)
 	case kernel.SetData:
 		return k.byIndex(c.Index)
+	case kernel.SetWireGuard:
+		return k.byIndex(c.Index)
+	case kernel.SetPeer:
+		return k.byIndex(c.Index)
 	case kernel.AddAddr:
 		return k.byIndex(c.Addr.Index)
 	case kernel.DelAddr:
@@ -128,6 +132,10 @@ func (k *linux) alter(l *link, change kernel.Change) (err error) {
 		err = k.setMaster(l, c.Master)
 	case kernel.SetData:
 		err = k.setData(l, c)
+	case kernel.SetWireGuard:
+		l.WireGuard = l.WireGuard.After(c)
+	case kernel.SetPeer:
+		k.setPeer(l, c)
 	}
 	k.derive(l)
 	k.show(l)
@@ -152,6 +160,10 @@ func (k *linux) create(c kernel.Create) error {
 	}
 	l := k.add(made)
 	l.ownMAC, l.options = !c.MAC.IsZero(), defaultOptions(c.Kind)
+	if l.isTunnel() {
+		l.Ethernet, l.NoARP, l.MAC, l.session = false, true, model.MAC{}, &session{}
+		k.readWireGuard(l)
+	}
 	l.setOptions(c.Data)
 	l.forceMonitor()
 	return nil

@@ -19,11 +19,13 @@ var (
 )
 
 // paths returns every way that a new connection may take. One lookup picks the source, and a second, with that source, the route.
-func (k *linux) paths(to netip.Addr) kernel.Paths {
+func (k *linux) paths(to netip.Addr) kernel.Paths { return k.markedPaths(to, 0) }
+
+func (k *linux) markedPaths(to netip.Addr, mark uint32) kernel.Paths {
 	if k.isLocal(to) {
 		return kernel.Paths{Outcome: kernel.Local}
 	}
-	outcome, first := k.lookup(to, netip.Addr{})
+	outcome, first := k.lookup(to, netip.Addr{}, mark)
 	var sources []netip.Addr
 	var hops []kernel.Route
 	for _, r := range first {
@@ -38,7 +40,7 @@ func (k *linux) paths(to netip.Addr) kernel.Paths {
 	}
 	for _, source := range sources {
 		var second []*route
-		if outcome, second = k.lookup(to, source); outcome != kernel.Forwarded {
+		if outcome, second = k.lookup(to, source, mark); outcome != kernel.Forwarded {
 			return kernel.Paths{Outcome: outcome}
 		}
 		for _, r := range second {
@@ -55,9 +57,9 @@ func (k *linux) paths(to netip.Addr) kernel.Paths {
 }
 
 // lookup follows the rules to the first table that has a route.
-func (k *linux) lookup(to, from netip.Addr) (kernel.Outcome, []*route) {
+func (k *linux) lookup(to, from netip.Addr, mark uint32) (kernel.Outcome, []*route) {
 	for _, r := range k.rules {
-		if r.Table == model.TableLocal || !r.matches(to, from) {
+		if r.Table == model.TableLocal || !r.matches(to, from, mark) {
 			continue
 		}
 		if r.Action != kernel.RuleLookup {
@@ -66,7 +68,7 @@ func (k *linux) lookup(to, from netip.Addr) (kernel.Outcome, []*route) {
 			}
 		} else if best := k.bestRoute(r.Table, to); best != nil && best.Type != model.Unicast {
 			return routeOutcomes[best.Type], nil
-		} else if best != nil {
+		} else if best != nil && (best.To.Bits() > 0 || r.Extra != kernel.SkipDefault()) {
 			return kernel.Forwarded, k.equals(best)
 		}
 	}

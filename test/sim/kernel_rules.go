@@ -45,12 +45,12 @@ func (k *linux) delRule(given kernel.Rule) {
 	k.emit(kernel.RuleGone{Rule: given})
 }
 
-// matches is for a packet of this host's own, with no mark, from a socket that is bound to no link.
-func (r rule) matches(to, from netip.Addr) bool {
+// matches is for a packet of this host's own, from a socket that is bound to no link.
+func (r rule) matches(to, from netip.Addr, mark uint32) bool {
 	if r.Family != model.FamilyOf(to) {
 		return false
 	}
 	selected := (!r.From.IsValid() || r.From.Contains(from)) && (!r.To.IsValid() || r.To.Contains(to)) &&
-		(r.IIF == "" || r.IIF == model.Loopback) && r.OIF == "" && r.Mark&cmp.Or(r.Mask, math.MaxUint32) == 0 && r.TOS == 0
+		(r.IIF == "" || r.IIF == model.Loopback) && r.OIF == "" && (r.Mark|r.Mask == 0 || (r.Mark^mark)&cmp.Or(r.Mask, math.MaxUint32) == 0) && r.TOS == 0
 	return selected != r.Invert
 }

@@ -34,6 +34,12 @@ func (f Folders) Read(name string, limit int) (text, identity string, err error)
 	return text, name, nil
 }
 
+// ReadHidden implements input.Files. A test writes input.Hidden itself.
+func (f Folders) ReadHidden(path string, limit int) (string, error) {
+	text, _, err := f.Read(path, limit)
+	return text, err
+}
+
 // Glob implements input.Files.
 func (f Folders) Glob(pattern string) []string {
 	return slices.DeleteFunc(list.Keys(f.Texts), func(name string) bool {

@@ -97,6 +97,9 @@ func (r *Rule) unreached(m Machine, hosts []Host) (why []status.Reason) {
 
 // freshlyUsable reports whether a usable link has a gateway with a new proof, or needs none.
 func (r *Rule) freshlyUsable(l *judged) bool {
+	if l.FarEnd.Proven() < r.proofFrom {
+		return false
+	}
 	for _, f := range model.Families {
 		fresh := func(g kernel.Route) bool { return l.Hops.By(g).Alive && l.Hops.By(g).ProvenAt >= r.proofFrom }
 		if gateways := l.gateways(f); l.works[f] && (len(gateways) == 0 || slices.ContainsFunc(gateways, fresh)) {
@@ -114,15 +117,16 @@ func (r *Rule) unreachedHost(m Machine, host Host) []status.Reason {
 		return append(Because(reason.NoRoute, fmt.Sprintf("no route to %s", host.Addr)), r.Reasons(m)...)
 	}
 	for _, hop := range host.Hops {
-		if why := r.unreachedBy(m, r.byDevice[hop.Index], model.FamilyOf(host.Addr), cmp.Or(hop.Via, host.Addr)); why != nil {
+		if why := r.unreachedBy(m, r.byDevice[hop.Index], host.Addr, cmp.Or(hop.Via, host.Addr)); why != nil {
 			return why
 		}
 	}
 	return nil
 }
 
-func (r *Rule) unreachedBy(m Machine, l *judged, f model.Family, hop netip.Addr) []status.Reason {
+func (r *Rule) unreachedBy(m Machine, l *judged, host, hop netip.Addr) []status.Reason {
 	var w part.Wait
+	f, far := model.FamilyOf(host), l.FarEnd.To(host)
 	switch {
 	case l.Device.Loopback:
 		return nil
@@ -135,9 +139,11 @@ func (r *Rule) unreachedBy(m Machine, l *judged, f model.Family, hop netip.Addr)
 		w = noAddress(f)
 	case f == model.IPv6 && l.Families[f].Lacks.Code == reason.NoLease:
 		w = l.Families[f].Lacks
+	case !far.Wait.None():
+		return append(l.because(far.Wait.Code, model.Printable(far.Wait.Text)), r.Chain(m, far.Wait.Cause)...)
 	case !l.Hops.Alive(hop):
 		w = l.Hops.Silence("next hop", hop)
-	case l.Hops.Of(hop).ProvenAt < r.proofFrom:
+	case min(l.Hops.Of(hop).ProvenAt, far.ProvenAt) < r.proofFrom:
 		return l.askingAgain()
 	default:
 		return nil

@@ -35,7 +35,9 @@ func (l *judged) askingAgain() []status.Reason {
 
 // Chain follows a link's wait down to its cause.
 func (r *Rule) Chain(m Machine, id part.ID) (chain []status.Reason) {
-	for l := r.links[id]; l != nil; l = r.links[l.Wait.Cause] {
+	var passed []part.ID // Two tunnels may each wait for the other.
+	for l := r.links[id]; l != nil && !slices.Contains(passed, l.ID); l = r.links[l.Wait.Cause] {
+		passed = append(passed, l.ID)
 		code, text, since := l.Wait.Code, l.Wait.Text, l.WaitSince
 		if m.Now >= since.Add(part.Patience) {
 			text += l.Wait.Hint
@@ -165,4 +167,33 @@ func (r *Rule) mostHopeful() *judged {
 		return nil
 	}
 	return l
+}
+
+// AwaitedUnderlay returns the link that is likeliest to bring the route that a tunnel lacks, or zero. It waits for no tunnel itself.
+func (r *Rule) AwaitedUnderlay() part.ID {
+	waits := func(l *judged) bool {
+		const deepest = 8
+		for range deepest {
+			if l == nil || l.Wait.None() || l.FarEnd != nil {
+				return false
+			}
+			if l.Wait.Cause == 0 {
+				return true
+			}
+			l = r.links[l.Wait.Cause]
+		}
+		return false
+	}
+	rank := func(l *judged) int {
+		if waits(l) {
+			return 0
+		}
+		return 1
+	}
+	for _, g := range []group{mayRoute, lacking} {
+		if l := r.first(g, func(a, b *judged) int { return cmp.Compare(rank(a), rank(b)) }, furthest); waits(l) {
+			return l.ID
+		}
+	}
+	return 0
 }

@@ -48,6 +48,8 @@ type Link struct {
 	// Blocked is why it is not built, carries no traffic, or lacks a change that the kernel refuses.
 	Blocked part.Wait
 	Hops    part.Hops
+	// FarEnd is nil unless it is a tunnel whose far end is known.
+	FarEnd *part.FarEnd
 	// Gaps counts the times that it has stopped carrying traffic.
 	Gaps     int
 	Hooks    Hooks

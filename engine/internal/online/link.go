@@ -123,6 +123,9 @@ func (r *Rule) state(now clock.Instant, l *judged) status.State {
 	case !l.Hops.Carrying:
 		l.waitFor(part.ForLink(reason.NoCarrier, "is being set up"))
 		return status.StateWaiting
+	case l.FarEnd != nil && !l.FarEnd.Wait.None():
+		l.waitFor(l.FarEnd.Wait)
+		return status.StateWaiting
 	case l.Loopback || (l.Joined && !l.Config.Addressed()):
 		return l.unlessWaiting(status.StateUp)
 	}

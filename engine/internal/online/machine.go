@@ -169,7 +169,7 @@ func (r *Rule) Decide(m Machine) (wake clock.Instant) {
 	if r.routed = by != nil; r.routed {
 		r.lastRoute = lastRoute{label: by.Label, unchanged: (r.lastRoute.unchanged && r.lastRoute.label == by.Label) || !m.Settling}
 	}
-	if !r.routed && (r.any(usableNamed) || (r.any(usableInternal) && !r.routeMayCome())) && !r.outage() {
+	if !r.routed && (r.any(usableNamed) || (r.any(usableInternal) && !r.routeMayCome())) && !r.outage() && !r.tunnelled(m) {
 		r.isolatedSince = cmp.Or(r.isolatedSince, m.Now)
 	} else {
 		r.isolatedSince = 0

@@ -44,9 +44,24 @@ func (r *Rule) leaves(hop kernel.Route) bool {
 		(!r.needsUnderlay(l) || r.any(underlay))
 }
 
-// needsUnderlay reports whether the link is a tunnel, and so is only as good as some link that can
+// needsUnderlay reports whether the link is a tunnel with no known far end, and so is only as good as some link that can
 // carry it. A namespace that has never had such a link has got its tunnel from another.
-func (r *Rule) needsUnderlay(l *judged) bool { return r.hadUnderlay && l.Device.IsTunnel() }
+func (r *Rule) needsUnderlay(l *judged) bool {
+	return r.hadUnderlay && l.Device.IsTunnel() && l.FarEnd == nil
+}
+
+// tunnelled reports whether the kernel sends the world's packets into one of netup's tunnels. The link
+// beneath is then usable for the tunnel's sake, and shows no isolated network.
+func (r *Rule) tunnelled(m Machine) bool {
+	for _, paths := range m.Paths {
+		for _, hop := range paths.Hops {
+			if l := r.byDevice[hop.Index]; l != nil && l.Virtual && l.Device.IsTunnel() {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 // proven reports whether a next hop has shown itself alive since the moment that counts.
 func (r *Rule) proven(hop kernel.Route) bool {
@@ -54,7 +69,7 @@ func (r *Rule) proven(hop kernel.Route) bool {
 		return false
 	}
 	l := r.byDevice[hop.Index]
-	return l.Hops.By(hop).ProvenAt >= r.proofFrom &&
+	return min(l.Hops.By(hop).ProvenAt, l.FarEnd.Proven()) >= r.proofFrom &&
 		(!r.needsUnderlay(l) || slices.ContainsFunc(slices.Collect(maps.Keys(r.groups[underlay])), r.freshlyUsable))
 }
 

@@ -54,6 +54,10 @@ func (w *World) Apply(change kernel.Change) error {
 				l.Flood = list.Sorted(slices.Values(append(l.Flood, c.To)), netip.Addr.Compare)
 			}
 		})
+	case kernel.SetWireGuard:
+		w.change(c.Index, func(l *kernel.Link) { l.WireGuard = l.WireGuard.After(c) })
+	case kernel.SetPeer:
+		w.change(c.Index, func(l *kernel.Link) { l.WireGuard = l.WireGuard.After(c) })
 	case kernel.SetSysctl:
 		if l := w.state.Named(c.Link); l != nil && c.Key == "disable_ipv6" {
 			w.change(l.Index, func(l *kernel.Link) { l.IPv6 = c.Value != "1" })

@@ -95,6 +95,12 @@ func (w *World) Jobs() []world.HookJob {
 // Paths implements world.World. No packet leaves.
 func (*World) Paths(netip.Addr) (kernel.Paths, error) { return kernel.Paths{}, nil }
 
+// PathsOf implements world.World.
+func (*World) PathsOf(kernel.Flow) (kernel.Paths, error) { return kernel.Paths{}, nil }
+
+// LookUp implements world.World. No answer comes.
+func (*World) LookUp(world.Question) {}
+
 // Neighbour implements world.World.
 func (*World) Neighbour(int, netip.Addr) (kernel.Neighbour, error) { return kernel.Neighbour{}, nil }
 

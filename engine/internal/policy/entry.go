@@ -93,6 +93,9 @@ func ruleOf(r model.Rule) rule {
 	if r.Type == model.Unicast {
 		k.Table = r.Table
 	}
+	if r.SkipDefault {
+		k.Extra = kernel.SkipDefault()
+	}
 	if r.Mark != 0 && r.Mask == math.MaxUint32 {
 		k.Mask = 0
 	}

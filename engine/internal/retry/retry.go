@@ -139,6 +139,8 @@ func removes(change kernel.Change) bool {
 		return c.Remove
 	case kernel.SetFlood:
 		return c.Remove
+	case kernel.SetPeer:
+		return c.Does == kernel.RemovePeer
 	}
 	return false
 }

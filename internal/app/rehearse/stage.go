@@ -87,7 +87,7 @@ func (s script) install() (*kind.Plan, delays, error) {
 		late = exampleDelays
 	}
 	text, err := json.Marshal(sources)
-	return sources.Plan(), late, errors.Join(err, os.WriteFile(sourcesFile, text, 0o644))
+	return sources.Rehearsal(), late, errors.Join(err, os.WriteFile(sourcesFile, text, 0o644))
 }
 
 func startDaemon(log *journal, stop context.CancelCauseFunc) error {

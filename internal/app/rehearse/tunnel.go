@@ -31,9 +31,14 @@ func (n *network) connectTunnels() {
 		} else {
 			n.addAddress(end, single(t.Peer))
 			if t.Aim != nil {
-				n.apply(t.Aim(t.index, source))
+				n.apply(t.Aim(t.index, source)...)
 			} else {
 				n.apply(kernel.SetFlood{Index: t.index, To: source})
+			}
+		}
+		if len(nextHops(t.link)) == 0 { // Otherwise the gateways have the way back.
+			for _, a := range t.link.Addresses {
+				n.apply(kernel.AddRoute{Route: kernel.Route{Index: t.index, To: single(a.Prefix.Addr()), Protocol: kernel.ProtocolStatic}})
 			}
 		}
 		back := kernel.Route{Index: end, To: single(address), Protocol: kernel.ProtocolStatic}

@@ -45,6 +45,8 @@ type Link struct {
 	Data, PortData Attrs
 	// Flood holds the addresses, in order, to which a tunnel copies each broadcast and each frame for an unknown MAC.
 	Flood []netip.Addr
+	// WireGuard is nil on a link of another kind.
+	WireGuard *WireGuard
 }
 
 // InVRF reports whether the master only picks the link's routing table, and takes none of its frames.

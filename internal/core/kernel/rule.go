@@ -63,5 +63,14 @@ func (r Rule) String() string {
 	if r.Action == RuleLookup {
 		s += " " + pick(r.Table == model.TableMain, "main", fmt.Sprint(r.Table))
 	}
+	if _, skips := r.Extra.Get(ruleSuppress); skips {
+		s += fmt.Sprint(" suppress_prefixlength ", r.Extra.Uint(ruleSuppress))
+	}
 	return s
 }
+
+// ruleSuppress is FRA_SUPPRESS_PREFIXLEN.
+const ruleSuppress = 14
+
+// SkipDefault is the Extra of a rule that passes over a table's default route.
+func SkipDefault() Attrs { return Attrs("").With(ruleSuppress, Number(uint32(0))) }

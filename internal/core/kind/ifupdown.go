@@ -24,6 +24,20 @@ type Expander interface {
 	Expand(name string, options model.Options) []Stanza
 }
 
+// Filed is an Ifupdown whose links each have a file in a format of their own, which Shape.File names.
+type Filed interface {
+	Ifupdown
+	// ReadFile takes the file's lines, each as the Value of an Option. Keys in them read as model.Hidden.
+	ReadFile(link string, options model.Options, lines []model.Option) Filing
+}
+
+// Filing is what a link's file says. Its Options count as those of a Shape do.
+type Filing struct {
+	Settings []model.Setting
+	Options  model.Options
+	Problems []model.Problem
+}
+
 // Stanza holds further options for the link with the shorthand, or those of a link that stands on it and starts with it.
 type Stanza struct {
 	Name    string
@@ -79,6 +93,8 @@ type Shape struct {
 	Implied []model.Setting
 	// Options count as if they stood at the end of the link's first stanza, such as the address of a 6to4 tunnel.
 	Options model.Options
+	// File holds the path of a Filed kind's file as its Value.
+	File model.Option
 }
 
 // Uses reports whether the options have a "use" or a "link-type" of that kind.

@@ -74,13 +74,6 @@ type Tagged interface {
 	Tag() (id uint16, from model.Option)
 }
 
-// Tunnel is the Spec of a link whose packets leave inside others. It works only while one of those can leave.
-type Tunnel interface {
-	Spec
-	// Flows describe the outer packets to each far end that the configuration names. parent is as for Create.
-	Flows(parent int) []kernel.Flow
-}
-
 // Traits say what a link is like, so that nothing outside its kind has to know the kind by name.
 type Traits struct {
 	// Uplink is set when the link can lead to other machines, so that "online" may wait for it.

@@ -16,6 +16,13 @@ type Rehearsed interface {
 	FarEnd(parent int) FarEnd
 }
 
+// Keyed is a Rehearsed whose far end would need a key that only the real one has.
+type Keyed interface {
+	Rehearsed
+	// StandIn returns the Spec that a rehearsal uses in its place, with keys that are no secret.
+	StandIn() Spec
+}
+
 // Driver is what a link needs of the kernel.
 type Driver struct {
 	// Feature names it in a message, as in "a VLAN-aware bridge".
@@ -38,9 +45,9 @@ type FarEnd struct {
 	// Peer is the host or the multicast group to which a tunnel sends, and Local the address that it
 	// sends from, if it has one. The far side plays that host, or a member of that group.
 	Peer, Local netip.Addr
-	// Aim, unless nil, returns the change that has the far link with that index send to the machine's
+	// Aim, unless nil, returns the changes that have the far link with that index send to the machine's
 	// address. Any other far end of a tunnel gets that address in its flood list.
-	Aim func(index int, machine netip.Addr) kernel.Change
+	Aim func(index int, machine netip.Addr) []kernel.Change
 }
 
 // VLANFilter is a Master that can pass each VLAN by other members.

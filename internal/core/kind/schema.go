@@ -1,6 +1,7 @@
 package kind
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -37,7 +38,18 @@ type Key struct {
 	List bool
 	// PerPort is set when each member of a link has a value of its own.
 	PerPort bool
+	// Secret, unless zero, says where the value is. It then needs no Check.
+	Secret SecretPlace
 }
+
+// SecretPlace says how a source gives a secret.
+type SecretPlace uint8
+
+// The places: on the setting's own line, or in the file whose path stands there.
+const (
+	Inline SecretPlace = iota + 1
+	InFile
+)
 
 // Read checks what a user wrote. It returns one Setting, or one for each port that the text names.
 func (k Key) Read(written model.Option) []model.Setting {
@@ -54,7 +66,17 @@ func (k Key) Read(written model.Option) []model.Setting {
 
 func (k Key) check(port string, written model.Option) model.Setting {
 	s := model.Setting{Kind: k.Kind, Key: k.Names[0], Port: port, From: written}
-	if !k.List {
+	switch {
+	case k.Secret == Inline:
+		s.From.Value, s.SecretAt = model.Hidden, new(written.Pos)
+		return s
+	case k.Secret == InFile && strings.HasPrefix(written.Value, "/"):
+		s.SecretAt = &model.Pos{File: written.Value}
+		return s
+	case k.Secret == InFile:
+		s.From.Value, s.Faults = model.Hidden, []error{errors.New("the path does not begin with a slash; write the whole of it")}
+		return s
+	case !k.List:
 		if checked, err := k.Check(written.Value); err != nil {
 			s.Faults = []error{err}
 		} else {

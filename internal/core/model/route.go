@@ -100,6 +100,8 @@ type Rule struct {
 	Type RouteType
 	// Table is the one that a Unicast rule looks in.
 	Table uint32
+	// SkipDefault makes the search go on if all that the table has for the packet is a default route.
+	SkipDefault bool
 	// MovesLocal makes the rule take the place of the kernel's own for the local table, which has priority 0.
 	MovesLocal bool
 	// Label is the alias that the rule belongs to.
@@ -121,6 +123,7 @@ func (r Rule) String() string {
 	p.add(r.Type != Unicast, r.Type)
 	p.add(r.Type == Unicast && r.Table == TableMain, "table main")
 	p.add(r.Type == Unicast && r.Table != TableMain, "table ", r.Table)
+	p.add(r.SkipDefault, "suppress_prefixlength 0")
 	p.add(r.MovesLocal, "in place of priority 0")
 	return strings.Join(p, " ")
 }

@@ -14,6 +14,10 @@ type Setting struct {
 	Faults []error
 	// From is the setting as the user wrote it, for messages.
 	From Option
+	// SecretAt, unless nil, is the line that holds the value, or with no Line the file. Loading
+	// puts that value into Secret. It says in Faults why it could not, or why that may be another version's.
+	SecretAt *Pos
+	Secret   Secret
 }
 
 // Edge is the place that makes a link stand on the link named Lower.

@@ -29,6 +29,10 @@ const (
 	TooFewMembers    Code = "too-few-members"
 	LACPNegotiating  Code = "lacp-negotiating"
 	NoForwardingPort Code = "no-forwarding-port"
+	NoPath           Code = "no-path"
+	NoKey            Code = "no-key"
+	NoEndpoint       Code = "no-endpoint"
+	NoHandshake      Code = "no-handshake"
 )
 
 // Why a link has no address, or no gateway that works.

@@ -23,6 +23,8 @@ type World interface {
 	Poll() []kernel.Event
 	// Paths asks the kernel for every way that a new connection to the address may take. It sends no packet.
 	Paths(netip.Addr) (kernel.Paths, error)
+	// PathsOf is Paths for the outer packets of a tunnel.
+	PathsOf(kernel.Flow) (kernel.Paths, error)
 	// Neighbour reads the kernel's entry for a neighbour, and watches it: from now on each change gives
 	// a NeighbourChanged, until ForgetNeighbour or the end of the link.
 	Neighbour(index int, addr netip.Addr) (kernel.Neighbour, error)
@@ -44,10 +46,19 @@ type World interface {
 	RunHooks(HookJob)
 	// Publish starts to publish. Engine.Published must follow, for this or a later Seq.
 	Publish(Publication)
+	// LookUp starts to look a name up. Engine.LookedUp must follow.
+	LookUp(Question)
 	// Save stores a link's record, or forgets an empty one.
 	Save(Record)
 	// Report tells the log and the watchers of a change.
 	Report(status.Event)
+}
+
+// Question asks for the addresses of a host.
+type Question struct {
+	Name string
+	// Mark is that of a tunnel's outer packets, so that the question takes the same way.
+	Mark uint32
 }
 
 // Device is what udev and sysfs know of a link.

@@ -47,7 +47,10 @@ func (s *spec) Summary() (facts []kind.Fact) {
 	return facts
 }
 
-func (s *spec) Traits() kind.Traits { return kind.Traits{Uplink: true, Overhead: s.overhead()} }
+// Traits call no tunnel without a remote end an uplink: it is usable with no network at all.
+func (s *spec) Traits() kind.Traits {
+	return kind.Traits{Uplink: s.remote.IsValid(), Overhead: s.overhead()}
+}
 
 func (s *spec) overhead() int {
 	const greWord, ethernet, limitOption = 4, 14, 8
@@ -136,9 +139,9 @@ func (s *spec) FarEnd(parent int) kind.FarEnd {
 	far.local, far.remote = s.remote, cmp.Or(s.local, s.remote)
 	return kind.FarEnd{
 		Create: far.Create(0), Description: "a tunnel end at " + s.remote.String(), Peer: s.remote, Local: s.local,
-		Aim: func(index int, machine netip.Addr) kernel.Change {
+		Aim: func(index int, machine netip.Addr) []kernel.Change {
 			far.remote = machine
-			return kernel.SetData{Index: index, Kind: s.name, Data: far.Create(0).Data, What: "the remote end"}
+			return []kernel.Change{kernel.SetData{Index: index, Kind: s.name, Data: far.Create(0).Data, What: "the remote end"}}
 		},
 	}
 }

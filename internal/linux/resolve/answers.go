@@ -15,9 +15,9 @@ func (r Resolver) AnyAnswers(ctx context.Context, servers []netip.Addr) bool {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	errs := make(chan error, len(servers))
-	for _, server := range servers {
+	for _, addr := range servers {
 		go func() {
-			_, err := query(ctx, socket.Datagram, netip.AddrPortFrom(server, r.Port), ".", dnsmessage.TypeNS)
+			_, err := server{addr: netip.AddrPortFrom(addr, r.Port)}.query(ctx, socket.Datagram, ".", dnsmessage.TypeNS)
 			errs <- err
 		}()
 	}

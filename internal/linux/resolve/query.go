@@ -19,6 +19,7 @@ import (
 type server struct {
 	addr    netip.AddrPort
 	onlyTCP bool
+	mark    uint32
 }
 
 // search returns the addresses of the first of the names that has any.
@@ -29,10 +30,10 @@ func (s server) search(ctx context.Context, names []string, family dnsmessage.Ty
 		var r reply
 		var err error
 		if !s.onlyTCP {
-			r, err = query(ctx, socket.Datagram, s.addr, name, family)
+			r, err = s.query(ctx, socket.Datagram, name, family)
 		}
 		if s.onlyTCP || r.Truncated {
-			r, err = query(ctx, socket.Stream, s.addr, name, family)
+			r, err = s.query(ctx, socket.Stream, name, family)
 		}
 		errno, fromKernel := errors.AsType[syscall.Errno](err)
 		switch {
@@ -56,13 +57,13 @@ type reply struct {
 	addrs []netip.Addr
 }
 
-func query(ctx context.Context, over socket.Type, server netip.AddrPort, name string, family dnsmessage.Type) (reply, error) {
+func (s server) query(ctx context.Context, over socket.Type, name string, family dnsmessage.Type) (reply, error) {
 	id := uint16(rand.Uint32())
 	request, possible := question(id, name, family)
 	if !possible {
 		return reply{}, nil
 	}
-	conn, err := socket.Dial(ctx, over, server)
+	conn, err := socket.DialMarked(ctx, over, s.addr, s.mark)
 	if err != nil {
 		return reply{}, err
 	}

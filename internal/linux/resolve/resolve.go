@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/net/dns/dnsmessage"
 
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/linux/socket"
 )
 
@@ -33,6 +34,10 @@ type Resolver struct {
 	Port        uint16
 	// No4 and No6 each leave out the addresses of one family.
 	No4, No6 bool
+	// Also are servers to ask beside those of Conf.
+	Also []netip.Addr
+	// Mark, unless zero, is the firewall mark of the questions.
+	Mark uint32
 }
 
 // System is the machine's own configuration.
@@ -51,7 +56,7 @@ func (r Resolver) Lookup(ctx context.Context, name string) ([]netip.Addr, error)
 		return addrs, nil
 	}
 	conf := r.configuration()
-	if len(conf.servers) > 0 {
+	if conf.servers = list.Add(conf.servers, r.Also...); len(conf.servers) > 0 {
 		return r.ask(ctx, conf, name)
 	}
 	// The C library then asks this machine.
@@ -78,7 +83,7 @@ func (r Resolver) ask(ctx context.Context, conf configuration, name string) ([]n
 	for i, addr := range conf.servers {
 		findings[i] = make(chan finding, 1)
 		go func() {
-			f := r.askServer(ctx, server{netip.AddrPortFrom(addr, r.Port), conf.onlyTCP}, conf.candidates(name))
+			f := r.askServer(ctx, server{netip.AddrPortFrom(addr, r.Port), conf.onlyTCP, r.Mark}, conf.candidates(name))
 			findings[i] <- f
 			if f.err == nil {
 				time.AfterFunc(earlierServer, cancel)

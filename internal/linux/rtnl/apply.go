@@ -44,6 +44,10 @@ func (c *Conn) Apply(change kernel.Change) error {
 		return c.setFlood(change)
 	case kernel.SetLocalMAC:
 		return c.setLocalMAC(change)
+	case kernel.SetWireGuard:
+		return c.setWireGuard(change)
+	case kernel.SetPeer:
+		return c.setPeer(change)
 	case kernel.SetSysctl:
 		return c.setSysctl(change)
 	case kernel.AddAddr:

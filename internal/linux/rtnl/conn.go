@@ -1,4 +1,4 @@
-// Package rtnl is the only user of rtnetlink. It turns the values of package kernel into messages, and back.
+// Package rtnl is the only user of rtnetlink, and of WireGuard's generic netlink. It turns the values of package kernel into messages, and back.
 //
 // It builds messages with vishvananda/netlink's package nl, but makes none of that library's typed calls.
 // Their reads use other sockets than their subscriptions, so an answer has no place among the events.
@@ -34,10 +34,12 @@ type Conn struct {
 	// to reads of single links and addresses, which thereby keep their place among them.
 	// lookups is free while the other two are being read.
 	requests, events, lookups *socket
-	eventFile                 *os.File
-	ready                     chan struct{}
-	floods                    floods
-	routing                   *routingWatch
+	// generic is for the drivers that are not configured by rtnetlink.
+	generic   *socket
+	eventFile *os.File
+	ready     chan struct{}
+	floods    floods
+	routing   *routingWatch
 	// sources is a UDP socket that is only ever connected, to learn which IPv6 source the kernel picks.
 	sources int
 	// globalIPv6 is set once the machine has had an IPv6 address that a far host could answer.
@@ -68,12 +70,13 @@ func Open() (*Conn, error) {
 		tracked: trackedRoutes{slots: map[slot][]*trackedRoute{}}, watched: map[int][]netip.Addr{},
 	}
 	c.sources, _ = unix.Socket(unix.AF_INET6, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0) // Without IPv6 it is never used.
-	var errs [5]error
+	var errs [6]error
 	c.routing, errs[3] = watchRouting(c.wake)
 	c.requests, errs[0] = openSocket()
 	c.events, errs[1] = openSocket()
 	c.lookups, errs[2] = openSocket()
 	c.floods, errs[4] = openFloods()
+	c.generic, errs[5] = openProtocol(unix.NETLINK_GENERIC)
 	c.eventFile = os.NewFile(uintptr(c.events.fd), "netlink")
 	if err := cmp.Or(errs[:]...); err != nil {
 		c.Close()
@@ -136,6 +139,7 @@ func (c *Conn) Close() {
 	c.floods.file.Close()
 	unix.Close(c.requests.fd)
 	unix.Close(c.lookups.fd)
+	unix.Close(c.generic.fd)
 }
 
 // Poll returns the events since the last call, in order, without waiting for any. The first call

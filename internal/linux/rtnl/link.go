@@ -59,6 +59,9 @@ func (c *Conn) handleLink(m message) {
 			return
 		}
 		c.names[index], link.Flood = link.Name, c.floodList(link)
+		if link.Kind == unix.WG_GENL_NAME {
+			link.WireGuard = c.readWireGuard(index)
+		}
 		c.tracked.ipv4Stale = c.tracked.ipv4Stale || !link.Up
 		if h.Flags&(unix.IFF_LOWER_UP|unix.IFF_RUNNING|unix.IFF_DORMANT) == unix.IFF_LOWER_UP {
 			link.Carrier = c.heldCarrier(m, link)

@@ -1,6 +1,7 @@
 package rtnl
 
 import (
+	"cmp"
 	"errors"
 	"net/netip"
 	"slices"
@@ -15,6 +16,9 @@ import (
 type flow struct {
 	to, from netip.Addr
 	index    int
+	mark     uint32
+	// tcp is set for a connection, since a rule may go by the protocol.
+	tcp bool
 }
 
 // refusals are the errors with which a lookup says that no packet would leave.
@@ -35,7 +39,27 @@ func (c *Conn) RouteTo(ip netip.Addr) (kernel.Route, error) {
 
 // Paths asks the kernel for every way that a new connection to the address may take. It sends no packet.
 func (c *Conn) Paths(ip netip.Addr) (kernel.Paths, error) {
-	paths, err := c.paths(ip)
+	f, err := c.flowTo(ip)
+	if err != nil {
+		return kernel.Paths{}, err
+	}
+	return outcomeOf(c.paths(f))
+}
+
+// PathsOf is Paths for the outer packets of a tunnel.
+func (c *Conn) PathsOf(f kernel.Flow) (kernel.Paths, error) {
+	// Unlike IPv4, IPv6 finds a route from an address that the host lacks.
+	if f.From.Is6() && !f.From.IsLinkLocalUnicast() {
+		if _, local, _ := c.resolve(flow{to: f.From, index: f.Index}); !local {
+			if _, local, _ = c.resolve(flow{to: f.From}); !local {
+				return kernel.Paths{}, nil
+			}
+		}
+	}
+	return outcomeOf(c.paths(flow{to: f.To, from: f.From, index: f.Index, mark: f.Mark}))
+}
+
+func outcomeOf(paths kernel.Paths, err error) (kernel.Paths, error) {
 	if errno, ok := errors.AsType[unix.Errno](err); ok {
 		if outcome, refused := refusals[errno]; refused {
 			return kernel.Paths{Outcome: outcome}, nil
@@ -45,14 +69,11 @@ func (c *Conn) Paths(ip netip.Addr) (kernel.Paths, error) {
 }
 
 // paths does as connect does: one lookup picks the source, and a second, with that source, the route.
-func (c *Conn) paths(ip netip.Addr) (kernel.Paths, error) {
-	f, err := c.flowTo(ip)
-	if err != nil {
-		return kernel.Paths{}, err
-	}
+func (c *Conn) paths(f flow) (kernel.Paths, error) {
 	chosen, local, err := c.resolve(f)
+	chosen.Source = cmp.Or(f.from, chosen.Source)
 	// IPv6 picks a source even without a route, and a rule may lead on from there. That search visits every link.
-	if err != nil && f.to.Is6() && c.globalIPv6 {
+	if err != nil && f.to.Is6() && c.globalIPv6 && f.tcp {
 		if f.from = c.connectedSource(f); f.from.IsValid() {
 			chosen, local, err = c.resolve(f)
 			chosen.Source = f.from
@@ -141,7 +162,7 @@ func (c *Conn) candidates(f flow) ([]kernel.Route, error) {
 			continue
 		}
 		// The kernel may have been told to ignore the routes of a link without carrier.
-		if own, err := c.match(flow{f.to, f.from, t.Index}); err == nil && len(own) > 0 && slotOf(own[0]) == key {
+		if own, err := c.match(flow{f.to, f.from, t.Index, f.mark, f.tcp}); err == nil && len(own) > 0 && slotOf(own[0]) == key {
 			hops = append(hops, t.Route)
 		}
 	}
@@ -156,12 +177,12 @@ func (c *Conn) sourceFor(to netip.Addr, hop kernel.Route) netip.Addr {
 	if hop.Via.Is4() { // IPv4 prefers an address in the gateway's subnet.
 		to = hop.Via
 	}
-	route, _, _ := c.resolve(flow{to: to, index: hop.Index}) // Without a route there is no source.
+	route, _, _ := c.resolve(flow{to: to, index: hop.Index, tcp: true}) // Without a route there is no source.
 	return route.Source
 }
 
 func (c *Conn) flowTo(ip netip.Addr) (f flow, err error) {
-	f.to = ip.Unmap().WithZone("")
+	f.to, f.tcp = ip.Unmap().WithZone(""), true
 	if ip.Zone() != "" {
 		f.index, err = c.indexByName(ip.Zone())
 	}
@@ -192,7 +213,12 @@ func (c *Conn) match(f flow) (hops []kernel.Route, err error) {
 func (f flow) request(flags uint32) *nl.NetlinkRequest {
 	h := &nl.RtMsg{RtMsg: unix.RtMsg{Family: uint8(familyOf(f.to)), Dst_len: uint8(f.to.BitLen()), Flags: flags}}
 	req := request(unix.RTM_GETROUTE, 0, h, ipAttr(unix.RTA_DST, f.to))
-	req.AddData(nl.NewRtAttr(unix.RTA_IP_PROTO, []byte{unix.IPPROTO_TCP})) // A rule may go by the protocol.
+	if f.tcp {
+		req.AddData(nl.NewRtAttr(unix.RTA_IP_PROTO, []byte{unix.IPPROTO_TCP}))
+	}
+	if f.mark != 0 {
+		req.AddData(nl.NewRtAttr(unix.RTA_MARK, nl.Uint32Attr(f.mark)))
+	}
 	if f.from.IsValid() {
 		h.Src_len = h.Dst_len
 		req.AddData(ipAttr(unix.RTA_SRC, f.from))

@@ -39,9 +39,11 @@ type socket struct {
 }
 
 // openSocket returns a socket that can be closed, even with an error.
-func openSocket() (*socket, error) {
+func openSocket() (*socket, error) { return openProtocol(unix.NETLINK_ROUTE) }
+
+func openProtocol(protocol int) (*socket, error) {
 	// The kernel answers within the call that asks, so no read ever has to wait.
-	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_ROUTE)
+	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, protocol)
 	if err != nil {
 		return &socket{fd: -1}, os.NewSyscallError("netlink socket", err)
 	}

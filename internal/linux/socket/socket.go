@@ -37,9 +37,19 @@ func DialUnix(t Type, path string) (*os.File, error) {
 
 // Dial connects over IP. For datagrams it sends nothing, and fails if the kernel has no route.
 func Dial(ctx context.Context, t Type, to netip.AddrPort) (*os.File, error) {
+	return DialMarked(ctx, t, to, 0)
+}
+
+// DialMarked is Dial with a firewall mark, unless that is zero.
+func DialMarked(ctx context.Context, t Type, to netip.AddrPort, mark uint32) (*os.File, error) {
 	family, address := sockaddr(to)
 	underWay := false
 	conn, err := open(family, t, "connect to", to.String(), func(fd int) error {
+		if mark != 0 {
+			if err := syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_MARK, int(mark)); err != nil {
+				return err
+			}
+		}
 		err := syscall.Connect(fd, address)
 		if underWay = errors.Is(err, syscall.EINPROGRESS); underWay {
 			return nil

@@ -1,0 +1,94 @@
+//go:build long
+
+package tunnels_test
+
+import (
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/netup/netup/client"
+	"github.com/netup/netup/test/internal/lab"
+)
+
+func TestSixToFour(t *testing.T) {
+	network, m := start(t)
+	network.Sh("ip tunnel add far mode sit local 192.0.2.1; ip link set far up; ip address add 2002:c000:201::1/16 dev far")
+	network.Listen("[2002:c000:201::1]:8")
+	network.Plug(m, "eth0")
+	m.Configure(underlay + "auto six\niface six inet6 6to4\n local 192.0.2.10\n")
+	m.Probe = func() error { return m.Connect(netip.MustParseAddrPort("[2002:c000:201::1]:8")) }
+	m.StartNetup().WaitOnline()
+	wantText(t, m.Routes(), "2000::/3 via ::192.88.99.1 dev six")
+}
+
+func TestRehearseTunnels(t *testing.T) {
+	_, m := start(t)
+	m.Run("modprobe", "-a", "ip_gre", "ip6_tunnel")
+	m.Configure("auto eth0 tun0 tun1\niface eth0 inet dhcp\n metric 50\niface eth0\n address 2001:db8:a::10/64\n route 198.19.0.0/16\n" +
+		"iface tun0\n tunnel-mode gre\n tunnel-remote 198.19.0.1\n tunnel-ikey 1\n tunnel-okey 2\n address 198.19.255.2/30\n gateway 198.19.255.1\n" +
+		"iface tun1 inet6 tunnel\n mode ip6ip6\n endpoint 2001:db8:a::1\n address 2001:db8:1::2/64\n gateway 2001:db8:1::1\n")
+	out := netup(t, m, "rehearse", "--cmdline=", "--timeout=50s")
+	wantText(t, out, "a tunnel end at 198.19.0.1", "through the gateway succeeded")
+	if strings.Contains(out, "degraded") {
+		t.Error(out)
+	}
+}
+
+func TestRehearseWireGuard(t *testing.T) {
+	_, m := start(t)
+	m.Configure("auto eth0 wg0\niface eth0 inet dhcp\niface wg0\n use wireguard-quick\n")
+	writePrivately(m, fullTunnel)
+	out := netup(t, m, "rehearse", "--cmdline=", "--timeout=50s")
+	wantText(t, out, "with stand-in keys", "through the gateway succeeded")
+	wantNoKey(t, "the rehearsal", out)
+	if strings.Contains(out, "degraded") || strings.Contains(out, "warning") {
+		t.Error(out)
+	}
+}
+
+func TestASilentPeerIsLookedUpAgain(t *testing.T) {
+	network, m := start(t)
+	farEnd(network)
+	admit(network)
+	network.Sh("ip address add 203.0.113.54/32 dev lo")
+	network.Dnsmasq()
+	m.WriteFile("/etc/hosts", "203.0.113.54 "+lab.ServerName+"\n")
+	network.Plug(m, "eth0")
+	m.Configure("auto eth0 wg0\niface eth0 inet dhcp\niface wg0\n use wireguard-quick\n")
+	writePrivately(m, fullTunnel)
+	m.StartNetup().WaitOnline()
+
+	network.Sh("ip address del 203.0.113.54/32 dev lo; ip address add 203.0.113.55/32 dev lo; wg set far peer " + nearPublic + " remove")
+	admit(network)
+	m.WriteFile("/etc/hosts", "203.0.113.55 "+lab.ServerName+"\n")
+	lab.Within(t, 2*time.Minute, "traffic", func() bool { return m.FirstSYN(lab.Server4) == nil })
+	wantText(t, m.Run("wg", "show", "wg0", "endpoints"), "203.0.113.55:51820")
+	netup(t, m, "wait")
+}
+
+func TestATunnelIsAsGoodAsThePathToItsFarEnd(t *testing.T) {
+	network, m := start(t)
+	network.Sh("ip link add far type gre local 203.0.113.53 remote 192.0.2.10; ip link set far up; ip address add 198.51.100.1/30 dev far")
+	port := network.Plug(m, "eth0", lab.Blocked)
+	const tunnel = "auto tun0\niface tun0\n mode gre\n endpoint 203.0.113.53\n address 198.51.100.2/30\n gateway 198.51.100.1\n"
+	m.Configure(underlay + tunnel)
+	daemon := m.StartNetup()
+	m.WaitStatus("the loop", func(s client.Status) bool {
+		why := s.Links["tun0"].Reasons
+		return len(why) > 0 && strings.Contains(why[0].Text, "leads into the tunnel itself")
+	})
+
+	m.Configure(underlay + " route 203.0.113.53/32 via 192.0.2.1\n" + tunnel)
+	netup(t, m, "reload")
+	daemon.StaysOffline(2 * time.Second)
+	port.Open()
+	daemon.WaitOnline()
+	port.SetCarrier(false)
+	m.WaitStatus("offline", func(s client.Status) bool { return !s.Online })
+	waitReason(m, "tun0", "no-path")
+	port.SetCarrier(true)
+	netup(t, m, "wait")
+	must(t, m.Connect(lab.Server4))
+}
