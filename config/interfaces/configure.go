@@ -137,7 +137,7 @@ func (s *section) applyOption(o model.Option) {
 		return
 	}
 	s.hooks.Options = append(s.hooks.Options, o)
-	if owners := s.grammar.owners[o.Name]; owners != nil {
+	if owners := s.grammar.reading(o.Name).owners; owners != nil {
 		if what := s.grammar.refusedValue(o); what != "" {
 			s.refuse(s.link, s.started(), o.Pos, o.Name+" "+o.Value, what)
 			s.link.Broken = s.link.Broken || !s.idle

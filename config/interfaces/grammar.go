@@ -2,18 +2,25 @@ package interfaces
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/list"
 )
 
 // grammar is what the kinds add to the file format.
 type grammar struct {
 	kinds []knownKind
-	// owners maps an option to the names of the kinds that read it, and keys to the settings that it gives them.
-	owners map[string][]string
-	keys   map[string][]kind.Key
-	// names are all keywords and options, for hints.
-	names []string
+	// readings holds the options that have been looked up. To index them all would delay every start.
+	readings map[string]reading
+	// names returns all keywords and options, for hints.
+	names func() []string
+}
+
+// reading names the kinds that read an option, and the settings that it gives them.
+type reading struct {
+	owners []string
+	keys   []kind.Key
 }
 
 type knownKind struct {
@@ -24,26 +31,46 @@ type knownKind struct {
 }
 
 func newGrammar(kinds []kind.Kind) grammar {
-	g := grammar{owners: map[string][]string{}, keys: map[string][]kind.Key{}, names: slices.Concat(optionNames(), keywords)}
+	g := grammar{kinds: make([]knownKind, 0, len(kinds)), readings: map[string]reading{}}
 	for _, k := range kinds {
 		if spelled, ok := k.(kind.Ifupdown); ok {
 			schema := k.Schema()
-			g.add(knownKind{spelled, spelled.Dialect(), schema.Name, schema.Routes})
+			g.kinds = append(g.kinds, knownKind{spelled, spelled.Dialect(), schema.Name, schema.Routes})
 		}
 	}
+	g.names = sync.OnceValue(g.listNames)
 	return g
 }
 
-func (g *grammar) add(k knownKind) {
-	g.kinds = append(g.kinds, k)
-	for _, name := range k.Options() {
-		if g.owners[name] = append(g.owners[name], k.Name); len(g.owners[name]) == 1 {
-			g.names = append(g.names, name)
+func (g grammar) reading(option string) reading {
+	const mostKept = 1 << 12
+	r, known := g.readings[option]
+	if known {
+		return r
+	}
+	for i := range g.kinds {
+		k := &g.kinds[i]
+		for j := range k.Spellings {
+			if k.Spellings[j].Option == option {
+				r.keys = append(r.keys, k.Spellings[j].Key)
+			}
+		}
+		if k.Accepts(option) {
+			r.owners = append(r.owners, k.Name)
 		}
 	}
-	for _, s := range k.Spellings {
-		g.keys[s.Option] = append(g.keys[s.Option], s.Key)
+	if len(g.readings) < mostKept {
+		g.readings[option] = r
 	}
+	return r
+}
+
+func (g grammar) listNames() []string {
+	names := slices.Concat(optionNames(), keywords)
+	for _, k := range g.kinds {
+		names = append(names, k.Options()...)
+	}
+	return list.Unique(names)
 }
 
 func (g grammar) listsMembers(option string) bool {

@@ -70,7 +70,7 @@ func (r *reader) shape(d *draft) {
 	defer func() { r.scratch = all }()
 	for o := range d.options {
 		all = append(all, o)
-		for _, key := range r.grammar.keys[o.Name] {
+		for _, key := range r.grammar.reading(o.Name).keys {
 			d.Settings = append(d.Settings, key.Read(o)...)
 		}
 	}

@@ -19,7 +19,7 @@ var abbreviations = map[string]string{
 func (s *section) unknownOption(o model.Option) {
 	meant, searched := s.nearMisses[o.Name]
 	if !searched && len(s.nearMisses) < 2*maxProblems {
-		meant = value.NearMiss(o.Name, s.grammar.names...)
+		meant = value.NearMiss(o.Name, s.grammar.names()...)
 		s.nearMisses[o.Name] = meant
 	}
 	if full := abbreviations[strings.ReplaceAll(strings.ToLower(o.Name), "_", "-")]; full != "" {
@@ -31,7 +31,7 @@ func (s *section) unknownOption(o model.Option) {
 		return
 	}
 	if meant == "" || s.readByCommand(o.Name) {
-		s.warn(o.Pos, "unknown option %s: netup only passes it to hooks%s", value.Quote(o.Name), s.hint(model.Warning, o.Name, s.grammar.names))
+		s.warn(o.Pos, "unknown option %s: netup only passes it to hooks%s", value.Quote(o.Name), s.hint(model.Warning, o.Name, s.grammar.names()))
 		return
 	}
 	harmed := []string{s.link.Name}

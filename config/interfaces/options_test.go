@@ -64,7 +64,7 @@ func TestEveryOptionIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, name := range newGrammar(kinds.All()).names {
+	for _, name := range newGrammar(kinds.All()).names() {
 		if !strings.Contains(string(page), "`"+name+"`") && !strings.Contains(string(page), "`"+name+" ") {
 			t.Errorf("docs/interfaces.md lacks %s", name)
 		}

@@ -74,15 +74,35 @@ type Spelling struct {
 	Key    Key
 }
 
+// Accepts reports whether Options has that name.
+func (d *Dialect) Accepts(option string) bool {
+	for i := range d.Spellings {
+		if d.Spellings[i].Option == option {
+			return true
+		}
+	}
+	for _, names := range d.otherOptions() {
+		if option != "" && slices.Contains(names, option) {
+			return true
+		}
+	}
+	return false
+}
+
 // Options returns the names of all the options that are accepted.
 func (d Dialect) Options() []string {
-	names := slices.Concat(d.MemberLists, d.MasterOptions, d.Shorthands)
+	var names []string
 	for _, s := range d.Spellings {
 		names = append(names, s.Option)
 	}
-	names = append(append(names, d.ParentOption, d.PeerOption), d.Needless...)
-	names = append(names, d.Shaping...)
+	for _, others := range d.otherOptions() {
+		names = append(names, others...)
+	}
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
+func (d *Dialect) otherOptions() [][]string {
+	return [][]string{d.MemberLists, d.MasterOptions, d.Shorthands, {d.ParentOption, d.PeerOption}, d.Needless, d.Shaping}
 }
 
 // Shape is what a link's name and options imply.

@@ -62,7 +62,11 @@ func Keys(kindName string, options []*Option) []kind.Key {
 
 // Spellings returns a table as a kind.Dialect holds it.
 func Spellings(kindName string, options []*Option) []kind.Spelling {
-	var all []kind.Spelling
+	count := 0
+	for _, o := range options {
+		count += len(o.Spellings)
+	}
+	all := make([]kind.Spelling, 0, count)
 	for _, o := range options {
 		for _, name := range o.Spellings {
 			all = append(all, kind.Spelling{Option: name, Key: o.Key(kindName)})
