@@ -128,7 +128,9 @@ func (r *Rule) outage() bool {
 		return r.lastRoute.unchanged
 	}
 	for _, l := range r.links {
-		if l.Label == r.lastRoute.label && l.Active && (r.lastRoute.resumed || r.groups[mayRoute][l]) {
+		// A link that now only carries others may keep a router's route, with no address to send from.
+		couldBring := r.groups[mayRoute][l] && (l.Config.Addressed() || l.Config.HasCommands())
+		if l.Label == r.lastRoute.label && l.Active && (r.lastRoute.resumed || couldBring) {
 			return true
 		}
 	}

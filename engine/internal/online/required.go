@@ -91,7 +91,7 @@ func (l *judged) mayRoute() bool {
 	}
 	static := slices.ContainsFunc(slices.Concat(cfg.Gateways, cfg.Routes), func(r model.Route) bool { return r.IsDefault() && !cfg.Idle(r.Label) })
 	leased := l.Leases.DHCP4 != nil
-	auto6 := cfg.Autoconfigures() && cfg.Leases[model.IPv6].GivesDefault() && (d == nil || (d.IPv6 && l.Leases.Routers == nil))
+	auto6 := cfg.Autoconfigures() && cfg.Table == model.TableMain && cfg.Leases[model.IPv6].GivesDefault() && (d == nil || (d.IPv6 && l.Leases.Routers == nil))
 	settledForIPv4 := (cfg.EitherFamily && leased || cfg.Unawaited[model.IPv6]) && l.works[model.IPv4]
 	dhcp4 := cfg.DHCP4 && cfg.Leases[model.IPv4].GivesDefault() && (!leased || l.LeasesDefault)
 	return static || dhcp4 || (auto6 && !settledForIPv4) || l.Hooks.UpDue
