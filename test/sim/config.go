@@ -27,11 +27,13 @@ type Want struct {
 	Name, Kind     string
 	Parent, Master string
 	Members        []string
-	BondMode       string
-	VLAN           int
-	STP            bool
-	MTU            int
-	Hotplug        bool
+	// VRF is the one that it is in, and Peer the other end of its pair.
+	VRF, Peer string
+	BondMode  string
+	VLAN      int
+	STP       bool
+	MTU       int
+	Hotplug   bool
 	// Forever says that the text has "netup-required forever" for it.
 	Forever bool
 	// Segment is where its frames arrive.
@@ -75,6 +77,9 @@ const (
 
 func (w Want) addressed() bool { return w.V4 != "" || w.V6 != "" }
 
+// standsAlone reports whether the link needs no other to be made.
+func (w Want) standsAlone() bool { return w.Kind == "vrf" || w.Kind == "dummy" || w.Kind == "veth" }
+
 func (w Want) aliasHost() byte { return w.Host + 10 }
 
 // interfaces returns the link's stanzas. A link that only carries others is left to be implied.
@@ -85,7 +90,7 @@ func (w Want) interfaces() string {
 			fmt.Fprintf(&b, format+"\n", args...)
 		}
 	}
-	if !w.addressed() && len(w.Members) == 0 && w.MTU == 0 {
+	if !w.addressed() && len(w.Members) == 0 && w.MTU == 0 && !w.standsAlone() {
 		return ""
 	}
 	start, members := map[bool]string{false: "auto", true: "allow-hotplug"}[w.Hotplug], strings.Join(w.Members, " ")
@@ -98,6 +103,11 @@ func (w Want) interfaces() string {
 	line(w.BondMode == "802.3ad", "\tbond-lacp-rate fast")
 	line(w.Kind == "bridge", "\tbridge-ports %s", members)
 	line(w.STP, "\tbridge-stp on\n\tbridge-fd 2")
+	line(w.Kind == "vrf", "\tvrf-table auto")
+	line(w.VRF != "", "\tvrf %s", w.VRF)
+	line(w.Kind == "dummy", "\tlink-type dummy")
+	line(w.Kind == "veth", "\tveth-peer-name %s", w.Peer)
+	line(w.Kind == "macvlan", "\tmacvlan-raw-device %s\n\thwaddress 02:00:00:aa:00:%02x", w.Parent, w.Segment.ID)
 	line(w.MTU != 0, "\tmtu %d", w.MTU)
 	line(w.Hook != 0, "\tpre-up true\n\tup sleep %g\n\tdown true", w.Hook.Seconds())
 	gateway, table := w.Segment.Host4(GatewayHost).Addr(), 100+int(w.Segment.ID)+int(w.Host)%10
@@ -161,6 +171,8 @@ func (c Config) link(name string) Want {
 // hasDevice reports whether one of the NICs below a link is present.
 func (c Config) hasDevice(w Want, present func(name string) bool) bool {
 	switch {
+	case w.standsAlone():
+		return true
 	case w.Kind == "":
 		return present(w.Name)
 	case w.Parent != "":

@@ -69,6 +69,9 @@ func (s *run) unusedWay(to netip.Addr, known func(l *link, via netip.Addr) bool)
 		}
 		ways := []kernel.Route{r.Route}
 		l := k.byIndex(r.Index)
+		if l.Table != 0 { // A way out of a VRF is not the machine's.
+			continue
+		}
 		if seg := k.reach(l); seg != nil && seg.Second && r.Protocol == kernel.ProtocolDHCP {
 			for _, g := range seg.gateways { // The lease lists both, whichever netup has installed.
 				ways = append(ways, kernel.Route{Index: r.Index, To: r.To, Via: g.v4, Source: r.Source})

@@ -76,6 +76,10 @@ func (a *audit) watch(l *link, change kernel.Change) func() {
 			if leased {
 				return a.switchOf(d.Link) != a.switchOf(name)
 			}
+			switch change.(type) {
+			case kernel.AddRule, kernel.DelRule, kernel.SetLocalMAC: // These are listed under the link that asks for them.
+				return d.Text != text
+			}
 			return d.Link != name || unranked(d.Text) != text
 		})
 		switch {
@@ -143,7 +147,7 @@ func (a *audit) switchOf(name string) int {
 // traffic, under its MAC, and the gateways of that link.
 func (a *audit) inService() (services []string) {
 	for _, l := range a.kernel.links {
-		if l.Loopback || l.Master != 0 || !a.kernel.carries(l) {
+		if l.Loopback || l.port() || !a.kernel.carries(l) {
 			continue
 		}
 		for _, addr := range l.addrs {

@@ -107,11 +107,11 @@ func (s *run) nameOf(index int) string {
 func (s *run) misbuilt(c Config, w Want, l *link) string {
 	k := s.kernel
 	switch {
-	case l.Kind != w.Kind || s.nameOf(l.Parent) != w.Parent || l.Kind == "vlan" && l.Data.Uint(unix.IFLA_VLAN_ID) != uint64(w.VLAN):
+	case l.Kind != w.Kind || s.nameOf(l.Parent) != w.Parent || s.nameOf(l.Peer) != w.Peer || l.Kind == "vlan" && l.Data.Uint(unix.IFLA_VLAN_ID) != uint64(w.VLAN):
 		return "is another link"
 	case !s.hasDevice(c, w):
 		return ""
-	case s.nameOf(l.Master) != w.Master:
+	case s.nameOf(l.Master) != cmp.Or(w.Master, w.VRF):
 		return fmt.Sprintf("has the master %q", s.nameOf(l.Master))
 	case !l.Up:
 		return "is down"
@@ -121,7 +121,7 @@ func (s *run) misbuilt(c Config, w Want, l *link) string {
 		return "has the wrong mode"
 	case w.BondMode == "802.3ad" && c.Cmdline == "" && l.Data.Uint(unix.IFLA_BOND_AD_LACP_RATE) == 0:
 		return "has the wrong LACP rate"
-	case w.addressed() && !slices.ContainsFunc(s.NICs, func(n NIC) bool { return n.MAC == l.MAC }):
+	case w.addressed() && w.Kind != "macvlan" && !slices.ContainsFunc(s.NICs, func(n NIC) bool { return n.MAC == l.MAC }):
 		return fmt.Sprintf("has the address %s, which is no NIC's", l.MAC)
 	case !k.carries(l) && s.cabled(c, w):
 		return "carries no traffic"
@@ -198,6 +198,11 @@ func (s *run) misaddressed(w Want, l *link) string {
 		gateways = slices.Delete(gateways, i, i+1)
 		if first := w.Segment.Host4(GatewayHost).Addr(); !slices.Contains(gateways, first) {
 			gateways = append(gateways, first)
+		}
+	}
+	for _, r := range s.kernel.routes {
+		if r.Index == l.Index && r.maker == byNetup && r.Table != l.Table {
+			return fmt.Sprintf("has the route %s, which is not in its table", r.Route)
 		}
 	}
 	wantAddresses, wantGateways := w.due(s.kernel.carries(l))

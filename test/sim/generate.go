@@ -34,6 +34,8 @@ type stack struct {
 	hotplug             bool
 	// untagged is for the parent of the VLAN.
 	top, untagged IP
+	// macvlan is above all these, and vrf takes the topmost link. pair and dummy stand beside them.
+	macvlan, vrf, pair, dummy bool
 }
 
 type generator struct {
@@ -41,20 +43,25 @@ type generator struct {
 	*Scenario
 	// arguments limits the stacks to what the kernel arguments can say, and plain to what needs no server.
 	arguments, plain bool
+	// software adds VRFs, macvlans, veth pairs and dummy links.
+	software bool
 }
 
 // Generate returns the scenario of a seed.
-func Generate(seed uint64) *Scenario { return generate(seed, false) }
+func Generate(seed uint64) *Scenario { return generate(seed, generator{}) }
+
+// GenerateSoftware returns a scenario that also has VRFs, macvlans, veth pairs and dummy links.
+func GenerateSoftware(seed uint64) *Scenario { return generate(seed, generator{software: true}) }
 
 // GeneratePlain returns a scenario that a real kernel can replay in seconds. It has only static addresses.
-func GeneratePlain(seed uint64) *Scenario { return generate(seed, true) }
+func GeneratePlain(seed uint64) *Scenario { return generate(seed, generator{plain: true}) }
 
-func generate(seed uint64, plain bool) *Scenario {
-	g := generator{dice: dice{rand.New(rand.NewPCG(seed, 0))}, Scenario: &Scenario{Seed: seed}, plain: plain}
+func generate(seed uint64, g generator) *Scenario {
+	g.dice, g.Scenario = dice{rand.New(rand.NewPCG(seed, 0))}, &Scenario{Seed: seed}
 	g.addHardware()
 	g.addConfigs()
 	g.addActions()
-	if !plain {
+	if !g.plain {
 		g.Loss, g.Failures, g.StrayBond = pick(g.dice, 0, 0, 0.1, 0.3), pick(g.dice, 0, 0, 0.03, 0.2), g.percent(30)
 	}
 	return g.Scenario
@@ -100,7 +107,7 @@ func (g generator) segment(id byte, home bool) Segment {
 }
 
 func (g generator) addConfigs() {
-	g.arguments = !g.plain && g.percent(15)
+	g.arguments = !g.plain && !g.software && g.percent(15)
 	stacks := make([]stack, len(g.Switches)-1)
 	if g.plain || g.percent(85) {
 		for i := range stacks {
@@ -130,6 +137,9 @@ func (g generator) stack(sw int) stack {
 			s.untagged = g.ip(sw)
 		}
 	}
+	if g.software {
+		s.macvlan, s.vrf, s.pair, s.dummy = g.percent(40), g.percent(50), g.percent(30), g.percent(20)
+	}
 	return s
 }
 
@@ -153,6 +163,10 @@ func (g generator) edit(s stack, sw int) stack {
 	fresh := g.stack(sw)
 	if len(s.nics) == 0 {
 		return fresh
+	}
+	if g.software && g.percent(50) {
+		s.macvlan, s.vrf, s.pair, s.dummy = fresh.macvlan, fresh.vrf, fresh.pair, fresh.dummy
+		return s
 	}
 	switch g.IntN(9) {
 	case 0:
@@ -233,7 +247,20 @@ func (s stack) links(number int, sw Switch) (links []Want) {
 	if s.bridge && !s.tagged {
 		join(bridge)
 	}
+	if s.macvlan {
+		top, links = len(links), append(links, Want{Name: fmt.Sprint("mv", number), Kind: "macvlan", Parent: links[top].Name, Segment: links[top].Segment})
+	}
 	links[top].IP, links[top].MTU, links[top].Hotplug = s.top, s.mtu, s.hotplug
+	if s.vrf {
+		links[top].VRF = fmt.Sprint("vrf", number)
+		links = append(links, Want{Name: links[top].VRF, Kind: "vrf", Hotplug: s.hotplug})
+	}
+	if left, right := fmt.Sprint("left", number), fmt.Sprint("right", number); s.pair {
+		links = append(links, Want{Name: left, Kind: "veth", Peer: right}, Want{Name: right, Kind: "veth", Peer: left, VRF: links[top].VRF})
+	}
+	if s.dummy {
+		links = append(links, Want{Name: fmt.Sprint("dummy", number), Kind: "dummy"})
+	}
 	return links
 }
 

@@ -159,6 +159,9 @@ func (k *linux) remove(l *link) {
 	l.gone = true
 	k.links = slices.DeleteFunc(k.links, func(other *link) bool { return other == l })
 	k.emit(kernel.LinkGone{Index: l.Index})
+	if peer := k.byIndex(l.Peer); peer != nil {
+		k.remove(peer)
+	}
 }
 
 func (k *linux) emit(e kernel.Event) {
@@ -247,7 +250,13 @@ func (k *linux) derive(l *link) {
 		if carrier, l.MTU = parent.Carrier, min(l.MTU, parent.MTU); !l.ownMAC {
 			l.MAC = parent.MAC
 		}
+	case "macvlan":
+		parent := k.byIndex(l.Parent)
+		carrier, l.MTU = parent.Carrier, min(l.MTU, parent.MTU)
 	default:
+		if peer := k.byIndex(l.Peer); peer != nil && !peer.Up {
+			break
+		}
 		carrier = l.nic == nil || l.nic.connected(k.now)
 	}
 	k.setCarrier(l, carrier && l.Up)

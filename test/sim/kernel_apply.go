@@ -48,6 +48,8 @@ func (k *linux) target(change kernel.Change) *link {
 		return k.byIndex(c.Route.Index)
 	case kernel.AddNeighbour:
 		return k.byIndex(c.Index)
+	case kernel.SetLocalMAC:
+		return k.byIndex(c.Bridge)
 	}
 	panic(fmt.Sprintf("the model kernel lacks %T", change))
 }
@@ -64,6 +66,8 @@ func (k *linux) apply(change kernel.Change) error {
 	case kernel.Create:
 		defer k.settle()
 		return k.create(c)
+	case kernel.SetLocalMAC:
+		return nil // The model floods no frames.
 	case kernel.DelAddr:
 		k.delAddr(l, c.Addr)
 		return nil
@@ -118,7 +122,7 @@ func (k *linux) alter(l *link, change kernel.Change) (err error) {
 	case kernel.Rename:
 		err = k.rename(l, c.Name)
 	case kernel.SetUp:
-		if c.Up && l.Parent != 0 && !k.byIndex(l.Parent).Up {
+		if c.Up && l.Kind == "vlan" && !k.byIndex(l.Parent).Up {
 			return unix.ENETDOWN
 		}
 		k.setUp(l, c.Up)
@@ -158,6 +162,9 @@ func (k *linux) create(c kernel.Create) error {
 		}
 		made.Parent, made.MTU = parent.Index, parent.MTU
 	}
+	if err := k.prepare(&made, c); err != nil {
+		return err
+	}
 	l := k.add(made)
 	l.ownMAC, l.options = !c.MAC.IsZero(), defaultOptions(c.Kind)
 	if l.isTunnel() {
@@ -174,7 +181,7 @@ func (k *linux) checkVLAN(parent *link, c kernel.Create) error {
 		return unix.ENODEV
 	}
 	for _, v := range k.vlans(parent) {
-		if v.Data.Uint(unix.IFLA_VLAN_ID) == c.Data.Uint(unix.IFLA_VLAN_ID) {
+		if v.Kind == "vlan" && v.Data.Uint(unix.IFLA_VLAN_ID) == c.Data.Uint(unix.IFLA_VLAN_ID) {
 			return unix.EEXIST
 		}
 	}
@@ -210,7 +217,9 @@ func (k *linux) setUp(l *link, up bool) {
 		k.reviveRoutes(l)
 	}
 	for _, v := range k.vlans(l) {
-		k.setUp(v, up)
+		if v.Kind == "vlan" {
+			k.setUp(v, up)
+		}
 	}
 }
 

@@ -74,7 +74,7 @@ func (k *linux) hearRouter(l *link, ad wire.RouterAdvert) {
 		k.announce(k.routes[i])
 	} else {
 		metric, _ := strconv.Atoi(l.sysctl(model.IPv6, "ra_defrtr_metric", "0"))
-		r := kernel.Route{Index: l.Index, To: model.IPv6.Default(), Via: ad.Router, Metric: uint32(metric), Protocol: kernel.ProtocolRA}
+		r := kernel.Route{Index: l.Index, To: model.IPv6.Default(), Via: ad.Router, Table: l.Table, Metric: uint32(metric), Protocol: kernel.ProtocolRA}
 		_ = k.addRouteFor(l, r, byKernel, ad.Lifetime) // the link is up
 	}
 	k.overhear(l, ad.Router, ad.RouterMAC)

@@ -120,7 +120,9 @@ func (k *linux) source4(l *link, hop netip.Addr) netip.Addr {
 	}
 	source := l.source(model.IPv4)
 	for _, other := range k.links {
-		source = cmp.Or(source, other.source(model.IPv4))
+		if other.Table == l.Table {
+			source = cmp.Or(source, other.source(model.IPv4))
+		}
 	}
 	return source
 }
@@ -131,7 +133,7 @@ func (k *linux) source6(l *link) (source netip.Addr) {
 	for _, other := range k.links {
 		for _, a := range other.addrs {
 			score := 2*bit(a.ip().IsGlobalUnicast()) + bit(other == l)
-			if a.ip().Is6() && a.usable() && score > 0 && score >= best {
+			if a.ip().Is6() && a.usable() && (other == l || other.Table == 0) && score > 0 && score >= best {
 				source, best = a.ip(), score
 			}
 		}

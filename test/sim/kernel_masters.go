@@ -83,6 +83,11 @@ func (k *linux) setMaster(l *link, index int) error {
 	switch {
 	case master == nil:
 		return unix.EINVAL
+	case master.Kind == "vrf":
+		k.moveToTable(l, index, master.Table)
+		return nil
+	case k.hasMacvlan(l):
+		return unix.EBUSY
 	case master.Kind == "bridge":
 		l.Master, master.hadPort = index, true
 		return nil
@@ -105,6 +110,9 @@ func (k *linux) release(l *link) {
 	master, was := k.byIndex(l.Master), l.membership
 	if master == nil {
 		return
+	}
+	if master.Kind == "vrf" {
+		k.moveToTable(l, 0, 0)
 	}
 	l.Master, l.PortData, l.membership = 0, "", membership{}
 	if master.Kind != "bond" {

@@ -61,7 +61,7 @@ func (k *linux) announceGone(r kernel.Route) {
 
 // subnetRoute returns the route that the kernel makes for an address, if it makes one.
 func (l *link) subnetRoute(a *addr) (kernel.Route, bool) {
-	r := kernel.Route{Index: l.Index, To: a.subnet(), Protocol: kernel.ProtocolKernel}
+	r := kernel.Route{Index: l.Index, To: a.subnet(), Table: l.Table, Protocol: kernel.ProtocolKernel}
 	if a.ip().Is6() {
 		r.Metric = subnetMetric6
 	} else {

@@ -102,6 +102,8 @@ func (k *linux) exit(l *link) (*nic, int) {
 	case !l.Carrier:
 	case l.nic != nil:
 		return l.nic, 0
+	case l.Kind == "macvlan":
+		return k.exit(k.byIndex(l.Parent))
 	case l.Kind == "vlan":
 		n, _ := k.exit(k.byIndex(l.Parent))
 		return n, int(l.Data.Uint(unix.IFLA_VLAN_ID))
@@ -120,7 +122,7 @@ func (k *linux) exit(l *link) (*nic, int) {
 // reach returns the segment that a link can talk to now, or nil. A member hears nothing itself.
 func (k *linux) reach(l *link) *segment {
 	n, vlan := k.exit(l)
-	if n == nil || k.now < n.forwardsFrom || l.Master != 0 {
+	if n == nil || k.now < n.forwardsFrom || l.port() {
 		return nil
 	}
 	return &n.to.segments[vlan]

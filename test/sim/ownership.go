@@ -13,7 +13,7 @@ import (
 func (d *daemon) checkChange(l *link, change kernel.Change) {
 	name, harmless := changed(l, change), false
 	switch c := change.(type) {
-	case kernel.AddNeighbour:
+	case kernel.AddNeighbour, kernel.SetLocalMAC:
 		harmless = true
 	case kernel.SetSysctl:
 		harmless = l != nil && l.sysctl(c.Family, c.Key, "") == c.Value || c.Key == "optimistic_dad" || c.Key == "use_optimistic"
@@ -40,7 +40,7 @@ func (k *linux) elsewhere(l *link, ip netip.Addr) bool {
 
 // unlearns reports whether a link would not get from routers now what that setting governs.
 func (l *link) unlearns(setting string) bool {
-	return l.Master != 0 || !l.acceptsRA() || l.sysctl(model.IPv6, setting, "1") == "0"
+	return l.port() || !l.acceptsRA() || l.sysctl(model.IPv6, setting, "1") == "0"
 }
 
 // owned reports whether a change is to something of netup's. A NIC is not until udev has finished.
@@ -49,6 +49,10 @@ func (k *linux) owned(l *link, change kernel.Change) bool {
 	switch c := change.(type) {
 	case kernel.DelRule:
 		i := k.findRule(c.Rule)
+		moved := slices.ContainsFunc(k.rules, func(r rule) bool { return r.Family == c.Rule.Family && r.Table == model.TableLocal && r.Rule != c.Rule })
+		if c.Rule.Table == model.TableLocal { // Without one such rule, the machine takes no packet.
+			return i < 0 || moved
+		}
 		return i < 0 || k.rules[i].maker == byNetup
 	case kernel.DelRoute:
 		i := k.findRoute(c.Route)

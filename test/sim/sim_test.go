@@ -20,6 +20,8 @@ var (
 
 func TestSeeds(t *testing.T) { checkSeeds(t, Generate, *seeds) }
 
+func TestSoftwareSeeds(t *testing.T) { checkSeeds(t, GenerateSoftware, *seeds*4/25) }
+
 // These scenarios take longer, since gateways are asked every second.
 func TestUplinkSeeds(t *testing.T) { checkSeeds(t, GenerateUplinks, *seeds*4/25) }
 

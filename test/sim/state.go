@@ -30,7 +30,7 @@ const latePenalty, silentPenalty = 10_000, 1_000_000
 // nothing asks for, where a VLAN has inherited it or an earlier configuration has set it.
 func (s *Scenario) line(w Want, snap Snapshot) string {
 	edited, final := len(s.Configs) > 1, s.Final()
-	inherited := w.Kind == "vlan" || slices.ContainsFunc(w.Members, func(m string) bool { return final.link(m).Kind == "vlan" })
+	inherited := w.Parent != "" || slices.ContainsFunc(w.Members, func(m string) bool { return final.link(m).Kind == "vlan" })
 	if w.MTU == 0 && (edited || inherited) {
 		snap.MTU = 0
 	}
@@ -43,6 +43,7 @@ func (s *Scenario) line(w Want, snap Snapshot) string {
 	// Temporary routes follow the routers' advertisements and the faults of the moment.
 	snap.Routes = slices.DeleteFunc(snap.Routes, func(r kernel.Route) bool { return r.Protocol == kernel.ProtocolDetour })
 	for i := range snap.Routes {
+		snap.Routes[i].Table = min(snap.Routes[i].Table, 1) // A VRF keeps the number that it was first given.
 		switch r := &snap.Routes[i]; {
 		case r.Protocol == kernel.ProtocolDHCP && edited:
 			r.Metric -= r.Metric % silentPenalty
@@ -105,7 +106,9 @@ func (s *run) state() State {
 func (s *run) macs() State {
 	macs := State{}
 	for name := range s.state() {
-		macs[name] = "mac " + s.kernel.byName(name).MAC.String()
+		if !s.Final().link(name).standsAlone() { // The kernel draws theirs at random.
+			macs[name] = "mac " + s.kernel.byName(name).MAC.String()
+		}
 	}
 	return macs
 }

@@ -60,7 +60,7 @@ func (k *linux) carries(l *link) bool {
 	switch {
 	case !l.Carrier:
 		return false
-	case l.Kind == "vlan":
+	case l.Parent != 0:
 		return k.carries(k.byIndex(l.Parent))
 	case l.Kind == "bond" || l.Kind == "bridge":
 		return slices.ContainsFunc(k.links, func(m *link) bool { return m.Master == l.Index && m.membership.settled && !m.foreign && k.carries(m) })
@@ -96,10 +96,10 @@ func (s *run) firstUpHookRuns(l *link) bool {
 	return !s.daemon.everOnline && s.daemon.upHooks[l.Name] > 0 && !s.daemon.wentUp[l.Name] && s.configured == s.daemon.started
 }
 
-// gatewaysOf returns a link's default routes in all tables.
+// gatewaysOf returns a link's default routes in all tables. Those of a VRF are not the machine's.
 func (k *linux) gatewaysOf(l *link, f model.Family) (routes []kernel.Route) {
 	for _, r := range k.routes {
-		if r.Index == l.Index && r.To == f.Default() {
+		if r.Index == l.Index && r.To == f.Default() && l.Table == 0 {
 			routes = append(routes, r.Route)
 		}
 	}
@@ -233,12 +233,15 @@ func (s *run) required(c Config, w Want) bool { return w.addressed() && !w.Hotpl
 // held reports whether "netup down" has taken a link, or one that it stands on.
 func (s *run) held(c Config, w Want) bool {
 	return slices.Contains(s.heldDown, w.Name) ||
-		slices.ContainsFunc(append([]string{w.Parent}, w.Members...), func(name string) bool { return name != "" && s.held(c, c.link(name)) })
+		slices.ContainsFunc(append([]string{w.Parent, w.VRF}, w.Members...), func(name string) bool { return name != "" && s.held(c, c.link(name)) })
 }
 
 func (s *run) mayRoute(w Want) bool {
 	l := s.kernel.byName(w.Name)
 	routerless := w.Segment.DHCP == WithoutRouter && s.records[w.Name].DHCP4 != nil
+	if w.VRF != "" {
+		return false
+	}
 	return w.Gateway && (w.V4 == Static || w.V6 == Static) || w.V4 == DHCP && !routerless && (l == nil || !l.source(model.IPv4).IsValid())
 }
 
