@@ -44,8 +44,11 @@ func (n *node) farEnd() *part.FarEnd {
 // reachesFarEnd reports false for a tunnel whose packets are known not to get through. carrying says that all else is well with the link.
 func (e *Engine) reachesFarEnd(n *node, carrying bool) bool {
 	d := n.dev
-	spec, isTunnel := n.Spec.(kind.Tunnel)
-	if !isTunnel || !carrying {
+	var flows []kernel.Flow
+	if spec, ok := n.Spec.(kind.Tunnel); ok && carrying {
+		flows = spec.Flows(e.linkFacts(n).Parent.Index)
+	}
+	if _, shakes := n.Spec.(kind.Handshaking); !carrying || flows == nil && !shakes {
 		if delete(e.tunnels, n); d.tunnel != nil {
 			d.tunnel.Pause()
 			d.tunnel.far = nil
@@ -55,7 +58,7 @@ func (e *Engine) reachesFarEnd(n *node, carrying bool) bool {
 	if d.tunnel == nil {
 		d.tunnel = &tunnel{}
 	}
-	t, f := d.tunnel, e.tunnelFacts(n, spec)
+	t, f := d.tunnel, e.tunnelFacts(n, flows)
 	t.beneath, t.world, t.hosts = nil, f.World, f.Hosts
 	r := t.Step(f)
 	if !e.apply(n, r.Result, nil) {
@@ -72,10 +75,10 @@ func (e *Engine) reachesFarEnd(n *node, carrying bool) bool {
 	return true
 }
 
-func (e *Engine) tunnelFacts(n *node, spec kind.Tunnel) *farend.Facts {
-	f := &farend.Facts{Now: e.now, Link: &n.dev.Link.Link, Flows: spec.Flows(e.linkFacts(n).Parent.Index), ProofFrom: e.rule.ProofFrom(), Online: e.rule.Online()}
+func (e *Engine) tunnelFacts(n *node, flows []kernel.Flow) *farend.Facts {
+	f := &farend.Facts{Now: e.now, Link: &n.dev.Link.Link, Flows: flows, ProofFrom: e.rule.ProofFrom(), Online: e.rule.Online()}
 	f.World, f.Hosts = e.behind(n)
-	if now, shakes := spec.(kind.Handshaking); shakes {
+	if now, shakes := n.Spec.(kind.Handshaking); shakes {
 		f.Endpoints = now.Endpoints()
 	}
 	if before, shook := n.Previous.(kind.Handshaking); shook {
@@ -128,7 +131,7 @@ func (e *Engine) reach(n *node, flow kernel.Flow, strict bool, demands map[int][
 		return cut("its far end %s is this machine")
 	case len(paths.Hops) == 0:
 		way := cut("no route to its far end %s" + part.After(" from ", addrText(flow.From)))
-		if hopeful := e.rule.AwaitedUnderlay(); hopeful != 0 && hopeful != n.ID {
+		if hopeful := e.ways.awaitedUnderlay; hopeful != 0 && hopeful != n.ID {
 			way.Wait = part.Behind(hopeful, e.rule.Of(hopeful).Wait.Stage, reason.NoPath, way.Wait.Text)
 		}
 		return way
@@ -185,6 +188,10 @@ func (e *Engine) reachBy(hop kernel.Route, next, to netip.Addr) part.Reach {
 
 // followTunnels has the next hops under the tunnels proven, and each tunnel judged again whose way has changed.
 func (e *Engine) followTunnels() {
+	if len(e.tunnels) == 0 {
+		return
+	}
+	e.ways.awaitedUnderlay = e.rule.AwaitedUnderlay()
 	for _, n := range list.Sorted(maps.Keys(e.tunnels), byOrder) {
 		if n.dropped || n.farEnd() == nil || !n.builder.Ready() {
 			delete(e.tunnels, n)

@@ -26,6 +26,8 @@ type ways struct {
 	count [2]int
 	// rivals are, by link, the destinations to which another link has a route of netup's too.
 	rivals map[int][]ip.Rival
+	// awaitedUnderlay is the link to blame for a tunnel that has no route, or zero.
+	awaitedUnderlay part.ID
 	// detours are those that should be there, by link.
 	detours map[int][]kernel.Route
 }

@@ -123,3 +123,23 @@ func TestVXLANFollowsReloads(t *testing.T) {
 	wantText(t, "vx0", reload(" vxlan-id 43\n vxlan-port 8472\n vxlan-remoteip 2001:db8:a::1\n"), "id 43", "dstport 8472")
 	waitRemotes("2001:db8:a::1")
 }
+
+func TestAVXLANNeedsAPathToItsFarEnd(t *testing.T) {
+	network, m := start(t)
+	tunnelEnd(network, "local 203.0.113.53 remote 192.0.2.10")
+	port := network.Plug(m, "eth0", lab.Blocked)
+	const tunnel = "auto vx0\niface vx0\n vxlan-id 42\n vxlan-remoteip 203.0.113.53\n address 198.51.100.10/24\n"
+	m.Configure(underlay + tunnel)
+	m.StartNetup()
+	waitReason(m, "vx0", "no route to its far end 203.0.113.53")
+
+	m.Configure(underlay + "iface eth0 inet manual\n route 203.0.113.53/32 via 192.0.2.1\n" + tunnel)
+	wantCode(t, m.Netup("reload"), 0)
+	waitReason(m, "vx0", "192.0.2.1 has not answered on eth0")
+	port.Open()
+	wantCode(t, m.Netup("wait", "--link", "vx0"), 0)
+	m.Run("ping", "-c", "1", "-w", "30", "198.51.100.1")
+
+	port.SetCarrier(false)
+	waitReason(m, "vx0", "no carrier")
+}

@@ -55,7 +55,7 @@ func (r *Rule) needsUnderlay(l *judged) bool {
 func (r *Rule) tunnelled(m Machine) bool {
 	for _, paths := range m.Paths {
 		for _, hop := range paths.Hops {
-			if l := r.byDevice[hop.Index]; l != nil && l.Virtual && l.Device.IsTunnel() {
+			if l := r.byDevice[hop.Index]; l != nil && (l.FarEnd != nil || l.Virtual && l.Device.IsTunnel()) {
 				return true
 			}
 		}

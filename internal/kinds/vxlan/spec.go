@@ -121,3 +121,15 @@ func (s *spec) floodSteps(link *kernel.Link, before []netip.Addr) (steps []kind.
 
 // Carries has no rule of its own: the protocol cannot ask whether the far end is there.
 func (*spec) Carries(kind.View) kind.Verdict { return kind.Verdict{} }
+
+// Flows leaves out a multicast group, and the remotes that a routing daemon adds.
+func (s *spec) Flows(parent int) (flows []kernel.Flow) {
+	for _, to := range append([]netip.Addr{s.group}, s.remotes...) {
+		if to.IsValid() && !to.IsMulticast() {
+			flows = append(flows, kernel.Flow{To: to, From: s.local, Index: parent})
+		}
+	}
+	return flows
+}
+
+var _ kind.Tunnel = (*spec)(nil)
