@@ -88,6 +88,11 @@ func (e *Engine) pin(n *node) {
 			e.pin(l)
 		}
 	}
+	for _, d := range e.beneath(n) {
+		if !e.roles.IsPinned(d.Index) {
+			e.pin(d.node)
+		}
+	}
 }
 
 func (e *Engine) adoptHooks(n *node, r world.Record) {

@@ -206,6 +206,8 @@ func (e *Engine) mtuFacts(n *node) mtu.Facts {
 	}
 	if p := n.parent; p != nil && p.dev != nil {
 		f.Inherited = p.dev.MTU - n.Traits.Overhead
+	} else if n.Traits.Fragments {
+		f.Inherited = mtu.Ethernet - n.Traits.Overhead
 	}
 	return f
 }

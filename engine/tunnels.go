@@ -121,11 +121,7 @@ func (e *Engine) reach(n *node, flow kernel.Flow, strict bool, demands map[int][
 	cut := func(format string) part.Reach {
 		return part.Reach{Cut: true, Wait: part.ForLink(reason.NoPath, fmt.Sprintf(format, flow.To))}
 	}
-	paths, asked := e.flows[flow]
-	if !asked {
-		paths, _ = e.world.PathsOf(flow) // As in lookUp, a failure counts as no route.
-		e.flows[flow] = paths
-	}
+	paths := e.pathsOf(flow)
 	switch {
 	case paths.Outcome == kernel.Local:
 		return cut("its far end %s is this machine")
@@ -209,6 +205,37 @@ func (e *Engine) followTunnels() {
 			e.dirty.push(n)
 		}
 	}
+}
+
+// beneath returns the devices by which a tunnel's packets leave now.
+func (e *Engine) beneath(n *node) (found []*device) {
+	var flows []kernel.Flow
+	if spec, ok := n.Spec.(kind.Tunnel); ok {
+		flows = spec.Flows(e.linkFacts(n).Parent.Index)
+	}
+	if w := n.dev.WireGuard; w != nil {
+		for _, p := range w.Peers {
+			if p.Endpoint.IsValid() {
+				flows = append(flows, kernel.Flow{To: p.Endpoint.Addr(), Mark: w.Mark})
+			}
+		}
+	}
+	for _, flow := range flows {
+		for _, hop := range e.pathsOf(flow).Hops {
+			if d := e.devices[hop.Index]; d != nil && d.node != nil {
+				found = append(found, d)
+			}
+		}
+	}
+	return found
+}
+
+// pathsOf is lookUp for the outer packets of a tunnel.
+func (e *Engine) pathsOf(flow kernel.Flow) kernel.Paths {
+	if _, asked := e.flows[flow]; !asked {
+		e.flows[flow], _ = e.world.PathsOf(flow)
+	}
+	return e.flows[flow]
 }
 
 // LookedUp takes the outcome of a World.LookUp.

@@ -221,3 +221,18 @@ func TestTheLinkUnderADeadTunnelIsNoIsolatedNetwork(t *testing.T) {
 		t.Errorf("online at %v", tr.elapsed())
 	}
 }
+
+func TestTheLinkUnderTheRootsTunnelStaysUp(t *testing.T) {
+	tr := newTunnelTrial(t, true, false, 0, static, port{})
+	tr.pass(second, tr.works)
+	boot := &tr.Configs[0].loaded.Boot
+	boot.NetRoot, boot.Targets = true, []string{farHosts[0].String()}
+	tr.act(Action{Verb: Restart})
+	tr.pass(2*second, nil)
+	empty, _ := config.Load(config.Options{File: os.DevNull, Cmdline: new("ip=eth9:dhcp")})
+	tr.daemon.engine.Configure(tr.now, empty)
+	tr.daemon.wake = tr.now
+	if tr.pass(10*second, nil); !tr.kernel.getsThrough(farHosts[0]) {
+		t.Error("a reload has cut the root off:", tr.describePaths())
+	}
+}

@@ -92,3 +92,35 @@ func TestATunnelIsAsGoodAsThePathToItsFarEnd(t *testing.T) {
 	netup(t, m, "wait")
 	must(t, m.Connect(lab.Server4))
 }
+
+func TestWireGuardFromTheOtherFormats(t *testing.T) {
+	for flag, files := range map[string]map[string]string{
+		"--keyfiles": {
+			"eth0.nmconnection": "[connection]\nid=eth0\ntype=ethernet\ninterface-name=eth0\n[ipv4]\nmethod=manual\naddress1=192.0.2.10/24\n[ipv6]\nmethod=disabled\n",
+			"wg0.nmconnection": "[connection]\nid=wg0\ntype=wireguard\ninterface-name=wg0\n[wireguard]\nprivate-key=" + nearPrivate + "\n[wireguard-peer." + farPublic +
+				"]\nendpoint=192.0.2.1:51820\npreshared-key=" + preshared + "\npreshared-key-flags=0\nallowed-ips=0.0.0.0/0;\n" +
+				"[ipv4]\nmethod=manual\naddress1=198.51.100.2/24\n[ipv6]\nmethod=disabled\n",
+		},
+		"--networkd": {
+			"eth0.network": "[Match]\nName=eth0\n[Network]\nAddress=192.0.2.10/24\n",
+			"wg0.network":  "[Match]\nName=wg0\n[Network]\nAddress=198.51.100.2/24\n",
+			"wg0.netdev": "[NetDev]\nName=wg0\nKind=wireguard\n[WireGuard]\nPrivateKeyFile=/etc/given/key\nRouteTable=main\n[WireGuardPeer]\nPresharedKey=" + preshared +
+				"\nPublicKey=" + farPublic + "\nEndpoint=192.0.2.1:51820\nAllowedIPs=0.0.0.0/0\n",
+			"key": nearPrivate + "\n",
+		},
+	} {
+		t.Run(flag[2:], func(t *testing.T) {
+			network, m := start(t)
+			farEnd(network)
+			admit(network)
+			network.Plug(m, "eth0")
+			for name, text := range files {
+				m.WriteFile("/etc/given/"+name, text)
+			}
+			m.Sh("chmod 600 /etc/given/*")
+			daemon := m.StartNetup(flag, "/etc/given")
+			daemon.WaitOnline()
+			wantNoKey(t, "a report or the stored state", daemon.Output()+m.Sh("netup status --json; find /run/netup /var/lib/netup -type f | xargs cat"))
+		})
+	}
+}

@@ -9,7 +9,8 @@ import (
 	"github.com/netup/netup/internal/core/world"
 )
 
-const ethernet = 1500
+// Ethernet is the MTU that a link has when nothing says otherwise.
+const Ethernet = 1500
 
 // Facts describe one link. An MTU of zero asks for nothing.
 type Facts struct {
@@ -43,7 +44,7 @@ type State struct {
 // New returns the state of a link that netup sees for the first time.
 func New(have, configured int) State {
 	if have == configured {
-		return State{original: ethernet}
+		return State{original: Ethernet}
 	}
 	return State{original: have}
 }
@@ -52,8 +53,8 @@ func New(have, configured int) State {
 func (s *State) Adopt(f Facts, r world.Record) {
 	have := f.Link.MTU
 	s.inherited = f.Inherited
-	if s.refused = r.MTUDue; have == f.Configured || have == f.Leased || (have == f.Least && have > ethernet) {
-		s.own, s.original = have, ethernet
+	if s.refused = r.MTUDue; have == f.Configured || have == f.Leased || (have == f.Least && have > Ethernet) {
+		s.own, s.original = have, Ethernet
 	}
 }
 

@@ -127,7 +127,7 @@ func (w *World) setMTU(index, mtu int) {
 		}
 	}
 	for _, l := range w.children(index) {
-		if most := mtu - w.traits(l.Name).Overhead; l.MTU > most {
+		if most := mtu - w.traits(l.Name).Overhead; l.MTU > most && !w.traits(l.Name).Fragments {
 			w.setMTU(l.Index, most)
 		}
 	}
@@ -162,6 +162,9 @@ func (w *World) create(c kernel.Create) error {
 		peer := l
 		peer.Index, peer.Name, peer.MAC, peer.Peer, l.Peer = w.last, c.Peer, madeUpMAC(w.last), l.Index, w.last
 		w.tell(kernel.LinkSeen{Link: peer})
+	}
+	if traits.Fragments {
+		l.MTU -= traits.Overhead
 	}
 	if parent := w.state.Link(c.Parent); parent != nil {
 		if l.MTU = parent.MTU - traits.Overhead; traits.MAC.FromParent {

@@ -101,9 +101,12 @@ func (t *Table) start(r *role, mtu int, heldDown func(part.ID) bool) {
 		mtu = 0 // no frame passes between a VRF and its members
 	}
 	for _, l := range t.each(r.Lower()) {
-		if l.ID == r.Parent && mtu != 0 {
+		switch {
+		case r.Traits.Fragments:
+			t.start(l, 0, heldDown)
+		case l.ID == r.Parent && mtu != 0:
 			t.start(l, mtu+r.Traits.Overhead, heldDown)
-		} else {
+		default:
 			t.start(l, mtu, heldDown)
 		}
 	}

@@ -78,3 +78,6 @@ func (t *Table) Pin(index int) {
 	t.pinned[index] = true
 	t.touch(t.byDevice[index])
 }
+
+// IsPinned reports whether Pin has been called for the device.
+func (t *Table) IsPinned(index int) bool { return t.pinned[index] }

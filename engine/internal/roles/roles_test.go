@@ -70,6 +70,15 @@ func TestLowerLinksOfferTheMTUAndTheOverhead(t *testing.T) {
 	}
 }
 
+func TestATunnelDoesNotRaiseItsParentsMTU(t *testing.T) {
+	table, p := roles.New(), plan(&model.Link{Name: "eth0"}, &model.Link{Name: "tun0", Kind: "gre", Parent: "eth0", Start: model.Auto, MTU: 1500})
+	p.Specs = map[string]kind.Spec{"tun0": parttest.Spec{Is: kind.Traits{Overhead: 24, Fragments: true}}}
+	table.Configure(p, nil)
+	eth0 := changes(table)["eth0"]
+	parttest.Equal(t, "started", eth0.Active, true)
+	parttest.Equal(t, "the least MTU", eth0.MinMTU, 0)
+}
+
 func TestRequest(t *testing.T) {
 	for name, c := range map[string]struct {
 		link        string

@@ -87,6 +87,8 @@ type Traits struct {
 	MAC Addressing
 	// Overhead is how many bytes of its parent's MTU the link's own headers take.
 	Overhead int
+	// Fragments is set when its packets may be too large for the parent, which is then not given a larger MTU for them.
+	Fragments bool
 	// ControlsMembers is set when the kernel gives members the link's MAC and MTU, sets them up
 	// as they join, and sets them down as they leave.
 	ControlsMembers bool

@@ -66,7 +66,7 @@ func (s *spec) Traits() kind.Traits {
 	for _, p := range s.peers {
 		calls = calls && p.named.Port != 0
 	}
-	return kind.Traits{Uplink: calls, Overhead: overhead}
+	return kind.Traits{Uplink: calls, Overhead: overhead, Fragments: true}
 }
 
 // Create leaves the parent out, which is only waited for: the kernel sends by whichever route there is.
