@@ -40,6 +40,7 @@ func TestRoutes(t *testing.T) {
 		"by the lease's router": {
 			eth0 + "DHCP=yes|[DHCPv4]|UseGateway=no|[Route]|Gateway=_dhcp4|Metric=7|[Route]|Gateway=_dhcp4|Table=9|[Route]|Gateway=_ipv6ra|Destination=2001:db8::/32",
 			want("by lease [0.0.0.0/0 table 9 2001:db8::/32]; dhcp4 ignores [search mtu]...lease metric 7")},
+		"around a tunnel": {eth0 + "[RoutingPolicyRule]|SuppressPrefixLength=0|Priority=9", want("priority 9 from 0.0.0.0/0...suppress_prefixlength 0")},
 		"rules": {
 			eth0 + "[RoutingPolicyRule]|From=10.0.0.1/8|Table=5|[RoutingPolicyRule]|FirewallMark=0x10/0xf0|Family=both|Type=prohibit|Priority=32765" +
 				"|[RoutingPolicyRule]|DestinationPort=80|Table=5|[RoutingPolicyRule]|From=::/0|To=10.0.0.1",

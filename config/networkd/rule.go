@@ -11,7 +11,7 @@ import (
 )
 
 // lackingSelectors narrow a rule in ways that netup does not have. Without one, the rule would take other packets.
-const lackingSelectors = "TypeOfService IPProtocol SourcePort DestinationPort User SuppressPrefixLength SuppressInterfaceGroup GoTo"
+const lackingSelectors = "TypeOfService IPProtocol SourcePort DestinationPort User SuppressInterfaceGroup GoTo"
 
 // placedRule is a rule with the link and the section that give it.
 type placedRule struct {
@@ -54,6 +54,11 @@ func (s *section) rule() {
 		lacking = s.last("Type")
 	} else if r.Type != model.Unicast {
 		r.Table = model.TableMain
+	}
+	if o := s.last("SuppressPrefixLength"); o.Value == "0" {
+		r.SkipDefault = r.Type == model.Unicast
+	} else if o.Name != "" {
+		lacking = o
 	}
 	if s.flag("L3MasterDevice", false) {
 		lacking = s.last("L3MasterDevice")
