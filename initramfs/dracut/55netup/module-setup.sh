@@ -36,12 +36,15 @@ install() {
 
 	netup_install_units
 	netup_install_clevis
+	netup_install_flatcar
 	netup_install_sources
 }
 
 netup_warn_of_rivals() {
 	local module
 	for module in network-manager systemd-networkd network-legacy connman network-wicked; do
+		# Flatcar's networkd never starts: netup takes its unit's name.
+		[[ $module == systemd-networkd ]] && dracut_module_included flatcar-network && continue
 		if dracut_module_included $module; then
 			dwarn "netup: the module '$module' was asked for too, and both would configure the same links; use --omit $module"
 		fi
@@ -61,6 +64,22 @@ netup_install_units() {
 	done
 	for unit in afterburn-{hostname,ignition-fragment}; do
 		inst_simple "$moddir/afterburn.conf" "$systemdsystemunitdir/$unit.service.d/netup.conf"
+	done
+}
+
+netup_install_flatcar() {
+	dracut_module_included flatcar-network || return 0
+	local unit units=$systemdsystemunitdir
+	for unit in networkd resolved; do
+		rm -f "$initdir$units/systemd-$unit.service"
+		inst_simple "$moddir/flatcar-$unit.unit" "$units/systemd-$unit.service"
+	done
+	for unit in systemd-networkd.socket systemd-networkd-wait-online.service; do
+		ln -sfn /dev/null "$initdir$units/$unit"
+	done
+	inst_simple "$moddir/flatcar-netup.conf" "$units/netup-initrd.service.d/flatcar.conf"
+	for unit in flatcar-{metadata-hostname,openstack-hostname,static-network,afterburn-network}; do
+		inst_simple "$moddir/afterburn.conf" "$units/$unit.service.d/netup.conf"
 	done
 }
 
