@@ -141,12 +141,11 @@ func (s *Sources) layers(files records, ibft func() cmdline.IBFT, all []kind.Kin
 	if s.initramfs && slices.ContainsFunc(file.Links, copiedForThisBoot) {
 		args.Links, args.BootDevice, args.DNS, args.Awaited = nil, "", model.DNS{}, ""
 	}
-	// Only the NIC itself shows whether an argument and a file's match mean the same one.
-	yields := !s.initramfs && slices.ContainsFunc(file.Links, func(l *model.Link) bool { return len(l.Match.Conditions) > 0 })
 	for _, l := range args.Links {
-		if l.Source = model.Arguments; yields {
-			takeTurn(l)
-		}
+		l.Source = model.Arguments
+	}
+	if slices.ContainsFunc(file.Links, func(l *model.Link) bool { return len(l.Match.Conditions) > 0 }) {
+		yieldToMatches(args.Config, s.initramfs)
 	}
 	return []*model.Layer{file, args}
 }

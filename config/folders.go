@@ -133,6 +133,22 @@ func spare(l *model.Link, unmanaged []model.Match) {
 	}
 }
 
+// yieldToMatches has the arguments' NICs tried after the files' matches, since only the NIC itself shows
+// whether both mean the same one. Where the arguments win, only those yield that have no address and no master.
+func yieldToMatches(args *model.Config, argsWin bool) {
+	members := map[string]bool{}
+	for _, l := range args.Links {
+		for _, name := range l.Members {
+			members[name] = true
+		}
+	}
+	for _, l := range args.Links {
+		if !argsWin || !l.Addressed() && !members[l.Name] {
+			takeTurn(l)
+		}
+	}
+}
+
 // takeTurn gives a device that is picked by a plain name or MAC the same as a condition. The matches before it then come first.
 func takeTurn(l *model.Link) {
 	switch {

@@ -101,3 +101,20 @@ func TestAnUnmanagedNICStaysOutOfTheDefaultSearch(t *testing.T) {
 		t.Errorf("the links are %+v", plan.Links)
 	}
 }
+
+func TestWhichArgumentsYieldToAMatch(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "d/any", "[connection]\ntype=ethernet\n[match]\ndriver=e1000\n")
+	for initramfs, want := range map[bool][]string{false: {"leased", "member", "parent"}, true: {"parent"}} {
+		plan, _ := Load(Options{Keyfiles: []string{"d"}, Initramfs: initramfs, Cmdline: new("ip=leased:dhcp bond=b:member ip=b:dhcp vlan=v5:parent ip=v5:dhcp")})
+		var got []string
+		for _, l := range plan.Links {
+			if l.Source == model.Arguments && len(l.Match.Conditions) > 0 {
+				got = append(got, l.Name)
+			}
+		}
+		if slices.Sort(got); !slices.Equal(got, want) {
+			t.Errorf("in the initramfs: %v: %q", initramfs, got)
+		}
+	}
+}
