@@ -102,6 +102,9 @@ type Engine struct {
 	paths map[netip.Addr]kernel.Paths
 	flows map[kernel.Flow]kernel.Paths
 
+	// sufficient has a usable NIC for each required pattern that has one, by its key.
+	sufficient map[string]*node
+
 	// concealed is set while a file is more private than when it was read.
 	concealed bool
 
@@ -138,6 +141,8 @@ func New(w world.World, start world.Start) *Engine {
 		unmade:    unmade{nodes: map[*node]bool{}},
 		nextTurn:  clock.Never,
 		followAt:  clock.Never,
+
+		sufficient: map[string]*node{},
 	}
 	e.seen = observed.New(e.touched.push)
 	e.roles.Inspect = func(index int, name string) *match.Hardware { return w.Hardware(index, name) }

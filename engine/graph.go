@@ -6,6 +6,7 @@ import (
 	"github.com/netup/netup/engine/internal/roles"
 	"github.com/netup/netup/engine/internal/sequence"
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/status"
 	"github.com/netup/netup/internal/core/world"
 )
 
@@ -120,6 +121,7 @@ func (e *Engine) drop(n *node) {
 	n.dropped, n.Active, n.wake = true, false, clock.Never
 	e.timers.set(n)
 	e.rule.Forget(n.ID)
+	e.noteSufficient(n, status.StateAbsent)
 	e.line.Note(e.now, n.ID, sequence.Facts{})
 	delete(e.unmade.nodes, n)
 	e.publisher.Remove(n.ID)

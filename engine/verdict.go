@@ -17,7 +17,7 @@ func (e *Engine) roleFacts(n *node) online.Role {
 	return online.Role{
 		ID: n.ID, Label: n.label(), Order: n.Order, Origin: n.Origin, Config: n.Config, Uplink: n.Uplink,
 		Active: n.Active, Member: n.master != nil, Virtual: n.Spec != nil, Loopback: n.loopback() || n.Traits.Loopback, BootDevice: e.isBootDevice(n),
-		Shadowed: e.roles.Shadowed(e.seen, n.ID), Elected: n.Election == roles.Won && len(n.Config.Addresses) > 0,
+		Spare: e.spare(n), Shadowed: e.roles.Shadowed(e.seen, n.ID), Elected: n.Election == roles.Won && len(n.Config.Addresses) > 0,
 	}
 }
 
@@ -36,6 +36,7 @@ func (e *Engine) judge(n *node) {
 	}
 	judgement, wake := e.rule.Judge(e.now, f)
 	n.wait = judgement.Wait
+	e.noteSufficient(n, judgement.State)
 	e.wakeAt(n, wake)
 	e.noteInJournal(n, judgement)
 }

@@ -113,8 +113,8 @@ netup \- bring the network up, and say "online" only when a packet can leave
 \fBnetup\fR \fICOMMAND\fR [\fIFLAGS\fR]
 .SH DESCRIPTION
 netup builds links, addresses and routes from
-.BR netup\-interfaces (5)
-and the kernel arguments, as their devices appear.
+.BR netup\-interfaces (5),
+the kernel arguments and, on request, NetworkManager's keyfiles or networkd's files, as their devices appear.
 The machine is online when its default route leaves by a link whose gateway has answered,
 the required links are usable or their grace is over, and the DNS servers are published.
 .PP
@@ -142,6 +142,10 @@ No daemon is running.
 .TP
 .I /etc/network/interfaces
 The configuration. It may be absent.
+.TP
+.IR /etc/netup/use\-keyfiles ", " /etc/netup/use\-networkd
+Empty files that turn on NetworkManager's keyfiles and networkd's files, in their standard folders.
+With \-\-keyfiles, \-\-networkd or another \-\-config, netup reads only the files that are named.
 .TP
 .I /run/netup/
 The state of this boot, and the daemon's socket.

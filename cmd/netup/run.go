@@ -21,6 +21,7 @@ NOTIFY_SOCKET when the machine is first online. SIGHUP reloads. SIGTERM ends
 the daemon and leaves the network as it is, for the next one to adopt.`,
 		examples: []example{
 			{"netup run", "read /etc/network/interfaces and the kernel arguments"},
+			{"netup run --networkd /run/systemd/network", "read netplan's output in place of that file"},
 			{"netup run --config /dev/null --cmdline ip=eth0:dhcp", "run DHCP on eth0 alone"},
 		},
 		setup: func(flags *flag.FlagSet) func([]string) error {

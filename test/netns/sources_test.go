@@ -248,3 +248,22 @@ func TestAFileWinsOverAnArgumentForTheSameNIC(t *testing.T) {
 		waitAddresses(t, m.Machine, "192.0.2.10/24")
 	})
 }
+
+func TestOneNICOfARequiredPatternIsEnough(t *testing.T) {
+	network, m := start(t)
+	m.WriteFile("/srv/n/10-uplink.network", "[Match]\nName=eth0\n[Network]\nAddress=192.0.2.10/24\nGateway=192.0.2.1\n")
+	m.WriteFile("/srv/n/20-storage.network", "[Match]\nName=en*\n[Link]\nRequiredForOnline=yes\n[Network]\nDHCP=ipv4\n[DHCPv4]\nUseGateway=no\n")
+	storage := lab.NewNetwork(t, lab.SubnetB)
+	network.Plug(m, "eth0")
+	storage.Plug(m, "ens1", lab.NoCarrier)
+	storage.Plug(m, "ens2")
+	netup := m.StartNetup("--networkd", "/srv/n")
+	if m.WaitStatus("eth0", func(s client.Status) bool { return s.Links["eth0"].State == client.StateUsable }).Online {
+		t.Error("the machine is online with no NIC of the pattern")
+	}
+	storage.Dnsmasq()
+	netup.WaitOnline()
+	if s := m.Status(); s.Links["ens1"].Required || !s.Links["ens2"].Required || s.Degraded {
+		t.Errorf("the status is %+v", s)
+	}
+}

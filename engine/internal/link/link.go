@@ -105,7 +105,7 @@ func Absence(cfg *model.Link, udevBusy, shadowed bool) part.Wait {
 	case udevBusy:
 		w.Code, w.Text = reason.UdevBusy, "udev has not finished with it"
 	case shadowed:
-		w.Text = "is configured under its name"
+		w.Text = "its NIC is configured by another link"
 	case cfg.HasCommand(model.PreUp) && !cfg.MadeByHook:
 		w.Text = "not present, so its pre-up commands wait"
 	}

@@ -32,8 +32,10 @@ type Role struct {
 	Active, Member bool
 	// Virtual is set when netup makes the link, and so does not wait for a device.
 	Virtual, Loopback, BootDevice bool
-	// Shadowed is set when the NIC that it picks by its MAC is configured under its name.
+	// Shadowed is set when the NIC that it picks has another role.
 	Shadowed bool
+	// Spare is set when another NIC already satisfies the pattern that requires this one.
+	Spare bool
 	// Elected is set for the one of all NICs that has got the static addresses.
 	Elected bool
 }

@@ -17,7 +17,7 @@ const resumeGrace = 2 * time.Second
 func Required(r Role) bool {
 	cfg := r.Config
 	switch {
-	case !r.Active || r.Origin == part.EveryNIC || r.Loopback || r.Shadowed || cfg.KeepDown || cfg.Need == model.NeedOptional:
+	case !r.Active || r.Origin == part.EveryNIC && cfg.Need != model.NeedRequired || r.Loopback || r.Shadowed || r.Spare || cfg.KeepDown || cfg.Need == model.NeedOptional:
 		return false
 	case cfg.Need != model.NeedByRule:
 		return true
