@@ -18,6 +18,9 @@ func (e *Engine) view(n *node) kind.View {
 		return kind.View{}
 	}
 	v := kind.View{Self: kind.Port{Link: e.withKey(&n.dev.Link.Link), VLANs: n.dev.VLANs}, Members: e.seen.Members(n.dev.Index), Previous: n.Previous}
+	if source := e.seen.Named(n.Traits.SourceFrom); source != nil {
+		v.Sources = source.Addrs
+	}
 	if peer := e.seen.Link(n.dev.Peer); peer != nil {
 		v.Peer = &peer.Link
 	}

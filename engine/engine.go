@@ -86,7 +86,7 @@ type Engine struct {
 	nextTurn clock.Instant
 	// seeking holds the nodes that ask for a lease or a gateway, and so follow the pace.
 	seeking map[*node]bool
-	// holders have rules or dropping routes, and borrowers routes whose source may be another link's
+	// holders have rules or dropping routes, and borrowers routes or a tunnel whose source may be another link's
 	// address. The events that concern them name no link of theirs.
 	holders, borrowers map[*node]bool
 	// tunnels depend on the kernel's path to their far end.

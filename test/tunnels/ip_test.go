@@ -25,7 +25,7 @@ var everyKind = []struct {
 		"gre ikey 8 okey 7" + far4, "mtu 1472|gre remote 192.0.2.1 local 192.0.2.10 dev eth0 ttl 33 tos 0x10 ikey 0.0.0.7 okey 0.0.0.8|fwmark 0x20", false},
 	{"ng|gre-local 192.0.2.10|gre-remote 192.0.2.1|gre-key 9|gre-flags nopmtudisc ignore-df csum seq",
 		"gre key 9 csum seq" + far4, "mtu 1464|ttl inherit|nopmtudisc|ignore-df|iseq oseq icsum ocsum", false},
-	{"tap|tunnel-mode gretap|tunnel-local-dev eth0|tunnel-remote 192.0.2.1|tunnel-tos inherit", "gretap" + far4, "mtu 1462|gretap remote 192.0.2.1 local any dev eth0|tos inherit", false},
+	{"tap|tunnel-mode gretap|tunnel-local-dev eth0|tunnel-remote 192.0.2.1|tunnel-tos inherit", "gretap" + far4, "mtu 1462|gretap remote 192.0.2.1 local 192.0.2.10 ttl|tos inherit", false},
 	{"classic inet tunnel|mode ipip|local 192.0.2.10|endpoint 192.0.2.1|ttl 64|mtu 1400", "ipip" + far4, "mtu 1400|ipip |ttl 64", false},
 	{"he inet6 v4tunnel|endpoint 192.0.2.1|local 192.0.2.10|ttl 255", "sit" + far4, "mtu 1480|sit ip6ip remote 192.0.2.1 local 192.0.2.10 ttl 255", true},
 	{"g6|tunnel-mode ip6gre|tunnel-key 5|tunnel-hoplimit 40|tunnel-flowlabel 0x123|tunnel-tos 32" + near6,

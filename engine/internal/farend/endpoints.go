@@ -94,8 +94,8 @@ func (s *State) nextEndpoint(f *Facts, r *Result, p *peer) netip.AddrPort {
 		return netip.AddrPort{}
 	}
 	cut := have.IsValid() && (isName || p.needed) && s.path(f, p).Cut
-	if have.IsValid() && p.given == p.named && !((p.silent || cut) && f.Now >= p.moveAt) {
-		if p.awaits = 0; p.silent || cut {
+	if lost := p.silent || cut; have.IsValid() && p.given == p.named && (!lost || f.Now < p.moveAt) {
+		if p.awaits = 0; lost {
 			r.WakeAt(p.moveAt)
 		}
 		// A route to another of the name's addresses may have come.

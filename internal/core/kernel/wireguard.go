@@ -119,11 +119,8 @@ func (c SetWireGuard) String() string {
 }
 
 func (c SetPeer) String() string {
-	switch c.Does {
-	case AddPeer:
-		return "add peer " + c.Peer.Key.String()
-	case RemovePeer:
-		return "remove peer " + c.Peer.Key.String()
+	if c.Does == AddPeer || c.Does == RemovePeer {
+		return pick(c.Does == AddPeer, "add peer ", "remove peer ") + c.Peer.Key.String()
 	}
 	var fields []string
 	for i, text := range []string{"the preshared key", "endpoint " + c.Peer.Endpoint.String(), fmt.Sprint("keepalive ", c.Peer.Keepalive), "the allowed IPs"} {

@@ -87,6 +87,8 @@ type Traits struct {
 	MAC Addressing
 	// Overhead is how many bytes of its parent's MTU the link's own headers take.
 	Overhead int
+	// SourceFrom names a link whose addresses the View is to have.
+	SourceFrom string
 	// Fragments is set when its packets may be too large for the parent, which is then not given a larger MTU for them.
 	Fragments bool
 	// ControlsMembers is set when the kernel gives members the link's MAC and MTU, sets them up
@@ -104,6 +106,8 @@ type View struct {
 	Members []*kernel.Link
 	// Peer is the other end of a pair, or nil if that is in another namespace.
 	Peer *kernel.Link
+	// Sources are the addresses of the link that the Traits name for that.
+	Sources []kernel.Addr
 	// Previous is the link's Spec before the last reload, or nil. What only it asked for goes back to the default.
 	Previous Spec
 }

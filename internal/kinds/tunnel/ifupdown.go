@@ -12,8 +12,8 @@ import (
 	"github.com/netup/netup/internal/core/value"
 )
 
-// parentOptions bind the tunnel to a link. With no local end, its packets then take that link's address of the moment.
-var parentOptions = []string{"tunnel-dev", "tunnel-physdev", "gre-dev", "tunnel-local-dev"}
+// parentOptions bind the tunnel to a link.
+var parentOptions = []string{"tunnel-dev", "tunnel-physdev", "gre-dev"}
 
 // innerPeer is classic ifupdown's option for the other end's address inside the tunnel.
 const innerPeer = "dstaddr"
@@ -74,7 +74,12 @@ func (d *driver) Recognise(_ string, options model.Options) (shape kind.Shape, o
 		fault := errors.New("the tunnel has none, and cannot be made without; add it")
 		shape.Implied = []model.Setting{{Kind: d.name, Key: mode.Keys[0], Faults: []error{fault}, From: model.Option{Name: mode.Spellings[0]}}}
 	}
-	shape.Parent, _ = lastOf(options, parentOptions)
+	var bound bool
+	if shape.Parent, bound = lastOf(options, parentOptions); !bound {
+		if from, given := lastOf(options, localFrom.Spellings); given {
+			shape.Parent, shape.Implied = from, append(shape.Implied, unbound.Key(d.name).Read(model.Option{Value: "yes"})...)
+		}
+	}
 	if peer, given := options.Last(innerPeer); given {
 		// netup's addresses have a peer only in IPv4. A route does the same.
 		if peer.Name = "pointopoint"; strings.Contains(peer.Value, ":") {

@@ -19,9 +19,12 @@ import (
 var (
 	flag = setting.Bool[uint8]()
 
-	mode   = setting.Row("mode", "tunnel-mode gre-mode mode", 0, setting.Type{Parse: parseMode}, "any")
-	local  = setting.Row("local", "tunnel-local gre-local local", 0, setting.Type{Parse: parseEnd}, "")
-	remote = setting.Row("remote", "tunnel-remote tunnel-endpoint gre-remote endpoint", 0, setting.Type{Parse: parseEnd}, "")
+	mode  = setting.Row("mode", "tunnel-mode gre-mode mode", 0, setting.Type{Parse: parseMode}, "any")
+	local = setting.Row("local", "tunnel-local gre-local local", 0, setting.Type{Parse: parseEnd}, "")
+	// localFrom is a link whose address of the moment is the local end. unbound says that the parent is only that link.
+	localFrom = setting.Row("local_from", "tunnel-local-dev", 0, setting.Type{Parse: parseLink}, "")
+	unbound   = setting.Row("unbound", "", 0, flag, "")
+	remote    = setting.Row("remote", "tunnel-remote tunnel-endpoint gre-remote endpoint", 0, setting.Type{Parse: parseEnd}, "")
 
 	key         = setting.Row("key", "tunnel-key gre-key key", 0, setting.Type{Parse: parseKey}, "0")
 	inKey       = setting.Row("ikey", "tunnel-ikey", 0, key.Type, "0")
@@ -49,7 +52,7 @@ var (
 	// tunable are the options that change with no loss of traffic.
 	tunable    = []*setting.Option{ttl, tos, pathMTU, ignoreDF, encapLimit, flowLabel, mark}
 	allOptions = append([]*setting.Option{
-		mode, local, remote, key, inKey, outKey, checksum, inChecksum, outChecksum, sequence, inSequence, outSequence, flagList, encap, encapSource, encapPort,
+		mode, local, localFrom, unbound, remote, key, inKey, outKey, checksum, inChecksum, outChecksum, sequence, inSequence, outSequence, flagList, encap, encapSource, encapPort,
 	}, tunable...)
 )
 
@@ -116,6 +119,8 @@ func parseEnd(s string) (string, error) {
 	}
 	return string(addr.AsSlice()), err
 }
+
+func parseLink(s string) (string, error) { return s, value.LinkName(s) }
 
 // parseKey returns a GRE key in network order. It only tells tunnels apart, and is no secret.
 func parseKey(s string) (string, error) {

@@ -9,6 +9,7 @@ import (
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/reason"
 	"github.com/netup/netup/internal/core/setting"
 )
 
@@ -49,7 +50,7 @@ func (s *spec) Summary() (facts []kind.Fact) {
 
 // Traits call no tunnel without a remote end an uplink: it is usable with no network at all.
 func (s *spec) Traits() kind.Traits {
-	return kind.Traits{Uplink: s.remote.IsValid(), Overhead: s.overhead(), Fragments: true}
+	return kind.Traits{Uplink: s.remote.IsValid(), Overhead: s.overhead(), Fragments: true, SourceFrom: s.values[localFrom].Wire}
 }
 
 func (s *spec) overhead() int {
@@ -67,12 +68,53 @@ func (s *spec) overhead() int {
 	return size
 }
 
+// binding returns the index of the link that the packets must leave by, or zero.
+func (s *spec) binding(parent int) int {
+	if s.has(unbound) {
+		return 0
+	}
+	return parent
+}
+
+// withLocal returns the Spec with that local end, if the end follows a link.
+func (s *spec) withLocal(addr netip.Addr) *spec {
+	moved := *s
+	if s.has(localFrom) {
+		moved.local = addr
+	}
+	return &moved
+}
+
+// localIn returns the link's local end, which may be the unspecified address.
+func (s *spec) localIn(v kind.View) netip.Addr {
+	wire, _ := v.Self.Data.Get(s.number(attrLocal))
+	addr, _ := netip.AddrFromSlice([]byte(wire))
+	return addr
+}
+
+// source picks among the addresses of the link that localFrom names: the one in use, or else the one
+// that lasts longest, which a temporary one does not.
+func (s *spec) source(v kind.View) (best netip.Addr) {
+	var lasts uint32
+	for i := range v.Sources {
+		switch a, addr := &v.Sources[i], v.Sources[i].Prefix.Addr(); {
+		case !a.Usable() || !addr.IsGlobalUnicast() || model.FamilyOf(addr) != s.family:
+		case addr == s.localIn(v):
+			return addr
+		case a.Valid > lasts:
+			best, lasts = addr, a.Valid
+		}
+	}
+	return best
+}
+
 func (s *spec) Create(parent int) kernel.Create {
+	parent = s.binding(parent)
 	return kernel.Create{Kind: s.name, Parent: parent, Data: s.identity(parent) + s.tuning()}
 }
 
 func (s *spec) Fits(v kind.View, parent int) bool {
-	want := s.identity(parent)
+	want := s.withLocal(s.localIn(v)).identity(s.binding(parent))
 	for number := range want.All() {
 		if s.differs(v.Self.Data, want, number) {
 			return false
@@ -89,6 +131,10 @@ func (s *spec) Tune(v kind.View) []kind.Step {
 	}
 	have, want := v.Self.Data, s.tuning()
 	var changed []string
+	source := cmp.Or(s.source(v), s.localIn(v))
+	if source != s.localIn(v) {
+		changed = append(changed, "the local end "+source.String())
+	}
 	for _, o := range tunable {
 		wanted, ok := o.Wanted(s.values, before)
 		if o == ttl && s.family == model.IPv6 && !s.has(ttl) {
@@ -104,18 +150,23 @@ func (s *spec) Tune(v kind.View) []kind.Step {
 	if changed == nil {
 		return nil
 	}
-	all := s.identity(int(have.Uint(s.number(attrLink)))) + want
+	all := s.withLocal(source).identity(int(have.Uint(s.number(attrLink)))) + want
 	return []kind.Step{setting.Step(kernel.SetData{Index: v.Self.Index, Kind: s.name, Data: all, What: strings.Join(changed, ", ")})}
 }
 
-// Carries has no rule of its own: the protocols cannot ask whether the far end is there.
-func (*spec) Carries(kind.View) kind.Verdict { return kind.Verdict{} }
+// Carries says nothing of the far end: the protocols cannot ask whether it is there.
+func (s *spec) Carries(v kind.View) kind.Verdict {
+	if s.has(localFrom) && s.source(v) != s.localIn(v) {
+		return kind.Verdict{Code: reason.NoPath, Text: s.values[localFrom].Wire + " has no " + s.family.String() + " address for its local end"}
+	}
+	return kind.Verdict{}
+}
 
 func (s *spec) Flows(parent int) []kernel.Flow {
 	if !s.remote.IsValid() || s.remote.IsMulticast() {
 		return nil
 	}
-	return []kernel.Flow{{To: s.remote, From: s.local, Index: parent, Mark: uint32(s.value(mark).Uint())}}
+	return []kernel.Flow{{To: s.remote, From: s.local, Index: s.binding(parent), Mark: uint32(s.value(mark).Uint())}}
 }
 
 func (s *spec) Driver() kind.Driver {

@@ -53,6 +53,9 @@ func (d *driver) Resolve(link *model.Link, _ kind.Neighbours) (kind.Spec, []mode
 		// With any but a tunable one wrong, the packets would go elsewhere, or be dropped there.
 		sound = (r.Read(s.values, o, link) || isTunable(o)) && sound
 	}
+	if s.has(local) {
+		r.Drop(s.values, localFrom, "beside a local end")
+	}
 	s.spreadFlags()
 	s.dropForeign(r)
 	if !sound || !s.readEnds(r) || !s.readEncap(r) {
@@ -109,7 +112,7 @@ func (s *spec) readEnds(r *setting.Reader) bool {
 			r.Errorf(end.From, "%s is not an %s address, as the ends of a %s tunnel are; correct it, or the mode", addr, s.family, s.name)
 		case addr.IsMulticast() && (o == local || !s.gre || !s.local.IsValid()):
 			r.Errorf(end.From, "%s is a multicast group, which only the remote end of a GRE tunnel with a local address may be", addr)
-		case addr.Is6() && addr.IsLinkLocalUnicast() && r.Link.Parent == "":
+		case addr.Is6() && addr.IsLinkLocalUnicast() && (r.Link.Parent == "" || s.has(unbound)):
 			r.Errorf(end.From, "%s means something only on one link; name that with %s", addr, parentOptions[0])
 		default:
 			continue
@@ -119,7 +122,7 @@ func (s *spec) readEnds(r *setting.Reader) bool {
 	switch {
 	case s.remote.IsValid() && s.remote == s.local:
 		r.Errorf(s.values[remote].From, "%s is the local end too; write the other machine's address", s.remote)
-	case !s.remote.IsValid() && !s.local.IsValid() && !s.has(inKey) && r.Link.Parent == "":
+	case !s.remote.IsValid() && !s.local.IsValid() && !s.has(inKey) && (r.Link.Parent == "" || s.has(unbound)):
 		// The kernel could not tell it from its own fallback device.
 		r.Errorf(model.Option{Name: remote.Spellings[0]}, "%s has neither end, and cannot be made without; add it", value.Quote(r.Link.Name))
 	default:

@@ -2,6 +2,7 @@ package tunnel
 
 import (
 	"fmt"
+	"net/netip"
 	"testing"
 
 	"github.com/netup/netup/internal/core/kernel"
@@ -90,6 +91,26 @@ func TestReload(t *testing.T) {
 		}
 		if got != c.want || s.Fits(view, 3) {
 			t.Errorf("%q after %q: got %q, want %q, and another parent not to fit", c.file, c.before, got, c.want)
+		}
+	}
+}
+
+func TestTheLocalEndFollowsALink(t *testing.T) {
+	s, _ := read("tunnel-mode gre|tunnel-remote 192.0.2.2|tunnel-local-dev eth0")
+	made := s.Create(2)
+	view := kind.View{Self: kind.Port{Link: &kernel.Link{Data: made.Data}}}
+	if made.Parent != 0 || s.Carries(view).Code == "" || s.Tune(view) != nil {
+		t.Errorf("with no address it is bound to %d, or carries traffic, or changes", made.Parent)
+	}
+	for _, addr := range []string{"198.51.100.1", "198.51.100.2"} {
+		view.Sources = []kernel.Addr{{Prefix: netip.MustParsePrefix("2001:db8::1/64"), Valid: 9}, {Prefix: netip.MustParsePrefix(addr + "/24"), Valid: 1}}
+		steps := s.Tune(view)
+		if got := settingtest.Steps(steps); got != "set the local end "+addr {
+			t.Fatalf("with %s: %q", addr, got)
+		}
+		view.Self.Data = steps[0].Changes[0].(kernel.SetData).Data
+		if !s.Fits(view, 2) || s.Tune(view) != nil || s.Carries(view).Code != "" {
+			t.Errorf("with %s it does not come to rest", addr)
 		}
 	}
 }
