@@ -67,6 +67,7 @@ func (c checked) linkJSON(l *model.Link) map[string]any {
 		"addresses":    mapList(l.Addresses, func(a model.Address) netip.Prefix { return a.Prefix }),
 		"gateways":     list.Unique(mapList(l.Gateways, func(r model.Route) netip.Addr { return r.Via })),
 		"routes":       routesJSON(l, inMainTable),
+		"lease_routes": mapList(l.LeaseRoutes, model.Route.String),
 		"other_routes": routesJSON(l, func(r model.Route) bool { return !inMainTable(r) }),
 		"rules":        mapList(l.Rules, model.Rule.String),
 		"lease4":       leaseJSON{l.Leases[model.IPv4].Ignored(), l.Leases[model.IPv4].Table},

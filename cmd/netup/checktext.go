@@ -234,6 +234,9 @@ func writeAddresses(s planSheet, l *model.Link) {
 	for _, r := range l.Routes {
 		row("route", r.String(), r.Label)
 	}
+	for _, r := range l.LeaseRoutes {
+		row("route", r.String()+", by the lease's router", "")
+	}
 	for _, r := range l.Rules {
 		row("rule", r.String(), r.Label)
 	}

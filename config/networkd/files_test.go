@@ -36,7 +36,7 @@ func TestFiles(t *testing.T) {
 			want("192.0.2.7/24;...NOT gateways...NOT dns", ":8: error: Address has no value", ":6: error...leave out the quotes", ":7: error...no prefix length",
 				":4: error...a line of its own", ":5: error...not commas")},
 		"unknown": {
-			eth0 + "Adress=192.0.2.5/24|MTUBytes=1400|[Rout]|A=b",
+			eth0 + "Addrss=192.0.2.5/24|MTUBytes=1400|[Rout]|A=b",
 			want("eth0:", `:6: warning...did you mean "Route"`, ":5: warning...belongs in", `:4: warning...did you mean "Address"`)},
 		"refused and not applied": {
 			eth0 + "DHCPServer=yes|IPMasquerade=no|IPv6SendRA=yes|IPv6SendRA=no|NTP=a|LLDP=yes|[DHCPServer]|PoolSize=9|[CAKE]|Bandwidth=1M|[Link]|ARP=yes",

@@ -101,7 +101,7 @@ func patterns(text string, names bool) (words []string, err error) {
 		}
 		word := text[:end]
 		if quote := text[:1]; !names && strings.Contains(`"'`, quote) {
-			closed := false
+			var closed bool
 			if word, text, closed = strings.Cut(text[1:], quote); !closed {
 				return nil, errors.New("a quote is not closed, and the file takes no link")
 			}

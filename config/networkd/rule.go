@@ -49,7 +49,8 @@ func (s *section) rule() {
 	})
 	priority, stated := s.number("Priority"), s.choice("Family", "ipv4 ipv6 both")
 	r.Priority = *cmp.Or(priority, new(uint32))
-	lacking, known := s.last(lackingSelectors), false
+	lacking := s.last(lackingSelectors)
+	var known bool
 	if r.Type, known = s.routeType("table goto nop"); !known {
 		lacking = s.last("Type")
 	} else if r.Type != model.Unicast {

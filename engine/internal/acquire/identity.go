@@ -37,6 +37,7 @@ func identified(f Facts, family model.Family, stored *proto.Lease) model.DHCPOpt
 
 func iaidOf(f Facts, id model.Identity) uint32 {
 	switch id.IAIDFrom {
+	case model.MACAsIAID:
 	case model.GivenIAID:
 		return id.IAID
 	case model.HashOfName:

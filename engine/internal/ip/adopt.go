@@ -56,6 +56,7 @@ func (s *State) Adopt(f Facts, record world.Record) (static bool) {
 			}
 		}
 	}
+	s.adoptByRouter(f)
 	return static
 }
 

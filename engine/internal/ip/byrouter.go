@@ -36,3 +36,14 @@ func routesByRouter(f Facts, leaseMetric func(Facts) uint32) (want []kernel.Rout
 	}
 	return want
 }
+
+// adoptByRouter takes those routes whatever their metric, which may have been the lease's rank.
+func (s *State) adoptByRouter(f Facts) {
+	for _, w := range routesByRouter(f, func(Facts) uint32 { return 0 }) {
+		for _, r := range f.Link.Alike(w) {
+			if r.Via == w.Via && r.Protocol == w.Protocol && !s.owns(r) {
+				s.routes = append(s.routes, r)
+			}
+		}
+	}
+}

@@ -43,7 +43,7 @@ func (s networkd) hasNetwork() bool {
 		return len(plan.Errors()) > 0 || slices.ContainsFunc(plan.Links, func(l *model.Link) bool { return l.Source == source && l.Name != model.Loopback })
 	}
 	switch {
-	case !s.installed() || (ifupdown{s.session}).installed() && configures(model.Interfaces):
+	case !s.installed() || ifupdown(s).installed() && configures(model.Interfaces):
 		return false
 	case systemdRuns():
 		return s.hasRun() && configures(model.Networkd)

@@ -5,7 +5,7 @@ import (
 	"testing"
 )
 
-// The values are those that systemd-networkd 252 sent.
+// The values are those that systemd-networkd 252 sent, and the MAC that 257 gave a bridge.
 func TestIdentities(t *testing.T) {
 	const id = "0123456789abcdef0123456789abcdef"
 	if got := hex.EncodeToString([]byte(DUID(id))); got != "00020000ab11dede0fabf5e9fca3" {
@@ -15,6 +15,9 @@ func TestIdentities(t *testing.T) {
 		if got := IAID(name); got != want {
 			t.Errorf("the IAID of %q is %x, want %x", name, got, want)
 		}
+	}
+	if got := MAC(id, "idle").String(); got != "12:5a:5a:a1:bf:15" {
+		t.Errorf("the MAC is %s", got)
 	}
 	for _, none := range []string{"", "uninitialized", "0123"} {
 		if DUID(none) != "" || !MAC(none, "bond0").IsZero() {
