@@ -69,10 +69,10 @@ const (
 )
 
 func reachOf(cfg *model.Link) (r reach) {
-	switch cfg.Select {
-	case model.ByName:
+	if cfg.Select == model.ByName {
 		return anyLink
-	case model.EveryNIC:
+	}
+	if cfg.Select == model.EveryNIC {
 		return wiredNICs
 	}
 	for i := range cfg.Match.Conditions {
@@ -140,9 +140,11 @@ func (s *Subject) values(c *model.Condition) []string {
 		return []string{l.Kind}
 	case model.Driver:
 		return []string{s.inspect().Driver}
+	case model.UdevProperty:
+		s.Undecided = s.Undecided || !s.inspect().Ready
+		return []string{s.inspect().Property(c.Property)}
 	}
-	s.Undecided = s.Undecided || !s.inspect().Ready
-	return []string{s.inspect().Property(c.Property)}
+	return nil
 }
 
 func (s *Subject) own() []string {
