@@ -15,7 +15,7 @@ import (
 
 var memberMACs = []net.HardwareAddr{{2, 0, 0x5e, 0, 0x53, 1}, {2, 0, 0x5e, 0, 0x53, 2}}
 
-// serverKeyfiles has a VLAN on a bond, whose members are picked by MAC and by driver, and a link that needs one more module.
+// serverKeyfiles has a VLAN on a bond, whose members are picked by MAC and by driver, and links that need more modules.
 func serverKeyfiles() map[string]string {
 	const dir, member = "/etc/NetworkManager/system-connections/", "[connection]\ntype=ethernet\nmaster=bond0\nslave-type=bond\n"
 	const noIP = "[ipv4]\nmethod=disabled\n[ipv6]\nmethod=disabled\n"
@@ -25,6 +25,7 @@ func serverKeyfiles() map[string]string {
 		dir + "bond":   "[connection]\ntype=bond\ninterface-name=bond0\n[bond]\nmode=active-backup\n" + noIP,
 		dir + "vlan":   "[connection]\ntype=vlan\n[vlan]\nparent=bond0\nid=1005\n[ipv6]\nmethod=disabled\n",
 		dir + "dummy":  "[connection]\ntype=dummy\ninterface-name=service0\n" + noIP,
+		dir + "veth":   "[connection]\ntype=veth\ninterface-name=pair0\n[veth]\npeer=pair1\n" + noIP,
 
 		"/etc/netup/use-keyfiles": "",
 	}
@@ -60,7 +61,7 @@ func serverWith(t *testing.T, files map[string]string) *lab.Host {
 	h.Sh(`chmod 600 /etc/NetworkManager/system-connections/* /run/root/etc/NetworkManager/system-connections/* 2>/dev/null || :
 		rm -f /run/root/etc/systemd/network/*.link /etc/netup/use-*
 		cp --parents /usr/lib/systemd/system/netup*.service /run/root; systemctl --root /run/root enable netup.service
-		cd /usr/lib/modules/` + kernelVersion(t) + `; mkdir -p updates; mv kernel/drivers/net/dummy.ko* updates`)
+		cd /usr/lib/modules/` + kernelVersion(t) + `; mkdir -p updates; mv kernel/drivers/net/dummy.ko* kernel/drivers/net/veth.ko* updates`)
 	return h
 }
 
@@ -102,7 +103,11 @@ func TestDracutTakesTheServersKeyfiles(t *testing.T) {
 	dracut(t, h, image, "--add netup"+noStorage+noLUKS+noIgnition)
 
 	s, dnsmasq := bondedSite(t)
-	expectAdopted(t, s, s.boot(image, disk, "quiet "+localRoot+"rd.neednet=1"), dnsmasq)
+	vm := s.boot(image, disk, "quiet "+localRoot+"rd.neednet=1")
+	expectAdopted(t, s, vm, dnsmasq)
+	if out := run(vm, "netup rehearse --keyfiles /etc/NetworkManager/system-connections"); !strings.Contains(out, "through the gateway succeeded") || strings.Contains(out, "No stand-in") {
+		t.Errorf("the same files in a rehearsal:\n%s", out)
+	}
 }
 
 func TestInitramfsToolsTakesTheServersNetplan(t *testing.T) {
