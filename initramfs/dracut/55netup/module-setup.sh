@@ -38,6 +38,7 @@ install() {
 	netup_install_clevis
 	netup_install_flatcar
 	netup_install_sources
+	netup_install_coreos
 }
 
 netup_warn_of_rivals() {
@@ -81,6 +82,30 @@ netup_install_flatcar() {
 	for unit in flatcar-{metadata-hostname,openstack-hostname,static-network,afterburn-network}; do
 		inst_simple "$moddir/afterburn.conf" "$units/$unit.service.d/netup.conf"
 	done
+}
+
+netup_install_coreos() {
+	dracut_module_included coreos-network || return 0
+	local generator unit
+	for generator in /usr/{libexec,lib/NetworkManager}/nm-initrd-generator ''; do
+		[[ -x $dracutsysrootdir$generator ]] && break
+	done
+	if [[ ! $generator ]]; then
+		dfatal "netup: CoreOS needs nm-initrd-generator to pass the network on to the real root; install NetworkManager"
+		exit 1
+	fi
+	inst_binary "$generator" /usr/libexec/nm-initrd-generator
+	# CoreOS's scripts expect these of the network provider.
+	inst_multiple grep ip mkdir mv sed
+	inst_hook cmdline 99 "$moddir/nm-config.sh"
+	# Under these names netup starts after the copy of the keyfiles, and stops before the teardown.
+	for unit in nm-initrd NetworkManager-initrd; do
+		ln -sfn netup-initrd.service "$initdir$systemdsystemunitdir/$unit.service"
+	done
+	inst_script "$moddir/coreos-copy.sh" /usr/lib/netup/coreos-copy
+	inst_simple "$moddir/coreos-copy.conf" "$systemdsystemunitdir/coreos-copy-firstboot-network.service.d/netup.conf"
+	inst_simple "$moddir/coreos-rootfs.conf" "$systemdsystemunitdir/coreos-livepxe-rootfs.service.d/netup.conf"
+	inst_simple "$moddir/coreos-teardown.conf" "$systemdsystemunitdir/coreos-teardown-initramfs.service.d/netup.conf"
 }
 
 netup_install_clevis() {

@@ -27,6 +27,8 @@ const (
 	rootRepairLimit, keptRepairLimit = 60 * time.Second, 10 * time.Second
 	// inheritedFile is read with the kernel arguments on the real root.
 	inheritedFile = "/run/initramfs/cmdline.d/netup.conf"
+	// coreOSTeardown is there while CoreOS's teardown has yet to run, which it does on a first boot.
+	coreOSTeardown = "/run/netup-coreos-teardown"
 )
 
 // Keep is how much a script wants the network to outlast the initramfs.
@@ -84,6 +86,9 @@ func (d departure) hand(ctx context.Context, root string) (how world.Handover, e
 		how = world.HandoverKeep
 	case netupFollows:
 		how = world.HandoverAdopt
+	case (d.netRoot || d.keep != KeepUnasked) && exists(coreOSTeardown):
+		// CoreOS tells NetworkManager itself, and would copy a profile of netup's to the disk.
+		how = world.HandoverKeep
 	case d.netRoot || d.keep != KeepUnasked:
 		return d.handToOthers(ctx, root)
 	default:
