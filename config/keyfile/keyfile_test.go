@@ -66,6 +66,12 @@ func TestStacks(t *testing.T) {
 		{"unknown UUID", "KIND vlan v5 | [vlan] | parent=" + uuid, parts{"<v5 broken"}, parts{"no profile has the uuid"}},
 		{"an idle parent gets no lease", "KIND vlan v5 | [vlan] | parent=eth0 || NIC eth0 | autoconnect=false", parts{"<eth0 on-request name"}, parts{"its addresses are not applied"}},
 		{"VXLAN", "KIND vxlan vx | [vxlan] | id=5 | remote=192.0.2.9", parts{"id=5 group=192.0.2.9 port=8472"}, nil},
+		{"veth", "KIND veth a | [veth] | peer=b || KIND veth c", parts{"<a veth", "<c broken"}, parts{"no other end"}},
+		{"VRF", "KIND vrf red | [vrf] | table=7 || NIC eth0 | master=red | slave-type=vrf", parts{"on[eth0] table=7", "<eth0 dhcp4"}, nil},
+		{"macvlan", "KIND macvlan m | [macvlan] | parent=eth0 | mode=2 || KIND macvlan t | [macvlan] | tap=true", parts{"on[eth0] mode=bridge", "<t broken"}, parts{`"macvtap"`}},
+		{"tunnels", "KIND ip-tunnel t | [ip-tunnel] | mode=7 | flags=1 || KIND ip-tunnel v | [ip-tunnel] | mode=5", parts{"<t ip6tnl ttl=0 mode=ipip6 encap_limit=none"}, parts{`"vti"`}},
+		{"WireGuard", "KIND wireguard wg0 | [wireguard-peer.KEY=] | allowed-ips=0.0.0.0/0;", parts{"route_table=auto route_metric=50 public_key=KEY= allowed_ips=0.0.0.0/0;", "!dhcp4"}, nil},
+		{"WireGuard's routes in the main table", "KIND wireguard wg0 | [wireguard] | ip4-auto-default-route=0 | [wireguard-peer.KEY=] | allowed-ips=0.0.0.0/0", parts{"route_table=main"}, nil},
 		{"loopback", "KIND loopback lo | [ipv4] | method=manual | address1=127.0.0.1/8 | address2=192.0.2.9/32", parts{"<lo 192.0.2.9/32@0>"}, nil},
 	})
 }

@@ -155,6 +155,11 @@ func (f *family) parseRule(text string) (model.Rule, error) {
 	find := func(choices ...string) int {
 		return slices.IndexFunc(words, func(w string) bool { return slices.Contains(choices, w) })
 	}
+	suppress := find("suppress_prefixlength", "sup_pl")
+	skipDefault := suppress >= 0 && suppress+1 < len(words) && words[suppress+1] == "0"
+	if skipDefault {
+		words = slices.Delete(words, suppress, suppress+2)
+	}
 	if i := find("tos", "dsfield", "ipproto", "sport", "dport", "uidrange", "suppress_prefixlength", "sup_pl", "goto", "nop"); i >= 0 {
 		return model.Rule{}, fmt.Errorf("netup does not support %q in a rule, and leaves the rule out; mark the packets in the firewall, and use fwmark", words[i])
 	}
@@ -165,6 +170,7 @@ func (f *family) parseRule(text string) (model.Rule, error) {
 		words = slices.Delete(words, table, min(table+2, len(words)))
 	}
 	rule, hasPriority, err := f.context().Rule(words)
+	rule.SkipDefault = skipDefault && rule.Type == model.Unicast
 	switch {
 	case err != nil:
 		cause, _, _ := strings.Cut(err.Error(), "; use an up command")

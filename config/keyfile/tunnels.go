@@ -91,9 +91,8 @@ func (p *profile) routePeers() {
 	peers := p.link.Settings
 	p.link.Settings = nil
 	p.set("route_table", p.with(o, table))
-	if metric := max(v4.metric, v6.metric); metric >= 0 {
-		p.set("route_metric", p.with(o, fmt.Sprint(metric)))
-	}
+	metric := cmp.Or(max(v4.metric, 0), max(v6.metric, 0), defaultMetric(wireGuard))
+	p.set("route_metric", p.with(o, fmt.Sprint(metric)))
 	p.link.Settings = append(p.link.Settings, peers...)
 }
 
