@@ -62,6 +62,9 @@ func (r *rescue) check(was *model.Link) {
 // restore takes a link, with those below it that would not serve it as they are now.
 func (r *rescue) restore(was *model.Link) {
 	r.names = list.Add(r.names, was.Name)
+	if vrf := was.Ifupdown.Master; was.Addressed() && vrf != "" && (r.now[vrf] == nil || r.now[vrf].Broken) {
+		r.names = list.Add(r.names, vrf)
+	}
 	// A new link that was to take over may have the same address, and must not come up beside it.
 	for _, heir := range r.heirs(was.Name) {
 		if r.before[heir.Name] == nil && r.harmed(heir.Name) {

@@ -97,6 +97,7 @@ func TestRepeatedEditsOfALinkKeepOneLoan(t *testing.T) {
 func TestWithLastWorking(t *testing.T) {
 	const gateway, rescued = "gateway 10.0.0.254", "a 10.0.0.1/24 as it worked"
 	uplink, bridge := static("a", 1, gateway), static("br0", 1, gateway, "bridge-ports a")
+	inVRF := static("a", 1, gateway, "vrf red") + "iface red\n vrf-table 7\n"
 	slip := func(text, right, wrong string) string { return strings.Replace(text, right, wrong, 1) }
 	for name, c := range map[string]struct{ worked, file, want string }{
 		"the address":           {uplink, slip(uplink, "address", "addrss") + static("b", 2), rescued + "; b 10.0.0.2/24"},
@@ -108,6 +109,7 @@ func TestWithLastWorking(t *testing.T) {
 		"a move to a VLAN":      {uplink, manual("a") + static("a.5", 1, "gatway 10.0.0.254"), rescued},
 		"a renamed bridge":      {bridge, static("br1", 1, "gatway 10.0.0.254", "bridge-ports a"), "br0[a] 10.0.0.1/24 as it worked; a as it worked"},
 		"beside a new VLAN":     {uplink, slip(uplink, "gateway", "gatway") + static("a.5", 2, gateway), rescued + "; a.5[a] 10.0.0.2/24"},
+		"the table of its VRF":  {inVRF, slip(inVRF, "table 7", "table 7a"), rescued + "; red[a] as it worked"},
 		"a harmless error":      {uplink, static("a", 2, gateway, "mtu many"), "a 10.0.0.2/24"},
 		"a harmless move":       {uplink, bridge + " mtu many\n", "br0[a] 10.0.0.1/24; a"},
 		"an error of another":   {uplink, manual("a") + static("b", 2, "mtu many"), "a; b 10.0.0.2/24"},

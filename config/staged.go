@@ -28,7 +28,7 @@ func (s *Sources) WithEditsOf(disk *Sources, names []string, started func(name s
 				take(member, false)
 			}
 		}
-		for _, needed := range append([]string{l.Parent, l.Ifupdown.Master}, l.Ifupdown.Requires...) {
+		for _, needed := range append([]string{l.Parent, l.Peer, l.Ifupdown.Master}, l.Ifupdown.Requires...) {
 			if running[needed] == nil || !started(needed) {
 				take(needed, needed == l.Ifupdown.Master)
 			}

@@ -141,6 +141,9 @@ func (t *Table) markIdleAbove(idle *role) {
 
 // uplink is the same for all links on one lowest parent, so known keeps each answer.
 func (t *Table) uplink(r *role, known map[part.ID]part.Uplink) part.Uplink {
+	if r.planned.Ifupdown.Derived {
+		return part.NoUplink // It says no more about the network than its parent does.
+	}
 	if parent := t.roles[r.Parent]; parent != nil {
 		if _, asked := known[parent.ID]; !asked {
 			known[parent.ID] = t.uplink(parent, known)

@@ -38,17 +38,23 @@ func (t *Table) Request(seen *observed.State, holds Holds, names []string, hold 
 	changes := Holds{}
 	set := func(name string, hold world.Hold) {
 		// Where the configuration already says "up", it should be free to stop saying so.
-		if r := t.planned(name); hold == world.HoldUp && r != nil && r.planned.Start != model.OnRequest && r.Master == 0 {
+		if r := t.planned(name); hold == world.HoldUp && r != nil && r.planned.Start != model.OnRequest && r.Master == t.vrfOf(r) {
 			hold = world.HoldNone
 		}
 		changes[name] = hold
 	}
+	release := func(r *role) {
+		if _, asked := changes[r.label]; !asked && holds[r.label] == world.HoldDown {
+			set(r.label, world.HoldNone)
+		}
+	}
 	var releaseBelow func(*role)
 	releaseBelow = func(r *role) {
+		for _, other := range t.companions(r) {
+			release(other)
+		}
 		for _, l := range t.each(r.Lower()) {
-			if _, asked := changes[l.label]; !asked && holds[l.label] == world.HoldDown {
-				set(l.label, world.HoldNone)
-			}
+			release(l)
 			releaseBelow(l)
 		}
 	}
