@@ -169,7 +169,7 @@ func (e *Engine) masterFacts(n *node) link.Master {
 	if !n.inMaster() {
 		e.followOldMembers(m)
 		f.AwaitsMember = !n.macFinal() && !m.macFinal()
-		f.Ready = (m.builder.Ready() || m.Config.KeepDown) && m.macFinal() && !m.mac.Outdated(n.asMember()) && !m.builder.ReplacingMembers()
+		f.Ready = (m.builder.Ready() || m.Config.KeepDown) && m.macFinal() && !m.mac.Yields(n.asMember()) && !m.builder.ReplacingMembers()
 	}
 	return f
 }

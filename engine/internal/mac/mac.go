@@ -69,6 +69,9 @@ type Choice struct {
 	inForce bool
 	// final is set once a member has joined, after which the address stays.
 	final bool
+	// drawn is set while addr is a member's random one. Such a member is there at once, and would otherwise
+	// beat the NIC with another address at each boot.
+	drawn bool
 	// given is an address that the link is not to keep once its reason has gone, and original the one that it had before.
 	given, original model.MAC
 }
@@ -103,9 +106,14 @@ func (c *Choice) Outdated(m Member) bool {
 	return !c.final && m.Name == c.from && !m.MAC.IsZero() && m.MAC != c.addr
 }
 
+// Yields reports whether the choice has to be made again before that member joins.
+func (c *Choice) Yields(m Member) bool { return c.Outdated(m) || (c.drawn && newNIC(m)) }
+
+func newNIC(m Member) bool { return m.Active && !m.Drawn && !m.Joined && !m.MAC.IsZero() }
+
 // Choose returns the address that the link should have, or zero if it may keep its own.
 func (c *Choice) Choose(f Facts) model.MAC {
-	c.pending = false
+	c.pending, c.drawn = false, false
 	if asked := c.asked(f); !asked.IsZero() {
 		return asked
 	}
@@ -122,11 +130,9 @@ func (c *Choice) Choose(f Facts) model.MAC {
 		chosen := fromMember(f, c.given)
 		c.addr, c.from, c.final = chosen.addr, chosen.from, false
 	}
-	// Such a member is there at once, and would otherwise beat the NIC with another address at each boot.
-	if slices.ContainsFunc(f.Members, func(m Member) bool { return m.Name == c.from && m.Drawn }) && !f.Pinned {
-		if i := slices.IndexFunc(f.Members, func(m Member) bool { return m.Active && !m.Drawn && !m.Joined && !m.MAC.IsZero() }); i >= 0 {
-			c.given, c.addr, c.from = c.addr, f.Members[i].MAC, f.Members[i].Name
-		}
+	c.drawn = !f.Pinned && slices.ContainsFunc(f.Members, func(m Member) bool { return m.Name == c.from && m.Drawn })
+	if i := slices.IndexFunc(f.Members, newNIC); c.drawn && i >= 0 {
+		c.given, c.addr, c.from, c.drawn = c.addr, f.Members[i].MAC, f.Members[i].Name, false
 	}
 	for _, m := range f.Members {
 		// A reload that gives the lender another address ends as the next boot would.
