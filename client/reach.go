@@ -43,7 +43,7 @@ func (c Client) reach(ctx context.Context, cond rpc.Condition, t target, addrs [
 	defer cancel()
 	results := make(chan error)
 	for _, addr := range addrs {
-		go keepTrying(ctx, nil, results, func(ctx context.Context) error { return connect(ctx, netip.AddrPortFrom(addr, t.port)) })
+		go keepTrying(ctx, nil, results, func(ctx context.Context) error { return connect(ctx, cond.VRF, netip.AddrPortFrom(addr, t.port)) })
 	}
 	// The addresses may fail in different ways, and the reason should not flicker between them.
 	silence, refused := time.After(minRetry), false
@@ -65,8 +65,8 @@ func (c Client) reach(ctx context.Context, cond rpc.Condition, t target, addrs [
 	}
 }
 
-func connect(ctx context.Context, to netip.AddrPort) error {
-	conn, err := socket.Dial(ctx, socket.Stream, to)
+func connect(ctx context.Context, vrf string, to netip.AddrPort) error {
+	conn, err := socket.DialBy(ctx, vrf, socket.Stream, to)
 	if err == nil {
 		_ = conn.Close()
 	}

@@ -27,6 +27,9 @@ type Condition struct {
 	RouteTo []string
 	// Connect is a HOST:PORT that must accept a TCP connection, once there is a route to it.
 	Connect string
+	// VRF names the VRF in which RouteTo and Connect are tried. Without those, the next hop of its
+	// default route must have answered. Names are still looked up from the caller's own VRF.
+	VRF string
 }
 
 // ErrBadCondition says that a Condition could never hold as it is written. Test for it with errors.Is.
@@ -58,7 +61,7 @@ func (c Client) Wait(ctx context.Context, cond Condition, waiting func([]Reason)
 		}
 		last = chain
 	}
-	base := rpc.Condition{Links: cond.Links, Any: cond.Any, Configured: cond.Configured}
+	base := rpc.Condition{Links: cond.Links, Any: cond.Any, Configured: cond.Configured, VRF: cond.VRF}
 	if len(targets) == 0 {
 		err = c.await(ctx, base, report)
 	}

@@ -37,8 +37,19 @@ func (e *Engine) demandProof() {
 
 func (e *Engine) awaited(n *node) bool {
 	return slices.ContainsFunc(e.waits, func(c world.Condition) bool {
-		return c.Any || len(c.RouteTo) > 0 || slices.Contains(c.Links, n.dev.Name) || slices.Contains(c.Links, n.Name)
+		return c.Any || len(c.RouteTo) > 0 || c.VRF != "" || slices.Contains(c.Links, n.dev.Name) || slices.Contains(c.Links, n.Name)
 	})
+}
+
+// hostsOf returns the hosts of a condition, with the kernel's paths to each.
+func (e *Engine) hostsOf(c world.Condition) (hosts []online.Host) {
+	if c.VRF != "" {
+		return e.hostsInVRF(c)
+	}
+	for _, addr := range c.RouteTo {
+		hosts = append(hosts, online.Host{Addr: addr, Paths: e.lookUp(addr)})
+	}
+	return hosts
 }
 
 // Met reports whether a condition is met, and otherwise why not. It must have been awaited.
@@ -53,8 +64,8 @@ func (e *Engine) Met(c world.Condition) (bool, []status.Reason) {
 	for _, name := range c.Links {
 		resolved.Links = append(resolved.Links, online.Named{Name: name, ID: e.roles.Find(e.seen, name)})
 	}
-	for _, addr := range c.RouteTo {
-		resolved.Hosts = append(resolved.Hosts, online.Host{Addr: addr, Paths: e.ways.hosts[addr]})
+	if resolved.Hosts = e.hostsOf(c); c.VRF != "" && resolved.Hosts == nil {
+		return false, e.whyNoWayOut(c.VRF)
 	}
 	return e.rule.Met(e.explainFacts(), resolved)
 }

@@ -107,9 +107,9 @@ func (e *Engine) behind(n *node) (far, hosts []netip.Addr) {
 		}
 	}
 	for i := range e.waits {
-		for _, host := range e.waits[i].RouteTo {
-			if leadsThere(e.ways.hosts[host]) {
-				hosts = list.Add(hosts, host)
+		for _, host := range e.hostsOf(e.waits[i]) {
+			if leadsThere(host.Paths) {
+				hosts = list.Add(hosts, host.Addr)
 			}
 		}
 	}

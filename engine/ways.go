@@ -17,10 +17,9 @@ import (
 type ways struct {
 	// stale is set when an event, a visit or a caller may have changed any of the rest.
 	stale bool
-	// out holds, for each family, the kernel's paths toward the world, and hosts those toward what callers wait for.
-	out   [2]kernel.Paths
-	hosts map[netip.Addr]kernel.Paths
-	// demands are the next hops of all those paths, by link.
+	// out holds, for each family, the kernel's paths toward the world.
+	out [2]kernel.Paths
+	// demands are the next hops of those paths, and of the ones toward what callers wait for, by link.
 	demands map[int][]netip.Addr
 	// count is, for each family, how many gateways there are on links that carry traffic.
 	count [2]int
@@ -64,7 +63,7 @@ func (e *Engine) updateWays() bool {
 		return false
 	}
 	before := e.ways
-	e.ways = ways{hosts: map[netip.Addr]kernel.Paths{}, demands: map[int][]netip.Addr{}, count: e.countWays(), detours: e.planDetours()}
+	e.ways = ways{demands: map[int][]netip.Addr{}, count: e.countWays(), detours: e.planDetours()}
 	e.ways.rivals = e.findRivals()
 	for _, f := range model.Families {
 		var samples []kernel.Paths
@@ -85,10 +84,9 @@ func (e *Engine) updateWays() bool {
 		}
 	}
 	for _, c := range e.waits {
-		for _, host := range c.RouteTo {
-			e.ways.hosts[host] = e.lookUp(host)
-			for _, hop := range e.ways.hosts[host].Hops {
-				e.ways.demands[hop.Index] = list.Add(e.ways.demands[hop.Index], cmp.Or(hop.Via, host))
+		for _, host := range e.hostsOf(c) {
+			for _, hop := range host.Hops {
+				e.ways.demands[hop.Index] = list.Add(e.ways.demands[hop.Index], cmp.Or(hop.Via, host.Addr))
 			}
 		}
 	}

@@ -24,7 +24,7 @@ const (
 
 func init() {
 	register(command{
-		name: "wait", args: "[--timeout D] [--link NAME]... [--any] [--configured] [--route-to HOST]... [--connect HOST:PORT] [--quiet]",
+		name: "wait", args: "[--timeout D] [--link NAME]... [--any] [--configured] [--route-to HOST]... [--connect HOST:PORT] [--vrf NAME] [--quiet]",
 		summary: "wait until the machine is online, or for just what you need",
 		about: `Returns the moment that the machine is online. With conditions, it waits for
 all of those instead. It outlasts a daemon that has not started yet or
@@ -49,6 +49,7 @@ func setupWait(flags *flag.FlagSet) func([]string) error {
 	flags.BoolVar(&cond.Configured, "configured", false, "wait only until the links that exist have their static addresses")
 	listFlag(flags, &cond.RouteTo, "route-to", "wait until the next hop toward `HOST` has answered")
 	flags.StringVar(&cond.Connect, "connect", "", "wait until `HOST:PORT` accepts a TCP connection")
+	flags.StringVar(&cond.VRF, "vrf", "", "wait for a way out of VRF `NAME`, or try --route-to and --connect there")
 	quiet := flags.Bool("quiet", false, "say nothing while waiting")
 	return func(words []string) error {
 		if len(words) > 0 {
@@ -56,6 +57,9 @@ func setupWait(flags *flag.FlagSet) func([]string) error {
 		}
 		if given(flags, "connect") && cond.Connect == "" {
 			return usagef("--connect needs a HOST:PORT")
+		}
+		if given(flags, "vrf") && cond.VRF == "" {
+			return usagef("--vrf needs a NAME")
 		}
 		return waitFor(cond, *timeout, *quiet)
 	}
@@ -96,6 +100,9 @@ func goal(cond client.Condition) string {
 	}
 	if cond.Connect != "" {
 		parts = append(parts, "a connection to "+cond.Connect)
+	}
+	if cond.VRF != "" && len(cond.RouteTo) == 0 && cond.Connect == "" {
+		parts = append(parts, "a way out of "+cond.VRF)
 	}
 	if len(parts) == 0 {
 		return "the network"

@@ -22,7 +22,7 @@ _netup() {
 	[[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
 	case ${COMP_WORDS[1]} in
 	status) flags='--json --prometheus --watch --help' words=links ;;
-	wait) flags='--any --configured --connect --link --quiet --route-to --timeout --help' links='--link' others='--connect --route-to --timeout' ;;
+	wait) flags='--any --configured --connect --link --quiet --route-to --timeout --vrf --help' links='--link --vrf' others='--connect --route-to --timeout' ;;
 	blame) flags='--help' ;;
 	check) flags='--cmdline --config --dot --json --keyfiles --networkd --help' files='--config --keyfiles --networkd' others='--cmdline' ;;
 	rehearse) flags='--cmdline --config --keyfiles --networkd --timeout --help' files='--config --keyfiles --networkd' others='--cmdline --timeout' ;;

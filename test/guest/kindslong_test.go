@@ -31,12 +31,19 @@ func TestVRFHasItsOwnWayOut(t *testing.T) {
 	m.Configure(management + uplinkOnB)
 	netup := m.StartNetup()
 	awaitReason(t, m, "eth0", "not-present")
-	a.Plug(m, "eth0")
+	wantIn(t, m.Netup("wait", "--vrf", "mgmt", "--timeout", "5s").Stderr, "mgmt: has no default route", "eth0: not present")
+	port := a.Plug(m, "eth0")
+	m.Run("netup", "wait", "--vrf", "mgmt")
+	m.Run("netup", "wait", "--vrf", "mgmt", "--connect", lab.Server4.String())
 	expect(t, m, "gateway 1001 = 192.0.2.1", "table main =")
 	pings(t, m.Host, "-I mgmt 203.0.113.1")
 	netup.StaysOffline(quietPeriod)
 	b.Plug(m, "eth1")
 	netup.WaitOnline()
+	port.Block()
+	wantIn(t, m.Netup("wait", "--vrf", "mgmt", "--timeout", "8s").Stderr, "timed out", "eth0: ")
+	port.Open()
+	m.Run("netup", "wait", "--vrf", "mgmt")
 
 	// A new VRF that comes first in the file must not take the table of one that is in use.
 	index := m.Link("mgmt").Attrs().Index
@@ -44,6 +51,8 @@ func TestVRFHasItsOwnWayOut(t *testing.T) {
 	if changes := reload(t, m, file); strings.Contains(changes, "mgmt") || strings.Contains(changes, "eth0") {
 		t.Errorf("a new VRF changed the other:\n%s", changes)
 	}
+	// The kernel would send its packets by the main table.
+	wantIn(t, m.Netup("wait", "--vrf", "blue", "--timeout", "5s").Stderr, "blue: has no default route")
 	netup.Kill()
 	m.StartNetup()
 	expect(t, m, "blue table = 1002", "mgmt table = 1001", "state eth0 = usable")

@@ -13,6 +13,8 @@ type Condition struct {
 	RouteTo []netip.Addr `json:"route_to,omitempty"`
 	// Configured asks only that the links that exist have their static addresses.
 	Configured bool `json:"configured,omitempty"`
+	// VRF is where RouteTo is looked up. Without RouteTo, it asks for a proven way out of that VRF.
+	VRF string `json:"vrf,omitempty"`
 }
 
 // Difference is one thing that a reload does. Its JSON form is part of the socket protocol.

@@ -47,6 +47,7 @@ type Condition struct {
 	Any        bool         `json:"any,omitempty"`
 	RouteTo    []netip.Addr `json:"route_to,omitempty"`
 	Configured bool         `json:"configured,omitempty"`
+	VRF        string       `json:"vrf,omitempty"`
 }
 
 // Reply is one line of an answer. The last line has Done or Error.

@@ -42,11 +42,25 @@ func Dial(ctx context.Context, t Type, to netip.AddrPort) (*os.File, error) {
 
 // DialMarked is Dial with a firewall mark, unless that is zero.
 func DialMarked(ctx context.Context, t Type, to netip.AddrPort, mark uint32) (*os.File, error) {
+	return dial(ctx, t, to, mark, "")
+}
+
+// DialBy is Dial by the link, or in the VRF, of that name, unless that is empty.
+func DialBy(ctx context.Context, link string, t Type, to netip.AddrPort) (*os.File, error) {
+	return dial(ctx, t, to, 0, link)
+}
+
+func dial(ctx context.Context, t Type, to netip.AddrPort, mark uint32, link string) (*os.File, error) {
 	family, address := sockaddr(to)
 	underWay := false
 	conn, err := open(family, t, "connect to", to.String(), func(fd int) error {
 		if mark != 0 {
 			if err := syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_MARK, int(mark)); err != nil {
+				return err
+			}
+		}
+		if link != "" {
+			if err := syscall.BindToDevice(fd, link); err != nil {
 				return err
 			}
 		}
