@@ -24,7 +24,7 @@ func TestChangesToALinkThatIsDownShowAtOnce(t *testing.T) {
 	m.apply(kernel.SetUp{Index: index})
 	want := kernel.Link{
 		Index: index, Name: "eth0", AltNames: []string{"uplink"}, Kind: "veth", Ethernet: true, IPv6: true,
-		MTU: 1500, MAC: m.links[index].MAC, CarrierChanges: m.links[index].CarrierChanges,
+		MTU: 1500, MAC: m.links[index].MAC, CarrierChanges: m.links[index].CarrierChanges, Peer: m.links[index].Peer,
 	}
 	for _, step := range []struct {
 		change kernel.Change
