@@ -172,9 +172,11 @@ func (f *family) readSysctls() {
 	}
 }
 
+var oneSeparator = strings.NewReplacer(",", "/", ";", "/")
+
 // fields splits ADDRESS[/LENGTH][,GATEWAY[,METRIC]], in which "/", "," and ";" are the same. rest has as many fields as asked for.
 func (f *family) fields(o model.Option, fallbackBits, count int) (prefix netip.Prefix, rest []string, ok bool) {
-	parts := strings.Split(strings.NewReplacer(",", "/", ";", "/").Replace(strings.TrimRight(o.Value, ",;")), "/")
+	parts := strings.Split(oneSeparator.Replace(strings.TrimRight(o.Value, ",;")), "/")
 	addr, err := f.address(parts[0])
 	// A gateway may follow the address at once. A netmask there would be taken for one.
 	if len(parts) > 1 && strings.ContainsAny(parts[1], ".:") {

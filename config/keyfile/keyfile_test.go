@@ -15,13 +15,14 @@ func TestSyntax(t *testing.T) {
 		{"the group tells the type", "[ethernet]", parts{"<* first-fit dhcp4 auto6"}, nil},
 		{"empty", "# nothing", parts{"!<"}, parts{"a: warning"}},
 		{"no type", "[ipv4]", parts{"!<"}, parts{"a:1: error: the profile has no type"}},
-		{"misspelt type", "KIND etherent eth0", parts{"<eth0 broken"}, parts{`a:2: error: connection.type: "etherent" is no type of connection; did you mean "ethernet"?`}},
+		{"misspelt type", "KIND ethrnet eth0", parts{"<eth0 broken"}, parts{`a:2: error: connection.type: "ethrnet" is no type of connection; did you mean "ethernet"?`}},
 		{"byte order mark", "\ufeff[ethernet] | mtu=1400", parts{"mtu:1400"}, parts{"a:1: error: the file begins with a byte order mark"}},
 		{"bad lines", "x=1 | NIC eth0 | ; note | hunter2 | [ipv4", parts{"<eth0 dhcp4"}, parts{"a:1: error", "a:5: error", "a:6: error: the line is neither", "a:7: error: a header"}},
 		{"around a value", `NIC "eth0" | [ipv4] | method=disabled # off | [ipv6] | method=ignore `, parts{"<eth0 name"}, parts{"a:3: error", "a:5: error", "a:7: error"}},
 		{"other booleans", "NIC eth0 | autoconnect=no", parts{"on-request"}, parts{"would use true; write false"}},
 		{"unknown", "NIC eth0 | [ipv4] | adress1=x | address02=x | empty= | [ipv5] | a=b | [empty]", nil, parts{`did you mean "address1"?`, "address02: unknown key", `[ipv5]: the group is not applied`}},
 		{"not applied", "NIC eth0 | timestamp=1 | [ethernet] | speed=0 | wake-on-lan=64 | [tc] | a=b | [proxy] | method=1", nil, parts{"wake-on-lan", "[tc]"}},
+		{"long file", "NIC eth0 | " + strings.Repeat("\n", maxLines) + "autoconnect=false", parts{"<eth0 dhcp4"}, parts{"is not read"}},
 		{"long line", "NIC eth0 | id=" + strings.Repeat("x", maxLine), parts{"<eth0"}, parts{"too long"}},
 	})
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/netup/netup/internal/core/value"
 )
 
-// maxLine bounds the work for one value.
-const maxLine = 1 << 16
+// These bound the work for one value, and for one file.
+const maxLine, maxLines = 1 << 16, 1 << 17
 
 // group holds the keys under all the headers of one name. A group that the file lacks is empty.
 type group struct {
@@ -61,6 +61,10 @@ func (r *reader) split(file, raw string) *profile {
 		var line string
 		line, text = input.CutLine(text)
 		here := model.Option{Pos: model.Pos{File: file, Line: number}}
+		if number > maxLines {
+			p.errorf(here, "the rest of the file is not read; the most is %d lines", maxLines)
+			break
+		}
 		line = strings.TrimLeft(line, " \t\f\v")
 		key, val, assigns := strings.Cut(line, "=")
 		switch header := strings.TrimSpace(line); {
