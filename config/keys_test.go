@@ -15,7 +15,7 @@ import (
 func TestKeysAreFoundByTheirPlace(t *testing.T) {
 	key := func(letter string) string { return strings.Repeat(letter, 42) + "A=" }
 	peer := func(public, preshared string) string {
-		return "[Peer]\r\nPresharedKey = " + key(preshared) + " # a comment\r\nPublicKey = " + key(public) + "\r\n"
+		return "[Peer]\r\nPresharedKey = " + key(preshared) + " # a comment\r\nPublicKey = " + key(public) + " # was " + key("K") + "\r\n"
 	}
 	dir := t.TempDir()
 	write := func(name, text string, age time.Duration) {
@@ -34,7 +34,7 @@ func TestKeysAreFoundByTheirPlace(t *testing.T) {
 		return letters
 	}
 	write("interfaces", "auto wg0\niface wg0\n wireguard-config-path "+dir+"/wg0.conf\n", 0)
-	write("wg0.conf", "\ufeff[Interface]\nPrivateKey="+key("K")+"\n"+peer("a", "P")+peer("b", "Q"), time.Hour)
+	write("wg0.conf", "\ufeff[Interface]\nPrivateKey="+key("K")+"\nListenPort=1 #"+key("P")+"\n"+peer("a", "P")+peer("b", "Q"), time.Hour)
 	plan, sources := Load(Options{File: dir + "/interfaces", Cmdline: new("")})
 	if keys(plan) != "KPQ" || plan.Problems != nil || sources.Reread() != sources {
 		t.Fatal(keys(plan), plan.Problems)

@@ -29,6 +29,10 @@ func hideSecrets(text string, continues bool) (clean string, tunnelKey bool) {
 		whole, rest := input.CutLine(text)
 		ending := text[len(whole) : len(text)-len(rest)]
 		text = rest
+		// In a wg-style file a comment may follow anything, and often holds an earlier key.
+		if before, comment, _ := strings.Cut(whole, "#"); hasTunnelKey(comment) {
+			whole = before + "#"
+		}
 		line := strings.Trim(whole, " \t"+byteOrderMark)
 		key, value, _ := strings.Cut(line, "=")
 		key = strings.TrimSpace(key)

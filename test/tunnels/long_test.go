@@ -43,7 +43,7 @@ func TestRehearseWireGuard(t *testing.T) {
 	out := netup(t, m, "rehearse", "--cmdline=", "--timeout=50s")
 	wantText(t, out, "with stand-in keys", "through the gateway succeeded")
 	wantNoKey(t, "the rehearsal", out)
-	if strings.Contains(out, "degraded") || strings.Contains(out, "warning") {
+	if strings.Contains(out, "degraded") || strings.Contains(out, "  note  ") || strings.Contains(out, "wg0.conf") {
 		t.Error(out)
 	}
 }

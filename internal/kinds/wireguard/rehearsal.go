@@ -20,6 +20,7 @@ var _ kind.Keyed = (*spec)(nil)
 func examplePeer(key string) (p kernel.Peer) {
 	decoded, _ := decodeKey(key)
 	copy(p.Key[:], decoded)
+	p.PresharedKey = noPresharedKey
 	return p
 }
 
