@@ -15,7 +15,8 @@ import (
 func (r *reader) readOwnFile(d *draft, k kind.Filed, named model.Option, options model.Options) {
 	pos, name := cmp.Or(named.Pos, d.Pos), unquoted(named.Value)
 	if !path.IsAbs(name) {
-		r.errorf(pos, d.Name, "%s: %s does not begin with a slash; write the whole path", named.Name, value.Quote(name))
+		// It is not quoted, since it may be a key.
+		r.errorf(pos, d.Name, "%s: the path does not begin with a slash; write the whole of it", named.Name)
 		d.Broken = true
 		return
 	}

@@ -117,6 +117,9 @@ func parseEnd(s string) (string, error) {
 	if addr.IsUnspecified() || strings.EqualFold(s, "any") {
 		return "", nil
 	}
+	if err != nil && strings.Trim(s, "0123456789.") != "" && value.Domain(s) == nil {
+		err = fmt.Errorf("%s is not an IP address, and a tunnel's end is not looked up; write the address", value.Quote(s))
+	}
 	return string(addr.AsSlice()), err
 }
 

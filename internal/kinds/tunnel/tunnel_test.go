@@ -46,6 +46,7 @@ func TestResolve(t *testing.T) {
 		{"tunnel-mode vti" + ends4, "", ""},
 		{"tunnel-mode gree" + ends4, "", `did you mean "gre"`},
 		{ends4, "", "tunnel-mode: the tunnel has none"},
+		{"tunnel-mode gre|endpoint peer.example.com", "", "not looked up"},
 		{"tunnel-mode gre", "", "neither end"},
 		{"tunnel-mode gre" + ends6, "", "not an IPv4 address"},
 		{"tunnel-mode gre|tunnel-key x" + ends4, "", "four numbers with dots"},

@@ -132,6 +132,9 @@ func (f *file) assign(line model.Option) {
 		if len(line.Name) > len("PersistentKeepalives") {
 			line.Name = model.Hidden // A key ends in "=", and so reads as a name.
 		}
+		if value.Nearest(line.Name, names...) == "Table" {
+			f.own = append(f.own, read(routeTable, model.Option{Value: tableOff})...) // as for a bad value
+		}
 		f.errorf(line, "unknown key %s%s", value.Quote(line.Name), value.Hint(line.Name, names...))
 		return
 	}
@@ -152,7 +155,8 @@ func (f *file) assign(line model.Option) {
 		f.addOption(key.option, line)
 	default:
 		if saves, err := value.Bool(line.Value); saves || err != nil {
-			f.errorf(line, "netup does not support SaveConfig: it never writes to its configuration; remove the line")
+			f.errorf(line, "SaveConfig is not applied: netup never writes to its configuration, so what wg changes is lost with the link")
+			f.Problems[len(f.Problems)-1].Severity = model.Warning
 		}
 	}
 }

@@ -2,7 +2,9 @@ package wireguard
 
 import (
 	"cmp"
+	"net"
 	"net/netip"
+	"strconv"
 	"time"
 
 	"github.com/netup/netup/internal/core/kernel"
@@ -54,6 +56,11 @@ var (
 
 func (s *spec) Summary() []kind.Fact {
 	facts := []kind.Fact{{Name: "peers", Value: kind.Number(len(s.peers))}}
+	if len(s.peers) == 1 && s.peers[0].named.Port != 0 {
+		e := &s.peers[0].named
+		at := net.JoinHostPort(cmp.Or(e.Name, e.Addr.String()), strconv.Itoa(int(e.Port)))
+		facts = append(facts, kind.Fact{Name: "endpoint", Value: kind.Text(at)})
+	}
 	if s.port != 0 {
 		facts = append(facts, kind.Fact{Name: "port", Value: kind.Number(s.port)})
 	}

@@ -70,6 +70,8 @@ func (r *resolver) take(s *model.Setting) {
 		r.beginPeer(s)
 	case s.Key == allowedIPs:
 		r.allow(s)
+	case s.Faults != nil && s.Key == routeTable:
+		p.table = tableOff // In any other table than the one that was meant, the routes might take all traffic.
 	case s.Faults != nil:
 	case s.Key == listenPort:
 		r.port = uint16(numberIn(s.Value))

@@ -38,7 +38,7 @@ func TestFaults(t *testing.T) {
 	for text, want := range map[string]string{
 		"[interface]|  listenport = 1 # why|[PEER]|Endpoint = [2001:db8::1]:5|PublicKey = <a>|SaveConfig": "neither a [section] nor",
 		head + "SaveConfig=false":                          "",
-		head + "SaveConfig=true":                           "does not support SaveConfig",
+		head + "SaveConfig=true":                           "warning: SaveConfig is not applied",
 		head + "ListenPrt=5":                               `did you mean "ListenPort"`,
 		head + "<k>":                                       `unknown key "<hidden>"`,
 		head + "Table=vpn":                                 "nor off, auto or main",
@@ -64,9 +64,11 @@ func TestFaults(t *testing.T) {
 func TestQuickFile(t *testing.T) {
 	const peers = "[Peer]|PublicKey=<a>|AllowedIPs=192.0.2.9/24, ::/0"
 	for text, want := range map[string]string{
-		head + peers:                "[] [] []",
-		head + "Table=off|" + peers: "[] [] []",
-		head + "Table=7|" + peers:   "[] [192.0.2.0/24 table 7 ::/0 table 7] []",
+		head + peers:                       "[] [] []",
+		head + "Table=off|" + peers:        "[] [] []",
+		head + "Table=vpn|" + peers:        "[] [] []",
+		head + "MTU=1400|Tabel=7|" + peers: "[mtu 1400] [] []",
+		head + "Table=7|" + peers:          "[] [192.0.2.0/24 table 7 ::/0 table 7] []",
 		head + "FwMark=9|Address=2001:db8::2|DNS=::1,a.test|PreDown=x %i|" + peers: "[address 2001:db8::2/128 dns-nameservers ::1 dns-search a.test pre-down x wg0] " +
 			"[192.0.2.0/24 ::/0 table 9] [priority 32000 from ::/0 table main suppress_prefixlength 0 priority 32001 not from ::/0 fwmark 0x9 table 9]",
 	} {
