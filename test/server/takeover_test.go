@@ -246,3 +246,35 @@ func TestRemovalStopsIfNoManagerWouldBeLeft(t *testing.T) {
 		})
 	}
 }
+
+// The file is that of a Proxmox host with a VXLAN zone.
+func TestTakeoverFromIfupdown2(t *testing.T) {
+	t.Parallel()
+	s := newServer(t, "auto lo vmbr0\niface lo inet loopback\niface vmbr0 inet static\n address 192.0.2.10/24\n gateway 192.0.2.1\n"+
+		" bridge-ports eth0\n bridge-stp off\n bridge-fd 0\n"+
+		"auto guests vxlan_guests\niface guests\n bridge_ports vxlan_guests\n bridge_stp off\n bridge_fd 0\n mtu 1450\n"+
+		"iface vxlan_guests\n vxlan-id 77\n vxlan_remoteip 192.0.2.20\n mtu 1450\n")
+	s.InstallUnits()
+	s.Sh(`rm -rf /etc/network/if-*.d/* /usr/lib/systemd/system/ifupdown-*.service; mkdir -p /run/network
+		for path in usr/share etc/network var/lib; do cp -a /opt/ifupdown2/$path/ifupdown2 /$path; done; chmod +x /usr/share/ifupdown2/ifupdown2
+		cp -a --remove-destination /opt/ifupdown2/sbin/* /usr/sbin/; cp /opt/ifupdown2/lib/systemd/system/* /usr/lib/systemd/system/
+		ifup -a; ip link add guest type veth peer name tap100i0; ip link set tap100i0 mtu 1450 master guests up`)
+	s.StandInForSystemd()
+	files, index := s.managerFiles(), s.Link("vxlan_guests").Attrs().Index
+	s.losingNoPing(func() {
+		s.Sh("netup takeover; netup wait; ifreload -a")
+		if report := s.Sh("ifquery -a -c -o json"); !strings.Contains(report, `"vxlan_guests"`) || strings.Contains(report, "fail") {
+			t.Errorf("ifquery says %s", report)
+		}
+		if version := s.Sh("ifreload -V"); !strings.Contains(version, "netup") {
+			t.Errorf("ifreload is %s", version)
+		}
+		s.Run("netup", "takeover", "--undo")
+	})
+	if s.Link("vxlan_guests").Attrs().Index != index || s.Link("tap100i0").Attrs().MasterIndex == 0 {
+		t.Error("the VXLAN was made anew, or the guest has lost its bridge")
+	}
+	if now := s.managerFiles(); now != files {
+		t.Errorf("the files were\n%sand are\n%s", files, now)
+	}
+}
