@@ -43,6 +43,8 @@ type peer struct {
 	folder string
 	mode   fs.FileMode
 	flags  []string
+	// switches, unless empty, is a file that makes netup read the standard folders.
+	switches string
 	// needsUdev starts udevd on the peer's machine, before the NICs come.
 	needsUdev bool
 	start     func(*lab.Machine)
@@ -67,6 +69,9 @@ func compare(t *testing.T, p peer) {
 			p.start(theirs.Machine)
 			until(t, "what "+p.name+" builds", func() []string { return s.lacks(t, theirs.facts(t, p)) })
 			s.plug(ours)
+			if p.switches != "" {
+				ours.WriteFile(p.switches, "")
+			}
 			ours.StartNetup(p.flags...)
 			// Twice, since equal states may both be on their way to others.
 			for range 2 {
