@@ -3,13 +3,13 @@
 package input
 
 import (
-	"encoding/binary"
-	"errors"
 	"io/fs"
 	"strings"
 
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/netup/netup/internal/core/model"
-	"unicode/utf16"
 )
 
 // The limits that all readers share.
@@ -68,23 +68,8 @@ type Host struct {
 
 // Decode drops a byte order mark and obeys it. Other text stays as it is, byte for byte.
 func Decode(text string) (string, error) {
-	var order binary.ByteOrder
-	switch {
-	case strings.HasPrefix(text, "\xff\xfe"):
-		order = binary.LittleEndian
-	case strings.HasPrefix(text, "\xfe\xff"):
-		order = binary.BigEndian
-	default:
-		return strings.TrimPrefix(text, "\ufeff"), nil
-	}
-	if len(text)%2 != 0 {
-		return "", errors.New("its UTF-16 ends in half a character; save it as UTF-8")
-	}
-	units := make([]uint16, 0, len(text)/2)
-	for rest := []byte(text[2:]); len(rest) > 0; rest = rest[2:] {
-		units = append(units, order.Uint16(rest))
-	}
-	return string(utf16.Decode(units)), nil
+	text, _, err := transform.String(textunicode.BOMOverride(transform.Nop), text)
+	return text, err
 }
 
 // CutLine returns the first line of a text and what follows it. A line ends with LF, CRLF or CR.
