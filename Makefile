@@ -30,14 +30,13 @@ to = $(DESTDIR)$(PREFIX)
 
 .PHONY: build install uninstall packages $(ARCHES:%=packages-%) stage deb rpm tarball clean
 
-# Inlining pays only in the Go runtime, since netup's time goes into system calls. Without it
-# elsewhere, and without padding between functions, the binary is 0.8 MB smaller. Another 0.1 MB
-# goes with long names of generic code, and with the fast paths of defer and append.
-small = -d=maxshapelen=64,noopendefer,variablemakethreshold=0
+# netup's time goes into system calls, so it is built for size. Without inlining and without padding
+# between functions, the binary is 0.9 MB smaller. Another 0.1 MB goes with the long names of
+# generic code, and with the fast paths of defer and append.
 build:
 	CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) $(GO) build -trimpath -buildvcs=false \
-		'-gcflags=all=-l $(small)' -gcflags=runtime=$(small) -gcflags=internal/...=$(small) \
-		-ldflags '-s -w -funcalign=4 -X main.version=$(VERSION)' -o '$(binary)' ./cmd/netup
+		-gcflags 'all=-l -d=maxshapelen=64,noopendefer,variablemakethreshold=0' \
+		-ldflags '-s -w -funcalign=$(if $(filter amd64,$(ARCH)),1,4) -X main.version=$(VERSION)' -o '$(binary)' ./cmd/netup
 
 # After "make", this needs no Go, so that it works under sudo.
 # It avoids "install -d", which resets the mode of a folder that exists.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -24,9 +25,12 @@ var Binary = sync.OnceValues(func() (string, error) {
 			"-ldflags=-linkmode=external -extldflags=-static")
 	}
 	// These are the Makefile's flags, so that the two share the build cache and the size.
-	const small = "-d=maxshapelen=64,noopendefer,variablemakethreshold=0"
+	align := "4"
+	if runtime.GOARCH == "amd64" {
+		align = "1"
+	}
 	return build("netup", "CGO_ENABLED=0", "-trimpath",
-		"-gcflags=all=-l "+small, "-gcflags=runtime="+small, "-gcflags=internal/...="+small, "-ldflags=-s -w -funcalign=4")
+		"-gcflags=all=-l -d=maxshapelen=64,noopendefer,variablemakethreshold=0", "-ldflags=-s -w -funcalign="+align)
 })
 
 // Race reports whether netup runs under the race detector.
