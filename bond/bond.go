@@ -2,12 +2,12 @@
 package bond
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/setting"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/value"
 )
 

@@ -3,7 +3,6 @@ package bond
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/reason"
 	"github.com/netup/netup/internal/core/setting"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // tick is the period of the kernel's LACP state machines, which send no events.

@@ -1,11 +1,10 @@
 package bond
 
 import (
-	"slices"
-
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/setting"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 const masterOption = "bond-master"

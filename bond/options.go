@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -13,6 +12,7 @@ import (
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/setting"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/value"
 )
 

@@ -1,13 +1,12 @@
 package bond
 
 import (
-	"slices"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/setting"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/value"
 )
 

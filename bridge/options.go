@@ -2,12 +2,12 @@ package bridge
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/core/setting"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 const (

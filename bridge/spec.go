@@ -2,7 +2,6 @@ package bridge
 
 import (
 	"cmp"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/netup/netup/internal/core/pattern"
 	"github.com/netup/netup/internal/core/reason"
 	"github.com/netup/netup/internal/core/setting"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 type spec struct {

@@ -5,9 +5,10 @@ import (
 	"context"
 	"net"
 	"net/netip"
-	"slices"
 	"strings"
 	"time"
+
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // headStart is package net's default for FallbackDelay.

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/linux/rpc"
 )
 

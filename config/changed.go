@@ -1,9 +1,8 @@
 package config
 
 import (
-	"slices"
-
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // FilesMeanTheSame reports whether the files of both differ at most in comments, layout and the like.

@@ -6,13 +6,13 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/netup/netup/config/cmdline"
 	"github.com/netup/netup/config/keyfile"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/kinds"
 )
 

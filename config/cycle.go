@@ -2,10 +2,10 @@ package config
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // cutCycles breaks each link that stands on itself, however far down, and removes the edges among such links.

@@ -3,12 +3,12 @@ package config
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/config/interfaces"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Reread returns the files as they are on disk now. If none has changed it returns s itself,

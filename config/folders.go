@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/config/cmdline"
@@ -11,6 +10,7 @@ import (
 	"github.com/netup/netup/config/networkd"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // switchPrefix begins the path of each Switch.

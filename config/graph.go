@@ -3,10 +3,10 @@ package config
 import (
 	"fmt"
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // maxDetailed is how many faults of the graph get the exact line of each edge, which takes a search.

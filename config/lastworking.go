@@ -2,10 +2,10 @@ package config
 
 import (
 	"path/filepath"
-	"slices"
 
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // WithLastWorking returns s, but with each link as worked has it that an error in s would leave

@@ -2,10 +2,10 @@ package config
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/netup/netup/config/interfaces"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/kinds"
 )
 

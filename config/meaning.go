@@ -2,10 +2,10 @@ package config
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // sameMeaning reports whether two versions of the files ask for the same, on whichever lines they say it.

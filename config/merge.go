@@ -3,11 +3,10 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/netup/netup/internal/core/list"
-
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // merger joins the links of the layers.

@@ -1,9 +1,8 @@
 package config
 
 import (
-	"slices"
-
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // use is a layer's claim on a link: as the member of master, or without one for addresses of its own.

@@ -1,9 +1,8 @@
 package config
 
 import (
-	"slices"
-
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // privatePaths returns the files that some user could not read when they were loaded.

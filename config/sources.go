@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"hash/fnv"
 	"os"
-	"slices"
 
 	"github.com/netup/netup/config/cmdline"
 	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Sources is all that one Load has read. It can be stored as JSON, whatever bytes the texts hold.

@@ -1,10 +1,9 @@
 package config
 
 import (
-	"slices"
-
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // splice puts the links and aliases of a loan into c, as from has them. It takes over from's links.

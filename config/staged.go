@@ -1,9 +1,8 @@
 package config
 
 import (
-	"slices"
-
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // WithEditsOf returns s with the edits that disk has for those links or aliases, and for what they

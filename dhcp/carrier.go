@@ -2,11 +2,11 @@ package dhcp
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 const (

@@ -4,10 +4,10 @@ import (
 	"encoding/binary"
 	"net"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // StandIn is the server of a rehearsal. It has one address to give, since the machine is alone on the link.

@@ -2,11 +2,11 @@ package dhcp
 
 import (
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 const (

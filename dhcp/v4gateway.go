@@ -1,11 +1,11 @@
 package dhcp
 
 import (
-	"slices"
 	"time"
 
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/wire"
 )
 

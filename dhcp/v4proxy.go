@@ -2,10 +2,10 @@ package dhcp
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/wire"
 )
 

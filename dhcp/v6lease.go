@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // From RFC 8415, section 7.6.

@@ -5,9 +5,9 @@ import (
 	"encoding/binary"
 	"fmt"
 	"net/netip"
-	"slices"
 	"time"
 
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/wire"
 )
 

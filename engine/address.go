@@ -2,7 +2,6 @@ package engine
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/acquire"
 	"github.com/netup/netup/engine/internal/ip"
@@ -11,6 +10,7 @@ import (
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 func (e *Engine) acquireFacts(n *node) acquire.Facts {

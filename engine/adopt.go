@@ -2,11 +2,11 @@ package engine
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/ip"
 	"github.com/netup/netup/engine/internal/sysctl"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 )
 

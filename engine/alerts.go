@@ -1,12 +1,11 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/netup/netup/engine/internal/alert"
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // SetAlert raises an alert about the whole machine, or with an empty text ends it.

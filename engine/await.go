@@ -2,11 +2,11 @@ package engine
 
 import (
 	"maps"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/online"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/status"
 	"github.com/netup/netup/internal/core/world"
 )

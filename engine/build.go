@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/netup/netup/engine/internal/link"
 	"github.com/netup/netup/engine/internal/mtu"
 	"github.com/netup/netup/engine/internal/part"
@@ -11,6 +9,7 @@ import (
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 func (e *Engine) view(n *node) kind.View {

@@ -1,13 +1,12 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/netup/netup/engine/internal/carrier"
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // carries reports whether the link, and all that it stands on, can carry traffic.

@@ -1,9 +1,8 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // A link or an alias that is held down is not adopted, since what is on it may be an admin's doing.

@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/ledger"
 	"github.com/netup/netup/engine/internal/part"
@@ -12,6 +11,7 @@ import (
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/status"
 	"github.com/netup/netup/internal/core/world"
 )

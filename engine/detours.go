@@ -3,12 +3,12 @@ package engine
 import (
 	"cmp"
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/detour"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 func (e *Engine) planDetours() map[int][]kernel.Route {

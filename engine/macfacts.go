@@ -2,12 +2,12 @@ package engine
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/mac"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 func (e *Engine) macFacts(n *node) mac.Facts {

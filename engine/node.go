@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/acquire"
 	"github.com/netup/netup/engine/internal/alert"
@@ -28,6 +27,7 @@ import (
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/wire"
 	"github.com/netup/netup/internal/core/world"
 )

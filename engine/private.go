@@ -1,12 +1,12 @@
 package engine
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/engine/internal/ledger"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/status"
 	"github.com/netup/netup/internal/core/world"
 )

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/conflict"
 	"github.com/netup/netup/engine/internal/health"
@@ -11,6 +10,7 @@ import (
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/status"
 )
 

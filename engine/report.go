@@ -1,13 +1,13 @@
 package engine
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/netup/netup/engine/internal/journal"
 	"github.com/netup/netup/engine/internal/online"
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/status"
 	"github.com/netup/netup/internal/core/world"
 )

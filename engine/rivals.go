@@ -2,13 +2,13 @@ package engine
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/ip"
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // findRivals pairs each of netup's narrower routes with the best of those to the same destination, if there is more than one way.

@@ -1,13 +1,12 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/engine/internal/sequence"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 )
 

@@ -2,9 +2,9 @@ package engine
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // maxShadowLookups keeps the status quick on a link with a great many routes.

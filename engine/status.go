@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/online"
 	"github.com/netup/netup/engine/internal/part"
@@ -12,6 +11,7 @@ import (
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/status"
 )
 

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/ip"
 	"github.com/netup/netup/engine/internal/online"
@@ -11,6 +10,7 @@ import (
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // ways is what the kernel's routes and the gateways' health add up to, across all links.

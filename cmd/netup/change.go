@@ -6,13 +6,13 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/app/control"
 	"github.com/netup/netup/internal/app/render"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 )
 

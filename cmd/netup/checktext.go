@@ -5,12 +5,12 @@ import (
 	"io"
 	"net/netip"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/pattern"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/linux/hooks"
 )
 

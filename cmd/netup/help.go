@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/app/render"
 	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/value"
 )
 

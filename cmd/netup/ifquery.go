@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/app/render"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 func init() {
@@ -90,7 +90,7 @@ func (s *selection) describe(text *strings.Builder, i iface) {
 
 // queried returns a stanza's lines as ifupdown prints them, which gives a prefix as an address and a netmask.
 func queried(stanza *model.Stanza) model.Options {
-	lines := slices.Clone(stanza.Options)
+	lines := model.Options(slices.Clone(stanza.Options))
 	for _, c := range stanza.Commands {
 		lines = append(lines, model.Option{Name: [...]string{"pre-up", "up", "down", "post-down"}[c.Phase], Value: c.Text, Pos: c.Pos})
 	}

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/config"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // selection holds the flags that ifup, ifdown and ifquery share.

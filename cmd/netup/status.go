@@ -6,7 +6,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/app/render"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // answerLimit keeps a rescue console from hanging on a daemon that is stopped or stuck.

@@ -1,11 +1,11 @@
 package interfaces
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // grammar is what the kinds add to the file format.

@@ -2,10 +2,10 @@ package interfaces
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 func phaseOf(option string) (model.Phase, bool) {

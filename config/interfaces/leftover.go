@@ -1,10 +1,9 @@
 package interfaces
 
 import (
-	"slices"
-
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/pattern"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // findMasters notes, for each link, the started link that takes it as a member.

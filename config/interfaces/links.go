@@ -2,11 +2,10 @@ package interfaces
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/netup/netup/internal/core/list"
-
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // draft is a link while it is being read.

@@ -1,12 +1,12 @@
 package interfaces
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/pattern"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/value"
 )
 

@@ -1,10 +1,10 @@
 package interfaces
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/value"
 )
 

@@ -2,10 +2,10 @@ package interfaces
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // remark identifies a problem, so that a line which many links share is reported once.

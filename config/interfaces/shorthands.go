@@ -1,9 +1,8 @@
 package interfaces
 
 import (
-	"slices"
-
 	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // expandShorthands adds the stanzas that a link's options stand for, such as one for the macvlan of an address-virtual.

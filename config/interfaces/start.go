@@ -3,10 +3,10 @@ package interfaces
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/value"
 )
 

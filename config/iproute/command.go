@@ -2,10 +2,10 @@ package iproute
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // AsOption returns the route or rule option that does what a shell command of a stanza does, or ""

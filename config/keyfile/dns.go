@@ -3,11 +3,11 @@ package keyfile
 import (
 	"cmp"
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/value"
 )
 

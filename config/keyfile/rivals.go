@@ -3,11 +3,11 @@ package keyfile
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // maxCompared bounds the earlier profiles that one is held against. The daemon settles the rest as NICs arrive.

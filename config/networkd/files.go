@@ -2,11 +2,11 @@ package networkd
 
 import (
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/value"
 )
 

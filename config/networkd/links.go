@@ -2,12 +2,12 @@ package networkd
 
 import (
 	"path"
-	"slices"
 	"strconv"
 
 	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/value"
 )
 

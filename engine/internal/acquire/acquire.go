@@ -5,7 +5,6 @@ package acquire
 import (
 	"cmp"
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/dhcp"
 	"github.com/netup/netup/engine/internal/part"
@@ -14,6 +13,7 @@ import (
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/proto"
 	"github.com/netup/netup/internal/core/proto/routers"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/status"
 	"github.com/netup/netup/internal/core/wire"
 	"github.com/netup/netup/internal/core/world"

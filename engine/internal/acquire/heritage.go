@@ -1,10 +1,9 @@
 package acquire
 
 import (
-	"slices"
-
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 )
 

@@ -3,13 +3,13 @@ package acquire
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // serverPatience is how long a link with a SLAAC address waits for the name servers that go with it.

@@ -2,10 +2,10 @@ package acquire
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Renew has the link's DHCP sessions ask their servers now. The error says why none can.

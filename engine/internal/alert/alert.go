@@ -4,14 +4,13 @@ package alert
 import (
 	"cmp"
 	"maps"
-	"slices"
-
-	"github.com/netup/netup/internal/core/list"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/status"
 )
 

@@ -3,11 +3,11 @@ package alert
 import (
 	"fmt"
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/proto"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Facts describe one link that should be up.

@@ -1,10 +1,10 @@
 package carrier
 
 import (
-	"slices"
 	"time"
 
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 const (

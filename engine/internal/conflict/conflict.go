@@ -5,13 +5,13 @@ package conflict
 import (
 	"fmt"
 	"net/netip"
-	"slices"
 	"sort"
 	"time"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/wire"
 )
 

@@ -7,12 +7,12 @@ package detour
 import (
 	"cmp"
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Way is an IPv6 default route in the main table.

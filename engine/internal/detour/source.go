@@ -2,10 +2,10 @@ package detour
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Source returns the address that packets through a router must have, because the link has one

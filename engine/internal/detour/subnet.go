@@ -2,10 +2,10 @@ package detour
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Member is one of the links on a shared subnet.

@@ -2,12 +2,12 @@ package farend
 
 import (
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 const (

@@ -8,7 +8,6 @@ package health
 import (
 	"cmp"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/netup/netup/engine/internal/part"
@@ -17,6 +16,7 @@ import (
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/wire"
 )
 

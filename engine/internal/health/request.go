@@ -3,9 +3,9 @@ package health
 import (
 	"cmp"
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/wire"
 )
 

@@ -3,7 +3,6 @@ package ip
 import (
 	"fmt"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/netup/netup/engine/internal/part"
@@ -13,6 +12,7 @@ import (
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/proto"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // address is one that netup wants on a link, or has put there.

@@ -1,12 +1,11 @@
 package ip
 
 import (
-	"slices"
-
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 )
 

@@ -1,11 +1,10 @@
 package ip
 
 import (
-	"slices"
-
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // routesByRouter returns the configured routes whose next hop is the first router of the lease or of the advertisements.

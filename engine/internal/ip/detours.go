@@ -1,11 +1,11 @@
 package ip
 
 import (
-	"slices"
 	"time"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // detourLifetime ends an IPv6 detour that no daemon looks after any more, so that the kernel's own routes take over.

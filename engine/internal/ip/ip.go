@@ -6,13 +6,13 @@ package ip
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Facts describe one link.

@@ -1,11 +1,10 @@
 package ip
 
 import (
-	"slices"
-
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // leasedRoutes returns what the configuration takes of the DHCPv4 lease's routes.

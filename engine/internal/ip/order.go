@@ -1,10 +1,9 @@
 package ip
 
 import (
-	"slices"
-
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // arrangeRoutes keeps the static IPv4 routes with one destination and metric in the order of a boot,

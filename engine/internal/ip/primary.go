@@ -2,12 +2,12 @@ package ip
 
 import (
 	"net/netip"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // promoteFirst makes the first configured address of each IPv4 subnet its primary one, and so its source, as it

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"hash/fnv"
 	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // The metrics that netup chooses. docs/online.md has them as a table.

@@ -1,12 +1,11 @@
 package ip
 
 import (
-	"slices"
-
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 func sameRoute(r kernel.Route) func(kernel.Route) bool {

@@ -2,11 +2,11 @@ package ip
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // The kernel sends from the oldest IPv4 address of a subnet. When netup's address changes, that

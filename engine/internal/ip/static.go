@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
-	"slices"
-
-	"github.com/netup/netup/internal/core/list"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // way is what the kernel tells a link's routes apart by.

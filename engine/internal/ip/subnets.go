@@ -1,11 +1,10 @@
 package ip
 
 import (
-	"slices"
-
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // restoreSubnets puts back the routes that the kernel made for netup's addresses. It makes them

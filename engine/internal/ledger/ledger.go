@@ -4,12 +4,12 @@
 package ledger
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 )
 

@@ -1,11 +1,11 @@
 package ledger
 
 import (
-	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 )
 

@@ -4,13 +4,13 @@ package link
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Facts describe one wanted link.

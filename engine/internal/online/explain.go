@@ -3,13 +3,13 @@ package online
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/status"
 )
 

@@ -3,7 +3,6 @@ package online
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/netup/netup/engine/internal/part"
@@ -11,6 +10,7 @@ import (
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/status"
 )
 

@@ -2,7 +2,6 @@ package online
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/netup/netup/engine/internal/part"
@@ -10,6 +9,7 @@ import (
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/status"
 	"github.com/netup/netup/internal/core/world"
 )

@@ -1,13 +1,13 @@
 package online
 
 import (
-	"slices"
 	"time"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // resumeGrace replaces the graces that a machine already sat out before the daemon restarted, or before an outage.

@@ -5,10 +5,10 @@ package pace
 import (
 	"cmp"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/wire"
 )
 

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"io/fs"
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Apply implements world.World.

@@ -3,12 +3,12 @@ package part
 import (
 	"fmt"
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Hops is what is known of the next hops of one link.

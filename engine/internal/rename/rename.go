@@ -4,7 +4,6 @@ package rename
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
@@ -12,6 +11,7 @@ import (
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Wanted returns the name that a link should get, or "" if it keeps its own. One that no rule wants any more gets its original name back.

@@ -2,10 +2,10 @@ package roles
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 )
 

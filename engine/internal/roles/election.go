@@ -1,10 +1,9 @@
 package roles
 
 import (
-	"slices"
-
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Election is a NIC's standing where a static address, or the only lease, is meant for the first of all NICs that works.

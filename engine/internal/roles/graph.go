@@ -1,13 +1,11 @@
 package roles
 
 import (
-	"slices"
-
-	"github.com/netup/netup/internal/core/list"
-
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Configure lays out a new plan. A declared role keeps its ID for as long as plans have its name.

@@ -2,13 +2,13 @@ package roles
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/match"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // rule is a link of the plan that picks devices by its conditions. The rules are tried in order.

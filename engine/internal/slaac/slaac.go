@@ -6,7 +6,6 @@ package slaac
 import (
 	"cmp"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/netup/netup/engine/internal/part"
@@ -16,6 +15,7 @@ import (
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/status"
 	"github.com/netup/netup/internal/core/wire"
 )

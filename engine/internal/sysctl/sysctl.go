@@ -4,12 +4,12 @@ package sysctl
 
 import (
 	"io/fs"
-	"slices"
 	"strconv"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // optimistic lets an IPv6 address be used while duplicate detection still runs.

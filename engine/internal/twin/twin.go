@@ -2,13 +2,13 @@
 package twin
 
 import (
-	"slices"
 	"time"
 
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/observed"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // silentTurn is how long a NIC with carrier has to become usable, while another has carrier too.

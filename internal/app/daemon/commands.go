@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
-	"slices"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/engine"
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 )
 

@@ -2,12 +2,12 @@ package daemon
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/netup/netup/config"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/linux/rpc"
 )
 

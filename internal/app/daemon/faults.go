@@ -1,12 +1,12 @@
 package daemon
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/config"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // faults are the errors that keep a file from being put in force.

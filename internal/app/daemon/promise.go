@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/config"
 	"github.com/netup/netup/internal/app/revert"
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 )
 

@@ -1,13 +1,12 @@
 package daemon
 
 import (
-	"slices"
-
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/app/revert"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 )
 

@@ -2,12 +2,12 @@ package daemon
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/config"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // withheldEdit says that links come up without their edits, because of a reload that was not confirmed.

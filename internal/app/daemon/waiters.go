@@ -3,11 +3,11 @@ package daemon
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/app/render"
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 )
 

@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/netup/netup/internal/app/nics"
 	"github.com/netup/netup/internal/app/revert"
@@ -11,6 +10,7 @@ import (
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 )
 

@@ -2,10 +2,10 @@ package initramfs
 
 import (
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/config/cmdline"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // arguments are the words of the kernel arguments, in order.

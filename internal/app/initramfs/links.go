@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"net"
 	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
-	"github.com/netup/netup/internal/core/list"
-
 	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // link is a link of the status, with its name.

@@ -3,13 +3,13 @@ package initramfs
 import (
 	"context"
 	"errors"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/core/reason"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // awaitOnePath waits for a route to any of the hosts. It reports the reasons of the first.

@@ -3,11 +3,11 @@ package initramfs
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // retryPause lies between two attempts to attach a network root.

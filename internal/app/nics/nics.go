@@ -5,15 +5,14 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
-
-	"github.com/netup/netup/internal/core/list"
-	"github.com/netup/netup/internal/core/match"
 
 	"github.com/netup/netup/internal/app/render"
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/match"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/value"
 	"github.com/netup/netup/internal/linux/rtnl"
 )

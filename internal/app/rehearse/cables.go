@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -14,6 +13,7 @@ import (
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/pattern"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 const vethInfoPeer = 1

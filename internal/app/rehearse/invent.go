@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/app/nics"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/match"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/linux/udev"
 )
 

@@ -3,12 +3,12 @@ package rehearse
 import (
 	"errors"
 	"os"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/app/nics"
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // confine makes sure that this is a stage that Run has started, and gives it an empty root.

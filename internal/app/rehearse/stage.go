@@ -11,7 +11,6 @@ import (
 	"net/netip"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -21,6 +20,7 @@ import (
 	"github.com/netup/netup/internal/app/render"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/linux/socket"
 )
 

@@ -2,12 +2,12 @@ package render
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 const (

@@ -2,8 +2,9 @@ package revert
 
 import (
 	"path"
-	"slices"
 	"strings"
+
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // withoutDiscards drops the redirections that write no file, such as 2>/dev/null and >&2.

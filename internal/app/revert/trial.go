@@ -7,10 +7,10 @@ package revert
 
 import (
 	"maps"
-	"slices"
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 )
 

@@ -3,14 +3,13 @@ package revert
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
-
-	"github.com/netup/netup/internal/core/list"
 
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 )
 

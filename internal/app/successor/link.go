@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"net"
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 )
 

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/linux/atomicfile"
 )
 

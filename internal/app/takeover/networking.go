@@ -5,9 +5,9 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/linux/atomicfile"
 	"github.com/netup/netup/internal/linux/store"
 )

@@ -2,9 +2,10 @@ package takeover
 
 import (
 	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // statement is one of dhclient.conf(5) or dhclient.leases(5). A quoted word keeps its quotes.

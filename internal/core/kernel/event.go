@@ -4,11 +4,11 @@ package kernel
 import (
 	"cmp"
 	"net/netip"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Link is a link as the kernel shows it.

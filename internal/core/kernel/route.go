@@ -3,9 +3,9 @@ package kernel
 import (
 	"fmt"
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Protocol says who made a route or a rule, numbered as in the kernel.

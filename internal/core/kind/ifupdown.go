@@ -1,9 +1,8 @@
 package kind
 
 import (
-	"slices"
-
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Ifupdown is a Kind that interfaces(5) files can ask for. Only config/interfaces uses these

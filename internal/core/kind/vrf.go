@@ -2,9 +2,9 @@ package kind
 
 import (
 	"maps"
-	"slices"
 
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // VRF is a Master that gives its members a routing table, and takes none of their frames.

@@ -1,7 +1,7 @@
 // Package list has what package slices lacks.
 package list
 
-import "slices"
+import "github.com/netup/netup/internal/core/slices"
 
 // Unique drops repeats in place, and keeps the order.
 func Unique[T comparable](items []T) []T { return UniqueBy(items, func(item T) T { return item }) }

@@ -3,8 +3,9 @@ package list
 import (
 	"cmp"
 	"iter"
-	"slices"
 	"sort"
+
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // The sorts of package slices are compiled anew for each type, which would cost the binary

@@ -2,11 +2,11 @@
 package match
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 const (

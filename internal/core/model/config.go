@@ -3,8 +3,9 @@ package model
 
 import (
 	"net/netip"
-	"slices"
 	"time"
+
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Loopback is the name of the loopback link.

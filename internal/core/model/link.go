@@ -2,11 +2,11 @@ package model
 
 import (
 	"net/netip"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/netup/netup/internal/core/pattern"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // EveryNICName is the Name of the link that stands for each NIC that nothing else claims.

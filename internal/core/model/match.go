@@ -3,8 +3,9 @@ package model
 import (
 	"cmp"
 	"path"
-	"slices"
 	"strings"
+
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Match picks links. All that it states must hold.

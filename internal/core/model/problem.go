@@ -2,10 +2,11 @@ package model
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Pos is where a value was written: a line of a file, or a kernel argument.

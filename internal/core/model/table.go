@@ -1,6 +1,6 @@
 package model
 
-import "slices"
+import "github.com/netup/netup/internal/core/slices"
 
 // InTable returns the link as it is in the VRF with that table, or with TableMain in none.
 // The kernel itself puts the routes from IPv6 routers there.

@@ -3,11 +3,11 @@ package observed
 import (
 	"cmp"
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // SameAddr reports whether the kernel takes the two for one address.

@@ -6,12 +6,12 @@ import (
 	"net/netip"
 	"path"
 	"reflect"
-	"slices"
 	"time"
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Link is a link with all that hangs on it. Only events change it, and a pointer to it stays good

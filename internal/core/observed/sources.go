@@ -2,10 +2,10 @@ package observed
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // CanSendFrom reports whether the link has that address, and packets can be sent from it.

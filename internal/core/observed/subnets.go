@@ -2,10 +2,10 @@ package observed
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // SharedSubnets returns, in order, the subnets that several links are on.

@@ -4,12 +4,12 @@ package setting
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Option is one row of a kind's table.

@@ -4,10 +4,11 @@ package value
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // maxQuoted keeps one endless word from filling a screen.

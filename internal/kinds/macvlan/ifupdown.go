@@ -1,13 +1,13 @@
 package macvlan
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/setting"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 const (

@@ -3,12 +3,12 @@ package tunnel
 import (
 	"errors"
 	"net/netip"
-	"slices"
 	"strings"
 
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/setting"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/value"
 )
 

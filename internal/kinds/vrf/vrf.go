@@ -4,7 +4,6 @@ package vrf
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/setting"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/value"
 )
 

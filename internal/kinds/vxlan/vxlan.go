@@ -3,11 +3,11 @@ package vxlan
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/setting"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/value"
 )
 

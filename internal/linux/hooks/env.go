@@ -3,9 +3,9 @@ package hooks
 import (
 	"cmp"
 	"maps"
-	"slices"
 
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 )
 

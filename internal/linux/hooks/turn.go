@@ -2,9 +2,10 @@ package hooks
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
+
+	"github.com/netup/netup/internal/core/slices"
 )
 
 const (

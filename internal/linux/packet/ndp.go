@@ -3,13 +3,13 @@ package packet
 import (
 	"math"
 	"net/netip"
-	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/value"
 	"github.com/netup/netup/internal/core/wire"
 )

@@ -3,9 +3,10 @@ package resolve
 import (
 	"net/netip"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // maxServers is how many of resolv.conf's servers the C library uses.

@@ -8,12 +8,12 @@ import (
 	"context"
 	"errors"
 	"net/netip"
-	"slices"
 	"time"
 
 	"golang.org/x/net/dns/dnsmessage"
 
 	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/linux/socket"
 )
 

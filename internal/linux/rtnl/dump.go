@@ -2,7 +2,6 @@ package rtnl
 
 import (
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/vishvananda/netlink/nl"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 const (

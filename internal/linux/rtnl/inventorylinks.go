@@ -2,13 +2,13 @@ package rtnl
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // definingOption is the first option of most kinds, and says what the link is: a VLAN's or a tunnel's id, the mode

@@ -3,13 +3,13 @@ package rtnl
 import (
 	"maps"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Offsets in struct ndmsg.

@@ -1,11 +1,10 @@
 package rtnl
 
 import (
-	"slices"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // handleNextHop notices a change to a next-hop object, whose routes change or go without an event.

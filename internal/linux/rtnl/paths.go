@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"net/netip"
-	"slices"
 
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // flow is what a lookup knows of a packet. Only to must be given.

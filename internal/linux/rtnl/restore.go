@@ -2,7 +2,6 @@ package rtnl
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +10,7 @@ import (
 
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Put makes the kernel hold an item of an earlier list, perhaps an earlier process's.

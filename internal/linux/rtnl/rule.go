@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"math"
 	"net/netip"
-	"slices"
 
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // A rule's header has the layout of a route's, with the action in the place of the type.

@@ -2,9 +2,9 @@
 package sockfilter
 
 import (
-	"slices"
-
 	"golang.org/x/sys/unix"
+
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // Test compares Value with what Load leaves in the accumulator. Loads read in network order.

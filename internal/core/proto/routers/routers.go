@@ -4,13 +4,12 @@ package routers
 
 import (
 	"net/netip"
-	"slices"
-
-	"github.com/netup/netup/internal/core/list"
 
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/wire"
 )
 
