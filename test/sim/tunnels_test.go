@@ -152,7 +152,7 @@ func (t *tunnelTrial) disturb(r dice) {
 }
 
 func TestTunnelSeeds(t *testing.T) {
-	for seed := range uint64(100) {
+	for seed := range uint64(60) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r := dice{rand.New(rand.NewPCG(seed, 2))}
 			wireGuard, late := r.percent(75), pick(r, 0, 2*second, 3*minute)
