@@ -92,7 +92,7 @@ func (p *parser) escapedClass() (c class, found bool) {
 	return c, true
 }
 
-// unicodeClass reads the name of a category or a script: one letter, or any text in braces.
+// unicodeClass reads the name of a category: one letter, or any text in braces. The tables of the scripts are too large to link.
 func (p *parser) unicodeClass() (c class) {
 	name, closed := string(p.next()), true
 	if name == "{" {
@@ -113,14 +113,14 @@ func (p *parser) unicodeClass() (c class) {
 	case "assigned":
 		c.tables, c.negated = append(c.tables, unicode.Cn), !c.negated
 	default:
-		for _, tables := range []map[string]*unicode.RangeTable{unicode.Categories, unicode.Scripts} {
-			for known, table := range tables {
-				if loosely(known) == name {
-					c.tables = append(c.tables, table)
-				}
+		for known, table := range unicode.Categories {
+			if loosely(known) == name {
+				c.tables = append(c.tables, table)
 			}
 		}
-		closed = closed && c.tables != nil
+		if closed && c.tables == nil {
+			p.fail(`\p takes a Unicode category such as Lu, and no script such as Greek; list a script's letters in brackets`)
+		}
 	}
 	if !closed {
 		p.fail(badClass)

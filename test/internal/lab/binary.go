@@ -21,15 +21,18 @@ var Binary = sync.OnceValues(func() (string, error) {
 	}
 	if Race() {
 		// Static, because the tree's C library may be older than this machine's.
-		return build("netup-race", "CGO_ENABLED=1", "-race", "-tags=netgo,osusergo",
+		return build("netup-race", []string{"CGO_ENABLED=1"}, "-race", "-tags=netgo,osusergo",
 			"-ldflags=-linkmode=external -extldflags=-static")
 	}
 	// These are the Makefile's flags, so that the two share the build cache and the size.
-	align := "4"
+	env, align := []string{"CGO_ENABLED=0"}, "4"
+	if strings.HasPrefix(runtime.Version(), "go1.26") {
+		env = append(env, "GOEXPERIMENT=nogreenteagc")
+	}
 	if runtime.GOARCH == "amd64" {
 		align = "1"
 	}
-	return build("netup", "CGO_ENABLED=0", "-trimpath",
+	return build("netup", env, "-trimpath",
 		"-gcflags=all=-l -d=maxshapelen=64,noopendefer,variablemakethreshold=0", "-ldflags=-s -w -funcalign="+align)
 })
 
@@ -47,7 +50,7 @@ func ModuleRoot() (string, error) {
 
 // build keeps one output for each checkout, so that the test packages of a run
 // share it and go build can skip linking.
-func build(name, cgo string, flags ...string) (string, error) {
+func build(name string, env []string, flags ...string) (string, error) {
 	root, err := ModuleRoot()
 	if err != nil {
 		return "", err
@@ -73,7 +76,7 @@ func build(name, cgo string, flags ...string) (string, error) {
 	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path)
 	cmd.Args = append(append(cmd.Args, flags...), "./cmd/netup")
 	cmd.Dir = root
-	cmd.Env = append(os.Environ(), cgo)
+	cmd.Env = append(os.Environ(), env...)
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building netup: %w\n%s", err, out)
 	}
