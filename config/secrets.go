@@ -8,7 +8,7 @@ import (
 
 var (
 	// secretSections begin the names of the sections in which every value is hidden.
-	secretSections = []string{"802-1x", "802-11-wireless-security", "wifi-security", "vpn", "pppoe", "gsm", "cdma", "adsl", "macsec"}
+	secretSections = []string{"802-1x", "802-11-wireless-security", "wifi-security", "vpn", "pppoe", "gsm", "cdma", "adsl", "macsec", "proxy"}
 	// tunnelKeyWords and secretWords are parts of the keys whose values are hidden in any section.
 	tunnelKeyWords = []string{"privatekey", "presharedkey"}
 	secretWords    = []string{"psk", "password", "passphrase", "secret", "wepkey"}

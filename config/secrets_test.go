@@ -14,6 +14,7 @@ func TestHideSecrets(t *testing.T) {
 	}{
 		{"[a]\r\n psk = s\r\npsk-flags=1\nPassword=\nid=x", "[a]\r\npsk=<hidden>\r\npsk-flags=1\nPassword=\nid=x", false},
 		{"[802-1x]\nidentity=me\n[ipv4]\nmethod=auto\n", "[802-1x]\nidentity=<hidden>\n[ipv4]\nmethod=auto\n", false},
+		{"[proxy]\npac-url=http://me:s@192.0.2.1/", "[proxy]\npac-url=<hidden>", false},
 		{"# psk=s\n ; old\n[a]\n", "#\n;\n[a]\n", false},
 		{"[a]\npsk s\npassword: s=t\n", "[a]\npsk <hidden>\npassword <hidden>\n", false},
 		{"[w]\nPrivateKey=s\nPrivateKeyFile=/k\nPublicKey=" + tunnelKey, "[w]\nPrivateKey=<hidden>\nPrivateKeyFile=/k\nPublicKey=" + tunnelKey, true},

@@ -9,7 +9,6 @@ import (
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
-	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/reason"
 	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/status"
@@ -49,7 +48,7 @@ func (e *Engine) Started(name string) bool {
 
 // Key returns the plan's name for the link that a user knows by this one.
 func (e *Engine) Key(name string) string {
-	if n := e.find(name); n != nil && n.Config.Select != model.ByName {
+	if n := e.find(name); n != nil && n.Config.Matched() {
 		return n.Config.Name
 	}
 	return name

@@ -17,8 +17,13 @@ func (e *Engine) followRoles() {
 	for _, r := range changes {
 		if n := e.nodes[r.ID]; n == nil {
 			e.nodes[r.ID] = &node{Role: r}
-		} else if n.dev != nil && n.dev.Index != r.Device {
-			e.detach(n)
+		}
+	}
+	for _, r := range changes {
+		if n := e.nodes[r.ID]; n.dev != nil && n.dev.Index != r.Device {
+			if !e.passOn(n, changes) {
+				e.detach(n)
+			}
 			e.offerVacancy(r)
 		}
 	}
@@ -40,7 +45,7 @@ func (e *Engine) update(n *node, r roles.Role) {
 	if n.Config != r.Config {
 		n.hooks.Unlist()
 		n.mac.Reconfigured(n.Config, r.Config, r.Traits.MAC)
-		if d := n.dev; d != nil && n.builder.Reconfigured(n.Config, r.Config) {
+		if d := n.dev; d != nil && !e.keepsAMember(n) && n.builder.Reconfigured(n.Config, r.Config) {
 			d.carrier.Rewired()
 			d.sessions.Moved()
 			d.slaac.CarrierLost(d.Link)
@@ -67,6 +72,10 @@ func (e *Engine) each(ids []part.ID) (found []*node) {
 
 func (e *Engine) detach(n *node) {
 	e.carry(n, false)
+	n.letGo()
+}
+
+func (n *node) letGo() {
 	n.dev.node, n.dev = nil, nil
 	n.builder.SetReady(false)
 	n.retry.DeviceGone()

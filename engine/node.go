@@ -146,7 +146,7 @@ func (n *node) beingCleared() bool { return n.leaving() && n.managed() }
 
 // label is what people call the link.
 func (n *node) label() string {
-	if n.dev != nil && (n.Origin != part.Declared || n.Config.Select != model.ByName) {
+	if n.dev != nil && (n.Origin != part.Declared || n.Config.Matched()) {
 		return n.dev.Name
 	}
 	return n.Name

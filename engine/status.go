@@ -48,7 +48,7 @@ func (e *Engine) linkStatus(n *node, machine online.Machine) status.Link {
 		Kind: cmp.Or(n.Config.Kind, "device"), State: cmp.Or(j.State, status.StateWaiting), Since: j.Since.Seconds(),
 		Required: online.Required(e.roleFacts(n)), Boot: e.isBootDevice(n), Timeline: e.timeline(n), Notes: e.notes(n, j),
 	}
-	if n.Config.Select != model.ByName && n.dev != nil {
+	if n.Config.Matched() && n.Config.Name != n.label() {
 		l.Key = n.Config.Name
 	}
 	if !j.Wait.None() {

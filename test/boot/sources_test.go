@@ -21,10 +21,11 @@ func serverKeyfiles() map[string]string {
 	const noIP = "[ipv4]\nmethod=disabled\n[ipv6]\nmethod=disabled\n"
 	return map[string]string{
 		dir + "first":  fmt.Sprintf(member+"[ethernet]\nmac-address=%v\n", memberMACs[0]),
-		dir + "second": member + "[match]\ndriver=virtio_net\npath=pci-*:11.0\n",
+		dir + "second": member + "[match]\ndriver=virtio_net\ninterface-name=en*\n",
 		dir + "bond":   "[connection]\ntype=bond\ninterface-name=bond0\n[bond]\nmode=active-backup\n" + noIP,
 		dir + "vlan":   "[connection]\ntype=vlan\n[vlan]\nparent=bond0\nid=1005\n[ipv6]\nmethod=disabled\n",
 		dir + "dummy":  "[connection]\ntype=dummy\ninterface-name=service0\n" + noIP,
+		dir + "bridge": "[connection]\ntype=bridge\ninterface-name=guests\n[bridge]\nstp=false\n" + noIP,
 		dir + "veth":   "[connection]\ntype=veth\ninterface-name=pair0\n[veth]\npeer=pair1\n" + noIP,
 
 		"/etc/netup/use-keyfiles": "",
@@ -84,7 +85,7 @@ func expectAdopted(t *testing.T, s *site, vm *guest.VM, dnsmasq *lab.Process) {
 	before := run(vm, show)
 	log := run(vm, "(netup run &); netup wait; netup status")
 	after := run(vm, show)
-	if strings.Count(before, "master bond0") != 2 || !strings.Contains(before, "service0") || !strings.Contains(before, "inet "+address+"/24") || after != before {
+	if strings.Count(before, "master bond0") != 2 || !strings.Contains(before, "service0") || !strings.Contains(before, "inet "+address+"/24") || after != before || strings.Contains(log, "absent") {
 		t.Errorf("the initramfs left:\n%s\nand the daemon made of it:\n%s\n%s", before, after, log)
 	}
 	for _, ack := range regexp.MustCompile(`DHCP(?:ACK|NAK|RELEASE)\(\w+\) \S+`).FindAllString(dnsmasq.Output(), -1) {

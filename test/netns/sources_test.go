@@ -267,3 +267,51 @@ func TestOneNICOfARequiredPatternIsEnough(t *testing.T) {
 		t.Errorf("the status is %+v", s)
 	}
 }
+
+func TestAnotherWayToPickTheSameNICChangesNothing(t *testing.T) {
+	const profile, leased = "[connection]\ntype=ethernet\n%s\n[ipv4]\nroute-metric=100\n[ipv6]\nmethod=ignore\n", "[connection]\ntype=bridge\ninterface-name=br0\n[bridge]\nstp=false\n[ipv6]\nmethod=ignore\n"
+	for link, role := range map[string]string{"eth0": "", "br0": "master=br0\nslave-type=bridge\n"} {
+		t.Run(link, func(t *testing.T) {
+			network, machine := start(t)
+			m := folderMachine{machine, folderFormats[0], network}
+			dnsmasq, port := network.Dnsmasq(), network.Plug(machine, "eth0")
+			if m.put("uplink", fmt.Sprintf(profile, role+"interface-name=eth0")); link == "br0" {
+				m.put("br0", leased)
+			}
+			netup := m.StartNetup("--keyfiles", m.dir)
+			netup.WaitOnline()
+			routes, requests := m.Sh("ip -4 route"), strings.Count(dnsmasq.Output(), "DHCPREQUEST")
+			for _, match := range []string{fmt.Sprint("[ethernet]\nmac-address=", port.MAC), "", "multi-connect=3", "interface-name=eth0"} {
+				m.put("uplink", fmt.Sprintf(profile, role+match))
+				wantText(t, "the reload", m.Run("netup", "reload", "--dry-run")+m.Run("netup", "reload"), "Nothing to change")
+				if s := m.Status(); s.Links[link].State != client.StateUsable || m.Sh("ip -4 route") != routes {
+					t.Errorf("with %q the link is %+v, with\n%s", match, s.Links[link], m.Routes())
+				}
+			}
+			if wantNoText(t, "the log", netup.Output(), ": down", "offline", "degraded"); strings.Count(dnsmasq.Output(), "DHCPREQUEST") != requests {
+				t.Error("the lease was asked for again")
+			}
+		})
+	}
+}
+
+func TestANICPickedByAnAlternativeNameKeepsItsOwn(t *testing.T) {
+	network, m := start(t)
+	const file = "[Match]\nName=enp9s0\n[Network]\nAddress=192.0.2.10/24\nGateway=192.0.2.1\n"
+	network.Plug(m, "eth0")
+	m.Sh("ip link property add dev eth0 altname enp9s0")
+	m.WriteFile("/srv/n/a.network", file)
+	m.StartNetup("--networkd", "/srv/n").WaitOnline()
+	if key := m.Status().Links["eth0"].Key; key != "enp9s0" {
+		t.Errorf("the key of eth0 is %q", key)
+	}
+	m.Run("netup", "down", "eth0")
+	waitAddresses(t, m)
+	m.Run("netup", "up", "eth0")
+	waitAddresses(t, m, "192.0.2.10/24")
+
+	m.WriteFile("/srv/n/a.network", file+"Adress=192.0.2.11/24\n")
+	wantText(t, "the dry run", m.Sh("netup reload --dry-run 2>&1"), "a.network:6", "Adress")
+	wantText(t, "the reload", m.Sh("netup reload 2>&1"), "a.network:6", "Adress")
+	wantNoText(t, "the next reload", m.Sh("netup reload 2>&1"), "Adress")
+}

@@ -34,6 +34,14 @@ func (f Fit) MTU() int { return f.cfg.MTU }
 
 func (r *role) fit() Fit { return Fit{Origin: part.Declared, cfg: r.planned, declared: r.ID} }
 
+// MasterOf returns the master that a link with that Fit joins, or zero.
+func (t *Table) MasterOf(f Fit) part.ID {
+	if r := t.roles[f.declared]; r != nil {
+		return r.Master
+	}
+	return f.master
+}
+
 // Device is what is known of a kernel link beyond what the kernel shows.
 type Device struct {
 	// Joined is the master that netup has put it under.
@@ -151,7 +159,7 @@ func (t *Table) bind(index int, name string, fit Fit, holds Holds) (displaced in
 			t.touch(other) // its NIC may now be configured under its name
 		}
 	}
-	if r.Origin != part.Declared || r.planned.Select != model.ByName {
+	if r.Origin != part.Declared || r.planned.Matched() {
 		r.label = name
 	}
 	if r.Origin == part.Declared {

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"slices"
 	"context"
 	"errors"
 	"time"
@@ -49,9 +50,10 @@ func (d *daemon) reload(ctx context.Context, dryRun bool, revertAfter time.Durat
 		return nil, refusal{errs}
 	}
 	differences, warnings, err := d.foresee(ctx, plan, dryRun)
+	remarks := newWarnings(plan, c.running)
 	switch {
 	case err != nil || dryRun:
-		return append(differences, warnings...), err
+		return slices.Concat(differences, remarks, warnings), err
 	case revertAfter > 0 || c.pending():
 		if err := d.promise(ctx, sources, differences, revertAfter); err != nil {
 			return nil, err
@@ -61,6 +63,9 @@ func (d *daemon) reload(ctx context.Context, dryRun bool, revertAfter time.Durat
 		d.saveFallback()
 	}
 	d.logChanges(differences)
+	if revertAfter == 0 { // Otherwise the caller has shown them before the change.
+		differences = append(differences, remarks...)
+	}
 	return differences, d.apply(ctx, plan, sources)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/netup/netup/config"
 	"github.com/netup/netup/internal/app/nics"
 	"github.com/netup/netup/internal/app/revert"
 	"github.com/netup/netup/internal/core/clock"
@@ -36,6 +37,24 @@ func (d *daemon) foresee(ctx context.Context, plan *kind.Plan, dryRun bool) (cha
 		return changes, nil, nil
 	}
 	return changes, slices.Concat(warnings, d.warnings(plan, links, changes), nextHopsAtRisk(nextHops, links, changes)), nil
+}
+
+// newWarnings returns those of a plan that the configuration in force does not have. One may explain a change, as a misspelt key does.
+func newWarnings(plan *kind.Plan, inForce *config.Sources) (found []world.Difference) {
+	if len(plan.Problems) == 0 {
+		return nil
+	}
+	known := map[string]bool{}
+	for _, p := range inForce.Plan().Problems {
+		known[p.Pos.File+p.Text] = true
+	}
+	text := func(p model.Problem) string { return model.Printable(p.Pos.String() + ": " + p.Text) }
+	for _, p := range plan.Problems {
+		if p.Severity == model.Warning && !known[p.Pos.File+p.Text] {
+			found = append(found, world.Difference{Text: text(p), PublicText: text(p.Public()), Warning: true})
+		}
+	}
+	return found
 }
 
 // nextHopsAtRisk names the next-hop objects on links that are interrupted. The kernel drops them when their link goes down.

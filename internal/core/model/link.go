@@ -184,6 +184,11 @@ const (
 	Unmanaged
 )
 
+// Matched reports whether people know the link by the name of the device that it has picked, and not by its Name.
+func (l *Link) Matched() bool {
+	return l.Select != ByName || len(l.Match.Conditions) > 0 && l.Source != Arguments
+}
+
 // IsTemplate reports whether the link stands for any number of devices.
 func (l *Link) IsTemplate() bool { return l.Select == ByPattern || l.Select == EveryNIC }
 
