@@ -51,13 +51,18 @@ func (s *section) address() {
 		s.warnf(line.Pos, "%s replaces the address above it; give each address an [Address] section of its own", written(line))
 	}
 	addr, peer := a.Prefix.Addr(), s.prefix("Peer")
+	bare := addr.IsValid() && !strings.Contains(line.Value, "/")
 	if a.Pos, a.Peer = line.Pos, peer.Addr(); peer.IsValid() && peer.Addr().Is4() == addr.Is4() {
 		// The two lines share one prefix length, and the later one gives it.
-		if s.last("Peer").Pos.Line > line.Pos.Line && strings.Contains(s.last("Peer").Value, "/") {
+		if (bare || s.last("Peer").Pos.Line > line.Pos.Line) && strings.Contains(s.last("Peer").Value, "/") {
 			a.Prefix = netip.PrefixFrom(addr, peer.Bits())
 		}
+		bare = false
 	} else if peer.IsValid() && addr.IsValid() {
 		s.fail(s.last("Peer"), fmt.Errorf("%s is not of the family of %s", peer.Addr(), addr))
+	}
+	if bare {
+		s.errorf(line.Pos, "Address: %s has no prefix length, and versions of networkd guess different ones; write it. %s is used", addr, a.Prefix)
 	}
 	s.broadcast(&a)
 	if label := s.parse("Label", checkLabel).Value; addr.Is4() && label != s.link.Name {
@@ -87,8 +92,6 @@ func parseOwnPrefix(text string) (netip.Prefix, error) {
 		err = fmt.Errorf("%s asks for an address from a pool, which netup does not have; write the address", value.Quote(text))
 	case addr.IsMulticast():
 		err = fmt.Errorf("%s is a multicast group, and netup joins none", value.Quote(text))
-	case !strings.Contains(text, "/"):
-		err = fmt.Errorf("%s has no prefix length, and versions of networkd guess different ones; write it, as in %s", value.Quote(text), p)
 	}
 	if err != nil {
 		return netip.Prefix{}, err

@@ -112,6 +112,20 @@ func (v *view) portSettings(master *netdev) {
 	}
 }
 
+// floodList takes the [BridgeFDB] sections by which a VXLAN lists its peers: those for the MAC of all zeros.
+func (v *view) floodList() {
+	for _, s := range v.each("BridgeFDB") {
+		mac, err := model.ParseMAC(s.last("MACAddress").Value)
+		to, other := s.last("Destination"), s.last("VLANId VNI OutgoingInterface")
+		if s.last("AssociatedWith"); err != nil || !mac.IsZero() || to.Name == "" || other.Name != "" || v.link.Kind != "vxlan" {
+			v.warnf(s.pos, "[BridgeFDB] is not applied: netup takes only a VXLAN's Destination= for the MAC of all zeros")
+			continue
+		}
+		key, _ := v.schema(v.link.Kind).Key("remotes")
+		v.link.Settings = append(v.link.Settings, key.Read(to)...)
+	}
+}
+
 // vlanTable returns the VLANs in the bridge's words. Without PVID=, the port keeps the one that it got when it joined.
 func (s *section) vlanTable(bridge *netdev) string {
 	const maxVLAN = 4094

@@ -33,11 +33,16 @@ func TestFiles(t *testing.T) {
 			want("eth0:...NOT gateways", "a.network:1: error...outside any section", "a.network:5: error...not Key=value", "a.network:6: error...section header")},
 		"slips": {
 			eth0 + "Gateway=192.0.2.1 # core|DNS=192.0.2.53,192.0.2.54|Address=\"192.0.2.5/24\"|Address=192.0.2.6|Address=|Address=192.0.2.7/24",
-			want("192.0.2.7/24;...NOT gateways...NOT dns", ":8: error: Address has no value", ":6: error...leave out the quotes", ":7: error...no prefix length",
+			want("192.0.2.6/32; 192.0.2.7/24;...NOT gateways...NOT dns", ":8: error: Address has no value", ":6: error...leave out the quotes", ":7: error...no prefix length",
 				":4: error...a line of its own", ":5: error...not commas")},
 		"unknown": {
 			eth0 + "Addrss=192.0.2.5/24|MTUBytes=1400|[Rout]|A=b",
-			want("eth0:", `:6: warning...did you mean "Route"`, ":5: warning...belongs in", `:4: warning...did you mean "Address"`)},
+			want("eth0:", `:6: error...did you mean "Route"`, ":5: warning...belongs in", `:4: error...did you mean "Address"`)},
+		"a slip widens nothing": {
+			eth0 + "Novelty=1|[Route]|Destinaton=10.0.0.0/8|Gateway=192.0.2.1|[RoutingPolicyRule]|Form=10.0.0.0/8|Table=7" +
+				networkFile("b", "Name=e*|MacAddress=02:00:00:00:00:01") + "|-- c.network --|[match]|Name=eth2",
+			want("eth0:...NOT via...NOT rules", ":6: error...Destination", ":9: error...From", ":4: warning...Novelty", "b.network:3: error...MACAddress",
+				"c.network:1: warning...no condition", "c.network:1: error...Match")},
 		"refused and not applied": {
 			eth0 + "DHCPServer=yes|IPMasquerade=no|IPv6SendRA=yes|IPv6SendRA=no|NTP=a|LLDP=yes|[DHCPServer]|PoolSize=9|[CAKE]|Bandwidth=1M|[Link]|ARP=yes",
 			want("NOT broken", ":12: warning: [CAKE] is not applied", `:8: warning: "NTP=a" is not applied`, ":4: error...does not support DHCPServer")},

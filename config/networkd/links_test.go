@@ -62,6 +62,10 @@ func TestNetdevs(t *testing.T) {
 		"VXLAN's defaults": {
 			eth0 + "VXLAN=vx" + netdevFile("vx", "vxlan") + "[VXLAN]|VNI=7|Remote=192.0.2.9|Local=dhcp4",
 			want("eth0:", "vxlan; on [eth0]; down; id=7; group=192.0.2.9; port=8472; udp_csum=no")},
+		"a VXLAN's peers": {
+			netdevFile("vx", "vxlan") + "[VXLAN]|VNI=7|Independent=yes" + networkFile("vx", "Name=vx") +
+				"[BridgeFDB]|MACAddress=00:00:00:00:00:00|Destination=192.0.2.8|[BridgeFDB]|MACAddress=02:00:00:00:00:01|Destination=192.0.2.9",
+			want("remotes=192.0.2.8...NOT 192.0.2.9", ":7: warning: [BridgeFDB] is not applied")},
 		"a pair in a VRF": {
 			netdevFile("a", "veth") + "[Peer]|Name=b" + networkFile("b", "Name=b") + "VRF=red" + netdevFile("red", "vrf") + "[VRF]|Table=10",
 			want("b: by name; veth; peer a", "a: by name; veth; peer b", "red: by name; vrf; on [b]; down; table=10")},

@@ -44,6 +44,7 @@ func (v *view) readMatch() *match {
 	s.properties(m)
 	s.addresses(m, "PermanentMACAddress")
 	s.addresses(m, "MACAddress")
+	s.checkSpelling("Match")
 	for _, e := range s.entries {
 		m.size += 1 + strings.Count(e.Value, " ")
 	}

@@ -24,6 +24,7 @@ func (v *view) apply() {
 	s.lead(master, "PrimarySlave", "primary")
 	s.lead(master, "ActiveSlave", "active_slave")
 	v.portSettings(master)
+	v.floodList()
 
 	s.staticAddresses()
 	s.sysctls()
@@ -92,8 +93,7 @@ func (s *section) resolver() {
 	}
 	for _, o := range s.words("Domains") {
 		switch err := value.Domain(o.Value); {
-		case hasWord("~. . *", o.Value):
-		case o.Value[0] == '~':
+		case o.Value[0] == '~' || hasWord(". *", o.Value):
 			s.warnf(o.Pos, "%s is not applied: netup does not route queries by their domain", written(o))
 		case err != nil:
 			s.fail(o, err)

@@ -11,9 +11,10 @@ func TestAddresses(t *testing.T) {
 			eth0 + "[Address]|Address=192.0.2.5/24|Peer=192.0.2.1/32|[Address]|Address=10.0.0.1/24|Broadcast=10.0.0.7|Label=web|Scope=link|RouteMetric=9" +
 				"|[Address]|Address=2001:db8::5/64|DuplicateAddressDetection=none|AddPrefixRoute=no|PreferredLifetime=0",
 			want(`192.0.2.5/32; peer 192.0.2.1; 10.0.0.1/24; broadcast 10.0.0.7; label "web" scope 253 metric 9; 2001:db8::5/64; nodad true nosubnet true deprecated true`)},
-		"a pool": {eth0 + "Address=0.0.0.0/24", want("NOT /24", ":4: error...pool")},
+		"the peer's length": {eth0 + "[Address]|Peer=198.51.100.1/32|Address=203.0.113.9", want("203.0.113.9/32; peer 198.51.100.1")},
+		"a pool":            {eth0 + "Address=0.0.0.0/24", want("NOT /24", ":4: error...pool")},
 		"DNS": {
-			eth0 + "DNS=192.0.2.53:5353%eth0#ns [2001:db8::53]:53|Domains=a.example ~b.example ~.",
+			eth0 + "DNS=192.0.2.53:5353%eth0#ns [2001:db8::53]:53|Domains=a.example ~b.example",
 			want("dns {[192.0.2.53 2001:db8::53] [a.example]}", ":4: warning...port", ":5: warning...~b.example")},
 	})
 }

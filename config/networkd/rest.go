@@ -72,7 +72,7 @@ var otherKeys = []struct {
 	// These belong to a service that is refused where [Network] turns it on.
 	{"LLDP DHCPServer DHCPServerStaticLease IPv6SendRA IPv6PrefixDelegation IPv6Prefix IPv6RoutePrefix IPv6PREF64Prefix " +
 		"DHCPPrefixDelegation DHCPv6PrefixDelegation", harmless, "*"},
-	{"NextHop Neighbor IPv6AddressLabel SR-IOV BridgeFDB BridgeMDB CAN IPoIB QDisc TrafficControlQueueingDiscipline BFIFO PFIFO PFIFOFast PFIFOHeadDrop " +
+	{"NextHop Neighbor IPv6AddressLabel SR-IOV BridgeMDB CAN IPoIB QDisc TrafficControlQueueingDiscipline BFIFO PFIFO PFIFOFast PFIFOHeadDrop " +
 		"CAKE ControlledDelay DeficitRoundRobinScheduler DeficitRoundRobinSchedulerClass EnhancedTransmissionSelection QuickFairQueueing " +
 		"QuickFairQueueingClass FairQueueing FairQueueingControlledDelay FlowQueuePIE GenericRandomEarlyDetection HeavyHitterFilter " +
 		"HierarchyTokenBucket HierarchyTokenBucketClass ClassfulMultiQueueing BandMultiQueueing NetworkEmulator PIE StochasticFairBlue " +
@@ -106,7 +106,7 @@ func (v *view) finishGroups(only string) {
 	seen := map[string]int{}
 	for i := len(v.unit.groups) - 1; i >= 0; i-- {
 		g := v.unit.groups[i]
-		if only != "" && g.name != only || strings.HasPrefix(g.name, "X-") {
+		if only != "" && value.NearMiss(g.name, only) == "" || strings.HasPrefix(g.name, "X-") {
 			continue
 		}
 		if !g.asked {
@@ -128,11 +128,16 @@ func (v *view) finishGroups(only string) {
 func (v *view) passOverSection(g *group) {
 	switch how, listed := treatmentOf(g.name, "*"); {
 	case !listed:
-		hint := value.Hint(g.name, strings.Fields("Match Link Network Address Route RoutingPolicyRule DHCPv4 DHCPv6 IPv6AcceptRA BridgeVLAN NetDev Bond Bridge VLAN")...)
+		known := strings.Fields("Match Link Network Address Route RoutingPolicyRule DHCPv4 DHCPv6 IPv6AcceptRA BridgeVLAN NetDev Bond Bridge VLAN")
+		hint := value.Hint(g.name, known...)
 		if strings.Contains(hint, `"`+g.name+`"`) {
 			hint = "; it belongs in another kind of file"
 		}
-		v.warnf(g.pos, "unknown section %s is not applied%s", value.Quote("["+g.name+"]"), hint)
+		severity := model.Warning
+		if near := value.NearMiss(g.name, known...); near != "" && near != g.name {
+			severity = model.Error
+		}
+		v.report(severity, g.pos, v.link.Name, "unknown section %s is not applied%s", value.Quote("["+g.name+"]"), hint)
 	case how == notApplied:
 		v.warnf(g.pos, "[%s] is not applied: netup has nothing like it", g.name)
 	}
@@ -142,6 +147,7 @@ func (v *view) passOver(sectionName string, o model.Option) {
 	how, listed := treatmentOf(sectionName, o.Name)
 	on, notBool := parseBool(o.Value)
 	switch {
+	case !listed && v.misspelt(sectionName, o):
 	case !listed:
 		v.warnf(o.Pos, "unknown key %s in [%s] is not applied%s", value.Quote(o.Name), sectionName, v.keyHint(sectionName, o.Name))
 	case how == harmless || o.Value == "" || notBool == nil && how != notApplied && on == (how == onByDefault):
@@ -153,9 +159,36 @@ func (v *view) passOver(sectionName string, o model.Option) {
 	}
 }
 
+// misspelt reports an error for a key that is a slip away from one that gives a link its address or its way out.
+// With only a warning, a reload would take that away.
+func (v *view) misspelt(sectionName string, o model.Option) bool {
+	for i := range otherKeys {
+		if row := &otherKeys[i]; row.how == read && hasWord(row.sections, sectionName) && v.counts[model.Warning] <= mostHinted {
+			if near := value.NearMiss(o.Name, strings.Fields(row.keys)...); near != "" && near != o.Name {
+				v.errorf(o.Pos, "unknown key %s in [%s]%s", value.Quote(o.Name), sectionName, value.Hint(o.Name, near))
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// checkSpelling fails a section that would take more packets or links without its misspelt line.
+func (s *section) checkSpelling(sectionName string) {
+	for _, e := range s.entries {
+		if !e.asked && s.counts[model.Error] <= mostHinted {
+			_, listed := treatmentOf(sectionName, e.Name)
+			s.failed = !listed && s.misspelt(sectionName, e.Option) || s.failed
+		}
+	}
+}
+
+// mostHinted is the number of problems after which nobody reads on, so that no more time goes into hints.
+const mostHinted = 1000
+
 func (v *view) keyHint(sectionName, key string) string {
-	if v.counts[model.Warning] > 1000 {
-		return "" // Nobody reads that far, and each search takes time.
+	if v.counts[model.Warning] > mostHinted {
+		return ""
 	}
 	var known []string
 	home := ""

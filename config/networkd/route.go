@@ -87,6 +87,9 @@ func (s *section) route() (r model.Route, static bool) {
 		}
 		return err
 	})
+	if all := s.lines("Gateway"); len(all) > 1 {
+		s.warnf(all[1].Pos, "%s replaces the gateway above it; give each a [Route] section of its own", written(all[1]))
+	}
 	r.To, r.Metric, r.MTU = s.prefix("Destination").Masked(), s.number("Metric"), s.mtu("MTUBytes")
 	s.parse("PreferredSource", func(text string) (err error) { r.Source, err = value.Addr(text); return err })
 	r.OnLink = s.flag("GatewayOnLink GatewayOnlink", false)
@@ -96,6 +99,7 @@ func (s *section) route() (r model.Route, static bool) {
 	r.Type, known = s.routeType("local broadcast anycast multicast throw nat xresolve")
 	s.parse("Scope", func(text string) error { _, err := parseScope(text); return err }) // netup works it out.
 	from, lacking := s.prefix("Source"), s.last("MultiPathRoute NextHop")
+	s.checkSpelling("Route")
 
 	some := cmp.Or(r.To.Addr(), from.Addr(), r.Source, r.Via)
 	if leased == "_ipv6ra" || leased == "" && !some.IsValid() && strings.Contains(lacking.Value, ":") {
@@ -148,9 +152,13 @@ func (s *section) leaveOut(r *model.Route, cause model.Option) {
 	if r.To.Bits() == 0 && r.Table == model.TableMain {
 		severity = model.Error
 	}
-	s.report(severity, cause.Pos, s.link.Name, "%s: netup makes no such route, so the route to %s is not applied; use one Gateway= of the route's own family, or add it with another tool",
-		written(cause), r.To)
+	s.report(severity, cause.Pos, s.link.Name, "%s: the route to %s is not applied%s", written(cause), r.To, noSuchRoute)
 }
+
+const noSuchRoute = ", since netup makes no such route; add it with another tool"
+
+// LosesRoute reports whether a problem is about a route that networkd makes and netup does not.
+func LosesRoute(p *model.Problem) bool { return strings.HasSuffix(p.Text, noSuchRoute) }
 
 // leaseRoute takes a route through the router that a lease or an advertisement names.
 func (s *section) leaseRoute(r model.Route, family model.Family) {

@@ -11,7 +11,7 @@ import (
 )
 
 // lackingSelectors narrow a rule in ways that netup does not have. Without one, the rule would take other packets.
-const lackingSelectors = "TypeOfService IPProtocol SourcePort DestinationPort User SuppressInterfaceGroup GoTo"
+const lackingSelectors = "IPProtocol SourcePort DestinationPort User SuppressInterfaceGroup GoTo"
 
 // placedRule is a rule with the link and the section that give it.
 type placedRule struct {
@@ -61,9 +61,13 @@ func (s *section) rule() {
 	} else if o.Name != "" {
 		lacking = o
 	}
+	if tos := s.number("TypeOfService"); tos != nil && *tos != 0 {
+		lacking = s.last("TypeOfService")
+	}
 	if s.flag("L3MasterDevice", false) {
 		lacking = s.last("L3MasterDevice")
 	}
+	s.checkSpelling("RoutingPolicyRule")
 	v4 := from.Addr().Is4() || to.Addr().Is4() || stated == "ipv4" || stated == "both"
 	v6 := from.Addr().Is6() || to.Addr().Is6() || stated == "ipv6" || stated == "both"
 	switch {

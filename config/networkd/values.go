@@ -1,6 +1,7 @@
 package networkd
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"net/netip"
@@ -100,6 +101,9 @@ func parseOwnMAC(s string) (model.MAC, error) {
 
 // parsePrefix keeps the host bits. An address with no length is a host.
 func parsePrefix(s string) (netip.Prefix, error) {
+	if s == "default" {
+		return netip.Prefix{}, errors.New(`"default" is not a prefix; write 0.0.0.0/0 or ::/0`)
+	}
 	text, length, hasLength := strings.Cut(s, "/")
 	addr, err := value.Addr(text)
 	if err != nil {

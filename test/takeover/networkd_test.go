@@ -76,10 +76,11 @@ func TestNetworkdKeepsWhatNetupCannotTake(t *testing.T) {
 		more, script string
 		addresses    int
 	}{
-		"IPv6SendRA":           {"IPv6AcceptRA=no\nIPv6SendRA=yes\n", "", 1},
-		"would not make":       {"[IPv6AcceptRA]\nToken=::77\n", "", 4},
-		"would hold it down":   {"", "ip link set idle up", 4},
-		"does not apply to it": {"", "ip link add ve-a type veth; until grep -rq container-ve /run/systemd/netif/links; do sleep 0.05; done", 4},
+		"IPv6SendRA":            {"IPv6AcceptRA=no\nIPv6SendRA=yes\n", "", 1},
+		"a route would be gone": {"[Route]\nDestination=10.0.0.0/8\nType=throw\n", "", 4},
+		"would not make":        {"[IPv6AcceptRA]\nToken=::77\n", "", 4},
+		"would hold it down":    {"", "ip link set idle up", 4},
+		"does not apply to it":  {"", "ip link add ve-a type veth; until grep -rq container-ve /run/systemd/netif/links; do sleep 0.05; done", 4},
 	} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()

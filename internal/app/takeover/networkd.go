@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/netup/netup/config"
+	networkdfiles "github.com/netup/netup/config/networkd"
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/slices"
@@ -64,6 +65,9 @@ func (s networkd) check(plan *kind.Plan) error {
 		return errors.New("the configuration has errors:\n" + strings.Join(errs, "\n"))
 	}
 	for i := range plan.Problems {
+		if networkdfiles.LosesRoute(&plan.Problems[i]) {
+			return errors.New("a route would be gone after the next boot:\n" + plan.Problems[i].String())
+		}
 		s.say("%s", plan.Problems[i].String())
 	}
 	if !systemdRuns() || s.journal.Imported {
