@@ -39,6 +39,8 @@ var (
 func levelNetworkd(f dump.Facts) {
 	for key, value := range f {
 		switch {
+		case strings.HasSuffix(key, " reserved_bits"):
+			delete(f, key) // "VXLAN header"
 		case !strings.HasPrefix(key, "route "):
 		case leasedHostRoute.MatchString(key) && strings.Contains(value, "protocol dhcp"):
 			delete(f, key) // "Routes to servers"
