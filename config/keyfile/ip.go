@@ -97,7 +97,7 @@ func (f *family) read() {
 func (f *family) readMethod(addresses []model.Address, hasRoutes bool) {
 	o := f.text("method")
 	if o.Value == "" && len(addresses) == 0 && (f.typ == dummy || f.typ == wireGuard) {
-		o.Value = [2]string{disabled, ignore}[f.version]
+		o.Value = disabled
 	}
 	if f.method = cmp.Or(o.Value, auto); !slices.Contains(methods[f.version], f.method) {
 		i, err := value.Choice(o.Value, methods[f.version]...)

@@ -4,6 +4,7 @@ package boot_test
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -37,6 +38,9 @@ func coreOSRoot(t *testing.T) string {
 func (s *site) provisionCoreOS(image, root, args string) *guest.VM {
 	s.t.Helper()
 	vm := s.boot(image, root, verbose+localRoot+firstBoot+"ignition.config.url="+configURL+" "+args)
+	// A whole system follows the initramfs, and other guests may share the cores.
+	end := regexp.MustCompile(`real root is up|attempt #2|Entering emergency mode`)
+	lab.Within(s.t, 3*guest.Patience, "the real root", func() bool { return end.MatchString(vm.Console()) })
 	expectFetched(s.t, vm, configURL)
 	return vm
 }
