@@ -136,7 +136,16 @@ func (c checked) dns() (servers []netip.Addr, search []string) {
 	search = slices.Clone(c.DNS.Search)
 	var ofLinks []netip.Addr
 	inUse := map[netip.Addr]bool{}
+	upTo := 2 * len(c.Links) // Each family of a link may have a rank.
 	for _, l := range c.Links {
+		if l.DNSUpTo > 0 && l.Start == model.Auto {
+			upTo = min(upTo, l.DNSUpTo)
+		}
+	}
+	for _, l := range c.Links {
+		if l.DNSRank > upTo {
+			continue
+		}
 		ofLinks, search = append(ofLinks, l.DNS.Servers...), append(search, l.DNS.Search...)
 		for _, server := range l.DNS.Servers {
 			inUse[server] = true

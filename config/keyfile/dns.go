@@ -21,6 +21,7 @@ func (f *family) readDNS() {
 			f.errorf(o, "netup does not support %s; write the server's address alone", value.Quote(o.Value))
 			continue
 		}
+		text, _, _ = strings.Cut(text, "%") // A link-local server is on this link in any case.
 		switch server, err := f.address(strings.Trim(text, "[]")); {
 		case f.failed(o, err):
 		case off:
@@ -47,7 +48,7 @@ func (f *family) givesDNS(l *model.Link) bool {
 }
 
 // rankServers orders the name servers as NetworkManager does: by dns-priority, then by the links'
-// default routes, then IPv4 first. A negative priority shuts out all that are higher.
+// default routes, then IPv4 first. A negative priority shuts out all that are higher, while its link works.
 func (r *reader) rankServers(chosen []*profile) {
 	type source struct {
 		*family
@@ -55,23 +56,27 @@ func (r *reader) rankServers(chosen []*profile) {
 		metric int64
 	}
 	var sources []*source
-	lowest := int64(math.MaxInt64)
 	for _, p := range chosen {
 		metric := p.defaultRouteMetric()
 		for i := range p.families {
 			if f := &p.families[i]; f.group != nil && !p.link.Broken && f.givesDNS(p.link) {
-				if sources = append(sources, &source{f, p.link, metric}); p.link.Start == model.Auto {
-					lowest = min(lowest, f.dnsPriority)
-				}
+				sources = append(sources, &source{f, p.link, metric})
 			}
 		}
 	}
 	list.Sort(sources, func(a, b *source) int {
 		return cmp.Or(cmp.Compare(a.dnsPriority, b.dnsPriority), cmp.Compare(a.metric, b.metric))
 	})
+	last := 0 // the rank of the last source with the priority at hand
 	for i, s := range sources {
 		l := s.link
-		if lowest < 0 && s.dnsPriority > lowest {
+		for last < len(sources) && sources[last].dnsPriority <= s.dnsPriority {
+			last++
+		}
+		if l.DNSUpTo == 0 && s.dnsPriority < 0 {
+			l.DNSUpTo = last
+		}
+		if l.DNSUpTo > 0 && i >= l.DNSUpTo { // The link's own other family shuts this one out.
 			l.Leases[s.version].IgnoreDNS = l.AsksLease(s.version)
 			continue
 		}

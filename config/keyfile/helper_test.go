@@ -104,6 +104,7 @@ func describe(c *model.Config) string {
 			add(true, s.Key, ":", s.Value)
 		}
 		add(l.Leases[model.IPv4].Ignored() != nil, "ignores", l.Leases[model.IPv4].Ignored())
+		add(l.DNSUpTo != 0, "dns-up-to:", l.DNSUpTo)
 		add(l.EitherFamily, "either")
 		add(l.Unawaited[model.IPv4], "unawaited4")
 		add(l.Unawaited[model.IPv6], "unawaited6")

@@ -59,7 +59,7 @@ func TestNameServers(t *testing.T) {
 		{"IPv4 first", v6 + "dns=2001:db8::53 | [ipv4] | dns=10.0.0.1;10.0.0.2;", parts{"dns[10.0.0.1 10.0.0.2 2001:db8::53]"}, nil},
 		{"by default route", static + " | dns=10.0.0.1 | [ipv6] | method=disabled" + other + manual4 + ",192.0.2.1 | dns=10.0.0.2", parts{"dns[10.0.0.2 10.0.0.1]"}, nil},
 		{"by priority", v4 + "dns=10.0.0.1" + other + "dns=10.0.0.2 | dns-priority=40", parts{"dns[10.0.0.2 10.0.0.1]"}, nil},
-		{"negative priority", v4 + "dns=10.0.0.1" + other + "dns=10.0.0.2 | dns-priority=-1", parts{"dns[10.0.0.2]", "ignores[dns]"}, nil},
+		{"negative priority", v4 + "dns=10.0.0.1" + other + "dns=10.0.0.2 | dns-priority=-1", parts{"dns[10.0.0.2 10.0.0.1]", "dns-up-to:1"}, nil},
 		{"commas", v4 + "dns=10.0.0.1, 10.0.0.2", parts{"dns[10.0.0.1 10.0.0.2]"}, parts{`put only ";"`}},
 	})
 }

@@ -20,7 +20,8 @@ func TestSyntax(t *testing.T) {
 		{"bad lines", "x=1 | NIC eth0 | ; note | hunter2 | [ipv4", parts{"<eth0 dhcp4"}, parts{"a:1: error", "a:5: error", "a:6: error: the line is neither", "a:7: error: a header"}},
 		{"around a value", `NIC "eth0" | [ipv4] | method=disabled # off | [ipv6] | method=ignore `, parts{"<eth0 name"}, parts{"a:3: error", "a:5: error", "a:7: error"}},
 		{"other booleans", "NIC eth0 | autoconnect=no", parts{"on-request"}, parts{"would use true; write false"}},
-		{"unknown", "NIC eth0 | [ipv4] | adress1=x | address02=x | empty= | [ipv5] | a=b | [empty]", nil, parts{`did you mean "address1"?`, "address02: unknown key", `[ipv5]: the group is not applied`}},
+		{"unknown", "NIC eth0 | [ipv4] | adress1=x | address02=x | empty= | [ipv5] | a=b | [empty]", nil, parts{`error: ipv4.adress1: unknown key, which is not applied; did you mean "address1"?`, "warning: ipv4.address02", `error: [ipv5]`}},
+		{"slips that would cut the link", "NIC - | interface_name=eth0 | [ipv4] | gatway=192.0.2.1 | dns-serach=a | [IPv6] | method=auto", nil, parts{"a:4: error", "a:6: error", "a:7: warning", "a:8: error"}},
 		{"not applied", "NIC eth0 | timestamp=1 | [ethernet] | speed=0 | wake-on-lan=64 | [tc] | a=b | [proxy] | method=1", nil, parts{"wake-on-lan", "[tc]"}},
 		{"long file", "NIC eth0 | " + strings.Repeat("\n", maxLines) + "autoconnect=false", parts{"<eth0 dhcp4"}, parts{"is not read"}},
 		{"long line", "NIC eth0 | id=" + strings.Repeat("x", maxLine), parts{"<eth0"}, parts{"too long"}},
@@ -73,6 +74,8 @@ func TestStacks(t *testing.T) {
 		{"tunnels", "KIND ip-tunnel t | [ip-tunnel] | mode=7 | flags=1 || KIND ip-tunnel v | [ip-tunnel] | mode=5", parts{"<t ip6tnl ttl=0 mode=ipip6 encap_limit=none"}, parts{`"vti"`}},
 		{"WireGuard", "KIND wireguard wg0 | [wireguard-peer.KEY=] | allowed-ips=0.0.0.0/0;", parts{"route_table=auto route_metric=50 public_key=KEY= allowed_ips=0.0.0.0/0;", "!dhcp4"}, nil},
 		{"WireGuard's routes in the main table", "KIND wireguard wg0 | [wireguard] | ip4-auto-default-route=0 | [wireguard-peer.KEY=] | allowed-ips=0.0.0.0/0", parts{"route_table=main"}, nil},
+		{"WireGuard with never-default", "KIND wireguard wg0 | [wireguard-peer.KEY=] | allowed-ips=0.0.0.0/0;::/0;10.1.0.0/16 | [ipv4] | " + manual4 + " | never-default=true",
+			parts{"route(10.1.0.0/16 metric 50)", "!route_table", "!broken"}, nil},
 		{"loopback", "KIND loopback lo | [ipv4] | method=manual | address1=127.0.0.1/8 | address2=192.0.2.9/32", parts{"<lo 192.0.2.9/32@0>"}, nil},
 	})
 }
@@ -81,6 +84,7 @@ func TestRefusals(t *testing.T) {
 	run(t, []example{
 		{"a type and its member", "KIND team team0 || NIC eth0 | master=team0 | slave-type=team", parts{"<team0 broken", "<eth0 broken name[eth0]"}, parts{`type "team"`, `member of a "team"`}},
 		{"one that nothing starts", "KIND wifi wlan0 | autoconnect=false | [wifi] | ssid=x", nil, parts{"a:2: warning"}},
+		{"nothing else of a refused file", "KIND vpn v | [vpn] | odd line", nil, parts{`"vpn"`}},
 		{"a VPN leaves its NIC", "KIND vpn eth0 || NIC eth0", parts{"<eth0 dhcp4", "!broken"}, parts{`"vpn"`}},
 		{"802.1X keeps its NIC", "NIC eth0 | [802-1x] | eap=tls", parts{"<eth0 broken name[eth0]"}, parts{"a:4: error: [802-1x]"}},
 		{"sharing", "NIC eth0 | [ipv4] | method=shared", parts{"broken"}, parts{`"shared"`}},

@@ -119,6 +119,7 @@ func (p *profile) chooseKind(typ model.Option) {
 		name, typ = "macvtap", p.group(macvlan).raw("tap")
 	}
 	if _, known := p.schemas[name]; !known || slices.Index(types, p.typ) > slices.Index(types, loopback) {
+		p.problems = nil // What else is in the file is no matter of netup's.
 		p.refuse(typ, "connections of type "+value.Quote(name))
 		return
 	}

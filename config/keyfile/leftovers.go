@@ -12,14 +12,14 @@ import (
 var (
 	// needless keys ask for nothing that netup would have to do.
 	needless = map[string]string{
-		"connection": "id timestamp permissions read-only stable-id metered lldp mdns llmnr auth-retries autoconnect-retries " +
+		"connection": "id timestamp read-only stable-id metered lldp mdns llmnr auth-retries autoconnect-retries " +
 			"wait-device-timeout wait-activation-delay gateway-ping-timeout down-on-poweroff multi-connect",
 		ethernet: "port auto-negotiate duplex",
 		"ip":     "dad-timeout dhcp-timeout ra-timeout dhcp-hostname-flags dhcp-dscp",
 	}
 	// unapplied keys get a warning, unless they have one of the values after "=", which ask for nothing.
 	unapplied = map[string]string{
-		"connection": "zone secondaries mud-url dns-over-tls=-1,0 dnssec=-1,0 mptcp-flags=0,1 " +
+		"connection": "permissions zone secondaries mud-url dns-over-tls=-1,0 dnssec=-1,0 mptcp-flags=0,1 " +
 			"ip-ping-addresses ip-ping-timeout=0 ip-ping-addresses-require-all=-1",
 		ethernet: "speed=0 wake-on-lan=0,1,32768 wake-on-lan-password generate-mac-address-mask accept-all-mac-addresses=-1,0 " +
 			"mac-address mac-address-denylist mac-address-blacklist",
@@ -30,6 +30,9 @@ var (
 			"routed-dns=-1,0 auto-route-ext-gw=-1,0 replace-local-rule=-1,0 temp-valid-lifetime=0 temp-preferred-lifetime=0 " +
 			"shared-dhcp-range shared-dhcp-lease-time=0",
 	}
+	// vital keys decide where packets go. A slip in one is an error, so that a reload refuses it.
+	vital = strings.Fields("address1 route1 route1_options routing-rule1 route-table gateway method never-default " +
+		"interface-name mac-address controller master parent mode")
 	needlessGroups  = []string{"proxy", "user", ".nmmeta", "ovs-external-ids", "ovs-other-config"}
 	unappliedGroups = []string{"ethtool", "sriov", "tc", "dcb", "link", "hostname", "prefix-delegation"}
 	commonGroups    = []string{"connection", ethernet, "match", "ipv4", "ipv6"}
@@ -58,6 +61,8 @@ func (p *profile) checkLeftovers() {
 			}
 		case slices.Contains(unappliedGroups, g.name):
 			p.warnf(g.header(), "the group is not applied: netup does not make these settings")
+		case value.NearMiss(g.name, known...) != "":
+			p.errorf(g.header(), "unknown group, which is not applied%s", value.Hint(g.name, known...))
 		default:
 			p.warnf(g.header(), "the group is not applied: a profile of type %s has none of that name%s", p.typ, value.Hint(g.name, known...))
 		}
@@ -87,5 +92,10 @@ func (g *group) checkLeftover(e *entry) {
 		}
 		return
 	}
-	g.warnf(e.Option, "unknown key, which is not applied%s", value.Hint(e.key, slices.Concat(g.asked[g.name], known)...))
+	known = append(known, g.asked[g.name]...)
+	severity := model.Warning
+	if stem, _ := splitKey(e.key); slices.Contains(vital, value.NearMiss(e.key, known...)) && !slices.Contains(vital, stem+"1") {
+		severity = model.Error
+	}
+	g.note(severity, e.Option, "unknown key, which is not applied%s", value.Hint(e.key, known...))
 }

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"net/netip"
 	"strings"
 
 	"github.com/netup/netup/internal/core/model"
-	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/value"
 )
 
@@ -96,21 +96,49 @@ func (p *profile) routePeers() {
 	p.link.Settings = append(p.link.Settings, peers...)
 }
 
-// readPeerRouting refuses what would need a choice for each family, or among a peer's prefixes.
+// readPeerRouting decides which of the allowed IPs get routes.
 func (p *profile) readPeerRouting(g *group) {
 	p.peerRoutes, p.autoDefault = g.flag("peer-routes", true), true
-	for _, version := range model.Families {
-		f, key := &p.families[version], [2]string{"ip4-auto-default-route", "ip6-auto-default-route"}[version]
-		choice := g.number(key, -1, 1, -1)
-		everything := slices.ContainsFunc(p.link.Settings, func(s model.Setting) bool {
-			return s.Key == "allowed_ips" && slices.Contains(value.Words(s.From.Value), version.Default().String())
-		})
-		switch {
-		case !everything || !p.peerRoutes || f.group == nil:
-		case f.neverDefault:
-			p.refuse(f.raw("never-default"), "never-default beside a peer that is allowed "+version.Default().String())
-		case choice == 0 || choice < 0 && len(p.link.Gateways) > 0:
-			p.autoDefault = false
+	var narrower []model.Route
+	var everything [2]bool
+	for i := range p.link.Settings {
+		s := &p.link.Settings[i]
+		if s.Key != "allowed_ips" {
+			continue
 		}
+		var kept []string
+		for _, word := range value.Words(s.Value) {
+			to, err := netip.ParsePrefix(word)
+			if addr, bare := netip.ParseAddr(word); bare == nil {
+				to, err = netip.PrefixFrom(addr, addr.BitLen()), nil
+			}
+			f := &p.families[model.FamilyOf(to.Addr())]
+			switch {
+			case err != nil:
+			case f.version == model.IPv6 && f.method == disabled:
+				continue // No such packet can cross the link.
+			case to.Bits() == 0:
+				everything[f.version] = true
+			default:
+				narrower = append(narrower, model.Route{To: to.Masked(), Table: f.table})
+			}
+			kept = append(kept, word)
+		}
+		s.Value = strings.Join(kept, " ")
+	}
+	var declined, wanted bool
+	for _, version := range model.Families {
+		choice := g.number([2]string{"ip4-auto-default-route", "ip6-auto-default-route"}[version], -1, 1, -1)
+		if everything[version] && p.families[version].neverDefault {
+			declined = true
+		} else if everything[version] {
+			wanted, p.autoDefault = true, p.autoDefault && choice != 0 && (choice > 0 || len(p.link.Gateways) == 0)
+		}
+	}
+	// The kind routes all of the allowed IPs or none.
+	if p.peerRoutes && declined && wanted {
+		p.refuse(g.header(), "a default route through the peers in one family, and never-default in the other")
+	} else if p.peerRoutes && declined {
+		p.peerRoutes, p.link.Routes = false, append(p.link.Routes, narrower...)
 	}
 }

@@ -3,6 +3,7 @@ package publish
 
 import (
 	"cmp"
+	"math"
 	"net/netip"
 	"reflect"
 	"strings"
@@ -139,6 +140,12 @@ func (p *Publisher) publication(f Facts) world.Publication {
 		add("", false, f.Plan.DNS)
 	}
 	all := list.ValuesBy(p.sources, func(a, b Source) int { return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.Name, b.Name)) })
+	upTo := math.MaxInt
+	for _, s := range all {
+		if s.Config.DNSUpTo > 0 && s.Works && len(s.Config.DNS.Servers)+len(Learnt(f.Plan, s.Leases).Servers) > 0 {
+			upTo = min(upTo, s.Config.DNSUpTo)
+		}
+	}
 	// A resolver tries only its first three servers, so those of links that work come first.
 	for _, works := range []bool{true, false} {
 		group := slices.DeleteFunc(slices.Clone(all), func(s Source) bool { return s.Works != works })
@@ -151,6 +158,11 @@ func (p *Publisher) publication(f Facts) world.Publication {
 		for _, s := range group {
 			add(s.Name, false, Learnt(f.Plan, s.Leases))
 			addLease(&out, s)
+		}
+		for i := first; i < len(out.DNS); i++ {
+			if ranks[out.DNS[i].Link] > upTo {
+				out.DNS[i].DNS = model.DNS{}
+			}
 		}
 		list.Sort(out.DNS[first:], func(a, b world.LinkDNS) int { return cmp.Compare(ranks[a.Link], ranks[b.Link]) })
 	}

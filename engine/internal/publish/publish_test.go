@@ -52,6 +52,22 @@ func TestOrderOfNameServers(t *testing.T) {
 	}
 }
 
+func TestOnlyALinkThatWorksShutsOthersOut(t *testing.T) {
+	for works, want := range map[bool][]netip.Addr{true: server(1), false: slices.Concat(server(2), server(1))} {
+		vpn, eth0 := source("vpn", nil), source("eth0", &proto.Lease{DNS: server(2)})
+		vpn.Config.DNS.Servers, vpn.Config.DNSRank, vpn.Config.DNSUpTo, vpn.Works, eth0.Config.DNSRank = server(1), 1, 1, works, 2
+		var p publish.Publisher
+		p.Put(1, vpn)
+		p.Put(2, eth0)
+		out, _ := p.Due(publish.Facts{Now: parttest.Now, Plan: &model.Config{}})
+		var got []netip.Addr
+		for _, dns := range out.DNS {
+			got = append(got, dns.Servers...)
+		}
+		parttest.Equal(t, "the servers", got, want)
+	}
+}
+
 func TestHostname(t *testing.T) {
 	for name, c := range map[string]struct {
 		planned, want              string

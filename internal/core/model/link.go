@@ -70,6 +70,8 @@ type Link struct {
 	DNS         DNS
 	// DNSRank orders the links' name servers, static and leased: the lowest comes first.
 	DNSRank int
+	// DNSUpTo, unless zero, shuts out the links of a higher DNSRank while this one works and has servers.
+	DNSUpTo int
 	// CheckInterval is the time between two checks of a gateway, where there is another way out.
 	// Zero is the default of one second.
 	CheckInterval time.Duration
