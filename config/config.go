@@ -105,6 +105,7 @@ func (s *Sources) plan(files records, ibft func() cmdline.IBFT) *kind.Plan {
 	specs := g.resolveKinds()
 	g.cutCycles()
 	g.settleVRFs()
+	g.reportClashes(specs)
 	for _, link := range g.Links {
 		if link.Broken {
 			delete(specs, link.Name)

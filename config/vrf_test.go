@@ -96,3 +96,25 @@ func TestVirtualAddresses(t *testing.T) {
 	expect(t, planOf("auto thirteen-long; iface thirteen-long inet dhcp; address-virtual none 192.0.2.1/24", "", false),
 		"thirteen-long=dhcp thirteen-long-v0(thirteen-long)=192.0.2.1/24!", "too long")
 }
+
+func TestClashesNameBothPlaces(t *testing.T) {
+	const onA = "iface v; vxlan-id 5; vxlan-physdev a; "
+	for text, want := range map[string]string{
+		"iface v; vxlan-id 5; iface w; vxlan-id 5":                                        "w has the VXLAN id 5 on the IPv4 port 4789, as v has at ",
+		"iface v; vxlan-id 5; iface w; vxlan-id 5; vxlan-port 8472":                       "",
+		"iface red; vrf-table 10; iface blue; vrf-table 10":                               "blue has the table 10, as red has at ",
+		"iface red; vrf-table auto; iface blue; vrf-table auto":                           "",
+		"iface m; macvlan-raw-device a; iface br0; bridge-ports a":                        "a member of br0 at ",
+		"iface m; macvlan-raw-device a; iface a; vrf r; iface r; vrf-table 1":             "",
+		"iface t; tunnel-mode ipip; tunnel-remote 192.0.2.1; iface br0; bridge-ports t":   "so br0 at ",
+		"iface t; tunnel-mode gretap; tunnel-remote 192.0.2.1; iface br0; bridge-ports t": "",
+		onA + "mtu 1500; iface a":                                                         "raises that of a to 1550",
+		onA + "mtu 1500; iface a; mtu 9000":                                               "",
+		onA + "mtu 1450":                                                                  "",
+	} {
+		problems := planOf(text, "", false).Problems
+		if got := fmt.Sprint(problems); len(problems) != min(len(want), 1) || !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %q", text, got, want)
+		}
+	}
+}

@@ -171,3 +171,10 @@ func TestRehearseVXLAN(t *testing.T) {
 		})
 	}
 }
+
+func TestRehearseNamesAVXLANWithNoFarEnd(t *testing.T) {
+	t.Parallel()
+	m := lab.NewMachine(t)
+	m.Configure("auto eth0 vx0\niface eth0 inet dhcp\niface vx0\n vxlan-id 42\n")
+	expect(t, m.Netup("rehearse", "--config", "/etc/network/interfaces"), 0, connected, "vx0 names no far end")
+}

@@ -187,6 +187,11 @@ func (s script) caveats(plan *kind.Plan) (lines []string) {
 		for _, stanza := range l.Ifupdown.Stanzas {
 			hooks += len(stanza.Commands)
 		}
+		_, tunnel := plan.Specs[l.Name].(kind.Tunnel)
+		_, keyed := plan.Specs[l.Name].(kind.Keyed)
+		if spec, ok := plan.Specs[l.Name].(kind.Rehearsed); ok && tunnel && !keyed && !spec.FarEnd(0).Peer.IsValid() {
+			lines = append(lines, l.Name+" names no far end, so what lies behind it cannot be rehearsed.")
+		}
 	}
 	if hooks > 0 {
 		lines = append(lines, fmt.Sprintf("Hook commands that were not run: %d.", hooks))

@@ -83,6 +83,10 @@ type Traits struct {
 	Loopback bool
 	// Table is that of a VRF.
 	Table uint32
+	// Claim, unless empty, names what no second link should have, as in "the table 10".
+	Claim string
+	// Bare is set when the link's packets have no Ethernet header.
+	Bare bool
 	// MAC says where the link's MAC comes from when the configuration gives none.
 	MAC Addressing
 	// Overhead is how many bytes of its parent's MTU the link's own headers take.

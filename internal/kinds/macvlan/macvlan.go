@@ -104,7 +104,8 @@ func (s *spec) Tune(v kind.View) (steps []kind.Step) {
 	}
 	for _, o := range options {
 		if want, ok := o.Wanted(s.values, before); ok && o.Differs(v.Self.Data, want) {
-			steps = append(steps, setting.Step(o.Set(kindName, v.Self.Index, want)))
+			// Another mode may cut it off from its siblings.
+			steps = append(steps, kind.Step{Changes: []kernel.Change{o.Set(kindName, v.Self.Index, want)}, Interrupts: v.Self.Carrier})
 		}
 	}
 	return steps

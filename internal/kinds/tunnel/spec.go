@@ -50,7 +50,7 @@ func (s *spec) Summary() (facts []kind.Fact) {
 
 // Traits call no tunnel without a remote end an uplink: it is usable with no network at all.
 func (s *spec) Traits() kind.Traits {
-	return kind.Traits{Uplink: s.remote.IsValid(), Overhead: s.overhead(), Fragments: true, SourceFrom: s.values[localFrom].Wire}
+	return kind.Traits{Uplink: s.remote.IsValid(), Overhead: s.overhead(), Fragments: true, Bare: !s.tap, SourceFrom: s.values[localFrom].Wire}
 }
 
 func (s *spec) overhead() int {

@@ -95,7 +95,14 @@ func (s spec) AnyTable() bool                  { return s.auto }
 func (s spec) WithTable(table uint32) kind.VRF { return spec{table, s.auto} }
 
 func (s spec) Summary() []kind.Fact { return []kind.Fact{{Name: "table", Value: kind.Number(s.table)}} }
-func (s spec) Traits() kind.Traits  { return kind.Traits{Loopback: true, Table: s.table} }
+
+func (s spec) Traits() kind.Traits {
+	t := kind.Traits{Loopback: true, Table: s.table}
+	if s.table != 0 {
+		t.Claim = fmt.Sprint("the table ", s.table)
+	}
+	return t
+}
 
 func (s spec) Create(int) kernel.Create {
 	return kernel.Create{Kind: kindName, Data: kernel.Attrs("").With(table.Attr, kernel.Number(s.table))}

@@ -1,7 +1,9 @@
 package vxlan
 
 import (
+	"fmt"
 	"net/netip"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -32,11 +34,26 @@ var (
 var defaults = setting.Defaults(append(extras, tunable...))
 
 func (s *spec) Summary() []kind.Fact {
-	return []kind.Fact{{Name: "id", Value: kind.Number(s.values[id].Uint())}}
+	facts := []kind.Fact{{Name: "id", Value: kind.Number(s.values[id].Uint())}, {Name: "port", Value: kind.Number(s.port())}}
+	add := func(name string, addrs ...netip.Addr) {
+		if len(addrs) > 0 && addrs[0].IsValid() {
+			facts = append(facts, kind.Fact{Name: name, Value: kind.Text(strings.Trim(fmt.Sprint(addrs), "[]"))})
+		}
+	}
+	add("local", s.local)
+	add("group", s.group)
+	add("remotes", s.remotes...)
+	return facts
+}
+
+func (s *spec) port() int {
+	wire := s.fixedValue(port).Wire
+	return int(wire[0])<<8 | int(wire[1])
 }
 
 func (s *spec) Traits() kind.Traits {
-	return kind.Traits{Uplink: true, Overhead: overhead[s.family], Defaults: defaults}
+	claim := fmt.Sprintf("the VXLAN id %d on the %s port %d", s.values[id].Uint(), s.family, s.port())
+	return kind.Traits{Uplink: true, Claim: claim, Overhead: overhead[s.family], Defaults: defaults}
 }
 
 // fixedValue returns the given value, or else the default.

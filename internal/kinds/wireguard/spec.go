@@ -73,7 +73,7 @@ func (s *spec) Traits() kind.Traits {
 	for _, p := range s.peers {
 		calls = calls && p.named.Port != 0
 	}
-	return kind.Traits{Uplink: calls, Overhead: overhead, Fragments: true}
+	return kind.Traits{Uplink: calls, Overhead: overhead, Fragments: true, Bare: true}
 }
 
 // Create leaves the parent out, which is only waited for: the kernel sends by whichever route there is.
