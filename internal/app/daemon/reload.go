@@ -1,9 +1,9 @@
 package daemon
 
 import (
-	"slices"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/netup/netup/client"
