@@ -22,6 +22,8 @@ const (
 	networkdUnit     = "systemd-networkd.service"
 	networkdSocket   = "systemd-networkd.socket"
 	networkdWaitUnit = "systemd-networkd-wait-online.service"
+	// networkdStorageUnit came with systemd 256.
+	networkdStorageUnit = "systemd-networkd-persistent-storage.service"
 	// netifDir holds networkd's state, from which systemd-resolved and systemd-timesyncd take their servers.
 	netifDir = "/run/systemd/netif/"
 )
@@ -106,7 +108,10 @@ func (s networkd) letIn() error { return s.unmask() }
 
 // end kills networkd, which would release its leases and remove their addresses if it were asked to stop.
 func (s networkd) end(found *inheritance) error {
-	_ = s.run("systemctl", "stop", networkdSocket) // it fails if the socket is unknown
+	// The second talks to networkd as it stops, and would fail after the kill.
+	for _, name := range []string{networkdSocket, networkdStorageUnit} {
+		_ = s.run("systemctl", "stop", name) // it fails if this systemd has no such unit
+	}
 	if s.hasRun() {
 		if err := s.run("systemctl", "kill", "--signal=KILL", networkdUnit); err != nil {
 			return err
@@ -117,7 +122,7 @@ func (s networkd) end(found *inheritance) error {
 			return errors.New("systemd-networkd does not end")
 		}
 	}
-	_ = s.run("systemctl", "reset-failed", networkdUnit, networkdSocket, networkdWaitUnit) // it fails for one that is not loaded
+	_ = s.run("systemctl", "reset-failed", "systemd-networkd*") // it fails only if systemd does
 	var err error
 	for name := range found.records {
 		err = errors.Join(err, s.tidyAfterNetworkd(found.records[name]))
