@@ -9,6 +9,8 @@ import (
 
 	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/kinds"
+	"github.com/netup/netup/internal/kinds/tunnel"
+	"github.com/netup/netup/internal/kinds/wireguard"
 )
 
 // Each option's effect is read back from the kernel. Then netup must find nothing more to do, and nor must a new daemon.
@@ -85,7 +87,9 @@ func TestEveryOptionHasASample(t *testing.T) {
 	}
 	names := generalOptions(t)
 	for _, k := range kinds.All() {
-		if spelled, ok := k.(kind.Ifupdown); ok {
+		// test/tunnels holds these to the same. Their drivers would add links to every host of this guest.
+		elsewhere := k == wireguard.Kind || slices.Contains(tunnel.Kinds(), k)
+		if spelled, ok := k.(kind.Ifupdown); ok && !elsewhere {
 			names = append(names, spelled.Dialect().Options()...)
 		}
 	}

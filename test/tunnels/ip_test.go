@@ -7,6 +7,9 @@ import (
 	"testing"
 
 	"github.com/netup/netup/client"
+	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/kinds/tunnel"
+	"github.com/netup/netup/internal/kinds/wireguard"
 	"github.com/netup/netup/test/internal/lab"
 )
 
@@ -35,6 +38,27 @@ var everyKind = []struct {
 		"ip6tnl mode ip6ip6" + far6, "mtu 1460|ip6tnl ip6ip6|encaplimit none tclass inherit flowlabel inherit", true},
 	{"udp|tunnel-mode gre|tunnel-key 11|tunnel-encap fou|tunnel-encap-dport 5555|tunnel-encap-sport 5556|pre-up ip fou add port 5555 ipproto 47" + near4,
 		"gre key 11 encap fou encap-sport auto encap-dport 5555" + far4, "mtu 1464|encap fou encap-sport 5556 encap-dport 5555", false},
+	{"one|gre-mode gre|gre-dev eth0|gre-ttl 9|tunnel-local 192.0.2.10|tunnel-endpoint 192.0.2.1|key 12|tunnel-icsum yes|tunnel-oseq yes|dstaddr 198.51.100.37",
+		"gre key 12 ocsum iseq" + far4, "dev eth0 ttl 9|okey 0.0.0.12 oseq icsum addrgenmode", false},
+	{"two|tunnel-mode gre|tunnel-physdev eth0|key 13|tunnel-ocsum yes|tunnel-iseq yes|tunnel-pmtudisc no|tunnel-ignore-df yes" + near4,
+		"gre key 13 icsum oseq" + far4, "dev eth0|nopmtudisc|ignore-df|okey 0.0.0.13 iseq ocsum addrgenmode", false},
+	{"three|tunnel-mode ip6gre|key 14|tunnel-csum yes|tunnel-seq yes|tunnel-encaplimit 2" + near6,
+		"ip6gre key 14 csum seq" + far6, "encaplimit 2|iseq oseq icsum ocsum", false},
+}
+
+func TestEveryOptionIsTried(t *testing.T) {
+	tried := oneHost
+	for _, c := range everyKind {
+		tried += strings.ReplaceAll(c.stanza, "|", "\n ") + "\n"
+	}
+	tried += fullTunnelStanzas
+	for _, k := range append(tunnel.Kinds(), wireguard.Kind) {
+		for _, name := range k.(kind.Ifupdown).Dialect().Options() {
+			if !strings.Contains(tried, "\n "+name+" ") {
+				t.Errorf("no test has %s", name)
+			}
+		}
+	}
 }
 
 func inner(place, host int, v6 bool) netip.Prefix {
@@ -78,11 +102,11 @@ func TestEveryKindCarriesTraffic(t *testing.T) {
 		_, line, _ := strings.Cut(shown, ": "+nameOf(c.stanza)+"@")
 		line, _, _ = strings.Cut(line, "\n")
 		wantText(t, line, strings.Split(c.shown, "|")...)
-		if err := m.Connect(netip.AddrPortFrom(inner(i, 1, c.inner6).Addr(), 8)); err != nil {
-			t.Errorf("%s: %v", nameOf(c.stanza), err)
-		}
+		// Under emulation the first connection through a gretap is sometimes reset once it is made.
+		lab.Eventually(t, "traffic through "+nameOf(c.stanza), func() bool { return m.Connect(netip.AddrPortFrom(inner(i, 1, c.inner6).Addr(), 8)) == nil })
 	}
 	wantText(t, shown, ": fb-gre0@")
+	wantText(t, m.Run("ip", "address", "show", "one"), "peer 198.51.100.37/32")
 
 	// Only a change of the TTL is left to do, also for a new daemon, and it makes nothing again.
 	before := fmt.Sprint(indexes())

@@ -72,15 +72,15 @@ func TestATunnelIsAsGoodAsThePathToItsFarEnd(t *testing.T) {
 	network, m := start(t)
 	network.Sh("ip link add far type gre local 203.0.113.53 remote 192.0.2.10; ip link set far up; ip address add 198.51.100.1/30 dev far")
 	port := network.Plug(m, "eth0", lab.Blocked)
-	const tunnel = "auto tun0\niface tun0\n mode gre\n endpoint 203.0.113.53\n address 198.51.100.2/30\n gateway 198.51.100.1\n"
-	m.Configure(underlay + tunnel)
+	const gre = "auto tun0\niface tun0\n mode gre\n endpoint 203.0.113.53\n address 198.51.100.2/30\n gateway 198.51.100.1\n"
+	m.Configure(underlay + gre)
 	daemon := m.StartNetup()
 	m.WaitStatus("the loop", func(s client.Status) bool {
 		why := s.Links["tun0"].Reasons
 		return len(why) > 0 && strings.Contains(why[0].Text, "leads into the tunnel itself")
 	})
 
-	m.Configure(underlay + " route 203.0.113.53/32 via 192.0.2.1\n" + tunnel)
+	m.Configure(underlay + " route 203.0.113.53/32 via 192.0.2.1\n" + gre)
 	netup(t, m, "reload")
 	daemon.StaysOffline(2 * time.Second)
 	port.Open()

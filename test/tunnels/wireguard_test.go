@@ -23,6 +23,13 @@ const fullTunnel = "[Interface]\nPrivateKey = " + nearPrivate + " # a comment\nA
 	"DNS = 198.51.100.1, example.test\nPostUp = touch /run/up-%i\n\n" +
 	"[Peer]\nEndpoint = " + lab.ServerName + ":51820\nPublicKey = " + farPublic + "\nPresharedKey = " + preshared + "\nAllowedIPs = 0.0.0.0/0, ::/0\n"
 
+const (
+	fullTunnelStanzas = "auto eth0 wg0\niface eth0 inet dhcp\niface wg0\n wireguard-config-path /etc/wireguard/wg0.conf\n"
+	// In oneHost only wg0's options start eth0.
+	oneHost = "auto wg0\niface wg0\n use wireguard\n wireguard-dev eth0\n wireguard-physdev eth0\n address 198.51.100.2/24\n" +
+		"iface eth0\n address 192.0.2.10/24\n address 2001:db8:a::10/64\n gateway 192.0.2.1\n"
+)
+
 // farEnd gives the network a WireGuard link that knows no peer yet.
 func farEnd(network *lab.Network) {
 	network.WriteFile("/private", farPrivate)
@@ -60,7 +67,7 @@ func TestWireGuardCarriesTheDefaultRoute(t *testing.T) {
 	network, m := start(t)
 	farEnd(network)
 	network.Dnsmasq()
-	m.Configure("auto eth0 wg0\niface eth0 inet dhcp\niface wg0\n wireguard-config-path /etc/wireguard/wg0.conf\n")
+	m.Configure(fullTunnelStanzas)
 	writePrivately(m, fullTunnel)
 	daemon := m.StartNetup()
 	waitReason(m, "wg0", "no-endpoint")
@@ -126,7 +133,7 @@ func TestWireGuardToOneHost(t *testing.T) {
 	network, m := start(t)
 	farEnd(network)
 	network.Plug(m, "eth0")
-	m.Configure(underlay + " gateway 192.0.2.1\nauto wg0\niface wg0\n use wireguard\n address 198.51.100.2/24\n")
+	m.Configure(oneHost)
 	writePrivately(m, "[Interface]\r\nPrivateKey="+nearPrivate+"\r\nFwMark=0x7\r\n[Peer]\r\nPublicKey="+farPublic+"\r\nPresharedKey="+preshared+
 		"\r\nEndpoint=[2001:db8:a::1]:51820\r\nAllowedIPs=198.51.100.1")
 	// Nothing depends on the peer, so nothing is sent to it until a caller does.
