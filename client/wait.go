@@ -131,7 +131,7 @@ func (cond Condition) targets() (all []target, err error) {
 func isName(s string) bool {
 	const maxName, maxLabel = 253, 63
 	s = strings.TrimSuffix(s, ".")
-	for label := range strings.SplitSeq(strings.ToLower(s), ".") {
+	for _, label := range strings.Split(strings.ToLower(s), ".") {
 		if label == "" || len(label) > maxLabel || strings.Trim(label, "abcdefghijklmnopqrstuvwxyz0123456789-_") != "" {
 			return false
 		}

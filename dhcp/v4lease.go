@@ -32,7 +32,7 @@ var (
 // lease reads the answer to a question that was first sent at asked. Only the address, its mask and
 // its lifetime must be sound: any other bad value counts as left out. What is left out is taken
 // from known, the offer or the earlier lease of the same address, which may be nil.
-func (r reply4) lease(asked clock.Instant, known *proto.Lease) (*proto.Lease, error) {
+func (r *reply4) lease(asked clock.Instant, known *proto.Lease) (*proto.Lease, error) {
 	known = cmp.Or(known, &proto.Lease{})
 	prefix, err := r.prefix(known)
 	if err != nil {
@@ -68,7 +68,7 @@ func (r reply4) lease(asked clock.Instant, known *proto.Lease) (*proto.Lease, er
 	return l, nil
 }
 
-func (r reply4) prefix(known *proto.Lease) (netip.Prefix, error) {
+func (r *reply4) prefix(known *proto.Lease) (netip.Prefix, error) {
 	if !isHost(r.address) {
 		return netip.Prefix{}, fmt.Errorf("%s is not a host address", r.address)
 	}
@@ -90,7 +90,7 @@ func (r reply4) prefix(known *proto.Lease) (netip.Prefix, error) {
 	return prefix, nil
 }
 
-func (r reply4) lifetime(known *proto.Lease) time.Duration {
+func (r *reply4) lifetime(known *proto.Lease) time.Duration {
 	switch given := r.options.fixed(optionIPAddressLeaseTime, 4); {
 	case given != nil:
 		return seconds(given)
@@ -104,7 +104,7 @@ func (r reply4) lifetime(known *proto.Lease) time.Duration {
 	return assumedLifetime
 }
 
-func (r reply4) mtu() int {
+func (r *reply4) mtu() int {
 	if mtu := r.options.fixed(optionInterfaceMTU, 2); mtu != nil && binary.BigEndian.Uint16(mtu) > bogusMTU {
 		return int(binary.BigEndian.Uint16(mtu))
 	}
@@ -113,9 +113,9 @@ func (r reply4) mtu() int {
 
 // domains returns the first name of option 15, and a search list of all its names and then those of
 // option 119. Servers that predate option 119 put a whole list in option 15.
-func (r reply4) domains(known *proto.Lease) (own string, search []string) {
+func (r *reply4) domains(known *proto.Lease) (own string, search []string) {
 	separates := func(c rune) bool { return c == ' ' || c == ',' }
-	for word := range strings.FieldsFuncSeq(r.options.text(optionDomainName), separates) {
+	for _, word := range strings.FieldsFunc(r.options.text(optionDomainName), separates) {
 		if name := domain(word); name != "" {
 			search = appendNew(search, name)
 		}

@@ -79,10 +79,10 @@ func (r *reply4) readOverloaded(b []byte) {
 	}
 }
 
-func (r reply4) isBOOTP() bool { return r.kind == typeBOOTP }
+func (r *reply4) isBOOTP() bool { return r.kind == typeBOOTP }
 
 // sender names the server, even one that does not name itself.
-func (r reply4) sender() netip.Addr {
+func (r *reply4) sender() netip.Addr {
 	if r.server.IsValid() {
 		return r.server
 	}

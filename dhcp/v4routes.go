@@ -14,7 +14,7 @@ const maxRoutes, maxSpares = 256, 8
 
 // routes returns the lease's routes and spare routers. Only a sound option 121 replaces the other
 // options (RFC 3442). A message that says nothing of the default route leaves the known routes in place.
-func (r reply4) routes(known *proto.Lease) (routes []model.Route, spare []netip.Addr) {
+func (r *reply4) routes(known *proto.Lease) (routes []model.Route, spare []netip.Addr) {
 	set := routeSet{own: r.address}
 	if whole := set.addClassless(r.options.joined(optionClasslessStaticRoute)); whole && len(set.routes) > 0 {
 		set.joinHalves()

@@ -19,7 +19,7 @@ const (
 )
 
 // information returns all of a reply but its addresses.
-func (r reply6) information(now clock.Instant) *proto.Lease {
+func (r *reply6) information(now clock.Instant) *proto.Lease {
 	refresh := max(cmp.Or(seconds(r.options.first(option6InformationRefreshTime)), irtDefault), irtMinimum)
 	return &proto.Lease{
 		DNS:      hosts(r.options.joined(option6DNSRecursiveNameServer), 16),
@@ -32,20 +32,20 @@ func (r reply6) information(now clock.Instant) *proto.Lease {
 	}
 }
 
-func (r reply6) timeServers() []netip.Addr {
+func (r *reply6) timeServers() []netip.Addr {
 	const serverAddress = 1 // RFC 5908
 	suboptions, _ := readOptions6(r.options.joined(option6NTPServer))
 	return orElse(hosts(suboptions.joined(serverAddress), 16), hosts(r.options.joined(option6SNTPServerList), 16))
 }
 
-func (r reply6) timeServerNames() []string {
+func (r *reply6) timeServerNames() []string {
 	const serverName = 3 // RFC 5908
 	suboptions, _ := readOptions6(r.options.joined(option6NTPServer))
 	return domainList(suboptions.joined(serverName))
 }
 
 // withdrawn returns the addresses that the server takes back.
-func (r reply6) withdrawn(iaid uint32) (list []netip.Addr) {
+func (r *reply6) withdrawn(iaid uint32) (list []netip.Addr) {
 	for _, a := range r.association(iaid).addresses {
 		if a.valid == 0 {
 			list = append(list, a.address)
@@ -55,7 +55,7 @@ func (r reply6) withdrawn(iaid uint32) (list []netip.Addr) {
 }
 
 // assignment reads the answer to a question that was first sent at asked. The error says why it holds no address.
-func (r reply6) assignment(iaid uint32, asked clock.Instant) (*proto.Lease, error) {
+func (r *reply6) assignment(iaid uint32, asked clock.Instant) (*proto.Lease, error) {
 	ia := r.association(iaid)
 	if ia.status.code != statusSuccess {
 		return nil, errors.New(r.refusal(ia.status))

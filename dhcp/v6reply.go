@@ -98,7 +98,7 @@ type assignedAddress struct {
 
 // association returns the IA_NA with that id. The client asks for only one, so one with another id
 // will do. It is empty if there is none.
-func (r reply6) association(iaid uint32) (ia association) {
+func (r *reply6) association(iaid uint32) (ia association) {
 	const header, addressSize = 12, 24
 	all := slices.DeleteFunc(slices.Clone(r.options[option6IANA]), func(b []byte) bool { return len(b) < header })
 	if len(all) == 0 {
@@ -120,11 +120,11 @@ func (ia association) grants() bool {
 	return ia.status.code == statusSuccess && slices.ContainsFunc(ia.addresses, func(a assignedAddress) bool { return a.valid > 0 })
 }
 
-func (r reply6) refusal(s status6) string {
+func (r *reply6) refusal(s status6) string {
 	return fmt.Sprintf("server %s answered %s%s", r.from, s.code, remark(s.message))
 }
 
-func (r reply6) preference() int {
+func (r *reply6) preference() int {
 	if p := r.options.first(option6Preference); p != nil {
 		return int(p[0])
 	}
@@ -132,7 +132,7 @@ func (r reply6) preference() int {
 }
 
 // ceiling returns the longest pause that the server asks for (RFC 8415, section 21.24), or else the old one.
-func (r reply6) ceiling(stateful bool, old time.Duration) time.Duration {
+func (r *reply6) ceiling(stateful bool, old time.Duration) time.Duration {
 	code := option6InfMaxRT
 	if stateful {
 		code = option6SolMaxRT

@@ -78,7 +78,7 @@ func forgivingHooks(err error) error {
 	if !onlyHooks {
 		return err
 	}
-	for line := range strings.SplitSeq(failures, "\n") {
+	for _, line := range strings.Split(failures, "\n") {
 		fmt.Fprintln(os.Stderr, model.Printable("warning: "+line))
 	}
 	return nil

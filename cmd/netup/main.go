@@ -118,7 +118,7 @@ func report(program string, err error) exitCode {
 	if code, silent := errors.AsType[exitCode](err); silent || err == nil {
 		return code
 	}
-	for line := range strings.SplitSeq(program+": "+err.Error(), "\n") {
+	for _, line := range strings.Split(program+": "+err.Error(), "\n") {
 		fmt.Fprintln(os.Stderr, model.Printable(line))
 	}
 	if _, usage := errors.AsType[usageError](err); usage {

@@ -33,7 +33,7 @@ func (s *section) attached(o model.Option) *netdev {
 
 // stack makes the link the parent of the netdevs that it names.
 func (s *section) stack() {
-	for key := range strings.FieldsSeq("VLAN VXLAN MACVLAN Tunnel MACVTAP IPVLAN IPVTAP L2TP MACsec Xfrm IPoIB") {
+	for _, key := range strings.Fields("VLAN VXLAN MACVLAN Tunnel MACVTAP IPVLAN IPVTAP L2TP MACsec Xfrm IPoIB") {
 		for _, o := range s.lines(key) {
 			switch d := s.attached(o); {
 			case d == nil || d.Kind == "" || d.Link == s.link || d.Parent == s.link.Name:
@@ -48,7 +48,7 @@ func (s *section) stack() {
 
 // join makes the link a member of the netdev that it names, and returns that or nil.
 func (s *section) join() (master *netdev) {
-	for key := range strings.FieldsSeq("Bond Bridge VRF BatmanAdvanced") {
+	for _, key := range strings.Fields("Bond Bridge VRF BatmanAdvanced") {
 		o := s.last(key)
 		if o.Name == "" {
 			continue

@@ -206,7 +206,7 @@ const (
 
 // fitsHost judges the conditions that are about the machine.
 func (s *section) fitsHost() bool {
-	for key := range strings.SplitSeq(hostKeys, " ") {
+	for _, key := range strings.Split(hostKeys, " ") {
 		o := s.last(key)
 		want, not := strings.CutPrefix(o.Value, "!")
 		switch {

@@ -121,7 +121,7 @@ func (s *section) ownMAC(d *netdev) {
 }
 
 func (v *view) addDefaults(d *netdev, schema *kind.Schema) {
-	for pair := range strings.FieldsSeq(d.dialect.defaults) {
+	for _, pair := range strings.Fields(d.dialect.defaults) {
 		name, text, _ := strings.Cut(pair, "=")
 		key, missing := schema.Key(name)
 		for i := range d.Settings {
@@ -159,7 +159,7 @@ func (v *view) addPeers(d *netdev, schema *kind.Schema) {
 
 // settings hands the keys of a table such as dialect.keys to the kind.
 func (s *section) settings(schema *kind.Schema, table string) (all []model.Setting) {
-	for row := range strings.FieldsSeq(table) {
+	for _, row := range strings.Fields(table) {
 		spelling, rest, _ := strings.Cut(row, "=")
 		name, form, _ := strings.Cut(rest, ":")
 		key, known := schema.Key(name)

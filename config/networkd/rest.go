@@ -200,7 +200,7 @@ func (v *view) keyHint(sectionName, key string) string {
 		}
 	}
 	for i := range dialects {
-		for row := range strings.FieldsSeq(dialects[i].keys) {
+		for _, row := range strings.Fields(dialects[i].keys) {
 			if name, _, _ := strings.Cut(row, "="); dialects[i].section == sectionName {
 				known = append(known, name)
 			}

@@ -28,7 +28,7 @@ func (d *daemon) logChanges(differences []world.Difference) {
 }
 
 func (d *daemon) logRefusal(r refusal) {
-	for line := range strings.SplitSeq(r.text(false), "\n") {
+	for _, line := range strings.Split(r.text(false), "\n") {
 		d.log.print(client.LevelError, line)
 	}
 }

@@ -148,14 +148,14 @@ func (l *Link) takeStatic(state client.Link) {
 	}
 }
 
-func (l Link) addressed() bool {
+func (l *Link) addressed() bool {
 	return len(l.Static) > 0 || l.Config.DHCP4 || l.Config.Autoconfigures()
 }
 
-func (l Link) leased() bool { return l.Lease4 != nil || l.Lease6 != nil }
+func (l *Link) leased() bool { return l.Lease4 != nil || l.Lease6 != nil }
 
 // clientID returns the option 61 that the DHCP server knows the link by, or nil if it sends none.
-func (l Link) clientID() []byte {
+func (l *Link) clientID() []byte {
 	switch {
 	case l.Lease4 != nil:
 		return l.Lease4.ClientID
@@ -166,9 +166,9 @@ func (l Link) clientID() []byte {
 }
 
 // macID is the client id of type 1.
-func (l Link) macID() []byte { return append([]byte{1}, l.MAC[:]...) }
+func (l *Link) macID() []byte { return append([]byte{1}, l.MAC[:]...) }
 
-func (l Link) ignoresDNS(f model.Family) bool { return l.IgnorePeerDNS || l.Config.Leases[f].IgnoreDNS }
+func (l *Link) ignoresDNS(f model.Family) bool { return l.IgnorePeerDNS || l.Config.Leases[f].IgnoreDNS }
 
 // only returns the items whose address is of that family.
 func only[T any](f model.Family, items []T, address func(T) netip.Addr) []T {

@@ -129,7 +129,7 @@ func parseAdvertised(dump string, now clock.Instant) (known proto.Advertised) {
 		each := func(option, field string, take func(word string, until clock.Instant)) {
 			for j := 1; values[fmt.Sprint(router, option, j, "_lifetime")] != ""; j++ {
 				left := time.Duration(number(fmt.Sprint(router, option, j, "_lifetime"))-age) * time.Second
-				for word := range strings.FieldsSeq(values[fmt.Sprint(router, option, j, field)]) {
+				for _, word := range strings.Fields(values[fmt.Sprint(router, option, j, field)]) {
 					take(word, now.Add(left))
 				}
 			}

@@ -196,7 +196,7 @@ func routes(classless statement, routers []netip.Addr) []model.Route {
 // domains drops what is not a domain, since the server chose the text.
 func domains(s statement) (list []string) {
 	for _, word := range s.words {
-		for name := range strings.FieldsSeq(string(unquote(word))) {
+		for _, name := range strings.Fields(string(unquote(word))) {
 			if value.Domain(name) == nil {
 				list = append(list, strings.TrimSuffix(name, "."))
 			}

@@ -76,7 +76,7 @@ func (s networkd) check(plan *kind.Plan) error {
 		return nil
 	}
 	needy, _ := s.output("systemctl", "show", "--property=RequiredBy,BoundBy", "--value", networkdUnit, networkdWaitUnit) // it fails only if systemd does
-	for name := range strings.FieldsSeq(needy) {
+	for _, name := range strings.Fields(needy) {
 		if !strings.HasPrefix(name, "systemd-networkd") {
 			return fmt.Errorf("%s requires systemd-networkd, and would no longer start; let it want network-online.target instead", name)
 		}

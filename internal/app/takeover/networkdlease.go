@@ -37,7 +37,7 @@ func parseNetif(text string) netifFile {
 }
 
 func (f netifFile) addresses(key string) (all []netip.Addr) {
-	for word := range strings.FieldsSeq(f[key]) {
+	for _, word := range strings.Fields(f[key]) {
 		if addr, err := netip.ParseAddr(word); err == nil {
 			all = append(all, addr)
 		}
@@ -65,7 +65,7 @@ func (f netifFile) lease() *proto.Lease {
 	l.ClientID, _ = hex.DecodeString(f["CLIENTID"]) // without one, the configuration's holds
 	l.MTU, _ = strconv.Atoi(f["MTU"])
 	// Option 121 replaces option 3.
-	for word := range strings.FieldsSeq(f["CLASSLESS_ROUTES"]) {
+	for _, word := range strings.Fields(f["CLASSLESS_ROUTES"]) {
 		destination, router, _ := strings.Cut(word, ",")
 		to, err := netip.ParsePrefix(destination)
 		if via, _ := netip.ParseAddr(router); err == nil && via.IsUnspecified() {

@@ -51,7 +51,7 @@ type call struct {
 }
 
 // openBus needs patience of its own, since systemd accepts connections long before D-Bus runs.
-func (s system) openBus(patience time.Duration) (*bus, error) {
+func (s *system) openBus(patience time.Duration) (*bus, error) {
 	conn, err := socket.DialUnix(socket.Stream, s.path(busSocket))
 	if err != nil {
 		return nil, err

@@ -71,7 +71,7 @@ func newPublisher(initramfs bool, s system) *Publisher {
 	return &Publisher{initramfs: initramfs, system: s, store: store.Open(s.path(store.RunDir), s.path(store.LibDir))}
 }
 
-func (s system) path(absolute string) string { return filepath.Join(s.root, absolute) }
+func (s *system) path(absolute string) string { return filepath.Join(s.root, absolute) }
 
 // Publish replaces all that was published. The sources are in order of preference. A link without
 // servers of its own should be listed too: systemd-resolved needs one for the servers that belong

@@ -30,7 +30,7 @@ type resolvFile struct {
 	special bool
 }
 
-func (s system) readResolvConf() (f resolvFile, err error) {
+func (s *system) readResolvConf() (f resolvFile, err error) {
 	if f.path, err = followSymlinks(s.path(resolvConf)); err != nil {
 		return f, err
 	}

@@ -53,7 +53,7 @@ func (p *Publisher) isPlaceholder(name, leased string) bool {
 	return name == strings.TrimSpace(string(fallback))
 }
 
-func (s system) hasStaticHostname(name string) bool {
+func (s *system) hasStaticHostname(name string) bool {
 	static, _ := os.ReadFile(s.path("/etc/hostname"))
 	return name != "" && !strings.HasPrefix(name, "localhost") && name == strings.TrimSpace(string(static))
 }

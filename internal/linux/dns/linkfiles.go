@@ -25,17 +25,17 @@ const (
 	networkdMark = "/run/systemd/units/invocation:systemd-networkd.service"
 )
 
-func (s system) networkdRuns() bool {
+func (s *system) networkdRuns() bool {
 	_, err := os.Lstat(s.path(networkdMark))
 	return err == nil
 }
 
-func (s system) linkFile(index int) string {
+func (s *system) linkFile(index int) string {
 	return filepath.Join(s.path(linkDir), strconv.Itoa(index))
 }
 
 // linkFiles returns the text of netup's own files, by link index.
-func (s system) linkFiles() map[int]string {
+func (s *system) linkFiles() map[int]string {
 	files := map[int]string{}
 	entries, _ := os.ReadDir(s.path(linkDir)) // it is made with the first file
 	for _, entry := range entries {
@@ -49,7 +49,7 @@ func (s system) linkFiles() map[int]string {
 }
 
 // writeLinkFiles leaves netup with a file for exactly these links.
-func (s system) writeLinkFiles(settings map[int]model.DNS) (err error) {
+func (s *system) writeLinkFiles(settings map[int]model.DNS) (err error) {
 	old := s.linkFiles()
 	for index, d := range settings {
 		if text := linkText(d); text != old[index] {
@@ -74,7 +74,7 @@ func linkText(d model.DNS) string {
 
 // awaitResolved returns once systemd-resolved has read the files and has written its own
 // resolv.conf. It does both before it answers any later question.
-func (s system) awaitResolved() error {
+func (s *system) awaitResolved() error {
 	conn, err := socket.DialUnix(socket.Stream, s.path(resolvedSocket))
 	if err != nil {
 		return err

@@ -19,7 +19,7 @@ import (
 const searchPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 // find returns the path of a program, or "".
-func (s system) find(program string) string {
+func (s *system) find(program string) string {
 	for _, dir := range filepath.SplitList(searchPath) {
 		if path, err := exec.LookPath(s.path(filepath.Join(dir, program))); err == nil {
 			return path
@@ -28,12 +28,12 @@ func (s system) find(program string) string {
 	return ""
 }
 
-func (s system) exists(absolute string) bool {
+func (s *system) exists(absolute string) bool {
 	_, err := os.Stat(s.path(absolute))
 	return err == nil
 }
 
-func (s system) run(input, program string, args ...string) error {
+func (s *system) run(input, program string, args ...string) error {
 	path := s.find(program)
 	if path == "" {
 		return fmt.Errorf("%s is not installed", program)

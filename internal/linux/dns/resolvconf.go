@@ -9,7 +9,7 @@ import (
 )
 
 // resolvconfOwns recognises Debian's resolvconf by its symlink, and openresolv by its first line.
-func (s system) resolvconfOwns(f resolvFile) bool {
+func (s *system) resolvconfOwns(f resolvFile) bool {
 	first, _, _ := strings.Cut(f.text, "\n")
 	marked := strings.HasPrefix(f.path, s.path("/run/resolvconf")+"/") ||
 		strings.HasPrefix(f.path, s.path("/etc/resolvconf/run")+"/") ||
@@ -18,7 +18,7 @@ func (s system) resolvconfOwns(f resolvFile) bool {
 }
 
 // hasResolvconf does not count the one of systemd-resolved, which never writes the file.
-func (s system) hasResolvconf() bool {
+func (s *system) hasResolvconf() bool {
 	program := s.find("resolvconf")
 	target, _ := filepath.EvalSymlinks(program)
 	return program != "" && filepath.Base(target) != "resolvectl"

@@ -26,18 +26,18 @@ const (
 	firstBusPause, longestBusPause = 50 * time.Millisecond, time.Minute
 )
 
-func (s system) leadsToResolved(f resolvFile) bool {
+func (s *system) leadsToResolved(f resolvFile) bool {
 	return strings.HasPrefix(f.path, s.path(resolvedDir)+"/")
 }
 
 // resolvedOwns requires that it runs. Otherwise nobody would make the file that the symlink names.
-func (s system) resolvedOwns(f resolvFile) bool {
+func (s *system) resolvedOwns(f resolvFile) bool {
 	usesStub := slices.Contains(directives(f.text, "nameserver"), "nameserver 127.0.0.53\n")
 	return (usesStub || s.leadsToResolved(f)) && s.resolvedRuns()
 }
 
 // resolvedRuns connects, because the socket outlasts the service, even that of an initramfs.
-func (s system) resolvedRuns() bool {
+func (s *system) resolvedRuns() bool {
 	conn, err := socket.DialUnix(socket.Stream, s.path(resolvedSocket))
 	if err == nil {
 		conn.Close()
@@ -193,7 +193,7 @@ func (p *Publisher) Close() {
 
 // byLinkIndex gives the servers of the kernel arguments and of lo to the best link, since
 // systemd-resolved takes servers only for a real one.
-func (s system) byLinkIndex(sources []world.LinkDNS) map[int]model.DNS {
+func (s *system) byLinkIndex(sources []world.LinkDNS) map[int]model.DNS {
 	unbound := func(source world.LinkDNS) bool { return source.Link == "" || source.Link == model.Loopback }
 	best := slices.IndexFunc(sources, func(source world.LinkDNS) bool { return !unbound(source) && !source.Static })
 	if best < 0 {

@@ -88,7 +88,7 @@ func leaderSince(marked clock.Instant, link string) int {
 			continue
 		}
 		env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
-		for variable := range strings.SplitSeq(string(env), "\x00") {
+		for _, variable := range strings.Split(string(env), "\x00") {
 			if name, _, _ := strings.Cut(variable, ":"); name == "IFACE="+link { // An alias has a label after the name.
 				return pid
 			}

@@ -24,7 +24,7 @@ func (m *Monitor) Hardware(index int, name string) *match.Hardware {
 	m.mu.Unlock()
 	if ours {
 		entry, _ := os.ReadFile(Entry(index)) // Without udev a link has no properties.
-		for line := range strings.SplitSeq(string(entry), "\n") {
+		for _, line := range strings.Split(string(entry), "\n") {
 			if property, is := strings.CutPrefix(line, "E:"); is {
 				h.Properties = append(h.Properties, property)
 			}
