@@ -107,7 +107,7 @@ func checkLabel(label string) error {
 }
 
 func (s *section) broadcast(a *model.Address) {
-	if !a.Peer.IsValid() {
+	if !a.Peer.IsValid() && s.link.Kind != "wireguard" {
 		a.Broadcast = model.DefaultBroadcast(a.Prefix)
 	}
 	s.parse("Broadcast", func(text string) error {
