@@ -78,7 +78,7 @@ func (s *Routers) Plan(ways []Way, existing kernel.Route, wasOnline bool) (kerne
 	if i < 0 {
 		i = slices.IndexFunc(ways, func(w Way) bool { return w.available() && w.Hop.Alive })
 	}
-	if i < 0 || (i == 0 && len(top) == 1 && !(ways[0].From.IsValid() && ways[0].Steerable)) {
+	if i < 0 || (i == 0 && len(top) == 1 && (!ways[0].From.IsValid() || !ways[0].Steerable)) {
 		return kernel.Route{}, false
 	}
 	return ways[i].detour(ways[i].To, top[0].Metric), true

@@ -168,7 +168,9 @@ func (l *Link) clientID() []byte {
 // macID is the client id of type 1.
 func (l *Link) macID() []byte { return append([]byte{1}, l.MAC[:]...) }
 
-func (l *Link) ignoresDNS(f model.Family) bool { return l.IgnorePeerDNS || l.Config.Leases[f].IgnoreDNS }
+func (l *Link) ignoresDNS(f model.Family) bool {
+	return l.IgnorePeerDNS || l.Config.Leases[f].IgnoreDNS
+}
 
 // only returns the items whose address is of that family.
 func only[T any](f model.Family, items []T, address func(T) netip.Addr) []T {
