@@ -39,7 +39,7 @@ func TestFiles(t *testing.T) {
 			eth0 + "Addrss=192.0.2.5/24|MTUBytes=1400|[Rout]|A=b",
 			want("eth0:", `:6: error...did you mean "Route"`, ":5: warning...belongs in", `:4: error...did you mean "Address"`)},
 		"a slip widens nothing": {
-			eth0 + "Novelty=1|[Route]|Destinatin=10.0.0.0/8|Gateway=192.0.2.1|[RoutingPolicyRule]|Form=10.0.0.0/8|Table=7" +
+			eth0 + "Novelty=1|[Route]|Destiination=10.0.0.0/8|Gateway=192.0.2.1|[RoutingPolicyRule]|Form=10.0.0.0/8|Table=7" +
 				networkFile("b", "Name=e*|MacAddress=02:00:00:00:00:01") + "|-- c.network --|[match]|Name=eth2",
 			want("eth0:...NOT via...NOT rules", ":6: error...Destination", ":9: error...From", ":4: warning...Novelty", "b.network:3: error...MACAddress",
 				"c.network:1: warning...no condition", "c.network:1: error...Match")},

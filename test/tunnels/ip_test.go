@@ -1,9 +1,11 @@
 package tunnels_test
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/netup/netup/client"
@@ -102,8 +104,14 @@ func TestEveryKindCarriesTraffic(t *testing.T) {
 		_, line, _ := strings.Cut(shown, ": "+nameOf(c.stanza)+"@")
 		line, _, _ = strings.Cut(line, "\n")
 		wantText(t, line, strings.Split(c.shown, "|")...)
-		// Under emulation the first connection through a gretap is sometimes reset once it is made.
-		lab.Eventually(t, "traffic through "+nameOf(c.stanza), func() bool { return m.Connect(netip.AddrPortFrom(inner(i, 1, c.inner6).Addr(), 8)) == nil })
+		far := netip.AddrPortFrom(inner(i, 1, c.inner6).Addr(), 8)
+		err := m.Connect(far)
+		if strings.HasPrefix(c.far, "gretap") && errors.Is(err, syscall.ECONNRESET) {
+			err = m.Connect(far) // Under emulation the first connection through a gretap is sometimes reset once it is made.
+		}
+		if err != nil {
+			t.Errorf("%s: %v", nameOf(c.stanza), err)
+		}
 	}
 	wantText(t, shown, ": fb-gre0@")
 	wantText(t, m.Run("ip", "address", "show", "one"), "peer 198.51.100.37/32")

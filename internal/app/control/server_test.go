@@ -124,7 +124,7 @@ func TestRequests(t *testing.T) {
 	}{
 		{1000, `{"version":1,"op":"status"}`, `{"data":{"online":true`},
 		{1000, `{"version":1,"op":"status"}` + "\r", `{"data":{"online":true`},
-		{1000, `{"version":1,"op":"wait","for":{"links":["eth0"],"route_to":["192.0.2.1"]}}`, `{[eth0] false [192.0.2.1] false}`},
+		{1000, `{"version":1,"op":"wait","for":{"links":["eth0"],"route_to":["192.0.2.1"],"vrf":"red"}}`, `{[eth0] false [192.0.2.1] false red}`},
 		{1000, `{"version":1,"op":"watch"}`, `{"error":{"code":"failed","text":"too slow"}}`},
 		{1000, `{"version":1,"op":"up","links":["eth0"]}`, `"denied"`},
 		{1000, `{"version":1,"op":"down","links":["eth0"]}`, `"denied"`},
