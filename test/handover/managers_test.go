@@ -45,9 +45,10 @@ func startNetworkManager(b *boot) {
 }
 
 // startNetworkd does what its unit and the generator's do. The generator fails on arguments that it does not know.
+// lab's StartNetworkd would hide udev from it, by whose properties the hand-over matches a link.
 func startNetworkd(b *boot) {
-	b.Sh("/usr/lib/systemd/systemd-network-generator || :")
-	b.StartNetworkd()
+	b.Sh("/usr/lib/systemd/systemd-network-generator || :; mkdir -p /run/systemd/netif; chown -R systemd-network: /run/systemd/netif")
+	b.Start("env", "SYSTEMD_LOG_TARGET=console", "/usr/lib/systemd/systemd-networkd")
 }
 
 // startIfupdown runs the commands of netup's units, and then that of networking.service.

@@ -310,8 +310,8 @@ func TestANICPickedByAnAlternativeNameKeepsItsOwn(t *testing.T) {
 	m.Run("netup", "up", "eth0")
 	waitAddresses(t, m, "192.0.2.10/24")
 
-	m.WriteFile("/srv/n/a.network", file+"Gatewy=192.0.2.2\n")
-	wantText(t, "the dry run", m.Sh("netup reload --dry-run 2>&1"), "a.network:6", "Gatewy")
-	wantText(t, "the reload", m.Sh("netup reload 2>&1"), "a.network:6", "Gatewy")
-	wantNoText(t, "the next reload", m.Sh("netup reload 2>&1"), "Gatewy")
+	m.WriteFile("/srv/n/a.network", file+"Novelty=1\n")
+	wantText(t, "the dry run", m.Sh("netup reload --dry-run 2>&1"), "a.network:6", "Novelty")
+	wantText(t, "the reload", m.Sh("netup reload 2>&1"), "a.network:6", "Novelty")
+	wantNoText(t, "the next reload", m.Sh("netup reload 2>&1"), "Novelty")
 }
