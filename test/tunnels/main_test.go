@@ -2,13 +2,9 @@
 package tunnels_test
 
 import (
-	"errors"
-	"os"
 	"slices"
 	"strings"
 	"testing"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/test/internal/guest"
@@ -27,23 +23,11 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// start makes machines cheap under emulation: they share one copy of netup, and have none of Debian's scripts.
+// start makes a machine with none of Debian's scripts.
 func start(t *testing.T) (*lab.Network, *lab.Machine) {
 	t.Helper()
 	t.Parallel()
-	binary, err := lab.Binary()
-	must(t, err)
-	shared, err := unix.OpenTree(unix.AT_FDCWD, binary, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
-	must(t, err)
-	defer unix.Close(shared)
-	m := lab.NewMachine(t)
-	must(t, m.Do(func() error {
-		err := unix.MoveMount(shared, "", unix.AT_FDCWD, "/usr/sbin/netup", unix.MOVE_MOUNT_F_EMPTY_PATH)
-		for _, folder := range []string{"if-pre-up.d", "if-up.d", "if-down.d", "if-post-down.d"} {
-			err = errors.Join(err, os.RemoveAll("/etc/network/"+folder))
-		}
-		return err
-	}))
+	m := guest.NewMachine(t, "if-pre-up.d", "if-up.d", "if-down.d", "if-post-down.d")
 	return lab.NewNetwork(t, lab.SubnetA), m
 }
 
