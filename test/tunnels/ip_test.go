@@ -105,10 +105,12 @@ func TestEveryKindCarriesTraffic(t *testing.T) {
 		line, _, _ = strings.Cut(line, "\n")
 		wantText(t, line, strings.Split(c.shown, "|")...)
 		far := netip.AddrPortFrom(inner(i, 1, c.inner6).Addr(), 8)
-		err := m.Connect(far)
-		if strings.HasPrefix(c.far, "gretap") && errors.Is(err, syscall.ECONNRESET) {
-			err = m.Connect(far) // Under emulation the first connection through a gretap is sometimes reset once it is made.
-		}
+		var err error
+		// Under emulation the far end sometimes resets the first connections through a gretap, once they are made.
+		lab.Eventually(t, "a connection that is not reset", func() bool {
+			err = m.Connect(far)
+			return !strings.HasPrefix(c.far, "gretap") || !errors.Is(err, syscall.ECONNRESET)
+		})
 		if err != nil {
 			t.Errorf("%s: %v", nameOf(c.stanza), err)
 		}
