@@ -181,6 +181,26 @@ func TestEachRouterGetsSourcesFromItsOwnPrefix(t *testing.T) {
 	sendsFrom("2001:db8:b:")
 }
 
+// While the detour moves it is one multipath route, whose events give both next hops the same source.
+func TestADetourMovesToALinkThatNeedsASource(t *testing.T) {
+	t.Parallel()
+	a, b, m := lab.NewNetwork(t, lab.SubnetA), lab.NewNetwork(t, lab.SubnetB), lab.NewMachine(t)
+	other, _ := plugSecondRouter(t, a)
+	other.Radvd("AdvDefaultLifetime 0; prefix 2001:db8:c::/64 {};")
+	a.Radvd()
+	b.Radvd(preferredRouter, "prefix 2001:db8:b::/64 {};")
+	a.Plug(m, "eth0")
+	w := twoWays{m, []netip.AddrPort{lab.Server6}, "dev eth1", "dev eth0", b.Plug(m, "eth1")}
+	m.Configure(twoRouters)
+	m.Probe = func() error { return nil }
+	m.StartNetup().WaitOnline()
+	lab.Eventually(t, "both prefixes", func() bool { return len(m.Status().Links["eth0"].Addresses) == 2 })
+	w.waitTraffic(t, w.first)
+	w.firstPort.Block()
+	w.waitTraffic(t, w.second)
+	m.Run("netup", "wait", "--timeout", "20s")
+}
+
 func TestAlertGatewayDownOffTheMainPath(t *testing.T) {
 	t.Parallel()
 	alert := lab.Alert{Link: "eth1", Code: "gateway-down"}

@@ -42,6 +42,15 @@ type Route struct {
 	Preference int8
 }
 
+// Is reports whether two messages of the kernel are about one route. An IPv6 route's source does not tell:
+// the kernel drops it in silence with the address, and shows one source for all next hops of a multipath route.
+func (r Route) Is(other Route) bool {
+	if r.To.Addr().Is6() {
+		other.Source = r.Source
+	}
+	return r == other
+}
+
 // Reported reports whether the route has events of its own. The rest only give RoutingChanged,
 // so that a full routing table costs no memory.
 func (r Route) Reported() bool {

@@ -193,6 +193,8 @@ func identical(a, b kernel.Route) bool {
 	return SameRoute(a, b) && a.Source == b.Source && a.Protocol == b.Protocol
 }
 
+func sameDetour(a, b kernel.Route) bool { return identical(a, b) || a.Is(b) }
+
 func (s *State) routeSeen(r kernel.Route) {
 	if r.Type != model.Unicast {
 		s.policy.drops[r] = true
@@ -216,7 +218,7 @@ func (s *State) routeGone(r kernel.Route) {
 func (l *Link) routeSeen(r kernel.Route) {
 	switch {
 	case r.Protocol == kernel.ProtocolDetour:
-		l.Detours = put(slices.Clone(l.Detours), r, identical)
+		l.Detours = put(slices.Clone(l.Detours), r, sameDetour)
 	case r.Protocol != kernel.ProtocolKernel || r.To.Bits() == 0:
 		if l.routes == nil {
 			l.routes = map[destination][]kernel.Route{}
@@ -236,7 +238,7 @@ func (l *Link) routeGone(gone kernel.Route) {
 		l.LostSubnets = put(l.LostSubnets, LostRoute{gone, l.lostRoutes}, func(a, b LostRoute) bool { return identical(a.Route, b.Route) })
 	}
 	same := func(r kernel.Route) bool { return identical(r, gone) }
-	l.Subnets, l.Detours = without(l.Subnets, same), without(l.Detours, same)
+	l.Subnets, l.Detours = without(l.Subnets, same), without(l.Detours, func(r kernel.Route) bool { return sameDetour(r, gone) })
 	l.dropRoutes(destinationOf(gone), same)
 }
 

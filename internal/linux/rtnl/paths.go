@@ -158,7 +158,7 @@ func (c *Conn) candidates(f flow) ([]kernel.Route, error) {
 		preference = t.Preference
 	}
 	for _, t := range c.tracked.slots[key] {
-		if !t.Via.IsValid() || t.expired || t.Preference < preference || slices.Contains(hops, t.Route) {
+		if !t.Via.IsValid() || t.expired || t.Preference < preference || slices.ContainsFunc(hops, t.Is) {
 			continue
 		}
 		// The kernel may have been told to ignore the routes of a link without carrier.

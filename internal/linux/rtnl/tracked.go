@@ -62,7 +62,7 @@ func (c *Conn) track(hop kernel.Route, m message) (expired bool) {
 
 func (s *trackedRoutes) find(r kernel.Route) *trackedRoute {
 	for _, t := range s.slots[slotOf(r)] {
-		if t.Route == r {
+		if t.Is(r) {
 			return t
 		}
 	}
@@ -72,14 +72,15 @@ func (s *trackedRoutes) find(r kernel.Route) *trackedRoute {
 func (s *trackedRoutes) add(r kernel.Route) *trackedRoute {
 	t := s.find(r)
 	if t == nil {
-		t = &trackedRoute{Route: r}
+		t = &trackedRoute{}
 		s.slots[slotOf(r)] = append(s.slots[slotOf(r)], t)
 	}
+	t.Route = r
 	return t
 }
 
 func (s *trackedRoutes) remove(r kernel.Route) {
-	s.removeFrom(slotOf(r), func(t *trackedRoute) bool { return t.Route == r })
+	s.removeFrom(slotOf(r), func(t *trackedRoute) bool { return t.Is(r) })
 }
 
 func (s *trackedRoutes) forgetLink(index int) {
