@@ -201,6 +201,22 @@ func TestADetourMovesToALinkThatNeedsASource(t *testing.T) {
 	m.Run("netup", "wait", "--timeout", "20s")
 }
 
+func TestAReloadThatLeavesTheLinkAloneDoesNotEndAnOutage(t *testing.T) {
+	network, m := start(t)
+	radvd := network.Radvd()
+	network.Plug(m, "eth0")
+	m.Configure(slaacConfig)
+	probeOverIPv6(m)
+	m.StartNetup().WaitOnline()
+	radvd.Kill()
+	m.Sh("ip -6 route del default")
+	waitOnline(m, false)
+	m.Run("netup", "reload")
+	if result := m.Try("netup", "wait", "--timeout", "1s"); result.Code == 0 {
+		t.Error("online with no route")
+	}
+}
+
 func TestAlertGatewayDownOffTheMainPath(t *testing.T) {
 	t.Parallel()
 	alert := lab.Alert{Link: "eth1", Code: "gateway-down"}

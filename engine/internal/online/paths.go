@@ -106,6 +106,8 @@ type lastRoute struct {
 	unchanged bool
 	// resumed is set when it was under an earlier daemon with the same configuration, so that only a hold can have taken it.
 	resumed bool
+	// lostWith is the link's configuration, where the route had gone before the change. An edit that leaves it alone did not take the route.
+	lostWith *model.Link
 }
 
 // followRoutes takes a route that was asked for, and has gone before it ever worked, for a lost one too.
@@ -130,7 +132,7 @@ func (r *Rule) outage() bool {
 	for _, l := range r.links {
 		// A link that now only carries others may keep a router's route, with no address to send from.
 		couldBring := r.groups[mayRoute][l] && (l.Config.Addressed() || l.Config.HasCommands())
-		if l.Label == r.lastRoute.label && l.Active && (r.lastRoute.resumed || couldBring) {
+		if l.Label == r.lastRoute.label && l.Active && (r.lastRoute.resumed || couldBring || model.Alike(r.lastRoute.lostWith, l.Config)) {
 			return true
 		}
 	}
@@ -143,5 +145,13 @@ func (r *Rule) Changed() {
 		l.givenUp = r.signalled || r.resuming
 	}
 	r.resuming = false
-	r.lastRoute, r.unprovenRoute, r.signalled, r.hadUnderlay = lastRoute{label: r.lastRoute.label}, "", false, false
+	last := lastRoute{label: r.lastRoute.label}
+	if !r.routed && r.outage() {
+		for _, l := range r.links {
+			if l.Label == last.label {
+				last.lostWith = l.Config
+			}
+		}
+	}
+	r.lastRoute, r.unprovenRoute, r.signalled, r.hadUnderlay = last, "", false, false
 }
