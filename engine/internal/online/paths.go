@@ -106,7 +106,7 @@ type lastRoute struct {
 	unchanged bool
 	// resumed is set when it was under an earlier daemon with the same configuration, so that only a hold can have taken it.
 	resumed bool
-	// lostWith is the link's configuration, where the route had gone before the change. An edit that leaves it alone did not take the route.
+	// lostWith is the link's configuration, where the route had gone before any change. An edit that leaves it alone did not take the route.
 	lostWith *model.Link
 }
 
@@ -145,8 +145,8 @@ func (r *Rule) Changed() {
 		l.givenUp = r.signalled || r.resuming
 	}
 	r.resuming = false
-	last := lastRoute{label: r.lastRoute.label}
-	if !r.routed && r.outage() {
+	last := lastRoute{label: r.lastRoute.label, lostWith: r.lastRoute.lostWith}
+	if !r.routed && (r.lastRoute.unchanged || (r.lastRoute.resumed && r.outage())) {
 		for _, l := range r.links {
 			if l.Label == last.label {
 				last.lostWith = l.Config
