@@ -55,13 +55,3 @@ func isAddressed(status *client.Status, static netip.Addr) bool {
 	}
 	return false
 }
-
-// pause reports whether ctx has lasted.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

@@ -174,6 +174,7 @@ func retry(now clock.Instant, bootServer netip.Addr, links []link) (Step, error)
 	return Step("retry " + l.name), writeLinkFiles(bootServer, l)
 }
 
+// patience stops the queue's own timeout while a network root waits for the network, and ends it at the deadline.
 func (g goal) patience(now clock.Instant, ready bool) Step {
 	switch {
 	case ready || !g.NetRoot:

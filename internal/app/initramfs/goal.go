@@ -23,7 +23,7 @@ const (
 	// routerLimit is how long a network root on an unknown host waits for a default route. It
 	// outlasts spanning tree, so that a spare NIC that answers first is not taken for the way.
 	routerLimit = 60 * time.Second
-	// lastLook is what a caller gets who comes after the limit, so that a network that works is seen.
+	// lastLook is the least time that a wait gets. A caller who comes after the limit still finds a network that works.
 	lastLook = 2 * time.Second
 	// pollPause is the pace of checks that have no event.
 	pollPause = 250 * time.Millisecond
@@ -163,5 +163,15 @@ func (g goal) awaitRootPath(ctx context.Context, waiting func([]client.Reason)) 
 		if status, err := daemon.Status(ctx); err == nil && slices.ContainsFunc(addressed(status), suits) {
 			return nil
 		}
+	}
+}
+
+// pause waits for d, and returns false if ctx ends first.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
 	}
 }

@@ -34,8 +34,8 @@ const (
 // Keep is how much a script wants the network to outlast the initramfs.
 type Keep uint8
 
-// The wishes.
 const (
+	// KeepUnasked leaves the choice to the arguments and the real root.
 	KeepUnasked Keep = iota
 	// KeepLeftover is for a boot in which ipconfig's address would have stayed on its link.
 	KeepLeftover
@@ -123,6 +123,7 @@ func (d departure) handToOthers(ctx context.Context, root string) (world.Handove
 	return world.HandoverKeep, errors.Join(err, system.Hand(links(), d.console))
 }
 
+// forbidDaemons keeps a late configure_networking from starting another daemon, and returns the final wish.
 func forbidDaemons() (wish, error) {
 	unlock, err := lock()
 	if err != nil {

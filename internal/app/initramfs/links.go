@@ -40,6 +40,7 @@ func configured(status *client.Status) (links []link) {
 
 func isRoutable(p netip.Prefix) bool { return p.Addr().Is4() || !p.Addr().IsLinkLocalUnicast() }
 
+// rank is the place of the first condition that holds. Lower is better.
 func (l link) rank() int {
 	return slices.Index([]bool{l.Boot && l.Carrier, l.offersRoot(), l.usable() && len(l.Gateways) > 0, l.usable(), l.Carrier, true}, true)
 }

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
-	"time"
 
 	"github.com/netup/netup/internal/linux/atomicfile"
 )
@@ -74,16 +73,12 @@ func ignore(err, expected error) error {
 
 // supervise keeps a daemon running for as long as a caller waits for it.
 func (c Call) supervise(ctx context.Context) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(pollPause):
-		}
+	for pause(ctx, pollPause) {
 		if _, err := c.ensureDaemon(); err != nil {
 			return err
 		}
 	}
+	return nil
 }
 
 func (c Call) ensureDaemon() (wish, error) {

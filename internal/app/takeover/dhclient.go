@@ -31,8 +31,8 @@ func leaseFile(family model.Family, link string) string {
 	return "/var/lib/dhcp/" + clientName(family) + "." + link + ".leases"
 }
 
-// runningClients finds those that ifupdown started, by their pid files.
-func runningClients() (clients []dhclient) {
+// runningDhclients finds those that ifupdown started, by their pid files.
+func runningDhclients() (clients []dhclient) {
 	for _, family := range []model.Family{model.IPv4, model.IPv6} {
 		paths, _ := filepath.Glob(pidFile(family, "*")) // the pattern is well formed
 		for _, path := range paths {

@@ -71,12 +71,6 @@ func descendants(pid int) (found []*os.Process) {
 	return found
 }
 
-// readOptional returns "" for a file that cannot be read.
-func readOptional(path string) string {
-	text, _ := os.ReadFile(path)
-	return string(text)
-}
-
 // leadingNumber is zero unless the first word is a number.
 func leadingNumber(text string) (n int) {
 	if words := strings.Fields(text); len(words) > 0 {

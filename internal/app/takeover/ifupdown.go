@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
+	"strings"
 
 	"github.com/netup/netup/config"
 	"github.com/netup/netup/internal/core/kind"
@@ -12,6 +13,8 @@ import (
 	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/linux/dns"
 )
+
+const defaultsFile = "/etc/default/networking"
 
 // ifupdown is that manager, with the DHCP clients that it starts.
 type ifupdown struct{ *session }
@@ -54,7 +57,7 @@ func (s ifupdown) survey(in *inheritance, plan *kind.Plan, devices map[string]ne
 			return fmt.Errorf("%s runs on %s, and netup cannot import its lease; use --next-boot", other, l.Name)
 		}
 	}
-	return errors.Join(in.readLeases(plan.Links, devices), s.readDhcpcds(in, plan.Links, devices))
+	return errors.Join(in.readDhclients(plan.Links, devices), s.readDhcpcds(in, plan.Links, devices))
 }
 
 // missingMasks lists the masks for all that would start ifupdown, less those that are there already.
@@ -73,7 +76,7 @@ func (s ifupdown) shutOut() error { return errors.Join(s.mask(), s.divert()) }
 func (s ifupdown) letIn() error { return errors.Join(s.undivert(), s.unmask()) }
 
 func (s ifupdown) end(found *inheritance) error {
-	for _, c := range found.clients {
+	for _, c := range found.dhclients {
 		if err := errors.Join(c.end(), dns.WithdrawClientsTimeServers(c.link)); err != nil {
 			return err
 		}
@@ -87,4 +90,15 @@ func (s ifupdown) end(found *inheritance) error {
 		}
 	}
 	return nil
+}
+
+// restrictingDefault returns the setting, if any, by which ifupdown leaves "auto" links down.
+func restrictingDefault() string {
+	for line := range strings.Lines(readOptional(defaultsFile)) {
+		name, val, _ := strings.Cut(strings.TrimSpace(line), "=")
+		if val = strings.Trim(val, `"' `); name == "CONFIGURE_INTERFACES" && val == "no" || name == "EXCLUDE_INTERFACES" && val != "" {
+			return name
+		}
+	}
+	return ""
 }

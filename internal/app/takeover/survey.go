@@ -18,10 +18,10 @@ const ifstateFile = "/run/network/ifstate"
 
 // inheritance is what netup takes over from the other manager.
 type inheritance struct {
-	records map[string]*world.Record
-	clients []dhclient
-	dhcpcds []dhcpcd
-	notes   []string
+	records   map[string]*world.Record
+	dhclients []dhclient
+	dhcpcds   []dhcpcd
+	notes     []string
 }
 
 func (in *inheritance) record(name string) *world.Record {
@@ -31,7 +31,7 @@ func (in *inheritance) record(name string) *world.Record {
 	return in.records[name]
 }
 
-// survey only reads.
+// survey collects what the other manager has on the links. It changes nothing.
 func (s *session) survey(plan *kind.Plan, live bool) (in inheritance, err error) {
 	if !systemdRuns() {
 		return in, nil // in a chroot, the links and processes are another machine's
@@ -160,9 +160,9 @@ func (in *inheritance) keepMAC(l *model.Link, devices map[string]net.Interface) 
 	}
 }
 
-// readLeases takes the dhclients of the links on which netup will run that protocol. Others go on running.
-func (in *inheritance) readLeases(links []*model.Link, devices map[string]net.Interface) error {
-	for _, c := range runningClients() {
+// readDhclients takes the dhclients of the links on which netup will run that protocol. Others go on running.
+func (in *inheritance) readDhclients(links []*model.Link, devices map[string]net.Interface) error {
+	for _, c := range runningDhclients() {
 		device, present := devices[c.link]
 		if !present || len(device.HardwareAddr) != len(model.MAC{}) || !c.replacedBy(links, in.records[c.link]) {
 			continue
@@ -181,7 +181,7 @@ func (in *inheritance) readLeases(links []*model.Link, devices map[string]net.In
 		if lease.Expires != 0 {
 			what = "keeps " + lease.Addresses[0].Prefix.String()
 		}
-		in.clients = append(in.clients, c)
+		in.dhclients = append(in.dhclients, c)
 		in.notes = append(in.notes, fmt.Sprintf("%s %s; netup goes on under dhclient's %s identity.", c.link, what, c.family))
 	}
 	return nil

@@ -9,7 +9,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/exec"
 	"strings"
 
 	"github.com/netup/netup/client"
@@ -21,13 +20,17 @@ import (
 )
 
 const (
-	document  = "takeover"
-	netupPath = "/usr/sbin/netup"
-	unit      = "netup.service"
-	waitUnit  = "netup-wait-online.service"
+	// journalName is the journal's name in the store.
+	journalName = "takeover"
+	netupPath   = "/usr/sbin/netup"
+	unit        = "netup.service"
+	waitUnit    = "netup-wait-online.service"
 	// notYetFile keeps netup's units from starting, as any unit that wants network-online.target would have them do.
 	notYetFile = store.RunDir + "/next-boot"
 )
+
+// otherManagers can bring a machine up in the place of ifupdown. packaging/scripts/preremove has the same list.
+var otherManagers = []string{"NetworkManager.service", networkdUnit}
 
 // journal is stored before the first change, so that Undo can follow a takeover that was cut short.
 type journal struct {
@@ -85,7 +88,7 @@ func open(ctx context.Context, out io.Writer) (s *session, takenOver bool, err e
 		return nil, false, errors.New("only root may switch the network manager")
 	}
 	s = &session{ctx: ctx, out: out, store: store.Open(store.RunDir, store.LibDir)}
-	takenOver = s.store.Get(document, &s.journal)
+	takenOver = s.store.Get(journalName, &s.journal)
 	// After a takeover at the next boot, that boot has come if the other manager has not run in it.
 	if takenOver && systemdRuns() && (s.daemonRuns() || !s.from().hasRun()) {
 		s.journal.Imported = true
@@ -117,8 +120,8 @@ func Do(ctx context.Context, out io.Writer, nextBoot bool) error {
 	if !again {
 		s.journal.Masks = s.from().missingMasks()
 	}
-	if err := s.store.Put(document, s.journal, true); err != nil {
-		s.store.Delete(document)
+	if err := s.store.Put(journalName, s.journal, true); err != nil {
+		s.store.Delete(journalName)
 		return fmt.Errorf("nothing was changed: %w", err)
 	}
 	if err = s.switchOver(found, live); err != nil && !again {
@@ -175,7 +178,7 @@ func (s *session) switchOver(found inheritance, live bool) error {
 	return nil
 }
 
-// holdUnits says whether the other manager keeps the network for the rest of this boot.
+// holdUnits keeps netup's units from starting for the rest of this boot, or lets them again.
 func holdUnits(hold bool) error {
 	if hold {
 		return atomicfile.Write(notYetFile, nil, 0o644)
@@ -205,7 +208,7 @@ func (s *session) adopt(found inheritance, live bool) error {
 	if err := s.from().end(&found); err != nil {
 		return err
 	}
-	return s.store.Put(document, s.journal, true)
+	return s.store.Put(journalName, s.journal, true)
 }
 
 func (s *session) daemonRuns() bool {
@@ -215,32 +218,4 @@ func (s *session) daemonRuns() bool {
 
 func (s *session) say(format string, args ...any) {
 	fmt.Fprintln(s.out, model.Printable(fmt.Sprintf(format, args...)))
-}
-
-func (s *session) run(program string, args ...string) error {
-	_, err := s.output(program, args...)
-	return err
-}
-
-func (s *session) output(program string, args ...string) (string, error) {
-	out, err := exec.CommandContext(s.ctx, program, args...).Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = fmt.Errorf("%w: %s", err, strings.TrimSpace(string(exit.Stderr)))
-	}
-	if err != nil {
-		return "", fmt.Errorf("%s %s: %w", program, strings.Join(args, " "), err)
-	}
-	return string(out), nil
-}
-
-func installed(program string) bool {
-	_, err := exec.LookPath(program)
-	return err == nil
-}
-
-func systemdRuns() bool { return exists("/run/systemd/system") }
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

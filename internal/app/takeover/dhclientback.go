@@ -19,9 +19,9 @@ import (
 	"github.com/netup/netup/internal/linux/atomicfile"
 )
 
-// restartClients starts dhclient as ifup would have, with netup's leases and identity.
-func (s *session) restartClients(r world.Record) (err error) {
-	running := runningClients()
+// restartDhclients starts dhclient as ifup would have, with netup's leases and identity.
+func (s *session) restartDhclients(r world.Record) (err error) {
+	running := runningDhclients()
 	wanted := func(family model.Family, lease *proto.Lease) bool {
 		return lease != nil && !slices.ContainsFunc(running, func(c dhclient) bool { return c.link == r.Name && c.family == family })
 	}
@@ -32,17 +32,17 @@ func (s *session) restartClients(r world.Record) (err error) {
 		} else if len(id) > 0 {
 			s.say("%s: ifupdown may send another client id than netup did, and get another address; \"client no\" in its stanza sends none.", r.Name)
 		}
-		err = s.startClient(model.IPv4, r.Name, leaseText(r.Name, r.DHCP4, time.Now(), clock.Now()), flags...)
+		err = s.startDhclient(model.IPv4, r.Name, leaseText(r.Name, r.DHCP4, time.Now(), clock.Now()), flags...)
 	}
 	if wanted(model.IPv6, r.DHCP6) && len(r.DHCP6.Addresses) > 0 {
 		err = errors.Join(err, s.sparingIPv6(r.Name, func() error {
-			return s.startClient(model.IPv6, r.Name, duidLine(r.DHCP6.ClientID))
+			return s.startDhclient(model.IPv6, r.Name, duidLine(r.DHCP6.ClientID))
 		}))
 	}
 	return err
 }
 
-func (s *session) startClient(family model.Family, link, leases string, flags ...string) error {
+func (s *session) startDhclient(family model.Family, link, leases string, flags ...string) error {
 	path := leaseFile(family, link)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
