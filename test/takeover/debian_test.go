@@ -68,7 +68,8 @@ func TestDebianServer(t *testing.T) {
 	t.Log("there and back")
 	d.withStreams(identity, func() {
 		switchTo("netup takeover; netup wait --timeout 60s")
-		switchTo("netup takeover --undo; ifquery --state ens16; systemctl is-enabled networking; pgrep -a dhcpcd")
+		// systemd ends what is left of this unit, as it would for a timer that an admin has set as a way back.
+		switchTo("systemd-run --wait --pipe netup takeover --undo; ifquery --state ens16; systemctl is-enabled networking; pgrep -a dhcpcd")
 	})
 
 	t.Log("--next-boot leaves this boot to ifupdown, whatever wants the network")

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/netup/netup/internal/core/clock"
@@ -54,9 +53,8 @@ func (s *session) startDhclient(family model.Family, link, leases string, flags 
 	if family == model.IPv6 {
 		version, sibling = "-6", model.IPv4
 	}
-	cmd := exec.Command("dhclient", append(flags, version, "-nw", "-pf", pidFile(family, link), "-lf", path, "-I", "-df", leaseFile(sibling, link), link)...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Run(); errors.Is(err, exec.ErrNotFound) {
+	args := append(flags, version, "-nw", "-pf", pidFile(family, link), "-lf", path, "-I", "-df", leaseFile(sibling, link), link)
+	if err := s.startDaemon("dhclient", args...); errors.Is(err, exec.ErrNotFound) {
 		s.say("%s keeps its address, but dhclient is not installed to renew it; run \"ifdown %[1]s; ifup %[1]s\" or reboot.", link)
 	} else if err != nil {
 		return fmt.Errorf("cannot start dhclient on %s: %w", link, err)

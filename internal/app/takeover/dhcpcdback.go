@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"strings"
-	"syscall"
 
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
@@ -54,9 +52,7 @@ func (s *session) restartDhcpcd(r world.Record, cfg *model.Link) error {
 	if err := errors.Join(atomicfile.Remove(dhcpcdLibDir+r.Name+".lease6"), seedResolvConf(r.Name, r.DHCP4)); err != nil {
 		return err
 	}
-	cmd := exec.Command("dhcpcd", append(args, "--", r.Name)...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Run(); err != nil {
+	if err := s.startDaemon("dhcpcd", append(args, "--", r.Name)...); err != nil {
 		return fmt.Errorf("cannot start dhcpcd on %s: %w", r.Name, err)
 	}
 	s.say("dhcpcd runs on %s again.", r.Name)

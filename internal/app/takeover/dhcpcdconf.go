@@ -49,7 +49,7 @@ func parseDhcpcdConf(text, link string) (c dhcpcdConf, err error) {
 
 func isLost(name, arg string) bool {
 	switch name {
-	case "static", "inform", "request", "ia_pd", "ia_ta", "metric", "nogateway", "nooption", "noconfigure", "nodhcp", "nodhcp6",
+	case "static", "fallback", "inform", "request", "ia_pd", "ia_ta", "metric", "nogateway", "nooption", "noconfigure", "nodhcp", "nodhcp6",
 		"noipv4", "ipv6only", "ipv6ra_noautoconf", "userclass", "anonymous", "randomise_hwaddr":
 		return true
 	case "hostname", "vendorclassid":

@@ -6,6 +6,9 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
+
+	"github.com/netup/netup/internal/core/slices"
 )
 
 func (s *session) run(program string, args ...string) error {
@@ -48,4 +51,19 @@ func (s *session) active(unit string) bool {
 func readOptional(path string) string {
 	text, _ := os.ReadFile(path)
 	return string(text)
+}
+
+// startDaemon runs a program that goes into the background, and lets it outlive the caller. systemd
+// ends all processes of a unit with it, such as of a timer that runs the undo, so the program gets a scope of its own.
+func (s *session) startDaemon(program string, args ...string) error {
+	if _, err := exec.LookPath(program); err != nil {
+		return err
+	}
+	scope := []string{"--scope", "--quiet", "--collect", "--slice=system.slice", "--property=DefaultDependencies=no", "--"}
+	if s.run("systemd-run", append(scope, "true")...) == nil {
+		program, args = "systemd-run", slices.Concat(scope, []string{program}, args)
+	}
+	cmd := exec.Command(program, args...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd.Run()
 }
