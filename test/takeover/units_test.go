@@ -59,3 +59,15 @@ func TestUpgradeReplacesAnEarlierMask(t *testing.T) {
 	}
 	wantText(t, m.Run("systemctl", "is-enabled", "networking"), "enabled")
 }
+
+// Debian 12 and 13 have different names for cloud-init's network stage. systemd finds a
+// cycle in a unit of that name which comes before "online" only if netup's unit says the opposite.
+func TestCloudInitsNetworkStageComesAfterOnline(t *testing.T) {
+	t.Parallel()
+	for _, stage := range []string{"cloud-init.service", "cloud-init-network.service"} {
+		m := newMachine(t)
+		m.WriteFile("/etc/systemd/system/"+stage,
+			"[Unit]\nDefaultDependencies=no\nRequires=netup-wait-online.service\nBefore=netup-wait-online.service\n[Service]\nExecStart=/bin/true\n")
+		wantText(t, m.Try("systemd-analyze", "verify", "--man=no", stage).Stderr, "ordering cycle")
+	}
+}
