@@ -5,6 +5,7 @@ package handover_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/netup/netup/test/internal/lab"
 )
@@ -51,4 +52,17 @@ func TestRootOutlastsASilentServer(t *testing.T) {
 		b.expectRenewals(func() {}, leases)
 		b.expectUndisturbed("eth0", addresses)
 	})
+}
+
+// ipconfig gives up too, and open-iscsi then logs in from the address in the iBFT.
+func TestFirmwareLeaseOutlastsASilentServer(t *testing.T) {
+	b := newBoot(t)
+	b.dnsmasq.Stop()
+	b.SetCmdline("iscsi_auto")
+	b.WriteFile("/run/net-eth0.conf.ibft", "DEVICE='eth0'\nPROTO='dhcp'\n")
+	b.Sh("ip link set eth0 up; ip address add 192.0.2.9/24 dev eth0")
+
+	call := b.Start("netup", "initramfs", "configure", "iscsi")
+	lab.Within(t, 2*time.Minute, "configure_networking to return", call.Exited)
+	b.Run("ping", "-c", "1", "-w", "20", "192.0.2.1")
 }

@@ -1,7 +1,6 @@
 package handover_test
 
 import (
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -11,10 +10,6 @@ import (
 
 // Without netup the address stays, unless dropbear or clevis has used the network and flushes it.
 func TestInitramfsToolsKeepsWhatIpconfigWould(t *testing.T) {
-	module, err := lab.ModuleRoot()
-	if err != nil {
-		t.Fatal(err)
-	}
 	for name, c := range map[string]struct {
 		caller, setup string
 		kept          bool
@@ -28,11 +23,11 @@ func TestInitramfsToolsKeepsWhatIpconfigWould(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			b := newBoot(t)
 			for _, script := range []string{"functions", "init-bottom"} {
-				b.Install(filepath.Join(module, "initramfs/initramfs-tools", script), "/scripts/"+script)
+				b.InstallSource("initramfs/initramfs-tools/"+script, "/scripts/"+script)
 			}
 			b.SetCmdline(staticIP)
 			b.WriteScript("/scripts/"+c.caller, ". /scripts/functions; configure_networking")
-			b.Sh(c.setup + "; /scripts/" + c.caller + "; rootmnt=/sysroot /scripts/init-bottom")
+			b.Sh(c.setup + "; /scripts/" + c.caller + "; rootmnt=/sysroot sh /scripts/init-bottom")
 			if kept := b.HasAddress("eth0", "192.0.2.9/24"); kept != c.kept {
 				t.Errorf("kept: %v", kept)
 			}
@@ -77,5 +72,38 @@ func TestSecondPathToADisk(t *testing.T) {
 			}
 			lab.Never(t, 13*time.Second, "a boot on one path", call.Exited)
 		})
+	}
+}
+
+// With a static address in the iBFT, open-iscsi writes the link's file before it calls the function.
+func TestNameServerOfALinkThatOpenISCSIConfigured(t *testing.T) {
+	b := newBoot(t)
+	const stock = ". /usr/share/initramfs-tools/scripts/functions; "
+	b.InstallSource("initramfs/initramfs-tools/functions", "/scripts/functions")
+	b.WriteFile("/run/net-eth0.conf", "DEVICE='eth0'\nIPV4DNS0='203.0.113.53'\n")
+	resolvConf := func(functions string) string {
+		return b.Sh("set +e; quiet=y; rm -f /etc/resolv.conf; " + functions + "configure_networking >/dev/null; cat /etc/resolv.conf; :")
+	}
+	want := resolvConf(stock + "time_elapsed() { echo 0; }; wait_for_udev() { :; }; ")
+	if lab.Debian() == lab.Debian13 && want == "" {
+		t.Fatal("initramfs-tools itself writes no name server")
+	}
+	if got := resolvConf(stock + ". /scripts/functions; "); got != want {
+		t.Errorf("got %q, and %q without netup", got, want)
+	}
+}
+
+// With ip= among the arguments, cloud-init makes the real root's configuration of the links' files.
+func TestCloudInitReadsTheFileOfAnIPv6Link(t *testing.T) {
+	if lab.Debian() == lab.Debian12 {
+		t.Skip("only the Debian 13 tree has cloud-init")
+	}
+	b := newBoot(t)
+	b.network.Radvd()
+	b.SetCmdline("ip=eth0:auto6")
+	b.Run("netup", "initramfs", "configure", "init")
+	got := b.Run("python3", "-c", "from cloudinit.net import cmdline; print(cmdline.read_initramfs_config())")
+	if !strings.Contains(got, "'eth0'") || strings.Contains(got, "0.0.0.0") {
+		t.Errorf("cloud-init reads %s", got)
 	}
 }

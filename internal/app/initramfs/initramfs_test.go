@@ -114,7 +114,7 @@ func TestIPConfigFile(t *testing.T) {
 	for i, wanted := range []string{
 		`DEVICE='eth2' PROTO='dhcp' IPV4ADDR='192.0.2.9' IPV4BROADCAST='192.0.2.127' IPV4NETMASK='255.255.255.128'
 		IPV4GATEWAY='192.0.2.1' IPV4DNS0='203.0.113.53' IPV4DNS1='0.0.0.0' ROOTSERVER='192.0.2.2' DHCPLEASETIME='3600'`,
-		`DEVICE='eth1' PROTO='none' IPV4ADDR='0.0.0.0' IPV4NETMASK='0.0.0.0'`,
+		`DEVICE='eth1' PROTO='none' IPV4ADDR='' IPV4NETMASK='0.0.0.0'`,
 	} {
 		got := string(links[i].ipconfig(status, netip.Addr{}))
 		for line := range strings.FieldsSeq(wanted) {

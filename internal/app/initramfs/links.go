@@ -88,7 +88,7 @@ func (l link) ipconfig(status *client.Status, bootServer netip.Addr) []byte {
 	return shellVariables(
 		"DEVICE", l.name,
 		"PROTO", method,
-		"IPV4ADDR", addressOr(prefix.Addr(), none),
+		"IPV4ADDR", addressOr(prefix.Addr(), ""), // cloud-init would give an IPv6-only link the static address 0.0.0.0.
 		"IPV4BROADCAST", addressOr(model.DefaultBroadcast(prefix), none),
 		"IPV4NETMASK", net.IP(net.CIDRMask(max(0, prefix.Bits()), 32)).String(),
 		"IPV4GATEWAY", addressOr(gateway, none),

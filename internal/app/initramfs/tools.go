@@ -58,7 +58,12 @@ func Configure(ctx context.Context, c Call, console io.Writer) (conf string, err
 	if c.Script == "init" && !g.NetRoot {
 		wait = untilAddressed(ctx, c.IP)
 	}
-	if err := ignore(g.awaitAloud(wait, g.rootDeadline(), console), errAddressed); err != nil {
+	deadline := g.rootDeadline()
+	if anyMatch(os.DirFS("/"), "run/net-*.conf.ibft") {
+		// open-iscsi has set the address that the firmware leased, and logs in with that if DHCP fails.
+		deadline = g.localDeadline()
+	}
+	if err := ignore(g.awaitAloud(wait, deadline, console), errAddressed); err != nil {
 		return "", ignore(err, errLeft)
 	}
 	return writeIPConfig(ctx, c.Device, boot.Server, console)
