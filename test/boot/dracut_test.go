@@ -147,3 +147,21 @@ func TestLimitLetsTheFetcherGoOn(t *testing.T) {
 	s.Dnsmasq()
 	vm.Expect(`real root is up`)
 }
+
+// A module with the name of dracut-sshd's stands in for it. No argument asks for the network.
+func TestAnImageWithSSHDIsReachableAtThePrompt(t *testing.T) {
+	image := once(t, "sshd.img", func(path string) {
+		h := withPackage(t)
+		h.WriteFile("/usr/lib/dracut/modules.d/46sshd/module-setup.sh", "check() { return 0; }\n")
+		dracut(t, h, path, "--add netup --omit nbd"+noStorage+noIgnition)
+	})
+	s := newSite(t)
+	dnsmasq := s.Dnsmasq()
+	s.cable(s.Network)
+
+	vm := s.boot(image, encryptedRoot(t), "quiet "+luksRoot)
+	vm.Expect(passphrasePrompt)
+	s.Run("ping", "-c", "1", "-w", "30", leasedAddress(t, dnsmasq))
+	vm.Type(passphrase)
+	expectSmallRoot(t, vm)
+}

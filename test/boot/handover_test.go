@@ -242,3 +242,19 @@ func TestUndoRestoresTheMAC(t *testing.T) {
 		t.Errorf("want a lease for %s, and then %v on:\n%s", given, port.MAC, state)
 	}
 }
+
+// The site has no DHCP server, and the real root no profile.
+func TestStaticArgumentsReachNetworkManager(t *testing.T) {
+	withEach(t, storageImage, "network-manager", func(t *testing.T, image string) {
+		s := newSite(t)
+		s.cable(s.Network)
+		root := managedRoot(t, afterNetworkManager.name, afterNetworkManager.units, nil)
+
+		vm := s.boot(image, root, "quiet "+localRoot+"ip=192.0.2.9::192.0.2.1:24::ens16:none nameserver="+lab.DNS4.String())
+		lab.Within(t, 4*guest.Patience, "the real root", func() bool { return strings.Contains(vm.Console(), "real root is up") })
+		state := run(vm, "ip -4 address show ens16; getent ahostsv4 "+lab.ServerName)
+		if !strings.Contains(state, "inet 192.0.2.9/24") || !strings.Contains(state, lab.Server4.Addr().String()+" ") {
+			t.Errorf("the real root has:\n%s", state)
+		}
+	})
+}

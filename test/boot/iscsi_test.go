@@ -169,3 +169,20 @@ func TestLocalRootOutlastsADeadTarget(t *testing.T) {
 	vm := s.boot(storageImage(t, "netup"), smallRoot(t), verbose+localRoot+"ip=dhcp "+iscsiPath(lab.Server4.Addr()))
 	expectWorkingRoot(t, vm, "/dev/vda")
 }
+
+// The first target answers at once, and the root is on the second.
+func TestSecondTargetThatStartsLate(t *testing.T) {
+	withEach(t, storageImage, "network-manager", func(t *testing.T, image string) {
+		s := newSite(t)
+		s.Dnsmasq()
+		s.serveTarget(smallRoot(t))
+		s.cable(s.Network)
+		const second = targetName + "2"
+		path := iscsiPath(lab.Server4.Addr())
+
+		vm := s.boot(image, "", verbose+"ip=dhcp "+strings.Replace(iscsiDisk, "sda", "sdb", 1)+path+strings.Replace(path, targetName, second, 1))
+		vm.Expect(`not found on portal|emergency mode`)
+		s.addTarget(2, second, smallRoot(t))
+		expectWorkingRoot(t, vm, "/dev/sdb")
+	})
+}

@@ -27,17 +27,22 @@ func iscsiPath(portal netip.Addr) string {
 // serveTarget exports a copy of a disk as LUN 1, on every IPv4 address of the site.
 func (s *site) serveTarget(disk string) {
 	s.t.Helper()
-	lun := lab.Outside(filepath.Join(s.t.TempDir(), "lun"))
-	runLong(s.t, s.Host, fmt.Sprintf("cp --sparse=always %s %s", lab.Outside(disk), lun))
 	// The portal opens last, so that no initiator finds the target without its disk.
 	s.Start("tgtd", "--foreground", "--iscsi", "portal=127.0.0.1:3261")
 	lab.Eventually(s.t, "tgtd", func() bool { return s.Try("tgtadm", "--mode", "system", "--op", "show").Code == 0 })
-	s.Sh(fmt.Sprintf(`admin() { tgtadm --lld iscsi "$@"; }
-		admin --mode target --op new --tid 1 --targetname %s
-		admin --mode logicalunit --op new --tid 1 --lun 1 --backing-store %s
-		admin --mode target --op bind --tid 1 --initiator-address ALL
-		admin --mode portal --op delete --param portal=127.0.0.1:3261
-		admin --mode portal --op new --param portal=0.0.0.0:3260`, targetName, lun))
+	s.addTarget(1, targetName, disk)
+	s.Sh(`tgtadm --lld iscsi --mode portal --op delete --param portal=127.0.0.1:3261
+		tgtadm --lld iscsi --mode portal --op new --param portal=0.0.0.0:3260`)
+}
+
+func (s *site) addTarget(id int, name, disk string) {
+	s.t.Helper()
+	lun := lab.Outside(filepath.Join(s.t.TempDir(), "lun"))
+	runLong(s.t, s.Host, fmt.Sprintf(`cp --sparse=always %[3]s %[4]s
+		admin() { tgtadm --lld iscsi --tid %[1]d "$@"; }
+		admin --mode target --op new --targetname %[2]s
+		admin --mode logicalunit --op new --lun 1 --backing-store %[4]s
+		admin --mode target --op bind --initiator-address ALL`, id, name, lab.Outside(disk), lun))
 }
 
 // keepDrivers moves kernel modules, and those that they need, out of the reach of dropUnusedDrivers.

@@ -36,6 +36,7 @@ install() {
 
 	netup_install_units
 	netup_install_clevis
+	netup_install_sshd
 	netup_install_flatcar
 	netup_install_sources
 	netup_install_coreos
@@ -112,6 +113,13 @@ netup_install_clevis() {
 	dracut_module_included clevis || return 0
 	inst_script "$moddir/clevis-decrypt-tang.sh" /usr/lib/netup/clevis/clevis-decrypt-tang
 	inst_simple "$moddir/clevis.conf" "$systemdsystemunitdir/clevis-luks-askpass.service.d/netup.conf"
+}
+
+# dracut-sshd asks for no network. It relies on networkd, which starts in every boot.
+netup_install_sshd() {
+	dracut_module_included sshd || return 0
+	mkdir -p "$initdir/usr/lib/netup"
+	: >"$initdir/usr/lib/netup/listener"
 }
 
 netup_install_sources() {

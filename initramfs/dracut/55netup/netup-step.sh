@@ -28,7 +28,10 @@ while [ -e /run/netup/initramfs/wanted ] && netup_step=$(netup initramfs step); 
 		[ ! -e "$netup_hook" ] || . "$netup_hook"
 		[ ! -x /sbin/netroot ] || /sbin/netroot "$netup_link"
 		read -r netup_ended _ </proc/uptime
-		main_loop=$((main_loop + 2 * (${netup_ended%.*} - ${netup_began%.*})))
+		# As in the queue itself, the time at a passphrase prompt does not.
+		for netup_prompt in /run/systemd/ask-password/ask.*; do
+			[ -e "$netup_prompt" ] || main_loop=$((main_loop + 2 * (${netup_ended%.*} - ${netup_began%.*})))
+		done
 		;;
 	wait) main_loop=0 ;;
 	give-up) main_loop=$RDRETRY ;;

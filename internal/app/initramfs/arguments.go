@@ -38,6 +38,12 @@ func (a arguments) isSet(key string) bool {
 	return found && !slices.Contains([]string{"0", "no", "off", "false"}, value)
 }
 
+// isCleared reports whether a boolean is given, and false.
+func (a arguments) isCleared(key string) bool {
+	_, found := a.last(key)
+	return found && !a.isSet(key)
+}
+
 // askForLinks reports whether an ip= argument is reason enough to start the network. A bare
 // method in a file of the image is not: that is a distribution's default, for boots that need one.
 func (a arguments) askForLinks(kernel arguments) (asked bool) {

@@ -14,8 +14,12 @@ import (
 	"github.com/netup/netup/internal/linux/atomicfile"
 )
 
-// onlineUnit runs Online, and pulls in the daemon and network-online.target.
-const onlineUnit = "netup-initrd-online.service"
+const (
+	// onlineUnit runs Online, and pulls in the daemon and network-online.target.
+	onlineUnit = "netup-initrd-online.service"
+	// listenerFile is in an image that has an SSH server, which nobody could reach without the network.
+	listenerFile = "/usr/lib/netup/listener"
+)
 
 // Demand is what dracut's other modules have asked for, beside the kernel arguments.
 type Demand struct{ NeedNet, NetRoot bool }
@@ -24,7 +28,10 @@ type Demand struct{ NeedNet, NetRoot bool }
 func Start(ctx context.Context, d Demand) error {
 	boot, sources := loadWithFirmware(ctx)
 	hold := d.NeedNet || d.NetRoot || boot.NeedNet || boot.NetRoot
-	if !hold && !exists(wantedFile) && !allArguments().askForLinks(kernelArguments()) {
+	args := allArguments()
+	lastIP, _ := args.last("ip")
+	listens := exists(listenerFile) && !isOff(lastIP)
+	if !hold && !listens && !exists(wantedFile) && !args.askForLinks(kernelArguments()) {
 		return nil
 	}
 	_, err := want(ctx, sources.Digest(), func(w *wish) error {
@@ -134,6 +141,9 @@ func Next(ctx context.Context, root Root) (Step, error) {
 	if disk == diskPresent {
 		// Whatever else is on the network, the root does not need it, or an adapter has attached it.
 		deadline = g.localDeadline()
+		if kernelArguments().isCleared("rd.neednet") {
+			deadline = now
+		}
 	}
 	if !ready && now < deadline {
 		return g.patience(now, ready), nil
@@ -148,7 +158,7 @@ func Next(ctx context.Context, root Root) (Step, error) {
 			return Step("link " + l.name), errors.Join(touch(announcedPrefix+l.name), writeLinkFiles(boot.Server, l))
 		}
 	}
-	missing := ready && root.missing()
+	missing := ready && root.missing(os.DirFS("/"), allArguments())
 	// dracut's own hooks do not always keep the queue running, and without it nobody would try again.
 	if !missing || disk != diskAbsent {
 		if err := os.Remove(holdFile); err != nil && !errors.Is(err, os.ErrNotExist) {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
@@ -15,7 +14,6 @@ import (
 	"github.com/netup/netup/config"
 	"github.com/netup/netup/internal/app/successor"
 	"github.com/netup/netup/internal/core/kind"
-	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 	"github.com/netup/netup/internal/linux/store"
 )
@@ -92,15 +90,31 @@ func (d departure) hand(ctx context.Context, root string) (how world.Handover, e
 	case d.netRoot || d.keep != KeepUnasked:
 		return d.handToOthers(ctx, root)
 	default:
-		how = world.HandoverUndo
+		return world.HandoverUndo, errors.Join(endDaemon(ctx, d.pid, world.HandoverUndo), d.offerArguments(root))
 	}
 	return how, endDaemon(ctx, d.pid, how)
+}
+
+// offerArguments lets ip= and the like hold for the real root's NetworkManager, as they do after dracut's own
+// module. Under initramfs-tools, where netup knows the daemon's pid, they are meant for the initramfs alone.
+func (d departure) offerArguments(root string) error {
+	args := allArguments()
+	// CoreOS has run NetworkManager's generator already.
+	generated := exists(coreOSTeardown) || anyMatch(os.DirFS("/"), "run/NetworkManager/system-connections/*")
+	if d.pid != 0 || generated || !args.askForLinks(kernelArguments()) {
+		return nil
+	}
+	system, err := successor.Survey(root)
+	if err != nil {
+		return err
+	}
+	return system.OfferArguments(args)
 }
 
 // handToOthers keeps the network even if the next manager cannot be told of it.
 func (d departure) handToOthers(ctx context.Context, root string) (world.Handover, error) {
 	// Only a network that has worked is worth a wait.
-	if worked, _ := filepath.Glob("/run/net-*.conf"); !d.netRoot && d.keep == KeepAsked && len(worked) > 0 {
+	if !d.netRoot && d.keep == KeepAsked && anyMatch(os.DirFS("/"), "run/net-*.conf") {
 		awaitRepair(ctx, keptRepairLimit)
 	}
 	brief, cancel := context.WithTimeout(ctx, leaveLimit)
@@ -175,28 +189,3 @@ func endDaemon(ctx context.Context, pid int, how world.Handover) error {
 
 // enabled reports whether the system in root will start netup.
 func enabled(root fs.FS) bool { return successor.Enabled(root, "netup.service") }
-
-// usesNetworkStorage reports whether the kernel has a disk or a file system that is on the network.
-// Whatever the initramfs has attached, the real root needs.
-func usesNetworkStorage(root fs.FS) bool {
-	mounts, _ := fs.ReadFile(root, "proc/mounts")
-	for line := range strings.Lines(string(mounts)) {
-		if f := strings.Fields(line); len(f) > 2 && slices.Contains([]string{"nfs", "nfs4", "cifs", "smb3", "ceph"}, f[2]) {
-			return true
-		}
-	}
-	transports, _ := fs.Glob(root, "sys/class/nvme/*/transport")
-	for _, path := range transports {
-		if transport, _ := fs.ReadFile(root, path); slices.Contains([]string{"tcp\n", "rdma\n"}, string(transport)) {
-			return true
-		}
-	}
-	return anyMatch(root, "sys/block/nbd*/pid", "sys/class/iscsi_session/*", "sys/bus/fcoe/devices/*", "sys/block/etherd*", "sys/block/rbd*")
-}
-
-func anyMatch(root fs.FS, patterns ...string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matches, _ := fs.Glob(root, pattern)
-		return len(matches) > 0
-	})
-}

@@ -1,13 +1,13 @@
 package initramfs
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/netup/netup/internal/core/clock"
-	"github.com/netup/netup/internal/core/slices"
 )
 
 // retryPause lies between two attempts to attach a network root.
@@ -46,10 +46,16 @@ func (r Root) disk() diskState {
 
 // missing reports whether netroot has yet to attach something. It is false for the handlers
 // whose success the kernel does not show, such as a download, which tries again by itself.
-func (r Root) missing() bool {
-	handler, _, _ := strings.Cut(r.Network, ":")
-	return slices.Contains([]string{"iscsi", "nbd", "nfs", "nfs4", "cifs", "nbft", "dhcp", "dhcp6"}, handler) &&
-		!usesNetworkStorage(os.DirFS("/"))
+func (r Root) missing(system fs.FS, args arguments) bool {
+	switch handler, _, _ := strings.Cut(r.Network, ":"); handler {
+	case "iscsi":
+		return !hasEveryTarget(system, args)
+	case "nfs", "nfs4", "cifs":
+		return !hasNetworkMount(system)
+	case "nbd", "nbft", "dhcp", "dhcp6":
+		return !usesNetworkStorage(system)
+	}
+	return false
 }
 
 // retries paces the attempts after the first.

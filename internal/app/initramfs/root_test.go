@@ -1,10 +1,12 @@
 package initramfs
 
 import (
+	"io/fs"
 	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -92,8 +94,33 @@ func TestRootDisk(t *testing.T) {
 
 func TestDownloadsAreNotStartedAgain(t *testing.T) {
 	for _, netroot := range []string{"", "livenet:http://example.test/a", "anaconda-net:http://example.test/a"} {
-		if (Root{Network: netroot}).missing() {
+		if (Root{Network: netroot}).missing(tree(), nil) {
 			t.Errorf("%q would be tried again", netroot)
+		}
+	}
+}
+
+func TestOtherStorageDoesNotEndTheRetries(t *testing.T) {
+	const (
+		sessionA, sessionB = "sys/class/iscsi_session/session1/targetname=iqn.x:a\n", "sys/class/iscsi_session/session2/targetname=iqn.x:b\n"
+		pathA, secondPathA = " netroot=iscsi:192.0.2.1::::iqn.x:a", " netroot=iscsi:198.51.100.1::::iqn.x:a"
+		pathB              = " netroot=iscsi:192.0.2.1::::iqn.x:b"
+	)
+	for name, c := range map[string]struct {
+		netroot, args string
+		system        fs.FS
+		missing       bool
+	}{
+		"one of two targets":    {"iscsi:", pathA + pathB, tree(sessionA), true},
+		"both targets":          {"iscsi:", pathA + pathB, tree(sessionA, sessionB), false},
+		"one of two paths":      {"iscsi:", pathA + secondPathA, tree(sessionA), false},
+		"firmware":              {"iscsi:", "rd.iscsi.firmware", tree(sessionA), false},
+		"firmware, no session":  {"iscsi:", "rd.iscsi.firmware", tree(), true},
+		"NFS beside an adapter": {"nfs4:192.0.2.1:/a", "", tree(sessionA), true},
+		"NFS":                   {"nfs4:192.0.2.1:/a", "", tree("proc/mounts=192.0.2.1:/a /sysroot nfs4 rw 0 0\n"), false},
+	} {
+		if got := (Root{Network: c.netroot}).missing(c.system, strings.Fields(c.args)); got != c.missing {
+			t.Errorf("%s: got %v", name, got)
 		}
 	}
 }

@@ -25,7 +25,7 @@ type System struct {
 	// interfaces are the links that ifupdown will bring up. It is nil if ifupdown will not run.
 	interfaces map[string]*model.Link
 	// These are the paths of programs, or empty.
-	dhclient, dhcpcd, resolvconf, ip string
+	dhclient, dhcpcd, resolvconf, ip, nmGenerator string
 	// dhclientConf is the admin's configuration of dhclient.
 	dhclientConf string
 }
@@ -52,6 +52,7 @@ func Survey(root string) (*System, error) {
 func (s *System) read() {
 	root := os.DirFS("/")
 	s.networkManager = Enabled(root, "NetworkManager.service")
+	s.nmGenerator = programIn("nm-initrd-generator", "/usr/libexec/", "/usr/lib/NetworkManager/", "/usr/lib/")
 	// netplan enables networkd anew at each boot.
 	netplan, _ := filepath.Glob("/etc/netplan/*.yaml")
 	if s.networkd = Enabled(root, "systemd-networkd.service") || len(netplan) > 0; s.networkd {
@@ -79,7 +80,11 @@ func (s *System) read() {
 }
 
 func program(name string) string {
-	for _, dir := range []string{"/usr/sbin/", "/sbin/", "/usr/bin/", "/bin/"} {
+	return programIn(name, "/usr/sbin/", "/sbin/", "/usr/bin/", "/bin/")
+}
+
+func programIn(name string, dirs ...string) string {
+	for _, dir := range dirs {
 		if path, err := exec.LookPath(dir + name); err == nil {
 			return path
 		}
