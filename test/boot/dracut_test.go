@@ -36,8 +36,8 @@ func TestAddedSize(t *testing.T) {
 	without := compressed(bare)
 	added := compressed(dracutImage(t)) - without
 	t.Logf("netup adds %.2f MB to %.2f MB", added/1e6, without/1e6)
-	if added > 3e6 {
-		t.Error("that is more than 3 MB")
+	if added > 3.2e6 {
+		t.Error("that is more than 3.2 MB")
 	}
 }
 

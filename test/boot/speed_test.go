@@ -4,6 +4,7 @@ package boot_test
 
 import (
 	"flag"
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -33,8 +34,20 @@ func untilFetch(b *testing.B, s *site, image string, meanwhile func(*guest.VM)) 
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
+// failLast returns an Errorf that takes effect once the guests are gone. They would each print their console otherwise.
+func failLast(b *testing.B) func(format string, args ...any) {
+	var misses []string
+	b.Cleanup(func() {
+		for _, miss := range misses {
+			b.Error(miss)
+		}
+	})
+	return func(format string, args ...any) { misses = append(misses, fmt.Sprintf(format, args...)) }
+}
+
 // BenchmarkNICToFetch boots netup and systemd-networkd in turn, on a plain NIC.
 func BenchmarkNICToFetch(b *testing.B) {
+	missed := failLast(b)
 	networkd := once(b, "networkd.img", func(path string) {
 		dracut(b, lab.NewHost(b, "builder"), path, "--add systemd-networkd --omit network-manager"+noStorage+noLUKS)
 	})
@@ -54,12 +67,13 @@ func BenchmarkNICToFetch(b *testing.B) {
 	b.ReportMetric(median(seconds[1]), "networkd-s")
 	b.ReportMetric(ratio, "ratio")
 	if ratio > 0.7 {
-		b.Errorf("netup takes %.2f of networkd's time, and the target is 0.7", ratio)
+		missed("netup takes %.2f of networkd's time, and the target is 0.7", ratio)
 	}
 }
 
 // BenchmarkLatePortToFetch opens the switch port once the guest has nothing else to wait for.
 func BenchmarkLatePortToFetch(b *testing.B) {
+	missed := failLast(b)
 	var seconds []float64
 	for range *boots {
 		s := newSite(b)
@@ -79,6 +93,6 @@ func BenchmarkLatePortToFetch(b *testing.B) {
 	b.ReportMetric(median(seconds), "median-s")
 	b.ReportMetric(slices.Max(seconds), "worst-s")
 	if slices.Max(seconds) > 1 {
-		b.Errorf("the slowest fetch came after %.2f s, and the target is 1 s", slices.Max(seconds))
+		missed("the slowest fetch came after %.2f s, and the target is 1 s", slices.Max(seconds))
 	}
 }
