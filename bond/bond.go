@@ -23,7 +23,7 @@ func (bondKind) Schema() kind.Schema {
 }
 
 func (bondKind) Resolve(link *model.Link, around kind.Neighbours) (kind.Spec, []model.Problem) {
-	p := parser{Reader: setting.Reader{Kind: kindName, Link: link}, spec: &spec{values: setting.Values{}, uplink: link.TakesMembers()}, members: around.Members}
+	p := parser{Reader: setting.Reader{Kind: kindName, Link: link}, spec: &spec{uplink: link.TakesMembers()}, members: around.Members}
 	sound := true
 	for _, o := range slices.Concat(options, choosers) {
 		// In a mode that the switch does not expect, a bond can loop or lose traffic.
@@ -35,10 +35,8 @@ func (bondKind) Resolve(link *model.Link, around kind.Neighbours) (kind.Spec, []
 	if !sound {
 		return nil, p.Problems
 	}
-	if _, ok := p.values[mode]; !ok {
-		p.values[mode] = mode.Must(mode.Default)
-	}
-	p.mode = 1 << p.values[mode].Uint()
+	p.values.Set(mode, p.values.OrDefault(mode))
+	p.mode = 1 << p.values.Get(mode).Uint()
 	p.fitMode()
 	p.fitMonitor()
 	p.fitChoosers()
@@ -53,21 +51,21 @@ type parser struct {
 
 // read takes an option from the bond or, as ifenslave does, from a member.
 func (p *parser) read(o *setting.Option) bool {
-	good := p.Read(p.values, o, p.Link)
+	good := p.Read(&p.values, o, p.Link)
 	for _, m := range p.members {
 		if !good || m.Kind == kindName || p.Given(o, m) == nil {
 			continue
 		}
-		theirs := setting.Values{}
-		p.Read(theirs, o, m)
-		v, given := theirs[o]
-		switch own, ok := p.values[o]; {
+		var theirs setting.Values
+		p.Read(&theirs, o, m)
+		v, given := theirs.Lookup(o)
+		switch own, ok := p.values.Lookup(o); {
 		case !ok && !given:
 			good = false
 		case !ok:
-			p.values[o] = v
+			p.values.Set(o, v)
 		case given && v.Wire != own.Wire:
-			p.Drop(theirs, o, "beside the "+value.Quote(own.From.Value)+" of "+own.From.Pos.String())
+			p.Drop(&theirs, o, "beside the "+value.Quote(own.From.Value)+" of "+own.From.Pos.String())
 		}
 	}
 	return good
@@ -75,17 +73,17 @@ func (p *parser) read(o *setting.Option) bool {
 
 // fitMode drops what the kernel refuses in the bond's mode. Generated files spell out defaults, which need no warning.
 func (p *parser) fitMode() {
-	drop := func(values setting.Values, o option) {
-		if o.modes&p.mode != 0 {
+	drop := func(values *setting.Values, o option) {
+		if values == nil || o.modes&p.mode != 0 {
 			return
 		}
-		if o.Default != "" && values[o.Option].Wire == o.Must(o.Default).Wire {
-			delete(values, o.Option)
+		if o.Default != "" && values.Get(o.Option).Wire == o.Must(o.Default).Wire {
+			values.Delete(o.Option)
 		}
 		p.Drop(values, o.Option, "in mode "+p.modeName())
 	}
 	for _, o := range slices.Concat(options, choosers) {
-		drop(p.values, o)
+		drop(&p.values, o)
 	}
 	for _, o := range memberOptions {
 		drop(p.perMember[""], o)
@@ -97,22 +95,22 @@ func (p *parser) fitMode() {
 
 // fitMonitor settles on one link monitor, since each turns the other off.
 func (p *parser) fitMonitor() {
-	if v, ok := p.values[miimon]; ok && v.Uint() == 0 && p.mode&miiOnly != 0 {
+	if v, ok := p.values.Lookup(miimon); ok && v.Uint() == 0 && p.mode&miiOnly != 0 {
 		p.Warnf(v.From, "mode %s needs the MII monitor, so netup uses %s", p.modeName(), forcedMIIMon)
-		p.values[miimon] = miimon.Must(forcedMIIMon)
+		p.values.Set(miimon, miimon.Must(forcedMIIMon))
 	}
-	interval := p.values[miimon].Uint()
-	if interval > 0 && p.values[arpInterval].Uint() > 0 {
-		p.Drop(p.values, arpInterval, "beside bond-miimon; keep one of the two")
+	interval := p.values.Get(miimon).Uint()
+	if interval > 0 && p.values.Get(arpInterval).Uint() > 0 {
+		p.Drop(&p.values, arpInterval, "beside bond-miimon; keep one of the two")
 	}
 	if interval == 0 && p.mode&miiOnly != 0 {
 		interval = miimon.Must(forcedMIIMon).Uint()
 	}
 	for _, o := range delays {
-		switch v := p.values[o]; {
+		switch v := p.values.Get(o); {
 		case v.Uint() == 0:
 		case interval == 0:
-			p.Drop(p.values, o, "without bond-miimon")
+			p.Drop(&p.values, o, "without bond-miimon")
 		case v.Uint()%interval != 0:
 			p.Warnf(v.From, "%d is not a multiple of bond-miimon, so the kernel uses %s", v.Uint(), roundDown(v, interval))
 		}
@@ -124,14 +122,14 @@ func roundDown(delay setting.Value, interval uint64) string {
 }
 
 func (p *parser) fitChoosers() {
-	if _, ok := p.values[primary]; ok {
-		p.Drop(p.values, activeSlave, "beside bond-primary, which chooses the active member")
+	if p.values.Has(primary) {
+		p.Drop(&p.values, activeSlave, "beside bond-primary, which chooses the active member")
 	}
 	if len(p.Link.MemberPatterns) > 0 {
 		return
 	}
 	for _, o := range choosers {
-		v := p.values[o.Option]
+		v := p.values.Get(o.Option)
 		names := value.Words(v.Wire)
 		if len(names) > 0 && !slices.ContainsFunc(names, func(n string) bool { return slices.Contains(p.Link.Members, n) }) {
 			p.Warnf(v.From, "%s is not a member of %s%s", value.Quote(names[0]), p.Link.Name, value.Hint(names[0], p.Link.Members...))

@@ -124,7 +124,7 @@ func aggregated(v kind.View, m *kernel.Link) bool {
 // lacking names an option that was given, and that this kernel does not have.
 func (s *spec) lacking(v kind.View) string {
 	note := setting.Lacking(rows(options...), s.values, v.Self.Data)
-	if policy := s.values[adSelect]; len(v.Members) > 0 && !selectable(v, policy) {
+	if policy := s.values.Get(adSelect); len(v.Members) > 0 && !selectable(v, policy) {
 		note = "this kernel has no bond-ad-select " + policy.From.Value
 	}
 	for _, m := range v.Members {

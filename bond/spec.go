@@ -25,7 +25,7 @@ func previous(v kind.View) *spec {
 	return &spec{}
 }
 
-func (s *spec) modeName() string { return modeNames[s.values[mode].Uint()] }
+func (s *spec) modeName() string { return modeNames[s.values.Get(mode).Uint()] }
 
 func (s *spec) Summary() []kind.Fact {
 	return []kind.Fact{{Name: "mode", Value: kind.Text(s.modeName())}}
@@ -36,12 +36,12 @@ var defaults, memberDefaults = setting.Defaults(rows(options...)), setting.Defau
 func (s *spec) Traits() kind.Traits {
 	return kind.Traits{
 		Uplink: s.uplink, ControlsMembers: true, Defaults: defaults, PortDefaults: memberDefaults,
-		MAC: kind.Addressing{FromMember: s.mode != activeBackup || s.values[failOverMAC].Uint() == 0},
+		MAC: kind.Addressing{FromMember: s.mode != activeBackup || s.values.Get(failOverMAC).Uint() == 0},
 	}
 }
 
 func (s *spec) Create(int) kernel.Create {
-	return kernel.Create{Kind: kindName, Data: kernel.Attrs("").With(mode.Attr, s.values[mode].Wire)}
+	return kernel.Create{Kind: kindName, Data: kernel.Attrs("").With(mode.Attr, s.values.Get(mode).Wire)}
 }
 
 // Fits takes any bond: even the mode can change, once the members have left.
@@ -51,7 +51,7 @@ func (s *spec) Tune(v kind.View) []kind.Step {
 	var steps []kind.Step
 	data, before := v.Self.Data, previous(v).values
 	// What an earlier step rewrites cannot be compared yet, and is set regardless.
-	newMode := mode.Differs(data, s.values[mode])
+	newMode := mode.Differs(data, s.values.Get(mode))
 	interval := s.interval(data, before)
 	newInterval := interval != data.Uint(miimon.Attr)
 	for _, o := range options {
@@ -87,9 +87,9 @@ func (s *spec) interval(data kernel.Attrs, before setting.Values) uint64 {
 		interval = want.Uint()
 	}
 	switch {
-	case interval == 0 && s.mode&miiOnly != 0 && (wanted || mode.Differs(data, s.values[mode])):
+	case interval == 0 && s.mode&miiOnly != 0 && (wanted || mode.Differs(data, s.values.Get(mode))):
 		return miimon.Must(forcedMIIMon).Uint()
-	case s.values[arpInterval].Uint() > 0:
+	case s.values.Get(arpInterval).Uint() > 0:
 		return 0
 	}
 	return interval
@@ -140,7 +140,7 @@ func (s *spec) choose(v kind.View) []kind.Step {
 		steps = set(primary, primary.Must(""), 0)
 	}
 	// A member that has ever failed is left to the kernel, so that a failover stays.
-	want := s.values[activeSlave]
+	want := s.values.Get(activeSlave)
 	if m := firstPresent(want.Wire, v.Members); m != nil && v.Self.Up && alive(m) && m.PortData.Uint(unix.IFLA_BOND_SLAVE_LINK_FAILURE_COUNT) == 0 {
 		steps = append(steps, set(activeSlave, want, m.Index)...)
 	}

@@ -27,44 +27,39 @@ func (bridgeKind) Schema() kind.Schema {
 
 func (bridgeKind) Resolve(link *model.Link, around kind.Neighbours) (kind.Spec, []model.Problem) {
 	r := &setting.Reader{Kind: kindName, Link: link}
-	s := &spec{values: setting.Values{}, listed: map[string]bool{}, patterns: link.MemberPatterns}
-	for _, name := range link.Members {
-		s.listed[name] = true
-	}
+	s := &spec{listed: slices.Sorted(slices.Values(link.Members)), patterns: link.MemberPatterns}
 	for _, o := range options {
-		r.Read(s.values, o, link)
+		r.Read(&s.values, o, link)
 	}
-	if _, ok := s.values[stp]; !ok {
-		s.values[stp] = stp.Must(stp.Default)
-	}
+	s.values.Set(stp, s.values.OrDefault(stp))
 	s.fitForwardDelay(r)
 	s.perPort = r.ReadPerPort(portOptions, around.Members)
 	s.address = readAddress(r)
-	s.vlans = readVLANs(r, around, s.values[vlanAware].Uint() != 0)
+	s.vlans = readVLANs(r, around, s.values.Get(vlanAware).Uint() != 0)
 	warnMisplaced(r, around.Members)
 	return s, r.Problems
 }
 
 // fitForwardDelay does what the kernel does to the delay when spanning tree starts.
 func (s *spec) fitForwardDelay(r *setting.Reader) {
-	v, ok := s.values[forwardDelay]
+	v, ok := s.values.Lookup(forwardDelay)
 	given := time.Duration(v.Uint()) * setting.Tick
-	if fit := min(max(given, minDelay), maxDelay); ok && s.values[stp].Uint() != 0 && fit != given {
+	if fit := min(max(given, minDelay), maxDelay); ok && s.values.Get(stp).Uint() != 0 && fit != given {
 		seconds := strconv.Itoa(int(fit.Seconds()))
 		r.Warnf(v.From, "%s is outside what spanning tree allows, so the kernel uses %s", value.Quote(v.From.Value), seconds)
-		s.values[forwardDelay] = forwardDelay.Must(seconds)
+		s.values.Set(forwardDelay, forwardDelay.Must(seconds))
 	}
 }
 
 func readAddress(r *setting.Reader) kind.Addressing {
-	values := setting.Values{}
+	var values setting.Values
 	if given := r.Given(address, r.Link); given != nil {
-		r.Take(values, address, given[len(given)-1])
+		r.Take(&values, address, given[len(given)-1])
 	}
-	if mac, err := model.ParseMAC(values[address].Wire); err == nil {
+	if mac, err := model.ParseMAC(values.Get(address).Wire); err == nil {
 		return kind.Addressing{FromMember: true, Fixed: mac}
 	}
-	return kind.Addressing{FromMember: true, CopyOf: values[address].Wire}
+	return kind.Addressing{FromMember: true, CopyOf: values.Get(address).Wire}
 }
 
 func macOrLink(s string) (string, error) {
@@ -80,8 +75,8 @@ func macOrLink(s string) (string, error) {
 
 func warnMisplaced(r *setting.Reader, ports []*model.Link) {
 	for _, port := range ports {
-		for _, s := range port.Settings {
-			if r.Is(s, address) || slices.ContainsFunc(options, func(o *setting.Option) bool { return r.Is(s, o) }) {
+		for i := range port.Settings {
+			if s := &port.Settings[i]; r.Is(s, address) || slices.ContainsFunc(options, func(o *setting.Option) bool { return r.Is(s, o) }) {
 				r.Warnf(s.From, "has no effect on a port; move it to the stanza of %s", r.Link.Name)
 			}
 		}

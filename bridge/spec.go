@@ -20,7 +20,8 @@ type spec struct {
 	vlans   vlanPlan
 	address kind.Addressing
 
-	listed   map[string]bool
+	// listed holds the ports that are named, in sorted order.
+	listed   []string
 	patterns []*pattern.Pattern
 }
 
@@ -33,8 +34,8 @@ func previous(v kind.View) *spec {
 
 func (s *spec) Summary() []kind.Fact {
 	return []kind.Fact{
-		{Name: "stp", Value: kind.Flag(s.values[stp].Uint() != 0)},
-		{Name: "vlan_aware", Value: kind.Flag(s.values[vlanAware].Uint() != 0)},
+		{Name: "stp", Value: kind.Flag(s.values.Get(stp).Uint() != 0)},
+		{Name: "vlan_aware", Value: kind.Flag(s.values.Get(vlanAware).Uint() != 0)},
 	}
 }
 
@@ -128,9 +129,14 @@ func (s *spec) Passes(port *kernel.Link) bool {
 
 // counts keeps a virtual machine's tap from standing in for the uplink.
 func (s *spec) counts(port *kernel.Link) bool {
-	if len(s.listed) == 0 && len(s.patterns) == 0 || s.listed[port.Name] {
+	if len(s.listed) == 0 && len(s.patterns) == 0 || s.lists(port.Name) {
 		return true
 	}
-	return slices.ContainsFunc(port.AltNames, func(name string) bool { return s.listed[name] }) ||
+	return slices.ContainsFunc(port.AltNames, s.lists) ||
 		slices.ContainsFunc(s.patterns, func(p *pattern.Pattern) bool { return p.MatchString(port.Name) })
+}
+
+func (s *spec) lists(name string) bool {
+	_, found := slices.BinarySearch(s.listed, name)
+	return found
 }

@@ -54,7 +54,7 @@ func parseTable(s string) ([]kernel.VLANRange, error) {
 
 // statedTable returns the table that the option states, or nil.
 func statedTable(values setting.Values, o *setting.Option) []kernel.VLANRange {
-	v, stated := values[o]
+	v, stated := values.Lookup(o)
 	if !stated {
 		return nil
 	}

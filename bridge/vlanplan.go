@@ -3,7 +3,6 @@ package bridge
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"strings"
 
 	"github.com/netup/netup/internal/core/kernel"
@@ -41,34 +40,35 @@ func (p vlanPlan) of(port *kernel.Link) []kernel.VLANRange {
 
 func readVLANs(r *setting.Reader, around kind.Neighbours, aware bool) vlanPlan {
 	read := func(link *model.Link) setting.Values {
-		values := setting.Values{}
+		var values setting.Values
 		for _, o := range vlanOptions {
-			r.Read(values, o, link)
+			r.Read(&values, o, link)
 			if !aware {
-				r.Drop(values, o, "unless "+r.Link.Name+" has bridge-vlan-aware yes")
+				r.Drop(&values, o, "unless "+r.Link.Name+" has bridge-vlan-aware yes")
 			}
 		}
-		if from := values[vids].From; slices.ContainsFunc(value.Words(from.Value), pastLastVLAN) {
+		if from := values.Get(vids).From; slices.ContainsFunc(value.Words(from.Value), pastLastVLAN) {
 			r.Warnf(from, "the range ends at %d, which is the last VLAN id", maxVLAN)
 		}
 		return values
 	}
 	shared := read(r.Link)
-	r.Drop(shared, access, "on the bridge; move it to the stanza of a port")
+	r.Drop(&shared, access, "on the bridge; move it to the stanza of a port")
 	self := statedTable(shared, selfTable)
-	delete(shared, selfTable)
-	plan := vlanPlan{self: self, anyPort: portVLANs(shared), ports: map[string][]kernel.VLANRange{}}
+	shared.Delete(selfTable)
+	plan := vlanPlan{self: self, anyPort: portVLANs(shared)}
 	for _, port := range around.Members {
 		own := read(port)
-		if _, ok := own[access]; ok {
+		if own.Has(access) {
 			for _, o := range []*setting.Option{vids, pvid, allowUntagged} {
-				r.Drop(own, o, "beside bridge-access")
+				r.Drop(&own, o, "beside bridge-access")
 			}
 		}
 		if len(own) > 0 {
-			merged := maps.Clone(shared)
-			maps.Copy(merged, own)
-			plan.ports[port.Name] = portVLANs(merged)
+			if plan.ports == nil {
+				plan.ports = map[string][]kernel.VLANRange{}
+			}
+			plan.ports[port.Name] = portVLANs(shared.With(own))
 		}
 	}
 	if aware && self == nil {
@@ -98,7 +98,7 @@ func (p vlanPlan) warnIfCutOff(r *setting.Reader, shared setting.Values) {
 	if !link.Addressed() || len(others) == 0 || slices.Contains(others, defaultVLAN) || movedByCommand(link) {
 		return
 	}
-	from := cmp.Or(shared[pvid].From, model.Option{Name: vlanAware.Spellings[0]})
+	from := cmp.Or(shared.Get(pvid).From, model.Option{Name: vlanAware.Spellings[0]})
 	r.Warnf(from, "%s itself stays in VLAN 1, so its address gets none of the ports' untagged frames; move the address to %[1]s.%d", link.Name, others[0])
 }
 
@@ -114,14 +114,14 @@ func portVLANs(values setting.Values) []kernel.VLANRange {
 	if stated := statedTable(values, portTable); stated != nil || len(values) == 0 {
 		return stated
 	}
-	if v, ok := values[access]; ok {
+	if v, ok := values.Lookup(access); ok {
 		return []kernel.VLANRange{native(uint16(v.Uint()))}
 	}
-	list, _ := parseRanges(values[vids].Wire) // checked when it was read
-	if v, ok := values[allowUntagged]; ok && v.Uint() == 0 {
+	list, _ := parseRanges(values.Get(vids).Wire) // checked when it was read
+	if v, ok := values.Lookup(allowUntagged); ok && v.Uint() == 0 {
 		return list
 	}
-	return append(list, native(uint16(max(values[pvid].Uint(), defaultVLAN))))
+	return append(list, native(uint16(max(values.Get(pvid).Uint(), defaultVLAN))))
 }
 
 // selfVLANs returns the VLANs of the bridge device itself, without which a VLAN link on top of it gets no frames.

@@ -11,7 +11,7 @@ const ethernetMTU = 1500
 func (g *graph) reportClashes(specs map[string]kind.Spec) {
 	holders, masters := map[string]*model.Link{}, map[string]*model.Link{}
 	for _, l := range g.Links {
-		if spec := specs[l.Name]; spec != nil && !g.kinds[l.Kind].Schema().Routes {
+		if spec := specs[l.Name]; spec != nil && !g.isVRF[l.Kind] {
 			for _, name := range l.Members {
 				masters[name] = l
 			}

@@ -15,15 +15,18 @@ const maxDetailed = 100
 // graph checks how the links stand on one another.
 type graph struct {
 	*model.Config
-	links    map[string]*model.Link
-	kinds    map[string]kind.Kind
+	links map[string]*model.Link
+	kinds map[string]kind.Kind
+	// isVRF holds the names of the kinds whose members keep their addresses.
+	isVRF    map[string]bool
 	searches int
 }
 
 func newGraph(c *model.Config, kinds []kind.Kind) *graph {
-	g := &graph{Config: c, links: byName(c), kinds: map[string]kind.Kind{}}
+	g := &graph{Config: c, links: byName(c), kinds: map[string]kind.Kind{}, isVRF: map[string]bool{}}
 	for _, k := range kinds {
-		g.kinds[k.Schema().Name] = k
+		schema := k.Schema()
+		g.kinds[schema.Name], g.isVRF[schema.Name] = k, schema.Routes
 	}
 	return g
 }

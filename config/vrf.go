@@ -16,12 +16,8 @@ const (
 // settleVRFs readies the links of each VRF for kind.Plan.WithTables.
 func (g *graph) settleVRFs() {
 	var vrfs []*model.Link
-	routes := map[string]bool{}
-	for name, k := range g.kinds {
-		routes[name] = k.Schema().Routes
-	}
 	for _, l := range g.Links {
-		if routes[l.Kind] {
+		if g.isVRF[l.Kind] {
 			vrfs = append(vrfs, l)
 		}
 	}

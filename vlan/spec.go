@@ -10,15 +10,17 @@ import (
 )
 
 type spec struct {
-	id     setting.Value
+	// values always has the id.
 	values setting.Values
 }
 
 func (s *spec) Summary() []kind.Fact {
-	return []kind.Fact{{Name: "id", Value: kind.Number(s.id.Uint())}}
+	return []kind.Fact{{Name: "id", Value: kind.Number(s.values.Get(id).Uint())}}
 }
 
-func (s *spec) Tag() (uint16, model.Option) { return uint16(s.id.Uint()), s.id.From }
+func (s *spec) Tag() (uint16, model.Option) {
+	return uint16(s.values.Get(id).Uint()), s.values.Get(id).From
+}
 
 func previous(v kind.View) setting.Values {
 	if p, ok := v.Previous.(*spec); ok {
@@ -35,8 +37,8 @@ func (*spec) Traits() kind.Traits {
 }
 
 func (s *spec) Create(parent int) kernel.Create {
-	data := kernel.Attrs("").With(id.Attr, s.id.Wire)
-	if v, ok := s.values[protocol]; ok {
+	data := kernel.Attrs("").With(id.Attr, s.values.Get(id).Wire)
+	if v, ok := s.values.Lookup(protocol); ok {
 		data = data.With(protocol.Attr, v.Wire)
 	}
 	return kernel.Create{Kind: kindName, Parent: parent, Data: data}
@@ -44,7 +46,7 @@ func (s *spec) Create(parent int) kernel.Create {
 
 func (s *spec) Fits(v kind.View, parent int) bool {
 	tag, tagWanted := protocol.Wanted(s.values, previous(v))
-	return v.Self.Parent == parent && !id.Differs(v.Self.Data, s.id) && (!tagWanted || !protocol.Differs(v.Self.Data, tag))
+	return v.Self.Parent == parent && !id.Differs(v.Self.Data, s.values.Get(id)) && (!tagWanted || !protocol.Differs(v.Self.Data, tag))
 }
 
 func (s *spec) Tune(v kind.View) []kind.Step {

@@ -40,16 +40,15 @@ func (vlanKind) Schema() kind.Schema {
 
 func (vlanKind) Resolve(link *model.Link, _ kind.Neighbours) (kind.Spec, []model.Problem) {
 	r := setting.Reader{Kind: kindName, Link: link}
-	s := &spec{values: setting.Values{}}
-	sound := r.Require(s.values, id)
+	s := &spec{}
+	sound := r.Require(&s.values, id)
 	// With the wrong tag, the link would be on another network.
-	sound = r.Read(s.values, protocol, link) && sound
+	sound = r.Read(&s.values, protocol, link) && sound
 	for _, flag := range flags {
-		r.Read(s.values, flag, link)
+		r.Read(&s.values, flag, link)
 	}
 	if !sound {
 		return nil, r.Problems
 	}
-	s.id = s.values[id]
 	return s, r.Problems
 }

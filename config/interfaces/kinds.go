@@ -90,7 +90,7 @@ func (r *reader) shape(d *draft) {
 			if isPartition(d.Name) && value.IsInfiniBand(shape.Parent.Value) {
 				return
 			}
-			d.Kind, d.Settings = k.Name, slices.Concat(r.defaultsOnLoopback(k), shape.Implied, d.Settings)
+			d.Kind, d.Settings = k.Name, slices.Insert(d.Settings, 0, slices.Concat(r.defaultsOnLoopback(k), shape.Implied)...)
 			d.addOptions(shape.Options)
 			if filed, ok := k.Ifupdown.(kind.Filed); ok {
 				r.readOwnFile(d, filed, shape.File, all)

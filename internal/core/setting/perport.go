@@ -2,7 +2,6 @@ package setting
 
 import (
 	"cmp"
-	"maps"
 
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/slices"
@@ -10,26 +9,28 @@ import (
 )
 
 // PerPort holds the options of a link's members by name. The empty name stands for all members.
-type PerPort map[string]Values
+// It is nil where no member has any.
+type PerPort map[string]*Values
 
 // Of returns the values for the member that goes by these names.
-func (p PerPort) Of(name string, altNames []string) Values {
-	merged := Values{}
+func (p PerPort) Of(name string, altNames []string) (merged Values) {
 	for _, key := range append([]string{"", name}, altNames...) {
-		maps.Copy(merged, p[key])
+		if own := p[key]; own != nil {
+			merged = merged.With(*own)
+		}
 	}
 	return merged
 }
 
 // ReadPerPort reads the settings that a master gives its members, and then the members' own, which win.
-func (r *Reader) ReadPerPort(options []*Option, members []*model.Link) PerPort {
-	ports := PerPort{}
+func (r *Reader) ReadPerPort(options []*Option, members []*model.Link) (ports PerPort) {
 	known := map[string]bool{"": true}
 	for _, m := range members {
 		known[m.Name] = true
 	}
 	read := func(owner string, settings []model.Setting) {
-		for _, s := range settings {
+		for at := range settings {
+			s := &settings[at]
 			i := slices.IndexFunc(options, func(o *Option) bool { return r.Is(s, o) })
 			if i < 0 {
 				continue
@@ -39,8 +40,11 @@ func (r *Reader) ReadPerPort(options []*Option, members []*model.Link) PerPort {
 				r.Warnf(s.From, "%s is not a member of %s", value.Quote(port), r.Link.Name)
 				continue
 			}
+			if ports == nil {
+				ports = PerPort{}
+			}
 			if ports[port] == nil {
-				ports[port] = Values{}
+				ports[port] = &Values{}
 			}
 			r.Take(ports[port], options[i], s)
 		}

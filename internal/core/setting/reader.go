@@ -35,9 +35,9 @@ func (r *Reader) report(severity model.Severity, line model.Option, text string)
 }
 
 // Given returns those of a link's settings that are for the option.
-func (r *Reader) Given(o *Option, link *model.Link) (given []model.Setting) {
-	for _, s := range link.Settings {
-		if r.Is(s, o) {
+func (r *Reader) Given(o *Option, link *model.Link) (given []*model.Setting) {
+	for i := range link.Settings {
+		if s := &link.Settings[i]; r.Is(s, o) {
 			given = append(given, s)
 		}
 	}
@@ -45,11 +45,11 @@ func (r *Reader) Given(o *Option, link *model.Link) (given []model.Setting) {
 }
 
 // Is reports whether a setting is for the option.
-func (r *Reader) Is(s model.Setting, o *Option) bool { return s.Key == o.Keys[0] && s.Kind == r.Kind }
+func (r *Reader) Is(s *model.Setting, o *Option) bool { return s.Key == o.Keys[0] && s.Kind == r.Kind }
 
 // Read puts the value that a link's settings give an option into values. A bad setting costs
 // only itself. The result is false when the last one for the option was bad.
-func (r *Reader) Read(values Values, o *Option, link *model.Link) bool {
+func (r *Reader) Read(values *Values, o *Option, link *model.Link) bool {
 	if o.Type.list() {
 		r.readList(values, o, link)
 		return true
@@ -62,7 +62,7 @@ func (r *Reader) Read(values Values, o *Option, link *model.Link) bool {
 }
 
 // Require is Read for an option without which the link cannot be made.
-func (r *Reader) Require(values Values, o *Option) bool {
+func (r *Reader) Require(values *Values, o *Option) bool {
 	if r.Given(o, r.Link) == nil {
 		r.Errorf(model.Option{Name: o.Spellings[0]}, "%s has none, and cannot be made without; add it", value.Quote(r.Link.Name))
 		return false
@@ -71,18 +71,18 @@ func (r *Reader) Require(values Values, o *Option) bool {
 }
 
 // Take puts one setting into values, or else reports its faults and returns false.
-func (r *Reader) Take(values Values, o *Option, s model.Setting) bool {
+func (r *Reader) Take(values *Values, o *Option, s *model.Setting) bool {
 	if r.reportFaults(o, s); len(s.Faults) > 0 {
 		return false
 	}
-	if before, repeated := values[o]; repeated && s.Value != before.Wire && r.inOneStanza(before.From, s.From) {
+	if before, repeated := values.Lookup(o); repeated && s.Value != before.Wire && r.inOneStanza(before.From, s.From) {
 		r.Warnf(s.From, "%s replaces the %s of %s", value.Quote(s.From.Value), value.Quote(before.From.Value), before.From.Pos)
 	}
-	values[o] = Value{Wire: s.Value, From: s.From}
+	values.Set(o, Value{Wire: s.Value, From: s.From})
 	return true
 }
 
-func (r *Reader) reportFaults(o *Option, s model.Setting) {
+func (r *Reader) reportFaults(o *Option, s *model.Setting) {
 	for _, err := range s.Faults {
 		if o.Tolerant && errors.As(err, new(value.RangeError)) {
 			r.Warnf(s.From, "%v, and is not applied", err)
@@ -93,7 +93,7 @@ func (r *Reader) reportFaults(o *Option, s model.Setting) {
 }
 
 // readList adds up the words of all the settings. A bad word costs only itself.
-func (r *Reader) readList(values Values, o *Option, link *model.Link) {
+func (r *Reader) readList(values *Values, o *Option, link *model.Link) {
 	var words []string
 	var last model.Option
 	seen := map[string]bool{}
@@ -111,7 +111,7 @@ func (r *Reader) readList(values Values, o *Option, link *model.Link) {
 	}
 	if words != nil {
 		last.Value = strings.Join(words, " ")
-		values[o] = Value{Wire: o.Must(last.Value).Wire, From: last}
+		values.Set(o, Value{Wire: o.Must(last.Value).Wire, From: last})
 	}
 }
 
@@ -122,9 +122,9 @@ func (r *Reader) inOneStanza(first, second model.Option) bool {
 }
 
 // Drop removes a value that the kernel would refuse or ignore, and says why.
-func (r *Reader) Drop(values Values, o *Option, why string) {
-	if v, ok := values[o]; ok {
+func (r *Reader) Drop(values *Values, o *Option, why string) {
+	if v, ok := values.Lookup(o); ok {
 		r.Warnf(v.From, "%s has no effect %s", value.Quote(v.From.Value), why)
-		delete(values, o)
+		values.Delete(o)
 	}
 }

@@ -86,17 +86,6 @@ func Defaults(options []*Option) kernel.Attrs {
 	return data
 }
 
-// Value is a checked value of an Option.
-type Value struct {
-	// Wire is the attribute's payload.
-	Wire string
-	// From is the value as the user wrote it.
-	From model.Option
-}
-
-// Uint returns a numeric value.
-func (v Value) Uint() uint64 { return kernel.Attrs("").With(0, v.Wire).Uint(0) }
-
 // Must returns the Value of a text that the program itself made.
 func (o *Option) Must(text string) Value {
 	wire, err := o.Type.Parse(text)
@@ -106,15 +95,12 @@ func (o *Option) Must(text string) Value {
 	return Value{Wire: wire, From: model.Option{Name: o.Spellings[0], Value: text}}
 }
 
-// Values are the options that a link was given.
-type Values map[*Option]Value
-
 // Wanted returns the value to aim for: the given one, or the default if only the previous configuration gave one.
 func (o *Option) Wanted(now, previous Values) (Value, bool) {
-	if v, ok := now[o]; ok {
+	if v, ok := now.Lookup(o); ok {
 		return v, true
 	}
-	if _, ok := previous[o]; ok && (o.Default != "" || o.Type.list()) {
+	if previous.Has(o) && (o.Default != "" || o.Type.list()) {
 		return o.Must(o.Default), true
 	}
 	return Value{}, false
@@ -147,7 +133,7 @@ func Step(changes ...kernel.Change) kind.Step { return kind.Step{Changes: change
 // Lacking returns a note on the first of the given options that the kernel does not have, or "".
 func Lacking(options []*Option, given Values, data kernel.Attrs) string {
 	for _, o := range options {
-		if v, ok := given[o]; ok && !o.Known(data) {
+		if v, ok := given.Lookup(o); ok && !o.Known(data) {
 			return "this kernel has no " + v.From.Name
 		}
 	}

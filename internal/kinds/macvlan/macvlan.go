@@ -44,14 +44,12 @@ func (macvlanKind) Schema() kind.Schema {
 }
 
 func (macvlanKind) Resolve(link *model.Link, _ kind.Neighbours) (kind.Spec, []model.Problem) {
-	r, s := &setting.Reader{Kind: kindName, Link: link}, &spec{setting.Values{}}
+	r, s := &setting.Reader{Kind: kindName, Link: link}, &spec{}
 	// The wrong mode may join links that were meant to be apart.
-	sound := r.Read(s.values, mode, link)
-	if _, given := s.values[mode]; !given {
-		s.values[mode] = mode.Must(mode.Default)
-	}
-	if r.Read(s.values, promiscuous, link); !s.passesThrough() && s.values[promiscuous].Uint() != 0 {
-		r.Drop(s.values, promiscuous, "unless the mode is passthru")
+	sound := r.Read(&s.values, mode, link)
+	s.values.Set(mode, s.values.OrDefault(mode))
+	if r.Read(&s.values, promiscuous, link); !s.passesThrough() && s.values.Get(promiscuous).Uint() != 0 {
+		r.Drop(&s.values, promiscuous, "unless the mode is passthru")
 	}
 	if link.Parent == "" {
 		r.Errorf(model.Option{Name: rawDevice}, "%s has none, and cannot be made without; add it", value.Quote(link.Name))
@@ -69,10 +67,10 @@ type spec struct {
 
 var _ kind.Rehearsed = (*spec)(nil)
 
-func (s *spec) passesThrough() bool { return s.values[mode].Uint() == passthru }
+func (s *spec) passesThrough() bool { return s.values.Get(mode).Uint() == passthru }
 
 func (s *spec) Summary() []kind.Fact {
-	i, _ := value.Choice(s.values[mode].From.Value, modes...) // checked when it was read
+	i, _ := value.Choice(s.values.Get(mode).From.Value, modes...) // checked when it was read
 	return []kind.Fact{{Name: "mode", Value: kind.Text(modes[i])}}
 }
 
@@ -85,7 +83,7 @@ func (s *spec) Traits() kind.Traits {
 func (s *spec) Create(parent int) kernel.Create {
 	var data kernel.Attrs
 	for _, o := range options {
-		if v, given := s.values[o]; given {
+		if v, given := s.values.Lookup(o); given {
 			data = data.With(o.Attr, v.Wire)
 		}
 	}

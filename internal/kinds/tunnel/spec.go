@@ -25,18 +25,10 @@ var (
 	_ kind.Rehearsed = (*spec)(nil)
 )
 
-func (s *spec) has(o *setting.Option) bool {
-	_, given := s.values[o]
-	return given
-}
+func (s *spec) has(o *setting.Option) bool { return s.values.Has(o) }
 
 // value returns the given value, or else the default.
-func (s *spec) value(o *setting.Option) setting.Value {
-	if v, given := s.values[o]; given {
-		return v
-	}
-	return o.Must(o.Default)
-}
+func (s *spec) value(o *setting.Option) setting.Value { return s.values.OrDefault(o) }
 
 func (s *spec) Summary() (facts []kind.Fact) {
 	if s.local.IsValid() {
@@ -50,7 +42,7 @@ func (s *spec) Summary() (facts []kind.Fact) {
 
 // Traits call no tunnel without a remote end an uplink: it is usable with no network at all.
 func (s *spec) Traits() kind.Traits {
-	return kind.Traits{Uplink: s.remote.IsValid(), Overhead: s.overhead(), Fragments: true, Bare: !s.tap, SourceFrom: s.values[localFrom].Wire}
+	return kind.Traits{Uplink: s.remote.IsValid(), Overhead: s.overhead(), Fragments: true, Bare: !s.tap, SourceFrom: s.values.Get(localFrom).Wire}
 }
 
 func (s *spec) overhead() int {
@@ -157,7 +149,7 @@ func (s *spec) Tune(v kind.View) []kind.Step {
 // Carries says nothing of the far end: the protocols cannot ask whether it is there.
 func (s *spec) Carries(v kind.View) kind.Verdict {
 	if s.has(localFrom) && s.source(v) != s.localIn(v) {
-		return kind.Verdict{Code: reason.NoPath, Text: s.values[localFrom].Wire + " has no " + s.family.String() + " address for its local end"}
+		return kind.Verdict{Code: reason.NoPath, Text: s.values.Get(localFrom).Wire + " has no " + s.family.String() + " address for its local end"}
 	}
 	return kind.Verdict{}
 }
@@ -178,14 +170,14 @@ func (s *spec) FarEnd(parent int) kind.FarEnd {
 	if s.Flows(parent) == nil {
 		return kind.FarEnd{}
 	}
-	far := &spec{driver: s.driver, values: setting.Values{}}
+	far := &spec{driver: s.driver}
 	opposite := []*setting.Option{inKey, outKey, inChecksum, outChecksum, inSequence, outSequence}
 	for i, o := range opposite {
 		if s.has(o) {
-			far.values[opposite[i^1]] = s.values[o]
+			far.values.Set(opposite[i^1], s.values.Get(o))
 		}
 	}
-	far.values[mode] = s.value(mode)
+	far.values.Set(mode, s.value(mode))
 	// The kernel cannot give a remote end later to a tunnel that was made with none.
 	far.local, far.remote = s.remote, cmp.Or(s.local, s.remote)
 	return kind.FarEnd{

@@ -47,14 +47,14 @@ func (d *driver) Schema() kind.Schema {
 
 func (d *driver) Resolve(link *model.Link, _ kind.Neighbours) (kind.Spec, []model.Problem) {
 	r := &setting.Reader{Kind: d.name, Link: link}
-	s := &spec{driver: d, values: setting.Values{}}
+	s := &spec{driver: d}
 	sound := true
 	for _, o := range allOptions {
 		// With any but a tunable one wrong, the packets would go elsewhere, or be dropped there.
-		sound = (r.Read(s.values, o, link) || isTunable(o)) && sound
+		sound = (r.Read(&s.values, o, link) || isTunable(o)) && sound
 	}
 	if s.has(local) {
-		r.Drop(s.values, localFrom, "beside a local end")
+		r.Drop(&s.values, localFrom, "beside a local end")
 	}
 	s.spreadFlags()
 	s.dropForeign(r)
@@ -67,15 +67,15 @@ func (d *driver) Resolve(link *model.Link, _ kind.Neighbours) (kind.Spec, []mode
 
 // spreadFlags lets a list of flags and an option for both directions give the options that they stand for.
 func (s *spec) spreadFlags() {
-	given := s.values[flagList]
+	given := s.values.Get(flagList)
 	for _, word := range value.Words(given.Wire) {
 		o, text := flagMeaning(word)
-		s.values[o] = setting.Value{Wire: o.Must(text).Wire, From: given.From}
+		s.values.Set(o, setting.Value{Wire: o.Must(text).Wire, From: given.From})
 	}
 	for _, group := range [][3]*setting.Option{{key, inKey, outKey}, {checksum, inChecksum, outChecksum}, {sequence, inSequence, outSequence}} {
 		for _, o := range group[1:] {
-			if both, given := s.values[group[0]]; given && !s.has(o) {
-				s.values[o] = both
+			if both, given := s.values.Lookup(group[0]); given && !s.has(o) {
+				s.values.Set(o, both)
 			}
 		}
 	}
@@ -95,16 +95,16 @@ func (s *spec) dropForeign(r *setting.Reader) {
 		foreign = append(foreign, encapLimit, flowLabel)
 	}
 	for _, o := range foreign {
-		r.Drop(s.values, o, "on a tunnel of the kind "+s.name)
+		r.Drop(&s.values, o, "on a tunnel of the kind "+s.name)
 	}
 }
 
 // readEnds reports whether the kernel can make a tunnel between the two addresses.
 func (s *spec) readEnds(r *setting.Reader) bool {
-	s.local, _ = netip.AddrFromSlice([]byte(s.values[local].Wire))
-	s.remote, _ = netip.AddrFromSlice([]byte(s.values[remote].Wire))
+	s.local, _ = netip.AddrFromSlice([]byte(s.values.Get(local).Wire))
+	s.remote, _ = netip.AddrFromSlice([]byte(s.values.Get(remote).Wire))
 	for _, o := range []*setting.Option{local, remote} {
-		end := s.values[o]
+		end := s.values.Get(o)
 		switch addr, _ := netip.AddrFromSlice([]byte(end.Wire)); {
 		case !addr.IsValid():
 			continue
@@ -121,7 +121,7 @@ func (s *spec) readEnds(r *setting.Reader) bool {
 	}
 	switch {
 	case s.remote.IsValid() && s.remote == s.local:
-		r.Errorf(s.values[remote].From, "%s is the local end too; write the other machine's address", s.remote)
+		r.Errorf(s.values.Get(remote).From, "%s is the local end too; write the other machine's address", s.remote)
 	case !s.remote.IsValid() && !s.local.IsValid() && !s.has(inKey) && (r.Link.Parent == "" || s.has(unbound)):
 		// The kernel could not tell it from its own fallback device.
 		r.Errorf(model.Option{Name: remote.Spellings[0]}, "%s has neither end, and cannot be made without; add it", value.Quote(r.Link.Name))
@@ -133,10 +133,10 @@ func (s *spec) readEnds(r *setting.Reader) bool {
 
 func (s *spec) readEncap(r *setting.Reader) bool {
 	if s.value(encap).Uint() == 0 {
-		r.Drop(s.values, encapSource, "without "+encap.Spellings[0])
-		r.Drop(s.values, encapPort, "without "+encap.Spellings[0])
+		r.Drop(&s.values, encapSource, "without "+encap.Spellings[0])
+		r.Drop(&s.values, encapPort, "without "+encap.Spellings[0])
 	} else if !s.has(encapPort) {
-		r.Errorf(s.values[encap].From, "the far end's UDP port is missing; add %s", encapPort.Spellings[0])
+		r.Errorf(s.values.Get(encap).From, "the far end's UDP port is missing; add %s", encapPort.Spellings[0])
 		return false
 	}
 	return true
@@ -146,10 +146,10 @@ func (s *spec) readEncap(r *setting.Reader) bool {
 func (s *spec) settleFragmenting(r *setting.Reader) {
 	switch discovers := s.value(pathMTU).Uint() != 0; {
 	case s.value(ignoreDF).Uint() != 0 && !s.has(pathMTU):
-		s.values[pathMTU] = setting.Value{Wire: pathMTU.Must("no").Wire, From: s.values[ignoreDF].From}
+		s.values.Set(pathMTU, setting.Value{Wire: pathMTU.Must("no").Wire, From: s.values.Get(ignoreDF).From})
 	case s.value(ignoreDF).Uint() != 0 && discovers:
-		r.Drop(s.values, ignoreDF, "with path MTU discovery")
+		r.Drop(&s.values, ignoreDF, "with path MTU discovery")
 	case !s.gre && !discovers && s.value(ttl).Uint() != 0:
-		r.Drop(s.values, pathMTU, "with a fixed TTL, for which the kernel always discovers the path's MTU")
+		r.Drop(&s.values, pathMTU, "with a fixed TTL, for which the kernel always discovers the path's MTU")
 	}
 }

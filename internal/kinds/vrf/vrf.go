@@ -66,10 +66,10 @@ func (vrfKind) Resolve(link *model.Link, around kind.Neighbours) (kind.Spec, []m
 	if sound = r.Given(table, link) == nil && !link.HasCommand(model.PreUp); sound {
 		r.Warnf(model.Option{Name: table.Spellings[0]}, `%s has none, so "auto" is used`, value.Quote(link.Name))
 	} else {
-		sound = r.Require(values, table)
+		sound = r.Require(&values, table)
 	}
-	if r.Read(values, defaultRoute, link); values[defaultRoute].Uint() != 0 {
-		r.Drop(values, defaultRoute, `any more; write "route unreachable default metric 4278198272"`)
+	if r.Read(&values, defaultRoute, link); values.Get(defaultRoute).Uint() != 0 {
+		r.Drop(&values, defaultRoute, `any more; write "route unreachable default metric 4278198272"`)
 	}
 	for _, member := range around.Members {
 		if member.Kind == kindName {
@@ -80,7 +80,7 @@ func (vrfKind) Resolve(link *model.Link, around kind.Neighbours) (kind.Spec, []m
 	if !sound {
 		return nil, r.Problems
 	}
-	number := uint32(values[table].Uint())
+	number := uint32(values.Get(table).Uint())
 	return spec{table: number, auto: number == 0}, r.Problems
 }
 

@@ -34,7 +34,7 @@ var (
 var defaults = setting.Defaults(append(extras, tunable...))
 
 func (s *spec) Summary() []kind.Fact {
-	facts := []kind.Fact{{Name: "id", Value: kind.Number(s.values[id].Uint())}, {Name: "port", Value: kind.Number(s.port())}}
+	facts := []kind.Fact{{Name: "id", Value: kind.Number(s.values.Get(id).Uint())}, {Name: "port", Value: kind.Number(s.port())}}
 	add := func(name string, addrs ...netip.Addr) {
 		if len(addrs) > 0 && addrs[0].IsValid() {
 			facts = append(facts, kind.Fact{Name: name, Value: kind.Text(strings.Trim(fmt.Sprint(addrs), "[]"))})
@@ -47,29 +47,21 @@ func (s *spec) Summary() []kind.Fact {
 }
 
 func (s *spec) port() int {
-	wire := s.fixedValue(port).Wire
+	wire := s.values.OrDefault(port).Wire
 	return int(wire[0])<<8 | int(wire[1])
 }
 
 func (s *spec) Traits() kind.Traits {
-	claim := fmt.Sprintf("the VXLAN id %d on the %s port %d", s.values[id].Uint(), s.family, s.port())
+	claim := fmt.Sprintf("the VXLAN id %d on the %s port %d", s.values.Get(id).Uint(), s.family, s.port())
 	return kind.Traits{Uplink: true, Claim: claim, Overhead: overhead[s.family], Defaults: defaults}
-}
-
-// fixedValue returns the given value, or else the default.
-func (s *spec) fixedValue(o *setting.Option) setting.Value {
-	if v, given := s.values[o]; given {
-		return v
-	}
-	return o.Must(o.Default)
 }
 
 // Create names the parent among the options, since the kernel does not count it as the link below.
 func (s *spec) Create(parent int) kernel.Create {
 	var data kernel.Attrs
 	for _, o := range fixed {
-		if _, given := s.values[o]; given || !slices.Contains(extras, o) {
-			data = data.With(o.Attr, s.fixedValue(o).Wire)
+		if s.values.Has(o) || !slices.Contains(extras, o) {
+			data = data.With(o.Attr, s.values.OrDefault(o).Wire)
 		}
 	}
 	if parent != 0 {
@@ -88,7 +80,7 @@ func (s *spec) Create(parent int) kernel.Create {
 
 func (s *spec) Fits(v kind.View, parent int) bool {
 	data := v.Self.Data
-	differs := func(o *setting.Option) bool { return o.Differs(data, s.fixedValue(o)) }
+	differs := func(o *setting.Option) bool { return o.Differs(data, s.values.OrDefault(o)) }
 	// With neither a local address nor a group, only the remotes show the family.
 	otherFamily := len(s.remotes) > 0 && len(v.Self.Flood) > 0 && model.FamilyOf(v.Self.Flood[0]) != s.family
 	return !slices.ContainsFunc(fixed, differs) && !otherFamily && data.Uint(unix.IFLA_VXLAN_LINK) == uint64(parent) &&
@@ -126,7 +118,7 @@ func (s *spec) floodSteps(link *kernel.Link, before []netip.Addr) (steps []kind.
 			steps = append(steps, setting.Step(kernel.SetFlood{Index: link.Index, To: to}))
 		}
 	}
-	purging := s.values[purge].Uint() != 0
+	purging := s.values.Get(purge).Uint() != 0
 	for _, to := range link.Flood {
 		if (purging || slices.Contains(before, to)) && to != s.group && !slices.Contains(s.remotes, to) {
 			remove := kernel.SetFlood{Index: link.Index, To: to, Remove: true}

@@ -24,39 +24,39 @@ func (vxlanKind) Schema() kind.Schema {
 
 func (vxlanKind) Resolve(link *model.Link, _ kind.Neighbours) (kind.Spec, []model.Problem) {
 	r := &setting.Reader{Kind: kindName, Link: link}
-	s := &spec{values: setting.Values{}}
-	sound := r.Require(s.values, id)
+	s := &spec{}
+	sound := r.Require(&s.values, id)
 	// With one of these wrong, the frames would go to another network.
 	for _, o := range []*setting.Option{port, local, group} {
-		sound = r.Read(s.values, o, link) && sound
+		sound = r.Read(&s.values, o, link) && sound
 	}
 	for _, o := range slices.Concat([]*setting.Option{checksum, remotes, purge}, extras, tunable) {
-		r.Read(s.values, o, link)
+		r.Read(&s.values, o, link)
 	}
 	if !s.readEnds(r) || !sound {
 		return nil, r.Problems
 	}
 	s.readRemotes(r)
-	if s.family == model.IPv6 && s.values[checksum].Uint() == 0 {
-		r.Drop(s.values, checksum, "over IPv6, which needs the checksum")
+	if s.family == model.IPv6 && s.values.Get(checksum).Uint() == 0 {
+		r.Drop(&s.values, checksum, "over IPv6, which needs the checksum")
 	}
-	if s.family == model.IPv4 && s.values[label].Uint() != 0 {
-		r.Drop(s.values, label, "over IPv4")
+	if s.family == model.IPv4 && s.values.Get(label).Uint() != 0 {
+		r.Drop(&s.values, label, "over IPv4")
 	}
 	return s, r.Problems
 }
 
 // readEnds reports whether the kernel can make a tunnel between the local address and the group.
 func (s *spec) readEnds(r *setting.Reader) bool {
-	s.local, s.group = addrOf(s.values[local].Wire), addrOf(s.values[group].Wire)
+	s.local, s.group = addrOf(s.values.Get(local).Wire), addrOf(s.values.Get(group).Wire)
 	if s.local.IsValid() && s.group.IsValid() && s.local.Is4() != s.group.Is4() {
-		r.Errorf(s.values[group].From, "%s is not of the family of the local address %s; use one family for both", s.group, s.local)
+		r.Errorf(s.values.Get(group).From, "%s is not of the family of the local address %s; use one family for both", s.group, s.local)
 		return false
 	}
 	for _, o := range []*setting.Option{local, group} {
-		addr := addrOf(s.values[o].Wire)
+		addr := addrOf(s.values.Get(o).Wire)
 		if r.Link.Parent == "" && (addr.IsMulticast() || addr.Is6() && addr.IsLinkLocalUnicast()) {
-			r.Errorf(s.values[o].From, "%s means something only on one link; name that with %s", addr, physdev)
+			r.Errorf(s.values.Get(o).From, "%s means something only on one link; name that with %s", addr, physdev)
 			return false
 		}
 	}
@@ -65,7 +65,7 @@ func (s *spec) readEnds(r *setting.Reader) bool {
 
 // readRemotes also settles the family, which is that of the first address that the tunnel has.
 func (s *spec) readRemotes(r *setting.Reader) {
-	given := s.values[remotes]
+	given := s.values.Get(remotes)
 	all := []netip.Addr{s.local, s.group}
 	for _, word := range value.Words(given.Wire) {
 		all = append(all, netip.MustParseAddr(word))
