@@ -139,11 +139,11 @@ func (c checked) dns() (servers []netip.Addr, search []string) {
 	upTo := 2 * len(c.Links) // Each family of a link may have a rank.
 	for _, l := range c.Links {
 		if l.DNSUpTo > 0 && l.Start == model.Auto {
-			upTo = min(upTo, l.DNSUpTo)
+			upTo = min(upTo, int(l.DNSUpTo))
 		}
 	}
 	for _, l := range c.Links {
-		if l.DNSRank > upTo {
+		if int(l.DNSRank) > upTo {
 			continue
 		}
 		ofLinks, search = append(ofLinks, l.DNS.Servers...), append(search, l.DNS.Search...)

@@ -81,10 +81,10 @@ func (p *parser) apply(in *ip, rank int) {
 		l.Gateways = append(l.Gateways, model.Route{To: model.FamilyOf(in.gateway).Default(), Via: in.gateway})
 	}
 	if in.clientID != nil {
-		l.DHCP.ClientID = in.clientID
+		l.EditDHCP().ClientID = in.clientID
 	}
 	l.MTU, l.MAC = cmp.Or(in.mtu, l.MTU), cmp.Or(in.mac, l.MAC)
-	l.DHCP.Hostname = cmp.Or(in.host, l.DHCP.Hostname)
+	l.EditDHCP().Hostname = cmp.Or(in.host, l.DHCP().Hostname)
 	p.config.Hostname = cmp.Or(in.host, p.config.Hostname)
 	p.config.Boot.Server = cmp.Or(in.server, p.config.Boot.Server)
 	p.addNameServers(in.dns)

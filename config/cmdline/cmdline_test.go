@@ -233,7 +233,7 @@ func TestErrorsQuoteTheArgumentAndTheField(t *testing.T) {
 func TestHostNameIsSentInDHCP(t *testing.T) {
 	c := parse("ip=::::a:eth0:dhcp ip=eth1:dhcp ip=::::b:eth2:dhcp", nil)
 	for i, want := range []string{"a", "b", "b"} {
-		if got := c.Links[i].DHCP.Hostname; got != want {
+		if got := c.Links[i].DHCP().Hostname; got != want {
 			t.Errorf("%s sends %q, want %q", c.Links[i].Name, got, want)
 		}
 	}

@@ -72,8 +72,8 @@ func describeLink(l *model.Link) string {
 	}[l.IPv6])
 	add(l.EitherFamily, "either family")
 	add(l.FirstLeaseOnly, "first lease only")
-	add(l.DHCP.ClientID != nil, "client id %x", l.DHCP.ClientID)
-	add(l.DHCP.VendorClass != "", "vendor %s", l.DHCP.VendorClass)
+	add(l.DHCP().ClientID != nil, "client id %x", l.DHCP().ClientID)
+	add(l.DHCP().VendorClass != "", "vendor %s", l.DHCP().VendorClass)
 	for _, s := range l.Sysctls {
 		add(true, "%s=%s", s.Key, s.Value)
 	}

@@ -17,7 +17,7 @@ func (p *parser) readDHCPOptions() {
 	p.each("rd.net.dhcp.client-id", p.clientID)
 	p.only(p.vendorClass, "rd.net.dhcp.vendor-class", "dhcpclass")
 	for _, l := range p.order {
-		l.DHCP.Hostname = cmp.Or(l.DHCP.Hostname, p.config.Hostname)
+		l.EditDHCP().Hostname = cmp.Or(l.DHCP().Hostname, p.config.Hostname)
 	}
 }
 
@@ -30,7 +30,7 @@ func (p *parser) vendorClass(a *argument) error {
 		p.covered(model.EveryNICName, a)
 	}
 	for _, l := range p.order {
-		l.DHCP.VendorClass = a.value
+		l.EditDHCP().VendorClass = a.value
 	}
 	return nil
 }
@@ -50,6 +50,6 @@ func (p *parser) clientID(a *argument) error {
 	if err != nil || len(id) < 2 || len(id) > maxOption {
 		return fmt.Errorf("client id: %s is not 2 to %d bytes; write IFACE:01-02-00-5e-00-53-01 or IFACE:@text", value.Quote(text), maxOption)
 	}
-	p.covered(name, a).DHCP.ClientID = id
+	p.covered(name, a).EditDHCP().ClientID = id
 	return nil
 }

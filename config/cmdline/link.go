@@ -170,7 +170,7 @@ func (p *parser) covered(name string, a *argument) *link {
 	every, l := p.links[model.EveryNICName], p.link(name, a)
 	l.methods = methodOn
 	if every != nil && every != l && len(every.Addresses) == 0 {
-		l.methods, l.MTU, l.DHCP = every.methods, every.MTU, every.DHCP
+		l.methods, l.MTU, l.DHCPOptions = every.methods, every.MTU, every.DHCPOptions
 	}
 	return l
 }

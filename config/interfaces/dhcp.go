@@ -35,14 +35,14 @@ func (s *section) hostname(o model.Option) error {
 	if err := value.Domain(name); err != nil {
 		return err
 	}
-	s.link.DHCP.Hostname = name
+	s.link.EditDHCP().Hostname = name
 	return nil
 }
 
 func (s *section) vendor(o model.Option) error {
 	class, err := s.dhcpText(o)
 	if class != "" {
-		s.link.DHCP.VendorClass = class
+		s.link.EditDHCP().VendorClass = class
 	}
 	return err
 }
@@ -54,7 +54,7 @@ func (s *section) clientID(o model.Option) error {
 	if text == "" {
 		return err
 	}
-	client := &s.link.DHCP
+	client := s.link.EditDHCP()
 	client.ClientID, client.NoClientID = nil, text == "no"
 	if text == "no" || text == "yes" {
 		return nil
@@ -71,7 +71,7 @@ func (s *section) clientID(o model.Option) error {
 func (s *section) leaseTime(o model.Option) error {
 	seconds, err := value.Int[uint32](o.Value, 1, math.MaxUint32)
 	if err == nil {
-		s.link.DHCP.LeaseTime = time.Duration(seconds) * time.Second
+		s.link.EditDHCP().LeaseTime = time.Duration(seconds) * time.Second
 	}
 	return err
 }

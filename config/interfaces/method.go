@@ -35,7 +35,7 @@ func (s *section) lease(which model.Awaits) {
 	}
 	s.hooks.Awaits = which
 	if s.metric != nil {
-		d.DHCP.Metric = s.metric
+		d.EditDHCP().Metric = s.metric
 	}
 	if which == model.AwaitsDHCP4 {
 		d.DHCP4 = true

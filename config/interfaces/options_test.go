@@ -52,7 +52,7 @@ func TestDHCPOptions(t *testing.T) {
 		"client cafe":                                            {ClientID: []byte("\x00cafe")},
 		"dhcp-client-id 01:ab":                                   {ClientID: []byte{1, 0xab}},
 	} {
-		got := parse("iface a inet dhcp\n" + strings.ReplaceAll(options, "; ", "\n")).Links[0].DHCP
+		got := parse("iface a inet dhcp\n" + strings.ReplaceAll(options, "; ", "\n")).Links[0].DHCP()
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s:\n%s", options, diff)
 		}

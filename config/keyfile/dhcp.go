@@ -32,7 +32,7 @@ func (p *profile) readDHCP() {
 	d.Identity[model.IPv6] = v6.readDUID()
 	v4.readClientID(&d)
 	if p.link.DHCP4 || p.link.Autoconfigures() {
-		p.link.DHCP = d
+		p.link.DHCPOptions = &d
 	}
 }
 

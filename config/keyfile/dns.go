@@ -74,13 +74,13 @@ func (r *reader) rankServers(chosen []*profile) {
 			last++
 		}
 		if l.DNSUpTo == 0 && s.dnsPriority < 0 {
-			l.DNSUpTo = last
+			l.DNSUpTo = int32(last)
 		}
-		if l.DNSUpTo > 0 && i >= l.DNSUpTo { // The link's own other family shuts this one out.
+		if l.DNSUpTo > 0 && int32(i) >= l.DNSUpTo { // The link's own other family shuts this one out.
 			l.Leases[s.version].IgnoreDNS = l.AsksLease(s.version)
 			continue
 		}
-		l.DNSRank = cmp.Or(l.DNSRank, i+1)
+		l.DNSRank = cmp.Or(l.DNSRank, int32(i+1))
 		l.DNS = model.DNS{Servers: list.Unique(slices.Concat(l.DNS.Servers, s.dns.Servers)), Search: list.Unique(slices.Concat(l.DNS.Search, s.dns.Search))}
 		r.config.FileServers = append(r.config.FileServers, s.dns.Servers...)
 	}

@@ -93,7 +93,7 @@ func TestDHCPIdentity(t *testing.T) {
 		}
 		want.Metric = new(uint32(100))
 		c := parse(v4 + keys)
-		if diff := cmp.Diff(want, c.Links[0].DHCP); diff != "" || c.Problems != nil {
+		if diff := cmp.Diff(want, c.Links[0].DHCP()); diff != "" || c.Problems != nil {
 			t.Errorf("%s: %v\n%s", keys, c.Problems, diff)
 		}
 	}

@@ -256,7 +256,7 @@ func (f *family) applyMetric(l *model.Link) {
 	switch {
 	case !l.AsksLease(f.version):
 	case f.version == model.IPv4:
-		l.DHCP.Metric, l.Leases[model.IPv4].SubnetMetric = &metric, metric
+		l.EditDHCP().Metric, l.Leases[model.IPv4].SubnetMetric = &metric, metric
 	case metric > 0:
 		l.Leases[model.IPv6].SubnetMetric = metric
 		l.Sysctls = append(l.Sysctls, model.Sysctl{Family: model.IPv6, Key: "ra_defrtr_metric", Value: fmt.Sprint(metric)})

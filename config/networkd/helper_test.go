@@ -83,13 +83,13 @@ func describeLink(l *model.Link) string {
 	for _, f := range model.Families {
 		add(l.Unawaited[f], "%s unawaited", f)
 		add(l.Leases[f].Table != 0, "%s table %d", f, l.Leases[f].Table)
-		id := l.DHCP.Identity[f]
+		id := l.DHCP().Identity[f]
 		add(id != model.Identity{}, "%s id %x mac %t iaid %d yields %t", f, id.DUID, id.WithMAC, id.IAID, id.Yields)
 	}
-	if l.DHCP.Metric != nil {
-		add(true, "lease metric %d", *l.DHCP.Metric)
+	if l.DHCP().Metric != nil {
+		add(true, "lease metric %d", *l.DHCP().Metric)
 	}
-	add(l.DHCP.Hostname != "" || l.DHCP.NoHostname, "sends %q", l.DHCP.Hostname)
+	add(l.DHCP().Hostname != "" || l.DHCP().NoHostname, "sends %q", l.DHCP().Hostname)
 	for _, s := range l.Sysctls {
 		add(true, "%s=%s", s.Key, s.Value)
 	}

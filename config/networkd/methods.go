@@ -159,7 +159,7 @@ func (s *section) leases(dhcp6 bool) {
 		}
 	}
 	if l.DHCP4 || l.Autoconfigures() {
-		l.DHCP = options
+		l.DHCPOptions = &options
 	}
 }
 
@@ -187,15 +187,15 @@ func (r *reader) settleLeases() {
 	addressed, stated := false, false
 	for _, l := range r.config.Links {
 		addressed = addressed || l.Addressed() && l.Name != model.Loopback
-		stated = stated || l.DHCP.Metric != nil
+		stated = stated || l.DHCP().Metric != nil
 		for i := range l.Gateways {
 			stated = stated || l.Gateways[i].Metric != nil && l.Gateways[i].Via.Is4()
 		}
 	}
 	// A stated metric was chosen to rank above or below networkd's default. Otherwise netup ranks the leases itself.
 	for _, l := range r.config.Links {
-		if stated && l.DHCP4 && l.DHCP.Metric == nil {
-			l.DHCP.Metric = new(uint32(leaseMetric))
+		if stated && l.DHCP4 && l.DHCP().Metric == nil {
+			l.EditDHCP().Metric = new(uint32(leaseMetric))
 		}
 	}
 	// A machine with no other address lives by the advertisements.

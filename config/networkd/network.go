@@ -46,7 +46,7 @@ func (v *view) bare(bond model.Option) {
 		v.warnf(bond.Pos, "%s: a bond's member has no addresses, routes or DHCP of its own; move them to the bond's file", written(bond))
 	}
 	l.Addresses, l.Gateways, l.Routes, l.LeaseRoutes = nil, nil, nil, nil
-	l.DHCP4, l.Leases, l.DHCP, l.EitherFamily, l.Unawaited = false, [2]model.LeaseUse{}, model.DHCPOptions{}, false, [2]bool{}
+	l.DHCP4, l.Leases, l.DHCPOptions, l.EitherFamily, l.Unawaited = false, [2]model.LeaseUse{}, nil, false, [2]bool{}
 }
 
 // online reads what [Link] says about starting the link and waiting for it.

@@ -171,7 +171,7 @@ func (s *section) leaseRoute(r model.Route, family model.Family) {
 	case r.IsDefault() && use.Table == model.TableMain && (r.Metric == nil || family == model.IPv4 && use.IgnoreGateway):
 		// This is the lease's own default route, which netup ranks and moves off a dead router.
 		if use.IgnoreGateway = false; r.Metric != nil {
-			l.DHCP.Metric = r.Metric
+			l.EditDHCP().Metric = r.Metric
 		}
 	default:
 		l.LeaseRoutes = append(l.LeaseRoutes, r)

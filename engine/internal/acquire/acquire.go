@@ -173,7 +173,7 @@ func (s *Sessions) keep(f Facts, o *Outcome, one *session, family model.Family, 
 		*one = session{}
 		return
 	}
-	mac, options := f.Link.MAC, f.Config.DHCP
+	mac, options := f.Link.MAC, f.Config.DHCP()
 	var use model.LeaseUse
 	var slaac proto.SLAAC
 	var lists bool

@@ -142,8 +142,8 @@ func TestCompare(t *testing.T) {
 		"the same":          {dhcp, dhcp, nil},
 		"stop":              {dhcp, model.Link{}, []world.Difference{{Text: "stop DHCP", Interrupts: true}}},
 		"start, fixed MTU":  {model.Link{}, model.Link{DHCP4: true, MTU: 1500}, []world.Difference{{Text: "start DHCP"}}},
-		"another host name": {dhcp, model.Link{DHCP4: true, DHCP: model.DHCPOptions{Hostname: "web"}}, []world.Difference{{Text: "change the DHCP options"}}},
-		"another client id": {dhcp, model.Link{DHCP4: true, DHCP: model.DHCPOptions{NoClientID: true}}, []world.Difference{{Text: "change the DHCP options", Interrupts: true}}},
+		"another host name": {dhcp, model.Link{DHCP4: true, DHCPOptions: &model.DHCPOptions{Hostname: "web"}}, []world.Difference{{Text: "change the DHCP options"}}},
+		"another client id": {dhcp, model.Link{DHCP4: true, DHCPOptions: &model.DHCPOptions{NoClientID: true}}, []world.Difference{{Text: "change the DHCP options", Interrupts: true}}},
 		"another IPv6 method": {
 			model.Link{IPv6: model.IPv6Auto}, model.Link{IPv6: model.IPv6DHCP},
 			[]world.Difference{{Text: "stop SLAAC", Interrupts: true}, {Text: "start DHCPv6"}},

@@ -14,8 +14,8 @@ func Compare(before, after *model.Link) (found []world.Difference) {
 	case !before.DHCP4 && after.DHCP4:
 		// Many drivers restart the NIC for the MTU that a lease may bring.
 		found = append(found, world.Difference{Text: "start DHCP", Interrupts: after.MTU == 0})
-	case after.DHCP4 && !SameOptions(before.DHCP, after.DHCP):
-		found = append(found, world.Difference{Text: "change the DHCP options", Interrupts: !sameClient(before.DHCP, after.DHCP)})
+	case after.DHCP4 && !SameOptions(before.DHCP(), after.DHCP()):
+		found = append(found, world.Difference{Text: "change the DHCP options", Interrupts: !sameClient(before.DHCP(), after.DHCP())})
 	}
 	methods := [...]string{"", "SLAAC", "SLAAC with stateless DHCPv6", "DHCPv6", "SLAAC or DHCPv6", "link-local IPv6"}
 	if before.IPv6 != after.IPv6 && before.IPv6 != model.IPv6Unasked {

@@ -13,7 +13,7 @@ import (
 // stored may be nil.
 func identified(f Facts, family model.Family, stored *proto.Lease) model.DHCPOptions {
 	const ethernet, nodeSpecific = 1, 0xff
-	options, mac := f.Config.DHCP, string(f.Link.MAC[:])
+	options, mac := f.Config.DHCP(), string(f.Link.MAC[:])
 	id := options.Identity[family]
 	options.Identity = [2]model.Identity{}
 	if id == (model.Identity{}) || id.Yields && stored != nil && stored.Expires > f.Now && (stored.NoClientID || len(stored.ClientID) > 0) {

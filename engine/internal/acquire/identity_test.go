@@ -31,7 +31,7 @@ func TestClientID(t *testing.T) {
 	} {
 		f := Facts{
 			Now: 10, Link: &observed.Link{Link: kernel.Link{Name: "eth0", MAC: model.MAC{0x52, 0x54, 0, 0xaa, 0x10, 1}}},
-			Config: &model.Link{DHCP: model.DHCPOptions{Identity: [2]model.Identity{c.id}}},
+			Config: &model.Link{DHCPOptions: &model.DHCPOptions{Identity: [2]model.Identity{c.id}}},
 			Start:  &world.Start{Place: func(int) string { return c.place }},
 		}
 		if got := hex.EncodeToString(identified(f, model.IPv4, c.stored).ClientID); got != c.want {

@@ -50,7 +50,7 @@ func (s *State) Adopt(f Facts, record world.Record) (static bool) {
 				r.Source, r.MTU, r.OnLink = w.Source, w.MTU, w.OnLink
 			}
 			s.routes, s.trustUntil = append(s.routes, r), f.Now.Add(trustTime)
-			if r.Protocol == kernel.ProtocolDHCP && r.To.Addr().Is4() && f.Config.DHCP.Metric == nil {
+			if r.Protocol == kernel.ProtocolDHCP && r.To.Addr().Is4() && f.Config.DHCP().Metric == nil {
 				s.metric, s.final = r.Metric%silentPenalty, r.Metric < silentPenalty
 			}
 		}

@@ -242,7 +242,7 @@ func TestTheMetricOfALease(t *testing.T) {
 	if eth2, eth3 := metric(ranks, "eth2", part.EveryNIC, false, false), metric(ranks, "eth3", part.EveryNIC, false, false); eth2 < 1000 || eth3 <= eth2 || eth3 > 4999 {
 		t.Errorf("NICs that nobody named have the metrics %d and %d, want them in order within 1000 to 4999", eth2, eth3)
 	}
-	links[0].DHCP.Metric = &stated
+	links[0].EditDHCP().Metric = &stated
 	parttest.Equal(t, "beside a stated metric", metric(ip.NewRanks(links), "eth0", part.Declared, false, false) < stated, true)
 }
 

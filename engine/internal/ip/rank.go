@@ -67,7 +67,7 @@ func NewRanks(links []*model.Link) Ranks {
 			next.lease++
 		}
 		if l.DHCP4 && l.Leases[model.IPv4].GivesDefault() {
-			stated(l.DHCP.Metric)
+			stated(l.DHCP().Metric)
 		}
 		for _, r := range slices.Concat(l.Gateways, l.Routes) {
 			if r.IsDefault() && r.To.Addr().Is4() {
@@ -128,7 +128,7 @@ func (s *State) Preference(l *observed.Link) uint32 {
 }
 
 func (s *State) leaseMetric(f Facts) uint32 {
-	if m := f.Config.DHCP.Metric; m != nil {
+	if m := f.Config.DHCP().Metric; m != nil {
 		return *m
 	}
 	if s.metric = cmp.Or(s.metric, f.Rank.lease); f.Stranded && f.Hops.AnyAlive(f.Link.Defaults(model.IPv4)) {

@@ -143,7 +143,7 @@ func (p *Publisher) publication(f Facts) world.Publication {
 	upTo := math.MaxInt
 	for _, s := range all {
 		if s.Config.DNSUpTo > 0 && s.Works && len(s.Config.DNS.Servers)+len(Learnt(f.Plan, s.Leases).Servers) > 0 {
-			upTo = min(upTo, s.Config.DNSUpTo)
+			upTo = min(upTo, int(s.Config.DNSUpTo))
 		}
 	}
 	// A resolver tries only its first three servers, so those of links that work come first.
@@ -152,7 +152,7 @@ func (p *Publisher) publication(f Facts) world.Publication {
 		first, ranks := len(out.DNS), map[string]int{}
 		for _, s := range group {
 			add(s.Name, true, s.Config.DNS)
-			ranks[s.Name] = s.Config.DNSRank
+			ranks[s.Name] = int(s.Config.DNSRank)
 		}
 		list.Sort(group, func(a, b Source) int { return cmp.Compare(a.Preference, b.Preference) })
 		for _, s := range group {

@@ -39,7 +39,7 @@ func TestOrderOfNameServers(t *testing.T) {
 	} {
 		eth0, eth1 := source("eth0", &proto.Lease{DNS: server(3)}), source("eth1", &proto.Lease{DNS: server(4)})
 		eth0.Config.DNS.Servers, eth0.Preference, eth0.Works = server(2), 1, !c.eth0Down
-		eth0.Config.DNSRank = c.eth0Rank
+		eth0.Config.DNSRank = int32(c.eth0Rank)
 		var p publish.Publisher
 		p.Put(1, eth0)
 		p.Put(2, eth1)

@@ -63,8 +63,8 @@ func (h *handover) dhcpcdUnit(l Link) *ini {
 	} else {
 		add(true, "--clientid="+colonHex(l.macID())) // It has no way to send none, and servers take this one for the same.
 	}
-	add(l.Config.DHCP.VendorClass != "", unitWord("--vendorclassid="+l.Config.DHCP.VendorClass))
-	add(plain(l.Config.DHCP.Hostname), "--hostname="+l.Config.DHCP.Hostname)
+	add(l.Config.DHCP().VendorClass != "", unitWord("--vendorclassid="+l.Config.DHCP().VendorClass))
+	add(plain(l.Config.DHCP().Hostname), "--hostname="+l.Config.DHCP().Hostname)
 	if l.Metric != nil {
 		add(true, "--metric", fmt.Sprint(*l.Metric))
 	}
@@ -100,8 +100,8 @@ func (h *handover) dhclient4(l Link) *ini {
 		}
 	}
 	send("dhcp-client-identifier", l.clientID())
-	send("vendor-class-identifier", []byte(l.Config.DHCP.VendorClass))
-	send("host-name", []byte(l.Config.DHCP.Hostname))
+	send("vendor-class-identifier", []byte(l.Config.DHCP().VendorClass))
+	send("host-name", []byte(l.Config.DHCP().Hostname))
 	command := append([]string{h.dhclient, "-4"}, h.dhclientFiles(l, "dhclient", conf, "")...)
 	if l.Lease4 == nil {
 		command = append(command, "-nw")

@@ -159,8 +159,8 @@ func (l *Link) clientID() []byte {
 	switch {
 	case l.Lease4 != nil:
 		return l.Lease4.ClientID
-	case l.Config.DHCP.NoClientID || len(l.Config.DHCP.ClientID) > 0:
-		return l.Config.DHCP.ClientID
+	case l.Config.DHCP().NoClientID || len(l.Config.DHCP().ClientID) > 0:
+		return l.Config.DHCP().ClientID
 	}
 	return l.macID()
 }

@@ -98,7 +98,7 @@ func (h *handover) toNetworkd(l Link) {
 	if l.Metric != nil {
 		f.set("RouteMetric", *l.Metric)
 	}
-	f.setIf(plain(l.Config.DHCP.Hostname), "Hostname", l.Config.DHCP.Hostname)
+	f.setIf(plain(l.Config.DHCP().Hostname), "Hostname", l.Config.DHCP().Hostname)
 	use := l.Config.Leases[model.IPv4]
 	f.setIf(use.IgnoreGateway || use.IgnoreRoutes, "UseGateway", !use.IgnoreGateway)
 	f.setIf(use.IgnoreRoutes, "UseRoutes", false)
@@ -235,7 +235,7 @@ func keepIdentity(f *ini, l Link) {
 		f.set("RequestAddress", l.Lease4.Address().Addr())
 	}
 	// The value is taken as it stands, but a backslash at its end would join the next line.
-	class := l.Config.DHCP.VendorClass
+	class := l.Config.DHCP().VendorClass
 	f.setIf(strconv.CanBackquote(class) && !strings.HasSuffix(class, `\`), "VendorClassIdentifier", class)
 	f.setIf(l.Vital, "SendRelease", false)
 }

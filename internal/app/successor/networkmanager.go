@@ -112,8 +112,8 @@ func nmIPv4(f *ini, l Link) {
 		f.set("method", "auto")
 		f.set("may-fail", l.Lease4 == nil)
 		f.set("dhcp-client-id", cmp.Or(colonHex(l.clientID()), "none"))
-		f.set("dhcp-vendor-class-identifier", keyfileText(l.Config.DHCP.VendorClass))
-		f.setIf(plain(l.Config.DHCP.Hostname), "dhcp-hostname", l.Config.DHCP.Hostname)
+		f.set("dhcp-vendor-class-identifier", keyfileText(l.Config.DHCP().VendorClass))
+		f.setIf(plain(l.Config.DHCP().Hostname), "dhcp-hostname", l.Config.DHCP().Hostname)
 	case len(only(model.IPv4, l.Static, netip.Prefix.Addr)) > 0:
 		f.set("method", "manual")
 	default:

@@ -59,7 +59,7 @@ func TestWhoGetsAStack(t *testing.T) {
 
 func TestTextStaysText(t *testing.T) {
 	l := leasedLink("eth0")
-	l.Config.DHCP.VendorClass = "a\nExecStart=/bin/false %n $HOME \"\\"
+	l.Config.EditDHCP().VendorClass = "a\nExecStart=/bin/false %n $HOME \"\\"
 	for _, s := range []System{
 		{networkManager: true}, {networkd: true},
 		{interfaces: map[string]*model.Link{}, dhcpcd: "/sbin/dhcpcd"}, {interfaces: map[string]*model.Link{}, dhclient: "/sbin/dhclient"},
@@ -74,7 +74,7 @@ func TestTextStaysText(t *testing.T) {
 			}
 		}
 	}
-	if got := unitWord(l.Config.DHCP.VendorClass); got != `"a\nExecStart=/bin/false %%n $$HOME \"\\"` {
+	if got := unitWord(l.Config.DHCP().VendorClass); got != `"a\nExecStart=/bin/false %%n $$HOME \"\\"` {
 		t.Errorf("got %s", got)
 	}
 }

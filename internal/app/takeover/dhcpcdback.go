@@ -26,7 +26,7 @@ func (s *session) restartDhcpcd(r world.Record, cfg *model.Link) error {
 	if dhcpcdIn(r.Name+".pid") != nil {
 		return nil
 	}
-	args, options := []string{"--background", "--nodelay"}, cfg.DHCP
+	args, options := []string{"--background", "--nodelay"}, cfg.DHCP()
 	add := func(flag, text string) {
 		if text != "" && text != "0" {
 			args = append(args, flag+"="+text)

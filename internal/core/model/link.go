@@ -23,6 +23,8 @@ type Link struct {
 	Pos    Pos
 	Source Source
 	Select Select
+	// Table is the routing table of a VRF and of each link in it. Loading sets it, and moves their routes there.
+	Table uint32
 	// Match says which devices it takes. The links that have Conditions are tried in the plan's order, and the first
 	// that fits a device takes it. Those without Conditions go before them all, but for EveryNIC, which comes last.
 	Match Match
@@ -33,8 +35,6 @@ type Link struct {
 	Members []string
 	// Peer is the other end of a pair, which is made and deleted with this one. It need not be in the plan.
 	Peer string
-	// Table is the routing table of a VRF and of each link in it. Loading sets it, and moves their routes there.
-	Table uint32
 	// MemberPatterns take further members as they arrive. Each is anchored at both ends.
 	MemberPatterns []*pattern.Pattern
 	// Edges place the parent and the members that are not named at Pos itself.
@@ -69,9 +69,9 @@ type Link struct {
 	Rules       []Rule
 	DNS         DNS
 	// DNSRank orders the links' name servers, static and leased: the lowest comes first.
-	DNSRank int
+	DNSRank int32
 	// DNSUpTo, unless zero, shuts out the links of a higher DNSRank while this one works and has servers.
-	DNSUpTo int
+	DNSUpTo int32
 	// CheckInterval is the time between two checks of a gateway, where there is another way out.
 	// Zero is the default of one second.
 	CheckInterval time.Duration
@@ -82,11 +82,12 @@ type Link struct {
 	EitherFamily bool
 	// Unawaited marks, by family, one that runs but that "online" does not wait for. The link asks for the other too.
 	Unawaited [2]bool
-	// FamilyGrace replaces the wait for one family once the other works, unless zero.
-	FamilyGrace time.Duration
 	// FirstLeaseOnly ends the search on the other NICs of an EveryNIC link once one has a lease.
 	FirstLeaseOnly bool
-	DHCP           DHCPOptions
+	// FamilyGrace replaces the wait for one family once the other works, unless zero.
+	FamilyGrace time.Duration
+	// DHCPOptions is nil for the many links that state none. DHCP reads it, and EditDHCP changes it.
+	DHCPOptions *DHCPOptions
 	// Leases is indexed by the family.
 	Leases [2]LeaseUse
 
@@ -102,11 +103,11 @@ type Ifupdown struct {
 	Classes []string
 	// IdleAliases are the labels, such as eth0:1, whose addresses, gateways and stanzas wait for "netup up". They are sorted.
 	IdleAliases []string
-	// NoAutoDown spares the link when all links are taken down.
-	NoAutoDown bool
 	// Requires are the links that its "requires" options name, and Master the one that it names as its master.
 	Requires []string
 	Master   string
+	// NoAutoDown spares the link when all links are taken down.
+	NoAutoDown bool
 	// Derived is set for a link that an option of its parent stands for. It starts with that parent.
 	Derived bool
 }
@@ -300,21 +301,6 @@ type Address struct {
 	// Preferred is the preferred lifetime. Nil is for ever.
 	Preferred *time.Duration
 	Pos       Pos
-}
-
-// DHCPOptions are what a client sends, and how its routes rank.
-type DHCPOptions struct {
-	Hostname    string
-	VendorClass string
-	// ClientID is the whole of option 61. Empty is the stored lease's, or else type 1 and the MAC.
-	ClientID   []byte
-	NoClientID bool
-	// Identity is indexed by the family. ClientID and NoClientID go before it.
-	Identity [2]Identity
-	// NoHostname sends no name, not even the machine's.
-	NoHostname bool
-	LeaseTime  time.Duration
-	Metric     *uint32
 }
 
 // DefaultBroadcast returns the last address of an IPv4 prefix, or the zero Addr if it has no broadcast address.
