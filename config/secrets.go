@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/netup/netup/config/input"
+	"github.com/netup/netup/internal/core/model"
 )
 
 var (
@@ -89,17 +90,6 @@ func namesSecret(key string, words []string) bool {
 
 // hasTunnelKey finds 32 bytes in base64, which catches a WireGuard key behind a misspelt name.
 func hasTunnelKey(line string) bool {
-	const digits = 43
-	run := 0
-	for _, c := range []byte(line) {
-		switch {
-		case c == '=' && run == digits:
-			return true
-		case 'a' <= c|0x20 && c|0x20 <= 'z', '0' <= c && c <= '9', c == '+', c == '/':
-			run++
-		default:
-			run = 0
-		}
-	}
-	return false
+	start, _ := model.FindKey(line)
+	return start >= 0
 }

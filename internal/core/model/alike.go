@@ -2,7 +2,8 @@ package model
 
 import "reflect"
 
-// Alike is reflect.DeepEqual without the values that only say where something was written. An empty list equals none.
+// Alike is reflect.DeepEqual without the values that only say where something was written, and without the
+// keys, whose marks say as much. An empty list equals none.
 // It walks the types, so that a field which the model gains is compared too.
 func Alike[T any](a, b T) bool { return alike(reflect.ValueOf(a), reflect.ValueOf(b)) }
 
@@ -10,7 +11,7 @@ func alike(a, b reflect.Value) bool {
 	if a.Type() != b.Type() {
 		return false
 	}
-	if a.Type() == reflect.TypeFor[Pos]() || a.Type() == reflect.TypeFor[[]Edge]() {
+	if a.Type() == reflect.TypeFor[Pos]() || a.Type() == reflect.TypeFor[[]Edge]() || a.Type() == reflect.TypeFor[KeyRing]() {
 		return true
 	}
 	switch a.Kind() {

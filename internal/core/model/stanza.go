@@ -17,6 +17,8 @@ type Stanza struct {
 	Follows string
 	// Private is set when some user may not read one of its lines. Only root learns what its hooks are and print.
 	Private bool
+	// Keys holds those whose marks are in its Commands and Options. It is nil where there is no mark.
+	Keys KeyRing
 }
 
 // Awaits names a lease.
@@ -46,8 +48,9 @@ func (p Phase) String() string { return [...]string{"pre-up", "post-up", "pre-do
 // Command is a line for /bin/sh.
 type Command struct {
 	Phase Phase
-	Text  string
-	Pos   Pos
+	// Text has a mark in the place of each key. The stanza's Keys give the text to run.
+	Text string
+	Pos  Pos
 }
 
 // Option is a name and a value as the user wrote them. On a line of a stanza, Name has "-" for every "_".
