@@ -52,19 +52,36 @@ type peer struct {
 var (
 	_ kind.Handshaking = (*spec)(nil)
 	_ kind.Router      = (*spec)(nil)
+	_ kind.Peered      = (*spec)(nil)
 )
 
 func (s *spec) Summary() []kind.Fact {
 	facts := []kind.Fact{{Name: "peers", Value: kind.Number(len(s.peers))}}
 	if len(s.peers) == 1 && s.peers[0].named.Port != 0 {
-		e := &s.peers[0].named
-		at := net.JoinHostPort(cmp.Or(e.Name, e.Addr.String()), strconv.Itoa(int(e.Port)))
-		facts = append(facts, kind.Fact{Name: "endpoint", Value: kind.Text(at)})
+		facts = append(facts, kind.Fact{Name: "endpoint", Value: kind.Text(s.peers[0].endpoint())})
 	}
 	if s.port != 0 {
 		facts = append(facts, kind.Fact{Name: "port", Value: kind.Number(s.port)})
 	}
 	return facts
+}
+
+func (s *spec) Peers() []kind.Peer {
+	all := make([]kind.Peer, len(s.peers))
+	for i, p := range s.peers {
+		all[i] = kind.Peer{
+			Key: p.Key.String(), Endpoint: p.endpoint(), Allowed: p.Allowed, Keepalive: p.Keepalive, Preshared: !p.PresharedKey.Equal(noPresharedKey),
+		}
+	}
+	return all
+}
+
+// endpoint is empty for a peer that has to call.
+func (p *peer) endpoint() string {
+	if p.named.Port == 0 {
+		return ""
+	}
+	return net.JoinHostPort(cmp.Or(p.named.Name, p.named.Addr.String()), strconv.Itoa(int(p.named.Port)))
 }
 
 // Traits call no link an uplink that waits for a peer to call: it is usable with no network at all.
