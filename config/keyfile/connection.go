@@ -2,6 +2,7 @@ package keyfile
 
 import (
 	"cmp"
+	"math"
 	"strings"
 
 	"github.com/netup/netup/internal/core/model"
@@ -30,6 +31,10 @@ var types = strings.Fields(`bond bridge vlan vxlan vrf veth dummy macvlan ip-tun
 	6lowpan adsl bluetooth cdma generic geneve gsm hsr infiniband ipvlan macsec olpc-mesh ovs-bridge ovs-interface ovs-port
 	pppoe team tun vpn wifi wifi-p2p wimax wpan ethernet`)
 
+// coldplugGrace is the least wait for an absent NIC. NetworkManager has none, but it
+// starts late enough to find the NICs that udev is still naming when netup starts.
+const coldplugGrace model.Millis = 5000
+
 // identify reads what other profiles may have to know of this one.
 func (p *profile) identify() {
 	c := p.group("connection")
@@ -37,6 +42,7 @@ func (p *profile) identify() {
 	if c.flag("autoconnect", true) {
 		p.link.Start = model.Auto
 	}
+	p.link.DeviceGrace = max(model.Millis(c.number("wait-device-timeout", -1, math.MaxInt32, 0)), coldplugGrace)
 	p.priority = c.number("autoconnect-priority", -999, 999, 0)
 	p.startsMembers = c.number("autoconnect-ports", -1, 1, c.number("autoconnect-slaves", -1, 1, 0)) == 1
 

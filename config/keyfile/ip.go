@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/slices"
@@ -288,7 +287,7 @@ func (p *profile) settleWait() {
 	if !l.Asks(model.IPv4) || !l.Asks(model.IPv6) {
 		return
 	}
-	l.FamilyGrace = time.Duration(max(patience4, patience6, 0)) * time.Millisecond
+	l.FamilyGrace = model.Millis(max(patience4, patience6, 0))
 	awaits4, awaits6 := v4.awaited, v6.awaited
 	if !awaits4 && !awaits6 {
 		awaits4, awaits6 = v4.method == manual, v6.method == manual

@@ -6,6 +6,7 @@ import (
 
 	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/config/input/inputtest"
+	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/kinds"
 )
 
@@ -120,5 +121,19 @@ func TestProblemsAreBounded(t *testing.T) {
 	c := parse("NIC eth0 | " + strings.Repeat("x\n", 2*input.MaxProblems))
 	if len(c.Problems) != input.MaxProblems || len(c.Links) != 1 {
 		t.Errorf("%d problems and %d links", len(c.Problems), len(c.Links))
+	}
+}
+
+func TestAnAbsentNICIsAwaitedAsLongAsTheProfileSays(t *testing.T) {
+	files := folder("")
+	files.Texts["/k/a"] = "[connection]\ntype=ethernet\ninterface-name=a\n"
+	files.Texts["/k/b"] = "[connection]\ntype=ethernet\ninterface-name=b\nwait-device-timeout=60000\n"
+	files.Texts["/k/c"] = "[connection]\ntype=vlan\n[vlan]\nparent=b\nid=5\n"
+	got := map[string]model.Millis{}
+	for _, l := range Parse(files, []string{"/k"}, host, kinds.All()).Links {
+		got[l.Name] = l.DeviceGrace
+	}
+	if len(got) != 3 || got["a"] != 5000 || got["b"] != 60000 || got["b.5"] != 60000 {
+		t.Error(got)
 	}
 }

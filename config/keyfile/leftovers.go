@@ -13,7 +13,7 @@ var (
 	// needless keys ask for nothing that netup would have to do.
 	needless = map[string]string{
 		"connection": "id timestamp read-only stable-id metered lldp mdns llmnr auth-retries autoconnect-retries " +
-			"wait-device-timeout wait-activation-delay gateway-ping-timeout down-on-poweroff multi-connect",
+			"wait-activation-delay gateway-ping-timeout down-on-poweroff multi-connect",
 		ethernet: "port auto-negotiate duplex",
 		"ip":     "dad-timeout dhcp-timeout ra-timeout dhcp-hostname-flags dhcp-dscp",
 	}

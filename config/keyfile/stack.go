@@ -79,7 +79,7 @@ func (p *profile) joinMaster() {
 		p.warnf(p.masterRef, "the link does not join %s, since it has autoconnect=false; remove that, or give %[1]s autoconnect-ports=1", master.name)
 		p.master = nil
 	default:
-		p.master = master
+		p.master, master.link.DeviceGrace = master, max(master.link.DeviceGrace, p.link.DeviceGrace)
 		master.link.Members = append(master.link.Members, p.link.Name)
 		master.link.Edges = append(master.link.Edges, model.Edge{Lower: p.link.Name, Pos: p.masterRef.Pos})
 	}
@@ -150,6 +150,7 @@ func (p *profile) standOnParent() {
 		return
 	}
 	p.link.Parent, p.link.Edges = key, append(p.link.Edges, model.Edge{Lower: key, Pos: ref.Pos})
+	p.link.DeviceGrace = max(p.link.DeviceGrace, parent.link.DeviceGrace)
 	if l := parent.link; p.link.Start == model.Auto && l.Start == model.OnRequest && l.Kind == "" && l.Addressed() {
 		parent.warnf(model.Option{}, "its addresses are not applied: it has autoconnect=false, and %s needs the link up; remove that line to use them", p.link.Name)
 		*l = model.Link{Name: l.Name, Pos: l.Pos, Select: l.Select, Match: l.Match}
