@@ -137,7 +137,7 @@ func (s *section) leases(dhcp6 bool) {
 	routerMetric := ra.routerMetric()
 
 	options := model.DHCPOptions{
-		Hostname: cmp.Or(v4.parse("Hostname", value.Domain).Value, v6.parse("Hostname", value.Domain).Value), Metric: metric,
+		Hostname: cmp.Or(v4.parse("Hostname", value.Domain).Value, v6.parse("Hostname", value.Domain).Value), Metric: metric, FirstMetric: leaseMetric,
 		VendorClass: v4.parse("VendorClassIdentifier", checkOption).Value,
 	}
 	anonymous, named4, named6 := v4.flag("Anonymize", false), v4.flag("SendHostname", true), v6.flag("SendHostname", true)
@@ -192,7 +192,7 @@ func (r *reader) settleLeases() {
 			stated = stated || l.Gateways[i].Metric != nil && l.Gateways[i].Via.Is4()
 		}
 	}
-	// A stated metric was chosen to rank above or below networkd's default. Otherwise netup ranks the leases itself.
+	// A stated metric was chosen to rank above or below networkd's default. Otherwise netup counts up from there.
 	for _, l := range r.config.Links {
 		if stated && l.DHCP4 && l.DHCP().Metric == nil {
 			l.EditDHCP().Metric = new(uint32(leaseMetric))

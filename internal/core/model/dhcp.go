@@ -14,7 +14,9 @@ type DHCPOptions struct {
 	// NoHostname sends no name, not even the machine's.
 	NoHostname bool
 	LeaseTime  time.Duration
-	Metric     *uint32
+	// Metric is nil where netup ranks the lease. Those ranks then begin at FirstMetric, unless that is zero.
+	Metric      *uint32
+	FirstMetric uint32
 }
 
 // DHCP returns what the link's clients send.
