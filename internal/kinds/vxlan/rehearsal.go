@@ -18,7 +18,7 @@ func (s *spec) FarEnd(parent int) kind.FarEnd {
 	case len(s.remotes) > 0:
 		far.local = s.remotes[0]
 	default:
-		return kind.FarEnd{}
+		return kind.FarEnd{Create: far.Create(parent), Local: s.local} // A routing daemon is to add the remotes.
 	}
 	return kind.FarEnd{Create: far.Create(parent), Description: "a tunnel end at " + far.local.String(), Peer: far.local, Local: s.local}
 }
