@@ -100,10 +100,12 @@ func (s *Sources) Rehearsal() *kind.Plan {
 func (s *Sources) plan(files records, ibft func() cmdline.IBFT) *kind.Plan {
 	all := kinds.All()
 	g := newGraph(merge(s.layers(files, ibft, all)), all)
-	g.keepOneMaster()
+	started := unasked(g.Config)
+	g.keepOneMaster(started)
 	g.matchPeers()
 	specs := g.resolveKinds()
 	g.cutCycles()
+	g.keepOneHolder(specs, started)
 	g.settleVRFs()
 	g.reportClashes(specs)
 	for _, link := range g.Links {

@@ -76,8 +76,8 @@ func (g *graph) edgePos(upper *model.Link, name string) model.Pos {
 }
 
 // keepOneMaster leaves each member with its first master. One that is started comes before one that is not.
-func (g *graph) keepOneMaster() {
-	started, masterOf := unasked(g.Config), map[string]*model.Link{}
+func (g *graph) keepOneMaster(started map[string]bool) {
+	masterOf := map[string]*model.Link{}
 	for _, turn := range []bool{true, false} {
 		for _, l := range g.Links {
 			if started[l.Name] != turn {

@@ -118,3 +118,13 @@ func TestClashesNameBothPlaces(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSecondHolderOfAnIDOrATableIsLeftAlone(t *testing.T) {
+	const uplink = "auto a; iface a inet dhcp; "
+	expect(t, planOf(uplink+"auto w x; iface v; vxlan-id 5; iface w; vxlan-id 5; iface x; vxlan-id 5", "", false), "a=dhcp v() w() x()!",
+		"warning: v has the VXLAN id 5", "error: x has the VXLAN id 5 on the IPv4 port 4789, as w has")
+	expect(t, planOf(uplink+"auto red b; iface red; vrf-table 10; iface blue; vrf-table 10; iface b inet dhcp; vrf blue", "", false),
+		"a=dhcp red() blue(b)! b=dhcp!", "error: blue has the table 10")
+	const local = "vxlan-id 5; vxlan-local-ip fe80::1; vxlan-physdev "
+	expect(t, planOf(uplink+"auto v w; iface v; "+local+"a; iface w; "+local+"b", "", false), "a=dhcp v(a) w(b) b")
+}

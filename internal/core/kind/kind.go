@@ -74,6 +74,13 @@ type Tagged interface {
 	Tag() (id uint16, from model.Option)
 }
 
+// Exclusive is the Spec of a link that has something which no second link should have.
+type Exclusive interface {
+	Spec
+	// Claim names that thing, as in "the table 10", or is empty. parent is the name of the link's parent, if any.
+	Claim(parent string) string
+}
+
 // Traits say what a link is like, so that nothing outside its kind has to know the kind by name.
 type Traits struct {
 	// Uplink is set when the link can lead to other machines, so that "online" may wait for it.
@@ -83,8 +90,6 @@ type Traits struct {
 	Loopback bool
 	// Table is that of a VRF.
 	Table uint32
-	// Claim, unless empty, names what no second link should have, as in "the table 10".
-	Claim string
 	// Bare is set when the link's packets have no Ethernet header.
 	Bare bool
 	// MAC says where the link's MAC comes from when the configuration gives none.

@@ -89,19 +89,23 @@ type spec struct {
 	auto  bool
 }
 
-var _ kind.VRF = spec{}
+var (
+	_ kind.VRF       = spec{}
+	_ kind.Exclusive = spec{}
+)
 
 func (s spec) AnyTable() bool                  { return s.auto }
 func (s spec) WithTable(table uint32) kind.VRF { return spec{table, s.auto} }
 
 func (s spec) Summary() []kind.Fact { return []kind.Fact{{Name: "table", Value: kind.Number(s.table)}} }
 
-func (s spec) Traits() kind.Traits {
-	t := kind.Traits{Loopback: true, Table: s.table}
-	if s.table != 0 {
-		t.Claim = fmt.Sprint("the table ", s.table)
+func (s spec) Traits() kind.Traits { return kind.Traits{Loopback: true, Table: s.table} }
+
+func (s spec) Claim(string) string {
+	if s.auto {
+		return ""
 	}
-	return t
+	return fmt.Sprint("the table ", s.table)
 }
 
 func (s spec) Create(int) kernel.Create {

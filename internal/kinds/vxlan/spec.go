@@ -51,9 +51,17 @@ func (s *spec) port() int {
 	return int(wire[0])<<8 | int(wire[1])
 }
 
-func (s *spec) Traits() kind.Traits {
+// Claim is what the kernel tells VXLANs apart by. The parent counts only for link-local ends.
+func (s *spec) Claim(parent string) string {
 	claim := fmt.Sprintf("the VXLAN id %d on the %s port %d", s.values.Get(id).Uint(), s.family, s.port())
-	return kind.Traits{Uplink: true, Claim: claim, Overhead: overhead[s.family], Defaults: defaults}
+	if s.family == model.IPv6 && (s.local.IsLinkLocalUnicast() || s.group.IsLinkLocalUnicast()) {
+		claim += " of " + parent
+	}
+	return claim
+}
+
+func (s *spec) Traits() kind.Traits {
+	return kind.Traits{Uplink: true, Overhead: overhead[s.family], Defaults: defaults}
 }
 
 // Create names the parent among the options, since the kernel does not count it as the link below.
@@ -141,4 +149,7 @@ func (s *spec) Flows(parent int) (flows []kernel.Flow) {
 	return flows
 }
 
-var _ kind.Tunnel = (*spec)(nil)
+var (
+	_ kind.Tunnel    = (*spec)(nil)
+	_ kind.Exclusive = (*spec)(nil)
+)
