@@ -51,6 +51,7 @@ func hideSecrets(text string, continues bool) (clean string, tunnelKey bool) {
 			for _, name := range secretSections {
 				inSecrets = inSecrets || strings.HasPrefix(strings.ToLower(strings.TrimSpace(line[1:])), name)
 			}
+		case isTunnelKey && strings.HasPrefix(strings.TrimSpace(value), "@") && !hasTunnelKey(line): // This is the name of a credential.
 		case strings.Trim(value, "=") == "" && (sectionless || hasTunnelKey(line)):
 			whole, tunnelKey = input.Hidden, tunnelKey || isTunnelKey
 		case inSecrets || isTunnelKey || namesSecret(folded, secretWords):

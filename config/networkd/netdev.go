@@ -67,6 +67,7 @@ func (r *reader) declare(u *unit) {
 	case "veth":
 		v.declarePeer(d)
 	case "wireguard":
+		v.defaultCredential(d, schema)
 		v.addPeers(d, schema)
 	}
 	v.finish()
@@ -172,6 +173,8 @@ func (s *section) settings(schema *kind.Schema, table string) (all []model.Setti
 			switch {
 			case !known:
 				s.warnf(o.Pos, "%s is not applied", written(o))
+			case schema.Name == "wireguard" && strings.HasPrefix(o.Value, "@"):
+				all = append(all, s.credential(schema, key, o)...)
 			case err != nil:
 				// The kind knows what the fault costs.
 				all = append(all, model.Setting{Kind: key.Kind, Key: key.Names[0], Faults: []error{err}, From: o})
