@@ -35,7 +35,7 @@ func (bridgeKind) Resolve(link *model.Link, around kind.Neighbours) (kind.Spec, 
 	s.fitForwardDelay(r)
 	s.perPort = r.ReadPerPort(portOptions, around.Members)
 	s.address = readAddress(r)
-	s.vlans = readVLANs(r, around, s.values.Get(vlanAware).Uint() != 0)
+	s.vlans = readVLANs(r, around, s.values)
 	warnMisplaced(r, around.Members)
 	return s, r.Problems
 }

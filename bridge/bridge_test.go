@@ -99,6 +99,9 @@ func TestPortVLANs(t *testing.T) {
 		{"", "bridge-vids 10-12 2O 11-13 30", "", fresh, "add VLANs 10-13 30"},
 		{"bridge-vids 10-12", "bridge-vids 10", "", used, "remove VLANs 11-12"},
 		{"bridge-vids 10-12", "", "", used, "remove VLANs 10-12"},
+		{"", "bridge-vids 10", "bridge-pvid 0", fresh, "add VLANs 10; remove VLANs 1"},
+		{"", "bridge-vids 10|bridge-default-pvid 7", "", fresh, "add VLANs 7 10; remove VLANs 1"},
+		{"", "bridge-vids 10|bridge-default-pvid 0", "", nil, "add VLANs 10"},
 	} {
 		v := bridgeWith(aware)
 		v.Previous = specOf(aware+c.before, "")
@@ -135,5 +138,29 @@ func TestOnlyListedPortsCount(t *testing.T) {
 	v.Members[1] = port("eth0", forwarding)
 	if got := specOf("", "").Carries(v); got != (kind.Verdict{}) {
 		t.Errorf("with the uplink forwarding: %+v", got)
+	}
+}
+
+func TestPortOptionsOfIfupdown2(t *testing.T) {
+	for _, c := range []struct {
+		own, eth0 string
+		attr      uint16
+		want      uint64
+	}{
+		{"bridge-l2protocol-tunnel eth0=lacp,pvst", "", unix.IFLA_BRPORT_GROUP_FWD_MASK, 0x0004},
+		{"", "bridge-l2protocol-tunnel stp lldp,cdp", unix.IFLA_BRPORT_GROUP_FWD_MASK, 0x4001},
+		{"bridge-l2protocol-tunnel all", "", unix.IFLA_BRPORT_GROUP_FWD_MASK, 0x4005},
+		{"mstpctl-treeportprio eth0=64", "", unix.IFLA_BRPORT_PRIORITY, 16},
+		{"mstpctl-portpathcost eth0=500", "", unix.IFLA_BRPORT_COST, 500},
+		{"", "mstpctl-bpduguard yes", unix.IFLA_BRPORT_GUARD, 1},
+		{"", "mstpctl-portrestrrole yes", unix.IFLA_BRPORT_PROTECT, 1},
+		{"", "bridge-portmcrouter automatic", unix.IFLA_BRPORT_MULTICAST_ROUTER, 1},
+	} {
+		s, problems := parse(c.own, c.eth0)
+		port := &kernel.Link{Index: 2, Name: "eth0", Master: 1, PortData: kernel.Attrs("").With(c.attr, "\x00")}
+		steps := s.(kind.Master).Join(bridgeWith(""), kind.Port{Link: port})
+		if problems != nil || len(steps) != 1 || steps[0].Changes[0].(kernel.SetData).Data.Uint(c.attr) != c.want {
+			t.Errorf("%s%s: %v, %v", c.own, c.eth0, steps, problems)
+		}
 	}
 }

@@ -17,7 +17,7 @@ import (
 var (
 	vlanID        = setting.Int[uint16](1, maxVLAN)
 	vids          = row("vids", "bridge-vids bridge-trunk", 0, setting.Type{Parse: mergeRanges, MaxWords: maxVLAN}, "")
-	pvid          = row("pvid", "bridge-pvid", 0, vlanID, "1")
+	pvid          = row("pvid", "bridge-pvid", 0, setting.Int[uint16](0, maxVLAN), "")
 	access        = row("access", "bridge-access", 0, vlanID, "")
 	allowUntagged = row("allow_untagged", "bridge-allow-untagged", 0, flag, "yes")
 	vlanOptions   = []*setting.Option{vids, pvid, access, allowUntagged, portTable, selfTable}
@@ -38,7 +38,9 @@ func (p vlanPlan) of(port *kernel.Link) []kernel.VLANRange {
 	return p.anyPort
 }
 
-func readVLANs(r *setting.Reader, around kind.Neighbours, aware bool) vlanPlan {
+// readVLANs takes the values of the bridge's other options.
+func readVLANs(r *setting.Reader, around kind.Neighbours, others setting.Values) vlanPlan {
+	aware, untagged := others.Get(vlanAware).Uint() != 0, uint16(others.OrDefault(defaultPVID).Uint())
 	read := func(link *model.Link) setting.Values {
 		var values setting.Values
 		for _, o := range vlanOptions {
@@ -56,7 +58,7 @@ func readVLANs(r *setting.Reader, around kind.Neighbours, aware bool) vlanPlan {
 	r.Drop(&shared, access, "on the bridge; move it to the stanza of a port")
 	self := statedTable(shared, selfTable)
 	shared.Delete(selfTable)
-	plan := vlanPlan{self: self, anyPort: portVLANs(shared)}
+	plan := vlanPlan{self: self, anyPort: portVLANs(shared, untagged)}
 	for _, port := range around.Members {
 		own := read(port)
 		if own.Has(access) {
@@ -68,12 +70,13 @@ func readVLANs(r *setting.Reader, around kind.Neighbours, aware bool) vlanPlan {
 			if plan.ports == nil {
 				plan.ports = map[string][]kernel.VLANRange{}
 			}
-			plan.ports[port.Name] = portVLANs(shared.With(own))
+			plan.ports[port.Name] = portVLANs(shared.With(own), untagged)
 		}
 	}
 	if aware && self == nil {
-		plan.self = selfVLANs(r, around.Children)
-		plan.warnIfCutOff(r, shared)
+		if plan.self = selfVLANs(r, around.Children, untagged); untagged == defaultVLAN {
+			plan.warnIfCutOff(r, shared)
+		}
 	}
 	return plan
 }
@@ -109,8 +112,8 @@ func movedByCommand(link *model.Link) bool {
 	})
 }
 
-// portVLANs returns a list in which a later range overrides an earlier one.
-func portVLANs(values setting.Values) []kernel.VLANRange {
+// portVLANs returns a list in which a later range overrides an earlier one. untagged is the bridge's default VLAN, or zero.
+func portVLANs(values setting.Values, untagged uint16) []kernel.VLANRange {
 	if stated := statedTable(values, portTable); stated != nil || len(values) == 0 {
 		return stated
 	}
@@ -118,14 +121,17 @@ func portVLANs(values setting.Values) []kernel.VLANRange {
 		return []kernel.VLANRange{native(uint16(v.Uint()))}
 	}
 	list, _ := parseRanges(values.Get(vids).Wire) // checked when it was read
-	if v, ok := values.Lookup(allowUntagged); ok && v.Uint() == 0 {
+	if v, ok := values.Lookup(pvid); ok {
+		untagged = uint16(v.Uint())
+	}
+	if untagged == 0 || values.OrDefault(allowUntagged).Uint() == 0 {
 		return list
 	}
-	return append(list, native(uint16(max(values.Get(pvid).Uint(), defaultVLAN))))
+	return append(list, native(untagged))
 }
 
 // selfVLANs returns the VLANs of the bridge device itself, without which a VLAN link on top of it gets no frames.
-func selfVLANs(r *setting.Reader, children []kind.Child) []kernel.VLANRange {
+func selfVLANs(r *setting.Reader, children []kind.Child, untagged uint16) []kernel.VLANRange {
 	var list []kernel.VLANRange
 	for _, child := range children {
 		tagged, ok := child.Spec.(kind.Tagged)
@@ -134,17 +140,17 @@ func selfVLANs(r *setting.Reader, children []kind.Child) []kernel.VLANRange {
 		}
 		switch id, from := tagged.Tag(); {
 		case id == 0: // a priority tag puts a frame in no VLAN
-		case id == defaultVLAN && (len(r.Link.Addresses) > 0 || r.Link.DHCP4):
+		case id == untagged && (len(r.Link.Addresses) > 0 || r.Link.DHCP4):
 			from.Pos = child.Pos
-			r.Warnf(from, "%s gets no frames while %s itself has an address in VLAN 1", child.Name, r.Link.Name)
+			r.Warnf(from, "%s gets no frames while %s itself has an address in VLAN %d", child.Name, r.Link.Name, id)
 		default:
 			list = append(list, kernel.VLANRange{First: id, Last: id})
 		}
 	}
-	if list == nil {
-		return nil
+	if list == nil || untagged == 0 {
+		return list
 	}
-	return slices.Insert(list, 0, native(defaultVLAN))
+	return slices.Insert(list, 0, native(untagged))
 }
 
 func native(id uint16) kernel.VLANRange {

@@ -49,11 +49,12 @@ func vlanSteps(v kind.View, port kind.Port, wanted, before []kernel.VLANRange) [
 	if _, canFilter := v.Self.Data.Get(unix.IFLA_BR_VLAN_DEFAULT_PVID); !canFilter || wanted == nil && before == nil {
 		return nil
 	}
-	if wanted == nil {
-		wanted = []kernel.VLANRange{native(defaultVLAN)}
+	initial := min(uint16(v.Self.Data.Uint(defaultPVID.Attr)), maxVLAN)
+	if wanted == nil && initial != 0 {
+		wanted = []kernel.VLANRange{native(initial)}
 	}
 	have, want, ours := tableOf(port.VLANs), tableOf(wanted), tableOf(before)
-	ours[defaultVLAN].in = true
+	ours[defaultVLAN].in, ours[initial].in = true, true
 	var add, remove vlanTable
 	for id := range have {
 		switch {

@@ -57,7 +57,7 @@ func (k Key) Read(written model.Option) []model.Setting {
 		return []model.Setting{k.check("", written)}
 	}
 	var all []model.Setting
-	for _, a := range assignments(written.Value) {
+	for _, a := range assignments(written.Value, k.List) {
 		written.Value = a.text
 		all = append(all, k.check(a.port, written))
 	}
@@ -99,13 +99,16 @@ func (k Key) check(port string, written model.Option) model.Setting {
 type assignment struct{ port, text string }
 
 // assignments splits a run of "PORT=N", "PORT:N" and "PORT N". A lone N has no port.
-func assignments(s string) []assignment {
+// For a list, each word without a port goes with the one before it.
+func assignments(s string, list bool) []assignment {
 	var all []assignment
 	for words := value.Words(s); len(words) > 0; words = words[1:] {
 		switch at := strings.IndexAny(words[0], "=:"); {
 		case at >= 0:
 			all = append(all, assignment{words[0][:at], words[0][at+1:]})
-		case len(words) > 1:
+		case list && all != nil:
+			all[len(all)-1].text += " " + words[0]
+		case !list && len(words) > 1:
 			all = append(all, assignment{words[0], words[1]})
 			words = words[1:]
 		default:

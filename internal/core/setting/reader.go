@@ -75,10 +75,14 @@ func (r *Reader) Take(values *Values, o *Option, s *model.Setting) bool {
 	if r.reportFaults(o, s); len(s.Faults) > 0 {
 		return false
 	}
-	if before, repeated := values.Lookup(o); repeated && s.Value != before.Wire && r.inOneStanza(before.From, s.From) {
+	wire := s.Value
+	if o.Type.list() {
+		wire = o.Must(s.Value).Wire
+	}
+	if before, repeated := values.Lookup(o); repeated && wire != before.Wire && r.inOneStanza(before.From, s.From) {
 		r.Warnf(s.From, "%s replaces the %s of %s", value.Quote(s.From.Value), value.Quote(before.From.Value), before.From.Pos)
 	}
-	values.Set(o, Value{Wire: s.Value, From: s.From})
+	values.Set(o, Value{Wire: wire, From: s.From})
 	return true
 }
 
