@@ -110,7 +110,7 @@ var options = []option{
 	{row("xmit_hash_policy", unix.IFLA_BOND_XMIT_HASH_POLICY,
 		setting.Choice[uint8]("layer2", "layer3+4", "layer2+3", "encap2+3", "encap3+4", "vlan+srcmac"), "layer2"), anyMode, live},
 	{row("min_links", unix.IFLA_BOND_MIN_LINKS, count, "0"), anyMode, live},
-	{row("ad_actor_sys_prio ad_sys_priority", unix.IFLA_BOND_AD_ACTOR_SYS_PRIO, setting.Int[uint16](1, 65535), "65535"), lacp, live},
+	{setting.Tolerated(row("ad_actor_sys_prio ad_sys_priority", unix.IFLA_BOND_AD_ACTOR_SYS_PRIO, setting.Int[uint16](1, 65535), "65535")), lacp, live},
 	{row("ad_actor_system ad_sys_mac_addr", unix.IFLA_BOND_AD_ACTOR_SYSTEM, setting.Type{Parse: actorSystem}, "00:00:00:00:00:00"), lacp, live},
 	{row("broadcast_neighbor", attrBroadcastNeighbor, flag, "no"), lacp, live},
 	{row("primary_reselect", unix.IFLA_BOND_PRIMARY_RESELECT, setting.Choice[uint8]("always", "better", "failure"), "always"), anyMode, live},

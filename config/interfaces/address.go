@@ -20,8 +20,8 @@ type addressing struct {
 	gateways, ownRoutes []placedRoute
 	// broadcast is nil for the prefix's last address.
 	broadcast *netip.Addr
-	// peers go with the IPv4 addresses, in order.
-	peers     []netip.Addr
+	// peers go with the addresses of their family, in order.
+	peers     [2][]netip.Addr
 	scope     model.Scope
 	preferred *time.Duration
 	noDAD     bool
@@ -146,18 +146,19 @@ func (s *section) setPeer(o model.Option) error {
 	switch {
 	case err != nil:
 		return err
-	case addr.Is6() || addr.IsUnspecified():
-		s.warn(o.Pos, "%s %s has no effect: netup takes only an IPv4 host as a peer", o.Name, addr)
+	case addr.IsUnspecified():
+		s.warn(o.Pos, "%s %s has no effect, since it is no host", o.Name, addr)
 	default:
-		s.peers = append(s.peers, addr)
+		family := model.FamilyOf(addr)
+		s.peers[family] = append(s.peers[family], addr)
 	}
 	return nil
 }
 
 func (s *section) setScope(o model.Option) error {
-	i, err := value.Choice(o.Value, "global", "site", "link", "host")
+	i, err := value.Choice(o.Value, "global", "universe", "site", "link", "host")
 	if err == nil {
-		s.scope = [...]model.Scope{model.ScopeGlobal, model.ScopeSite, model.ScopeLink, model.ScopeHost}[i]
+		s.scope = [...]model.Scope{model.ScopeGlobal, model.ScopeGlobal, model.ScopeSite, model.ScopeLink, model.ScopeHost}[i]
 	}
 	return err
 }

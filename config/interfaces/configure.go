@@ -38,6 +38,7 @@ type section struct {
 	own []setting
 	addressing
 	stateless bool
+	ethtool   []ethtoolCall
 	// leftover is set when the stanza's addresses are ignored, because the link has become a member.
 	leftover bool
 	// addressless is nil until it is needed, and then spares a long stanza a search for each option.
@@ -92,6 +93,7 @@ func (s *setup) applyStanza(u use) {
 	for _, o := range u.options {
 		sec.applyOption(o)
 	}
+	sec.hooks.Commands = append(sec.hooks.Commands, sec.ethtoolCommands()...)
 	if !sec.leftover {
 		sec.applyAddresses()
 		sec.addRoutes(sec.ownRoutes)
@@ -152,7 +154,9 @@ func (s *section) applyOption(o model.Option) {
 	}
 	known, ok := lookUp(o.Name)
 	if !ok {
-		s.unknownOption(o)
+		if !s.takeForEthtool(o) && !s.warnIfUnapplied(o) {
+			s.unknownOption(o)
+		}
 		return
 	}
 	if s.leftover && slices.Contains(addressOptions, known.name) {

@@ -37,7 +37,7 @@ func madeByHook(link *model.Link) bool {
 	for _, s := range link.Ifupdown.Stanzas {
 		for _, c := range s.Commands {
 			partition := isPartition(link.Name) && strings.Contains(c.Text, "create_child")
-			if c.Phase == model.PreUp && (software || partition || creates(c.Text, link.Name)) {
+			if c.Phase == model.PreUp && !usesEthtool(c) && (software || partition || creates(c.Text, link.Name)) {
 				return true
 			}
 		}

@@ -14,7 +14,7 @@ func TestStanzasForHooks(t *testing.T) {
 no-scripts a:1
 iface a inet6 dhcp
 	post-up one # for the shell \n
-	link_speed 100
+	my_speed 100
 	up two \
 	  three
 	pre-up 3
@@ -29,7 +29,7 @@ iface w
 	want := []*model.Stanza{
 		{
 			Iface: "a", Logical: "a", Family: "inet6", Method: "dhcp", Class: "auto", Awaits: model.AwaitsDHCP6,
-			Options: model.Options{{Name: "link-speed", Value: "100"}},
+			Options: model.Options{{Name: "my-speed", Value: "100"}},
 			Commands: []model.Command{
 				{Phase: model.PostUp, Text: `one # for the shell \n`}, {Phase: model.PostUp, Text: "two \t  three"},
 				{Phase: model.PreUp, Text: "3"}, {Phase: model.PreDown, Text: "4"}, {Phase: model.PreDown, Text: "5"}, {Phase: model.PostDown, Text: "6"},
@@ -59,6 +59,7 @@ func TestMadeByHook(t *testing.T) {
 		"x\npre-up wg-quick up x":                                       true,
 		"dummy0\npre-up modprobe dummy":                                 true,
 		"vlan5\npre-up vconfig add e 5":                                 true,
+		"tap0\ntx-offload off":                                          false,
 		"tap0\nup true":                                                 false,
 		"br0\nbridge-ports none\npre-up true":                           false,
 		"eth0\npre-up ethtool -K eth0 gro off":                          false,

@@ -58,7 +58,9 @@ func TestLines(t *testing.T) {
 		{"case matters", "iface a; MTU 1400", "a", []string{`2: error: unknown option "MTU"; did you mean "mtu"?`}},
 		{"a near miss", "iface a; addrss 192.0.2.2/24; gateway 192.0.2.1", "a BROKEN", []string{`2: error: unknown option "addrss"; did you mean "address"?`}},
 		{"one that a command reads", "iface a; address6 x; up echo ${IF_ADDRESS6}", "a", []string{"2: warning: unknown option"}},
-		{"another tool's option", "iface a; forward-ipv4-mc yes; link-speed 1000", "a", []string{"2: warning: unknown option", "3: warning: unknown option"}},
+		{"another tool's option", "iface a; forward-ipv4-mc yes; wake-up yes; mpls-enable no; mstpctl-portautoedge no", "a", []string{
+			`2: warning: netup only passes "forward-ipv4-mc" to hooks: the kernel`, "3: warning: unknown option", `5: warning: netup only passes "mstpctl-portautoedge" to hooks: only mstpd`,
+		}},
 		{"no value", "iface a; mtu; gateway # none", "a", []string{`2: error: "mtu" has no value`, `3: error: "gateway" has no value`}},
 		{"an empty port list still makes a bridge", "iface a; bridge_ports", "a bridge", []string{`2: error: "bridge_ports" has no value`}},
 		{"outside a stanza", "atuo a; iface a; auto a; mtu 1400", "a auto", []string{

@@ -86,8 +86,9 @@ var options = sync.OnceValue(func() map[string]option {
 	add(addsUp, (*section).nameservers, "dns-nameservers", "dns-nameserver")
 	add(addsUp, (*section).search, "dns-search", "dns-domain")
 
-	// The first follows from the address. The others pace ifupdown's polling, where netup has events.
-	add(addsUp, func(*section, model.Option) error { return nil }, "network", "dad-interval", "ll-attempts", "ll-interval")
+	// The first follows from the address. The next pace ifupdown's polling, where netup has events.
+	// The last is about others' addresses, which netup never removes.
+	add(addsUp, func(*section, model.Option) error { return nil }, "network", "dad-interval", "ll-attempts", "ll-interval", "address-purge")
 	return table
 })
 
@@ -200,7 +201,7 @@ func (s *section) checkInterval(o model.Option) error {
 
 // executor reads ifupdown-ng's "use". Most executors only switch on options that netup reads in any case.
 func (s *section) executor(o model.Option) error {
-	known := []string{dhcp, loopback, static, "link", "forward", "ipv6", "ipv6-ra", "ipv6-tempaddr"}
+	known := []string{dhcp, loopback, static, "link", "forward", "ipv6", "ipv6-ra", "ipv6-tempaddr", "ethtool"}
 	switch {
 	case o.Value == "ipv6-ra":
 		s.implyIPv6("accept_ra", "1")

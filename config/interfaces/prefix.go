@@ -23,8 +23,10 @@ func (s *section) applyAddresses() {
 		all[i] = s.complete(w, lengths[i])
 		all[i].Metric = s.subnetMetric
 	}
-	if len(s.peers) > 0 && len(all) > 0 && !s.lost[model.IPv4] {
-		s.warn(s.pos, "the peer %s has no effect, since no IPv4 address is left for it", s.peers[0])
+	for family, peers := range s.peers {
+		if len(peers) > 0 && len(all) > 0 && !s.lost[family] {
+			s.warn(s.pos, "the peer %s has no effect, since no %s address is left for it", peers[0], model.Family(family))
+		}
 	}
 	s.placeBroadcast(all)
 	for _, a := range all {
@@ -123,8 +125,8 @@ func (s *section) maskFamily(m mask, present [2]bool) model.Family {
 
 func (s *section) complete(w written, mask length) model.Address {
 	a := model.Address{Label: s.label, Scope: s.scope, Preferred: s.preferred, NoDAD: s.noDAD && w.addr.Is6(), Pos: w.pos}
-	if w.addr.Is4() && len(s.peers) > 0 {
-		a.Prefix, a.Peer, s.peers = netip.PrefixFrom(w.addr, w.addr.BitLen()), s.peers[0], s.peers[1:]
+	if peers := &s.peers[model.FamilyOf(w.addr)]; len(*peers) > 0 {
+		a.Prefix, a.Peer, *peers = netip.PrefixFrom(w.addr, w.addr.BitLen()), (*peers)[0], (*peers)[1:]
 	} else {
 		a.Prefix = netip.PrefixFrom(w.addr, s.prefixLength(w, mask))
 	}

@@ -25,6 +25,8 @@ func feature(name string) string {
 		return "B.A.T.M.A.N."
 	case "clag", "clagd":
 		return "multi-chassis bonds"
+	case "xfrm":
+		return "IPsec tunnels"
 	case "vrrp":
 		return "VRRP"
 	}

@@ -16,6 +16,9 @@ type Ifupdown interface {
 	Recognise(name string, options model.Options) (Shape, bool)
 }
 
+// MulticastDummy is the dummy link that ifupdown2 makes for a VXLAN with a vxlan-mcastgrp and no parent. A PIM daemon routes from there.
+const MulticastDummy = "ipmr-lo"
+
 // Expander is an Ifupdown that has Shorthands.
 type Expander interface {
 	Ifupdown

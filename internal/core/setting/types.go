@@ -81,7 +81,7 @@ func Seconds[T uint32 | uint64](least, most time.Duration) Type {
 // VLANProtocol is the EtherType of a VLAN tag, which is sent in network order.
 func VLANProtocol() Type {
 	return Type{Parse: func(s string) (string, error) {
-		i, err := value.Choice(s, "802.1q", "802.1ad")
-		return [...]string{"\x81\x00", "\x88\xa8"}[i], err
+		i, err := value.Choice(s, "802.1q", "802.1ad", "qinq", "q-in-q")
+		return [...]string{"\x81\x00", "\x88\xa8"}[min(i, 1)], err
 	}}
 }

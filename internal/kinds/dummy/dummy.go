@@ -17,8 +17,8 @@ type dummyKind struct{}
 func (dummyKind) Schema() kind.Schema   { return kind.Schema{Name: kindName} }
 func (dummyKind) Dialect() kind.Dialect { return kind.Dialect{} }
 
-func (dummyKind) Recognise(_ string, options model.Options) (kind.Shape, bool) {
-	return kind.Shape{}, kind.Uses(options, kindName)
+func (dummyKind) Recognise(name string, options model.Options) (kind.Shape, bool) {
+	return kind.Shape{}, kind.Uses(options, kindName) || name == kind.MulticastDummy
 }
 
 func (dummyKind) Resolve(*model.Link, kind.Neighbours) (kind.Spec, []model.Problem) {

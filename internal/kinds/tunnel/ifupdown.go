@@ -81,7 +81,7 @@ func (d *driver) Recognise(_ string, options model.Options) (shape kind.Shape, o
 		}
 	}
 	if peer, given := options.Last(innerPeer); given {
-		// netup's addresses have a peer only in IPv4. A route does the same.
+		// An IPv6 address keeps its subnet, which a peer would take away.
 		if peer.Name = "pointopoint"; strings.Contains(peer.Value, ":") {
 			peer.Name = "route"
 		}

@@ -20,13 +20,16 @@ func (vxlanKind) Dialect() kind.Dialect {
 		Shorthands:   []string{evpn},
 		OnLoopback:   local.Spellings,
 		Refused: map[string]string{
-			"bridge-vlan-vni-map": manyIDs, "vxlan-vnifilter": manyIDs, "vxlan-mcastgrp-map": manyIDs, "vxlan-remoteip-map": manyIDs,
+			"bridge-vlan-vni-map": manyIDs, "vxlan-vni": manyIDs, "vxlan-vnifilter": manyIDs, "vxlan-mcastgrp-map": manyIDs, "vxlan-remoteip-map": manyIDs,
 		},
 	}
 }
 
 func (vxlanKind) Recognise(_ string, options model.Options) (shape kind.Shape, ok bool) {
-	shape.Parent, _ = options.Last(physdev)
+	var bound bool
+	if shape.Parent, bound = options.Last(physdev); !bound && (options.Has("vxlan-mcastgrp") || options.Has("vxlan-mcastgrp6")) {
+		shape.Parent.Value = kind.MulticastDummy
+	}
 	// As in ifupdown2, a tunnel learns no addresses when its bridge port does not: a controller supplies both.
 	if o, given := options.Last("bridge-learning"); given {
 		if on, err := value.Bool(o.Value); err == nil && !on {

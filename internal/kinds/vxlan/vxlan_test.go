@@ -36,7 +36,7 @@ func TestResolve(t *testing.T) {
 		{"vxlan-id 5|vxlan-port 0", "", `"0"`},
 		{"vxlan-id 5|vxlan-local-ip 239.1.1.1", "", "multicast"},
 		{"vxlan-id 5|vxlan-local-ip 192.0.2", "", "not an IP address"},
-		{"vxlan-id 5|vxlan-mcastgrp 239.1.1.1", "", "vxlan-physdev"},
+		{"vxlan-id 5|vxlan-peer-group 239.1.1.1", "", "vxlan-physdev"},
 		{"vxlan-id 5|vxlan-local-ip fe80::1", "", "vxlan-physdev"},
 		{"vxlan-id 5|vxlan-local-ip 2001:db8::1|vxlan-svcnodeip 192.0.2.2", "", "one family"},
 	} {
