@@ -65,7 +65,7 @@ func readAddress(r *setting.Reader) kind.Addressing {
 func macOrLink(s string) (string, error) {
 	mac, err := model.ParseMAC(s)
 	switch {
-	case err == nil && (mac.IsZero() || mac[0]&1 != 0):
+	case err == nil && !mac.IsUnicast():
 		return "", fmt.Errorf("%s cannot be a link's address; the first byte must be even, and not all may be zero", value.Quote(s))
 	case err == nil || strings.Contains(s, ":"):
 		return s, err

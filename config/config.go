@@ -100,7 +100,7 @@ func (s *Sources) Rehearsal() *kind.Plan {
 func (s *Sources) plan(files records, ibft func() cmdline.IBFT) *kind.Plan {
 	all := kinds.All()
 	g := newGraph(merge(s.layers(files, ibft, all)), all)
-	started := unasked(g.Config)
+	started := startedAtBoot(g.Config)
 	g.keepOneMaster(started)
 	g.matchPeers()
 	specs := g.resolveKinds()
@@ -121,7 +121,7 @@ func (s *Sources) plan(files records, ibft func() cmdline.IBFT) *kind.Plan {
 	addDefaults(g.Config)
 	for _, link := range g.Links {
 		if link.Select == model.EveryNIC && link.Source >= model.Arguments {
-			spare(link, g.Unmanaged)
+			keepOff(link, g.Unmanaged)
 		}
 	}
 	for _, link := range g.Links {
@@ -184,7 +184,7 @@ func isLoopback(l *model.Link) bool { return l.Name == model.Loopback }
 
 // couldComeUp reports whether a sound link that something starts has an address, or a command that may give it one.
 func couldComeUp(c *model.Config) bool {
-	started := unasked(c)
+	started := startedAtBoot(c)
 	return slices.ContainsFunc(c.Links, func(l *model.Link) bool {
 		return started[l.Name] && !l.Broken && !isLoopback(l) && (l.Addressed() || l.HasCommands())
 	})

@@ -117,7 +117,7 @@ func settleMatches(c *model.Config, source model.Source) {
 		if l.Select == model.ByName {
 			takeTurn(l)
 		}
-		spare(l, c.Unmanaged)
+		keepOff(l, c.Unmanaged)
 		// Nobody has said how many NICs fit a pattern, or that any does.
 		if (l.Select == model.FirstFit || l.Select == model.ByPattern) && l.Need == model.NeedByRule {
 			l.Need = model.NeedOptional
@@ -126,8 +126,8 @@ func settleMatches(c *model.Config, source model.Source) {
 	c.Links = links
 }
 
-// spare keeps a link from the devices that fit one of the matches.
-func spare(l *model.Link, unmanaged []model.Match) {
+// keepOff keeps a link from the devices that fit one of the matches.
+func keepOff(l *model.Link, unmanaged []model.Match) {
 	if len(unmanaged) > 0 {
 		l.Match.Conditions = append(slices.Clip(l.Match.Conditions), model.Condition{Unless: unmanaged})
 	}

@@ -39,9 +39,9 @@ func byName(c *model.Config) map[string]*model.Link {
 	return links
 }
 
-// unasked returns the names of the links that come up unasked: those that are auto or
+// startedAtBoot returns the names of the links that come up without "netup up": those that are auto or
 // allow-hotplug, and all that they stand on.
-func unasked(c *model.Config) map[string]bool {
+func startedAtBoot(c *model.Config) map[string]bool {
 	links, started := byName(c), make(map[string]bool, len(c.Links))
 	var start func(*model.Link)
 	start = func(l *model.Link) {

@@ -39,9 +39,9 @@ func fillKeys(c *model.Config, files records) {
 			}
 			source, limit := l.Source, input.MaxText
 			if s.SecretAt.Line == 0 {
-				source, limit = hiding, maxKeyFile
+				source, limit = keyFileSource, maxKeyFile
 			} else if source == model.Interfaces {
-				source = hiding
+				source = keyFileSource
 			}
 			f := files.get(s.SecretAt.File, source, limit)
 			if texts[f] == nil {

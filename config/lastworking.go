@@ -13,7 +13,7 @@ import (
 func (s *Sources) WithLastWorking(worked *Sources) *Sources {
 	now, before := s.Plan().Config, s.WithFiles(worked).Plan().Config
 	r := rescue{
-		now: byName(now), before: byName(before), started: unasked(now), newAbove: map[string][]*model.Link{},
+		now: byName(now), before: byName(before), started: startedAtBoot(now), newAbove: map[string][]*model.Link{},
 		errors: slices.DeleteFunc(slices.Clone(now.Problems), func(p model.Problem) bool { return p.Severity != model.Error || p.LeftAlone || p.Pos.Arg != "" }),
 	}
 	for _, l := range now.Links {
@@ -23,7 +23,7 @@ func (s *Sources) WithLastWorking(worked *Sources) *Sources {
 			}
 		}
 	}
-	wasStarted := unasked(before)
+	wasStarted := startedAtBoot(before)
 	for _, l := range before.Links {
 		if wasStarted[l.Name] && (l.Select != model.EveryNIC || l.Source < model.Arguments) && (l.Addressed() || l.HasCommand(model.PostUp)) && !r.replaced(l) {
 			r.check(l)

@@ -42,7 +42,7 @@ func (m merger) settleMembers() {
 // highestUses returns the use that ranks highest for each link. A broken link has no say, and nor
 // has a master that nothing starts. Within one layer, a master comes before addresses.
 func (m merger) highestUses() map[string]use {
-	uses, started := map[string]use{}, unasked(m.Config)
+	uses, started := map[string]use{}, startedAtBoot(m.Config)
 	for _, l := range m.Links {
 		if l.Addressed() && !l.Broken {
 			uses[l.Name] = use{layer: m.from[l.Name].addresses}

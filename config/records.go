@@ -80,7 +80,7 @@ func (r records) fetch(path string, source model.Source, limit int) file {
 		if source == model.Interfaces {
 			r.identities[identity] = true
 		} else {
-			f.keepSecrets()
+			f.hideSecrets()
 		}
 	case path == DefaultFile && errors.Is(err, fs.ErrNotExist):
 		f.Absent = true
@@ -90,8 +90,8 @@ func (r records) fetch(path string, source model.Source, limit int) file {
 	return f
 }
 
-// keepSecrets takes them out of the text, and notes who may read them.
-func (f *file) keepSecrets() {
+// hideSecrets takes them out of the text, and notes who may read them.
+func (f *file) hideSecrets() {
 	for _, pattern := range iproute.TableFiles {
 		if fits, _ := filepath.Match(pattern, string(f.Path)); fits {
 			return
@@ -151,11 +151,12 @@ func (v view) Read(path string, limit int) (text, identity string, err error) {
 	return string(f.Text), string(f.Identity), nil
 }
 
-// hiding is the source under which a file with keys is recorded, whichever source names it.
-const hiding = model.Networkd
+// keyFileSource is the source under which a file with keys is recorded, whichever source names it.
+// Its secrets are then hidden as in networkd's files, which have the same syntax.
+const keyFileSource = model.Networkd
 
 func (v view) ReadHidden(path string, limit int) (string, error) {
-	text, _, err := view{v.records, hiding}.Read(path, limit)
+	text, _, err := view{v.records, keyFileSource}.Read(path, limit)
 	return text, err
 }
 

@@ -171,7 +171,7 @@ func (in *ip) readMAC(text string) error {
 	if err != nil {
 		return err
 	}
-	if mac.IsZero() || mac[0]&1 != 0 {
+	if !mac.IsUnicast() {
 		return errors.New(value.Quote(text) + " is a multicast or empty MAC address, which a link cannot have")
 	}
 	in.mac = mac

@@ -3,7 +3,6 @@ package cmdline
 import (
 	"fmt"
 	"net/netip"
-	"strings"
 
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/value"
@@ -36,23 +35,14 @@ func (p *parser) parseRoute(text string) (route model.Route, link string, err er
 	if err := f.endAt(3, "rd.route=NET/LEN:GW:IFACE, with IPv6 addresses in brackets"); err != nil {
 		return route, "", err
 	}
-	if route.To, err = parseDestination(unbracket(f[0])); err != nil {
+	if route.To, err = value.Prefix(unbracket(f[0])); err != nil {
 		return route, "", fmt.Errorf("destination: %w", err)
 	}
+	route.To = route.To.Masked()
 	if route.Via, err = parseGateway(f.at(1), route.To.Addr()); err == nil && f.at(2) != "" {
 		link, err = p.linkName("interface", f[2])
 	}
 	return route, link, err
-}
-
-func parseDestination(s string) (netip.Prefix, error) {
-	text, length, hasLength := strings.Cut(s, "/")
-	a, err := value.Addr(text)
-	bits := a.BitLen()
-	if err == nil && hasLength {
-		bits, err = value.Netmask(length, bits)
-	}
-	return netip.PrefixFrom(a, bits).Masked(), err
 }
 
 // subnets returns the first link that has each static prefix.

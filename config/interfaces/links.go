@@ -16,7 +16,8 @@ type draft struct {
 	// uses are the stanzas of all parts, in file order.
 	uses []use
 
-	// master is the link that this one names, and claimedAs the kind that a member's naming makes of this one.
+	// master is the link that this one names as its master. claimedAs is the kind that this link gets
+	// because another names it so, as bond-master makes a bond.
 	master    *draft
 	claimedAs string
 	// memberOf is the kind of the link that lists this one, and carries is set when any link stands on it.

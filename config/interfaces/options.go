@@ -149,7 +149,7 @@ func (s *section) hwaddress(o model.Option) error {
 	if err != nil {
 		return fmt.Errorf("%s is not a MAC address; write six bytes, as in 02:00:5e:00:53:01, or random", value.Quote(text))
 	}
-	if mac.IsZero() || mac[0]&1 != 0 {
+	if !mac.IsUnicast() {
 		s.warn(o.Pos, "%s %s is not applied: the kernel takes neither a multicast address, whose first byte is odd, nor all zeros", o.Name, mac)
 		return nil
 	}

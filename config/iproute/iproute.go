@@ -98,13 +98,7 @@ func parsePrefix(word string) (netip.Prefix, error) {
 	if isEverything(word) {
 		return netip.Prefix{}, nil
 	}
-	text, length, hasLength := strings.Cut(word, "/")
-	addr, err := value.Addr(text)
-	bits := addr.BitLen()
-	if err == nil && hasLength {
-		bits, err = value.Netmask(length, bits)
-	}
-	return netip.PrefixFrom(addr, bits), err
+	return value.Prefix(word)
 }
 
 // familyOf returns the one family of the valid addresses, or else the context's.

@@ -135,7 +135,7 @@ func (p *profile) readEthernet() {
 		p.errorf(o, "netup does not support %s, which needs NetworkManager's secret key; write the address that the link has", value.Quote(o.Value))
 	default:
 		mac, err := parseMAC(o.Value)
-		if !p.failed(o, err) && (mac[0]&1 != 0 || mac.IsZero()) {
+		if !p.failed(o, err) && !mac.IsUnicast() {
 			p.errorf(o, "%s cannot be a link's address; the first byte must be even, and not all may be zero", mac)
 		} else {
 			p.link.MAC = mac

@@ -21,6 +21,9 @@ func ParseMAC(s string) (MAC, error) {
 // IsZero reports whether there is no address.
 func (m MAC) IsZero() bool { return m == MAC{} }
 
+// IsUnicast reports whether a link can have the address: its first byte is even, and not all are zero.
+func (m MAC) IsUnicast() bool { return !m.IsZero() && m[0]&1 == 0 }
+
 // InPrefix returns the address that SLAAC makes of the MAC in a /64 (RFC 4291, appendix A).
 func (m MAC) InPrefix(p netip.Prefix) netip.Prefix {
 	b := p.Addr().As16()

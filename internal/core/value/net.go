@@ -66,6 +66,17 @@ func Netmask(s string, bits int) (int, error) {
 	return ones, nil
 }
 
+// Prefix reads an address with a prefix length or a netmask after a slash, and keeps its host bits. An address alone is a host.
+func Prefix(s string) (netip.Prefix, error) {
+	text, length, hasLength := strings.Cut(s, "/")
+	addr, err := Addr(text)
+	bits := addr.BitLen()
+	if err == nil && hasLength {
+		bits, err = Netmask(length, bits)
+	}
+	return netip.PrefixFrom(addr, bits), err
+}
+
 // ClassBits returns the prefix length of an IPv4 address's class: 8, 16 or 24.
 func ClassBits(a netip.Addr) int {
 	switch first := a.As4()[0]; {

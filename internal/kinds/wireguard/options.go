@@ -125,13 +125,8 @@ func checkAllowed(text string) (string, error) {
 
 // parseAllowed drops the host part, as the kernel does.
 func parseAllowed(text string) (netip.Prefix, error) {
-	host, length, hasLength := strings.Cut(text, "/")
-	addr, err := value.Addr(host)
-	bits := addr.BitLen()
-	if err == nil && hasLength {
-		bits, err = value.Int(length, 0, bits)
-	}
-	return netip.PrefixFrom(addr, bits).Masked(), err
+	prefix, err := value.Prefix(text)
+	return prefix.Masked(), err
 }
 
 // clamped returns a private key as the kernel holds it (RFC 7748, section 5).
