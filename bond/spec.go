@@ -18,11 +18,14 @@ type spec struct {
 	perMember setting.PerPort
 }
 
+// noSpec stands for the configuration before the first.
+var noSpec spec
+
 func previous(v kind.View) *spec {
 	if p, ok := v.Previous.(*spec); ok {
 		return p
 	}
-	return &spec{}
+	return &noSpec
 }
 
 func (s *spec) modeName() string { return modeNames[s.values.Get(mode).Uint()] }

@@ -25,11 +25,14 @@ type spec struct {
 	patterns []*pattern.Pattern
 }
 
+// noSpec stands for the configuration before the first.
+var noSpec spec
+
 func previous(v kind.View) *spec {
 	if p, ok := v.Previous.(*spec); ok {
 		return p
 	}
-	return &spec{}
+	return &noSpec
 }
 
 func (s *spec) Summary() []kind.Fact {

@@ -44,8 +44,7 @@ func readVLANs(r *setting.Reader, around kind.Neighbours, others setting.Values)
 	read := func(link *model.Link) setting.Values {
 		var values setting.Values
 		for _, o := range vlanOptions {
-			r.Read(&values, o, link)
-			if !aware {
+			if r.Read(&values, o, link); !aware && values.Has(o) {
 				r.Drop(&values, o, "unless "+r.Link.Name+" has bridge-vlan-aware yes")
 			}
 		}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -59,7 +60,9 @@ type listing struct {
 // raw is text that JSON holds in base64, since it would mend bytes that are not UTF-8.
 type raw string
 
-func (r raw) MarshalJSON() ([]byte, error) { return json.Marshal([]byte(r)) }
+func (r raw) MarshalText() ([]byte, error) {
+	return base64.StdEncoding.AppendEncode(nil, []byte(r)), nil
+}
 
 func (r *raw) UnmarshalJSON(data []byte) error {
 	var text []byte
@@ -109,10 +112,15 @@ func (s *Sources) UnmarshalJSON(data []byte) error {
 
 // Digest tells whether two Sources hold the same texts. It finds edits, not forgeries.
 func (s *Sources) Digest() string {
-	sum := fnv.New128a()
+	sum, piece := fnv.New128a(), make([]byte, 1024)
 	fmt.Fprintf(sum, "%t %q %q\n", s.initramfs, s.cmdline, s.ibft)
 	for _, f := range s.files {
-		fmt.Fprintf(sum, "%q %q %d %s\n", f.Path, f.Fault, len(f.Text), f.Text)
+		fmt.Fprintf(sum, "%q %q %d ", f.Path, f.Fault, len(f.Text))
+		// In pieces, so that a large text is not copied.
+		for text := f.Text; text != ""; text = text[min(len(text), len(piece)):] {
+			_, _ = sum.Write(piece[:copy(piece, text)])
+		}
+		fmt.Fprintln(sum)
 		if f.Source != model.Interfaces {
 			fmt.Fprintln(sum, f.Source, f.Access, f.Modified)
 		}
