@@ -1,11 +1,9 @@
 package tunnels_test
 
 import (
-	"errors"
 	"fmt"
 	"net/netip"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/netup/netup/client"
@@ -74,17 +72,34 @@ func nameOf(stanza string) string {
 	return strings.FieldsFunc(stanza, func(r rune) bool { return r == ' ' || r == '|' })[0]
 }
 
-func TestEveryKindCarriesTraffic(t *testing.T) {
-	network, m := start(t)
-	file, script := underlay, "fou add port 5555 ipproto 47\n"
+// makeFarEnds gives the network the other end of each tunnel, with a listener on port 8.
+//
+// Those for IPv4 have IPv6 off, and so send nothing while the machine is missing. A gretap's multicast reports
+// would meet "host unreachable". For 30 s the kernel passes each such error on to a later packet in the tunnel,
+// and for a SYN-ACK that ends the half-open connection, so that the machine's ACK gets a reset.
+func makeFarEnds(network *lab.Network) {
+	create, silence, setUp := "fou add port 5555 ipproto 47\n", "", ""
 	for i, c := range everyKind {
-		file += fmt.Sprintf("auto %s\niface %s\n address %s\n", nameOf(c.stanza), strings.ReplaceAll(c.stanza, "|", "\n "), inner(i, 2, c.inner6))
-		script += fmt.Sprintf("link add far%d type %s\nlink set far%[1]d up\naddress add %[3]s dev far%[1]d nodad\n", i, c.far, inner(i, 1, c.inner6))
+		create += fmt.Sprintf("link add far%d type %s\n", i, c.far)
+		if !c.inner6 {
+			silence += fmt.Sprintf("echo 1 >/proc/sys/net/ipv6/conf/far%d/disable_ipv6; ", i)
+		}
+		setUp += fmt.Sprintf("link set far%d up\naddress add %s dev far%[1]d nodad\n", i, inner(i, 1, c.inner6))
 	}
-	network.WriteFile("/far", script)
-	network.Sh("modprobe fou; ip -batch /far")
+	network.WriteFile("/create", create)
+	network.WriteFile("/up", setUp)
+	network.Sh("modprobe fou; ip -batch /create; " + silence + "ip -batch /up")
 	for i, c := range everyKind {
 		network.Listen(netip.AddrPortFrom(inner(i, 1, c.inner6).Addr(), 8).String())
+	}
+}
+
+func TestEveryKindCarriesTraffic(t *testing.T) {
+	network, m := start(t)
+	makeFarEnds(network)
+	file := underlay
+	for i, c := range everyKind {
+		file += fmt.Sprintf("auto %s\niface %s\n address %s\n", nameOf(c.stanza), strings.ReplaceAll(c.stanza, "|", "\n "), inner(i, 2, c.inner6))
 	}
 	m.Configure(file)
 	m.Probe = func() error { return nil }
@@ -104,14 +119,7 @@ func TestEveryKindCarriesTraffic(t *testing.T) {
 		_, line, _ := strings.Cut(shown, ": "+nameOf(c.stanza)+"@")
 		line, _, _ = strings.Cut(line, "\n")
 		wantText(t, line, strings.Split(c.shown, "|")...)
-		far := netip.AddrPortFrom(inner(i, 1, c.inner6).Addr(), 8)
-		var err error
-		// Under emulation the far end sometimes resets the first connections through a gretap, once they are made.
-		lab.Eventually(t, "a connection that is not reset", func() bool {
-			err = m.Connect(far)
-			return !strings.HasPrefix(c.far, "gretap") || !errors.Is(err, syscall.ECONNRESET)
-		})
-		if err != nil {
+		if err := m.Connect(netip.AddrPortFrom(inner(i, 1, c.inner6).Addr(), 8)); err != nil {
 			t.Errorf("%s: %v", nameOf(c.stanza), err)
 		}
 	}
