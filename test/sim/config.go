@@ -9,6 +9,7 @@ import (
 
 	"github.com/netup/netup/config"
 	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // Config is a configuration: as text for netup's readers, and as the links that the text means.
@@ -82,6 +83,8 @@ func (w Want) standsAlone() bool { return w.Kind == "vrf" || w.Kind == "dummy" |
 
 func (w Want) aliasHost() byte { return w.Host + 10 }
 
+func (w Want) macvlanMAC() model.MAC { return model.MAC{2, 0, 0, 0xaa, 0, w.Segment.ID} }
+
 // interfaces returns the link's stanzas. A link that only carries others is left to be implied.
 func (w Want) interfaces() string {
 	var b strings.Builder
@@ -107,7 +110,7 @@ func (w Want) interfaces() string {
 	line(w.VRF != "", "\tvrf %s", w.VRF)
 	line(w.Kind == "dummy", "\tlink-type dummy")
 	line(w.Kind == "veth", "\tveth-peer-name %s", w.Peer)
-	line(w.Kind == "macvlan", "\tmacvlan-raw-device %s\n\thwaddress 02:00:00:aa:00:%02x", w.Parent, w.Segment.ID)
+	line(w.Kind == "macvlan", "\tmacvlan-raw-device %s\n\thwaddress %s", w.Parent, w.macvlanMAC())
 	line(w.MTU != 0, "\tmtu %d", w.MTU)
 	line(w.Hook != 0, "\tpre-up true\n\tup sleep %g\n\tdown true", w.Hook.Seconds())
 	gateway, table := w.Segment.Host4(GatewayHost).Addr(), 100+int(w.Segment.ID)+int(w.Host)%10
@@ -166,6 +169,33 @@ func (c *Config) plan() (*kind.Plan, error) {
 
 func (c Config) link(name string) Want {
 	return c.Links[slices.IndexFunc(c.Links, func(w Want) bool { return w.Name == name })]
+}
+
+// macvlansOn returns the macvlans on a bridge, or on a VLAN of it. The bridge must take their MACs as its own.
+func (c Config) macvlansOn(bridge string) (found []Want) {
+	for _, w := range c.Links {
+		if w.Kind != "macvlan" {
+			continue
+		}
+		lower := c.link(w.Parent)
+		if lower.Kind == "vlan" {
+			lower = c.link(lower.Parent)
+		}
+		if lower.Kind == "bridge" && lower.Name == bridge {
+			found = append(found, w)
+		}
+	}
+	return found
+}
+
+// macvlanWith returns the name of the macvlan on a bridge that has the MAC, or "".
+func (c Config) macvlanWith(mac model.MAC, bridge string) string {
+	for _, w := range c.macvlansOn(bridge) {
+		if w.macvlanMAC() == mac {
+			return w.Name
+		}
+	}
+	return ""
 }
 
 // hasDevice reports whether one of the NICs below a link is present.

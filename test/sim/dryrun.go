@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/world"
 )
 
@@ -57,7 +58,7 @@ func (s *run) auditReload() {
 // watch is called before a change. What it returns is called after it.
 func (a *audit) watch(l *link, change kernel.Change) func() {
 	name, before := changed(l, change), a.inService()
-	leased := a.fromNetwork(l, change)
+	leased, subjects := a.fromNetwork(l, change), a.subjects(name, change)
 	text := unranked(change.String())
 	if c, ok := change.(kernel.SetMaster); ok && c.Master != 0 {
 		text = "join " + a.nameOf(c.Master)
@@ -76,20 +77,48 @@ func (a *audit) watch(l *link, change kernel.Change) func() {
 			if leased {
 				return a.switchOf(d.Link) != a.switchOf(name)
 			}
-			switch change.(type) {
-			case kernel.AddRule, kernel.DelRule, kernel.SetLocalMAC: // These are listed under the link that asks for them.
-				return d.Text != text
-			}
-			return d.Link != name || unranked(d.Text) != text
+			return !slices.Contains(subjects, d.Link) || unranked(d.Text) != text
 		})
 		switch {
 		case leased && len(lost) == 0:
 		case len(entries) == 0:
-			a.fail(Foretold, "%s: %q was not in the dry run", name, text)
+			a.fail(Foretold, "%q was not in the dry run, under any of %q", text, subjects)
 		case len(lost) > 0 && !slices.ContainsFunc(entries, func(d world.Difference) bool { return d.Interrupts }):
 			a.fail(Foretold, "%s: %q was not marked, and ends %q", name, text, lost)
 		}
 	}
+}
+
+// subjects returns the links under which the dry run may list a change to the named link. Rules and
+// a bridge's own MACs stand under the link that asks for them, or that did before the edit.
+func (a *audit) subjects(name string, change kernel.Change) []string {
+	before, after := a.Configs[0], a.Configs[1]
+	switch c := change.(type) {
+	case kernel.SetLocalMAC:
+		if c.Remove {
+			return []string{before.macvlanWith(c.MAC, name)}
+		}
+		return []string{after.macvlanWith(c.MAC, name)}
+	case kernel.AddRule:
+		return localRuleMovers(c.Rule, after, before)
+	case kernel.DelRule:
+		return localRuleMovers(c.Rule, before, after)
+	}
+	return []string{name}
+}
+
+// localRuleMovers returns the VRFs, which all ask for a later rule for the local table in the place of the
+// kernel's own. The rule is there with the one configuration, and not with the other. No link asks for any other rule.
+func localRuleMovers(r kernel.Rule, with, without Config) (vrfs []string) {
+	if r.Priority == 0 {
+		with = without
+	}
+	for _, w := range with.Links {
+		if w.Kind == "vrf" && r.Table == model.TableLocal {
+			vrfs = append(vrfs, w.Name)
+		}
+	}
+	return vrfs
 }
 
 var metric = regexp.MustCompile(` metric (\d+)`)

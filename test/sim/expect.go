@@ -29,7 +29,7 @@ func (s *run) unmet() string {
 			}
 			continue
 		}
-		if fault := cmp.Or(s.misbuilt(config, w, l), s.misaddressed(w, l), s.misjudged(w, l, status)); fault != "" {
+		if fault := cmp.Or(s.misbuilt(config, w, l), s.wrongLocalMACs(config, l), s.misaddressed(w, l), s.misjudged(w, l, status)); fault != "" {
 			return w.Name + " " + fault
 		}
 	}
@@ -125,6 +125,20 @@ func (s *run) misbuilt(c Config, w Want, l *link) string {
 		return fmt.Sprintf("has the address %s, which is no NIC's", l.MAC)
 	case !k.carries(l) && s.cabled(c, w):
 		return "carries no traffic"
+	}
+	return ""
+}
+
+// wrongLocalMACs holds a bridge's own MACs to those of the macvlans above it.
+func (s *run) wrongLocalMACs(c Config, l *link) string {
+	var want []model.MAC
+	for _, w := range c.macvlansOn(l.Name) {
+		if s.kernel.byName(w.Name) != nil {
+			want = append(want, w.macvlanMAC())
+		}
+	}
+	if !sameSet(l.localMACs, want) {
+		return fmt.Sprintf("takes %v as its own MACs, not %v", l.localMACs, want)
 	}
 	return ""
 }

@@ -34,8 +34,10 @@ type link struct {
 	hadPort        bool
 	membership     membership
 	addrs          []*addr
-	session        *session
-	neighbours     map[netip.Addr]*neighbour
+	// localMACs are those that a bridge has been told to take as its own.
+	localMACs  []model.MAC
+	session    *session
+	neighbours map[netip.Addr]*neighbour
 	// watched are the neighbours that the daemon has asked about.
 	watched []netip.Addr
 

@@ -67,7 +67,7 @@ func (k *linux) apply(change kernel.Change) error {
 		defer k.settle()
 		return k.create(c)
 	case kernel.SetLocalMAC:
-		return nil // The model floods no frames.
+		return l.setLocalMAC(c)
 	case kernel.DelAddr:
 		k.delAddr(l, c.Addr)
 		return nil

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/model"
 )
 
 // This file models VRFs, macvlans, veth pairs and dummy links.
@@ -40,6 +41,22 @@ func (k *linux) prepare(made *kernel.Link, c kernel.Create) error {
 // hasMacvlan reports whether the link's frames already have a taker, so that it cannot be a port.
 func (k *linux) hasMacvlan(l *link) bool {
 	return slices.ContainsFunc(k.vlans(l), func(child *link) bool { return child.Kind == "macvlan" })
+}
+
+// setLocalMAC takes nil for a bridge that has gone. The model has no VLAN-aware bridge.
+func (l *link) setLocalMAC(c kernel.SetLocalMAC) error {
+	switch {
+	case l == nil && c.Remove:
+		return nil
+	case l == nil:
+		return unix.ENODEV
+	case l.Kind != "bridge" || c.VLAN != 0:
+		return unix.EINVAL
+	}
+	if l.localMACs = slices.DeleteFunc(l.localMACs, func(mac model.MAC) bool { return mac == c.MAC }); !c.Remove {
+		l.localMACs = append(l.localMACs, c.MAC)
+	}
+	return nil
 }
 
 // moveToTable sets the link down and up again, by which the kernel moves the routes of its addresses.

@@ -37,7 +37,7 @@ func (l *link) isTunnel() bool { return l.Kind == "gre" || l.Kind == "wireguard"
 // outer returns where a tunnel sends, and its mark.
 func (l *link) outer() (to netip.Addr, mark uint32) {
 	if l.Kind == "gre" {
-		const remote = 7
+		const remote = 7 // IFLA_GRE_REMOTE
 		to, _ = netip.AddrFromSlice([]byte(l.options[remote]))
 	} else if w := l.WireGuard; w != nil && len(w.Peers) > 0 {
 		to, mark = w.Peers[0].Endpoint.Addr(), w.Mark

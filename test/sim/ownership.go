@@ -13,8 +13,10 @@ import (
 func (d *daemon) checkChange(l *link, change kernel.Change) {
 	name, harmless := changed(l, change), false
 	switch c := change.(type) {
-	case kernel.AddNeighbour, kernel.SetLocalMAC:
+	case kernel.AddNeighbour:
 		harmless = true
+	case kernel.SetLocalMAC:
+		harmless = l != nil && !c.Remove && slices.Contains(l.localMACs, c.MAC)
 	case kernel.SetSysctl:
 		harmless = l != nil && l.sysctl(c.Family, c.Key, "") == c.Value || c.Key == "optimistic_dad" || c.Key == "use_optimistic"
 	case kernel.AddAddr:
@@ -27,7 +29,7 @@ func (d *daemon) checkChange(l *link, change kernel.Change) {
 			d.fail(Rests, "%s: %s", name, change)
 		}
 	}
-	if !d.kernel.owned(l, change) {
+	if !d.owned(l, change) {
 		d.fail(Owns, "%s: %s", name, change)
 	}
 }
@@ -45,8 +47,11 @@ func (l *link) unlearns(setting string) bool {
 
 // owned reports whether a change is to something of netup's. A NIC is not until udev has finished.
 // The link is nil for a change that has none, or whose link has gone.
-func (k *linux) owned(l *link, change kernel.Change) bool {
+func (s *run) owned(l *link, change kernel.Change) bool {
+	k := s.kernel
 	switch c := change.(type) {
+	case kernel.SetLocalMAC:
+		return l == nil || !l.foreign && slices.ContainsFunc(s.Configs, func(config Config) bool { return config.macvlanWith(c.MAC, l.Name) != "" })
 	case kernel.DelRule:
 		i := k.findRule(c.Rule)
 		moved := slices.ContainsFunc(k.rules, func(r rule) bool { return r.Family == c.Rule.Family && r.Table == model.TableLocal && r.Rule != c.Rule })

@@ -73,8 +73,11 @@ func (s *run) logState() {
 
 // changed returns the name of the link that a change is for.
 func changed(l *link, change kernel.Change) string {
-	if c, ok := change.(kernel.Create); ok {
+	switch c := change.(type) {
+	case kernel.Create:
 		return c.Name
+	case kernel.AddRule, kernel.DelRule:
+		return "the rules"
 	}
 	if l == nil {
 		return "a link that is gone"

@@ -180,7 +180,7 @@ func TestTunnelSeeds(t *testing.T) {
 				t.Fatalf("the machine has not recovered: %+v", tr.status().Reasons)
 			}
 			if !tr.kernel.hasSessionFor(tr.kernel.byName("tun0"), 10*second) {
-				return
+				return // A session that ends meanwhile is a reason for netup to act.
 			}
 			tr.converged = true
 			for _, verb := range []Verb{Overflow, Reload, Restart} {
