@@ -38,7 +38,7 @@ func TestAlertMemberLost(t *testing.T) {
 
 func TestAlertMemberInactive(t *testing.T) {
 	t.Parallel()
-	s, m := newLagSwitch(t, lab.SubnetA, 100), newMachine(t)
+	s, m := newLagSwitch(t, 100), newMachine(t)
 	m.Configure("auto bond0\niface bond0\n bond-slaves eth0 eth1\n bond-mode 802.3ad\n bond-miimon 100\n" + staticAddress)
 	s.plug(t, m, "eth0")
 	d := m.StartNetup()

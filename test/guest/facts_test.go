@@ -2,17 +2,16 @@ package guest_test
 
 import (
 	"context"
-	"flag"
 	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/test/internal/dump"
+	"github.com/netup/netup/test/internal/guest"
 	"github.com/netup/netup/test/internal/lab"
 )
 
@@ -26,29 +25,10 @@ func readFacts(t *testing.T, h *lab.Host) facts {
 	return f
 }
 
-var patience = flag.Duration("patience", 3*lab.Patience, "how long to wait for a state of the kernel")
-
-// until waits for a check to have no complaint. It paces itself, since a look costs several programs under emulation.
-func until(t *testing.T, what string, complaints func() []string) {
-	t.Helper()
-	deadline := time.Now().Add(*patience)
-	for pause := 200 * time.Millisecond; ; pause = min(2*pause, 2*time.Second) {
-		late := time.Now().After(deadline)
-		list := complaints()
-		if len(list) == 0 {
-			return
-		}
-		if late {
-			t.Fatalf("%s:\n%s", what, strings.Join(list, "\n"))
-		}
-		time.Sleep(pause)
-	}
-}
-
 // expect waits until each "KEY = VALUE" holds. The value "absent" says that there is no such fact.
 func expect(t *testing.T, m *lab.Machine, wanted ...string) {
 	t.Helper()
-	until(t, "the kernel's state", func() (wrong []string) {
+	guest.Until(t, "the kernel's state", func() (wrong []string) {
 		f := readFacts(t, m.Host)
 		for _, line := range wanted {
 			key, want, _ := strings.Cut(line, " =")
@@ -138,7 +118,7 @@ func status(t *testing.T, m *lab.Machine) (s *client.Status) {
 // awaitReason waits until a link's chain of reasons has the code.
 func awaitReason(t *testing.T, m *lab.Machine, link, code string) {
 	t.Helper()
-	until(t, "the reason "+code, func() []string {
+	guest.Until(t, "the reason "+code, func() []string {
 		reasons := status(t, m).Links[link].Reasons
 		if slices.ContainsFunc(reasons, func(r client.Reason) bool { return r.Code == code }) {
 			return nil

@@ -4,13 +4,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/netup/netup/test/internal/guest"
 	"github.com/netup/netup/test/internal/lab"
 )
 
 // pings waits until the host gets an answer. The arguments are those of ping.
 func pings(t *testing.T, h *lab.Host, args string) {
 	t.Helper()
-	until(t, "an answer to ping "+args, func() []string {
+	guest.Until(t, "an answer to ping "+args, func() []string {
 		if r := h.Try("ping", strings.Fields("-c1 -W2 "+args)...); r.Code != 0 {
 			return []string{r.String()}
 		}

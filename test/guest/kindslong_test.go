@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/netup/netup/test/internal/dump"
+	"github.com/netup/netup/test/internal/guest"
 	"github.com/netup/netup/test/internal/lab"
 )
 
@@ -86,7 +87,7 @@ func TestReloadMovesALinkBetweenVRFs(t *testing.T) {
 	expect(t, m, "gateway 7 = 192.0.2.1", "table main =", "rules local = 32765: from all")
 	m.Run("netup", "reload", "--revert-after", trialTime)
 	netup.WaitOutput("the revert is over")
-	until(t, "the routing from before", func() []string { return before.ChangesTo(routing()) })
+	guest.Until(t, "the routing from before", func() []string { return before.ChangesTo(routing()) })
 
 	reload(t, m, inVRF("7"))
 	pings(t, m.Host, "-I red 203.0.113.1")
@@ -94,7 +95,7 @@ func TestReloadMovesALinkBetweenVRFs(t *testing.T) {
 	expect(t, m, "gateway 8 = 192.0.2.1", "table main =")
 	pings(t, m.Host, "-I red 203.0.113.1")
 	reload(t, m, plain)
-	until(t, "the routing from before", func() []string { return before.ChangesTo(routing()) })
+	guest.Until(t, "the routing from before", func() []string { return before.ChangesTo(routing()) })
 	pings(t, m.Host, "203.0.113.1")
 }
 

@@ -50,9 +50,9 @@ type lagSwitch struct {
 	inVLAN netip.AddrPort
 }
 
-func newLagSwitch(t *testing.T, untagged lab.Subnet, vlan int) *lagSwitch {
+func newLagSwitch(t *testing.T, vlan int) *lagSwitch {
 	b := lab.SubnetB
-	s := &lagSwitch{lab.NewNetwork(t, untagged), netip.AddrPortFrom(b.Gateway4.Addr(), 9)}
+	s := &lagSwitch{lab.NewNetwork(t, lab.SubnetA), netip.AddrPortFrom(b.Gateway4.Addr(), 9)}
 	s.Sh(fmt.Sprintf(`ip -batch - <<END
 		link add lag address 02:00:5e:00:53:fe up master br0 type bond mode 802.3ad miimon 100
 		link add link lag name tagged up type vlan id %d
@@ -103,13 +103,9 @@ func endState(t *testing.T, m *lab.Machine) facts {
 
 func TestServerOnLACP(t *testing.T) {
 	t.Parallel()
-	serverOnLACP(t, serverFile, lab.SubnetA, serverFacts)
-}
-
-func serverOnLACP(t *testing.T, file string, subnet lab.Subnet, wanted []string) {
 	start := func(t *testing.T, early ...string) (*lagSwitch, *lab.Machine, *lab.Daemon, []*lab.Port) {
-		s, m := newLagSwitch(t, subnet, 1005), newMachine(t)
-		m.Configure(file)
+		s, m := newLagSwitch(t, 1005), newMachine(t)
+		m.Configure(serverFile)
 		// With two gateways the daemon checks both each second, and so would never be idle.
 		m.SetCmdline("rd.netup.check-interval=off")
 		m.Probe = func() error { return s.reach(m) }
@@ -133,7 +129,7 @@ func serverOnLACP(t *testing.T, file string, subnet lab.Subnet, wanted []string)
 		s, m, d, ports := start(t, "eth0")
 		d.WaitOnline()
 		keepsPassing(t, m.Probe)
-		expect(t, m, wanted...)
+		expect(t, m, serverFacts...)
 		stream, err := m.Dial(lab.Server4)
 		must(t, err)
 		defer stream.Close()
@@ -150,7 +146,7 @@ func serverOnLACP(t *testing.T, file string, subnet lab.Subnet, wanted []string)
 		ports[0].Unplug()
 		must(t, lab.Echo(stream))
 		keepsPassing(t, m.Probe)
-		expect(t, m, append(wanted, "bond0 mac = "+mac, "file /sys/class/net/bond0/carrier_changes = "+flaps, "state bond0 = usable")...)
+		expect(t, m, append(serverFacts, "bond0 mac = "+mac, "file /sys/class/net/bond0/carrier_changes = "+flaps, "state bond0 = usable")...)
 	})
 	for i, order := range [][]string{{"eth0", "eth1"}, {"eth1", "eth0"}} {
 		t.Run(order[0]+" first and after the daemon", func(t *testing.T) {
@@ -162,7 +158,7 @@ func serverOnLACP(t *testing.T, file string, subnet lab.Subnet, wanted []string)
 				expect(t, m, nic+" master = bond0")
 			}
 			d.WaitOnline()
-			expect(t, m, append(aggregated(order...), wanted...)...)
+			expect(t, m, append(aggregated(order...), serverFacts...)...)
 			states[1+i] = endState(t, m)
 		})
 	}
@@ -170,7 +166,7 @@ func serverOnLACP(t *testing.T, file string, subnet lab.Subnet, wanted []string)
 
 func TestLACPFromKernelArguments(t *testing.T) {
 	t.Parallel()
-	s, m := newLagSwitch(t, lab.SubnetA, 100), newMachine(t)
+	s, m := newLagSwitch(t, 100), newMachine(t)
 	m.SetCmdline("ip=bond0.100:dhcp bond=bond0:eth0,eth1:mode=802.3ad vlan=bond0.100:bond0")
 	s.plug(t, m, "eth0")
 	s.plug(t, m, "eth1")

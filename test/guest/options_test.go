@@ -11,28 +11,30 @@ import (
 	"github.com/netup/netup/internal/kinds"
 	"github.com/netup/netup/internal/kinds/tunnel"
 	"github.com/netup/netup/internal/kinds/wireguard"
+	"github.com/netup/netup/test/internal/guest"
+	"github.com/netup/netup/test/internal/sample"
 )
 
 // Each option's effect is read back from the kernel. Then netup must find nothing more to do, and nor must a new daemon.
 func TestOptions(t *testing.T) {
-	eachSample(t, "options", func(t *testing.T, s sample) {
-		m, server := s.build(t)
+	eachSample(t, "options", func(t *testing.T, s sample.Sample) {
+		m, server := build(t, s)
 		d := m.StartNetup()
-		expect(t, m, s.says("=")...)
-		for _, text := range s.says("heard") {
+		expect(t, m, s.Says("=")...)
+		for _, text := range s.Says("heard") {
 			server.WaitOutput(text)
 		}
 		problems := status(t, m).Problems
-		if !slices.EqualFunc(problems, s.says("problem"), strings.Contains) {
-			t.Errorf("got the problems %q, want %q", problems, s.says("problem"))
+		if !slices.EqualFunc(problems, s.Says("problem"), strings.Contains) {
+			t.Errorf("got the problems %q, want %q", problems, s.Says("problem"))
 		}
 		tap := startTap(t, m.Host)
-		until(t, "an end of netup's changes", func() []string { return tap.changesDuring(quietPeriod) })
+		guest.Until(t, "an end of netup's changes", func() []string { return tap.changesDuring(quietPeriod) })
 		d.Kill()
 		m.StartNetup()
 		status(t, m)
 		tap.wantNoChange("after a restart")
-		expect(t, m, s.says("=")...)
+		expect(t, m, s.Says("=")...)
 	})
 }
 
@@ -48,24 +50,24 @@ func TestOptionsComeAndGo(t *testing.T) {
 	for _, name := range []string{"bonds", "bridges", "vlans"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := samples(t, "options")[name]
+			s := sample.All(t, "options")[name]
 			bare := strings.Join(slices.DeleteFunc(strings.Split(string(s), "\n"), func(line string) bool {
 				return tuning.MatchString(line) && !structure.MatchString(line)
 			}), "\n")
-			m, _ := s.build(t)
+			m, _ := build(t, s)
 			m.Configure(bare)
 			tap := startTap(t, m.Host)
 			m.StartNetup()
 			status(t, m)
-			until(t, "an end of netup's changes", func() []string { return tap.changesDuring(quietPeriod) })
+			guest.Until(t, "an end of netup's changes", func() []string { return tap.changesDuring(quietPeriod) })
 			// In balance-tlb, the members swap addresses when another becomes active.
 			steady := func() facts { return readFacts(t, m.Host).Without(history...).Without("e0 mac ", "e1 mac ") }
 			before := steady()
 
 			reload(t, m, string(s))
-			expect(t, m, s.says("=")...)
+			expect(t, m, s.Says("=")...)
 			reload(t, m, bare)
-			until(t, "the defaults", func() []string { return before.ChangesTo(steady()) })
+			guest.Until(t, "the defaults", func() []string { return before.ChangesTo(steady()) })
 		})
 	}
 }
@@ -79,7 +81,7 @@ var history = []string{
 func TestEveryOptionHasASample(t *testing.T) {
 	t.Parallel()
 	used := map[string]bool{}
-	for _, s := range samples(t, "options") {
+	for _, s := range sample.All(t, "options") {
 		for line := range strings.Lines(string(s)) {
 			name, _, _ := strings.Cut(strings.TrimSpace(line), " ")
 			used[strings.ReplaceAll(name, "_", "-")] = true

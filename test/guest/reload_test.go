@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/netup/netup/test/internal/guest"
 	"github.com/netup/netup/test/internal/lab"
 )
 
@@ -24,6 +25,13 @@ iface br0 inet static
     gateway 2001:db8:a::1
 `
 
+// reload gives the daemon another file.
+func reload(t *testing.T, m *lab.Machine, file string, flags ...string) string {
+	t.Helper()
+	m.Configure(file)
+	return m.Run("netup", append([]string{"reload"}, flags...)...)
+}
+
 func replace(t *testing.T, text, old, with string) string {
 	t.Helper()
 	if !strings.Contains(text, old) {
@@ -35,11 +43,11 @@ func replace(t *testing.T, text, old, with string) string {
 func TestReload(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		old, with  string
-		facts      []string
-		untouched  []string
-		interrupts bool
-		cuts       bool
+		old, with string
+		facts     []string
+		untouched []string
+		// interrupts is an edit of which the dry run must warn, and cuts one after which the gateway is out of reach.
+		interrupts, cuts bool
 	}{
 		"new VLAN": {old: "auto ", with: "iface bond0.20\n address 198.51.100.10/24\nauto bond0.20 ",
 			facts: []string{"bond0.20 id = 20", "state bond0.20 = usable"}, untouched: []string{"eth0", "eth1", "bond0", "uplink", "br0"}},
@@ -66,7 +74,7 @@ func TestReload(t *testing.T) {
 			before, changed := readFacts(t, m.Host).Without(history...), replace(t, reloadFile, c.old, c.with)
 			restored := func(what string) {
 				t.Helper()
-				until(t, what, func() []string { return before.ChangesTo(readFacts(t, m.Host).Without(history...)) })
+				guest.Until(t, what, func() []string { return before.ChangesTo(readFacts(t, m.Host).Without(history...)) })
 				expect(t, m, "state br0 = usable")
 				must(t, m.Connect(lab.Server4))
 			}

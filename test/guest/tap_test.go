@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/test/internal/guest"
 	"github.com/netup/netup/test/internal/lab"
 )
 
@@ -138,7 +139,7 @@ func (p *tap) wantUntouched(links ...string) {
 // awaitIdle waits until no request at all is made for a while.
 func (p *tap) awaitIdle() {
 	p.t.Helper()
-	until(p.t, "an idle daemon", func() []string {
+	guest.Until(p.t, "an idle daemon", func() []string {
 		p.requests()
 		time.Sleep(quietPeriod)
 		if requests := p.requests(); len(requests) > 0 {

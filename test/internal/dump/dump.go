@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -129,6 +130,36 @@ func (f Facts) ChangesTo(other Facts) []string {
 		}
 	}
 	return changes
+}
+
+// Mismatch lists the changes that are in only one of the two lists.
+func Mismatch(got, want []string) (wrong []string) {
+	for _, line := range got {
+		if !slices.Contains(want, line) {
+			wrong = append(wrong, "unexpected: "+line)
+		}
+	}
+	for _, line := range want {
+		if !slices.Contains(got, line) {
+			wrong = append(wrong, "missing: "+line)
+		}
+	}
+	return wrong
+}
+
+var labRouter = regexp.MustCompile(`via fe80::ff:fe00:\w+`)
+
+// AcrossMachines leaves out what differs between two machines that are set up alike: the
+// states that depend on timing, and the link-local address of each one's own router.
+func (f Facts) AcrossMachines() Facts {
+	kept := Facts{}
+	for key, value := range f.Without(" port.state ", " port.ad_", " ad_info ") {
+		// Spanning tree shortens the ageing time for a while after each change of topology.
+		if bridge, ok := strings.CutSuffix(key, " ageing_time"); !ok || f[bridge+" stp_state"] == "0" {
+			kept[labRouter.ReplaceAllString(key, "via ROUTER")] = value
+		}
+	}
+	return kept
 }
 
 // Get returns a fact, or "absent".
