@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,7 +18,7 @@ const (
 var asNobody = []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"}
 
 func nobody(m *lab.Machine, args ...string) lab.Result {
-	return m.Try(asNobody[0], append(asNobody[1:len(asNobody):len(asNobody)], args...)...)
+	return m.Try(asNobody[0], slices.Concat(asNobody[1:], args)...)
 }
 
 // online returns a machine that is online by eth0, with more in its interfaces file.
@@ -65,13 +66,33 @@ func TestExitCodesWithoutDaemon(t *testing.T) {
 		"up eth0": 3, "down eth0": 3, "reload": 3, "confirm": 3, "leave --keep": 3,
 		"": 2, "stat": 2, "status a b": 2, "status --jsn": 2, "wait eth0": 2, "wait --timeout soon": 2, "wait --timeout=-1s": 2,
 		"wait --connect 192.0.2.1": 2, "wait --connect=": 2, "wait --route-to 192.0.2.300": 2, "wait --link=": 2,
-		"up": 2, "leave": 2, "leave --keep --undo": 2, "reload --revert-after 0": 2, "reload --dry-run --revert-after 5s": 2,
+		"run --frobnicate": 2, "up": 2, "leave": 2, "leave --keep --undo": 2, "reload --revert-after 0": 2, "reload --dry-run --revert-after 5s": 2,
 		"help": 0, "--help": 0, "help wait": 0, "status -h": 0, "version": 0, "--version": 0,
 	} {
 		if r := m.Netup(strings.Fields(line)...); r.Code != code || r.Stdout+r.Stderr == "" {
 			t.Errorf("netup %s: want exit code %d and a message, got %v", line, code, r)
 		}
 	}
+}
+
+func TestExitCodesFollowTheMachinesState(t *testing.T) {
+	t.Parallel()
+	network, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	m.Configure(staticEth0)
+	m.WriteFile("/etc/bad", "iface eth0 inet static\n address 192.0.2.300/24\n")
+	expect(t, m.Netup("check"), 0)
+	expect(t, m.Netup("check", "--config", "/etc/bad"), 1)
+
+	daemon := m.StartNetup()
+	waitForText(t, m, "offline")
+	expect(t, m.Netup("status"), 1)
+	expect(t, m.Netup("status", "--json"), 1)
+	network.Plug(m, "eth0")
+	daemon.WaitOnline()
+	expect(t, m.Netup("status"), 0)
+	expect(t, m.Netup("status", "eth0"), 0)
+	daemon.Kill()
+	expect(t, m.Netup("status"), 3)
 }
 
 func TestChangeCommands(t *testing.T) {

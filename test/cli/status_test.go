@@ -53,6 +53,22 @@ func TestStatusAndBlameExplainASlowBoot(t *testing.T) {
 	expect(t, m.Netup("status", "eth7"), 1, `no link named "eth7"`)
 }
 
+func TestStatusFitsARescueConsole(t *testing.T) {
+	t.Parallel()
+	network, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	network.Dnsmasq()
+	network.Radvd()
+	network.Plug(m, "eth0")
+	network.Plug(m, "eth1", lab.Blocked)
+	m.Configure(dhcpEth0 + "iface eth0 inet6 auto\nauto br0 eth1\niface br0 inet dhcp\n bridge-ports enp129s0f1np1\niface eth1 inet dhcp\n")
+	m.StartNetup()
+	expect(t, m.Netup("wait", "--link", "eth0"), 0)
+
+	r := nobody(m, "netup", "status")
+	expect(t, r, 1, m.Addresses("eth0")[0].String(), "192.0.2.1", lab.DNS4.String(), "enp129s0f1np1")
+	expectConsoleText(t, r.Stdout)
+}
+
 func TestLinkNameCannotSteerTheTerminal(t *testing.T) {
 	t.Parallel()
 	network, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)

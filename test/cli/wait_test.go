@@ -17,27 +17,6 @@ func stuck(t *testing.T, m *lab.Machine, why string, args ...string) {
 	wait.Kill()
 }
 
-func TestWaitOutlastsTheDaemon(t *testing.T) {
-	t.Parallel()
-	network, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
-	port := network.Plug(m, "eth0", lab.Blocked)
-	m.Configure(staticEth0)
-	wait := m.Start("netup", "wait")
-	wait.WaitOutput("daemon is not running")
-	first := m.StartNetup()
-	wait.WaitOutput("192.0.2.1")
-	first.Kill()
-	m.StartNetup()
-	if m.Status(); wait.Exited() {
-		t.Fatalf("the wait ended early: %v", wait.Wait())
-	}
-	port.Open()
-	expect(t, wait.Wait(), 0)
-	if err := m.Connect(lab.Server4); err != nil {
-		t.Error(err)
-	}
-}
-
 func TestWaitForLessThanOnline(t *testing.T) {
 	t.Parallel()
 	network, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)

@@ -39,30 +39,6 @@ func TestSIGTERMLeavesTheNetwork(t *testing.T) {
 	wantNoText(t, "the server's log", server.Output(), "DHCPRELEASE")
 }
 
-func TestExitCodes(t *testing.T) {
-	network, m := start(t)
-	m.Configure(staticConfig)
-	m.WriteFile("/etc/bad", "iface eth0 inet static\n address 192.0.2.300/24\n")
-	wantCode(t, m.Netup("check"), 0)
-	wantCode(t, m.Netup("check", "--config", "/etc/bad"), 1)
-	wantCode(t, m.Netup("frobnicate"), 2)
-	wantCode(t, m.Netup("run", "--frobnicate"), 2)
-	wantCode(t, m.Netup("wait", "--timeout", "soon"), 2)
-	wantCode(t, m.Netup("status"), 3)
-	wantCode(t, m.Netup("wait", "--timeout", "200ms"), 3)
-
-	netup := m.StartNetup()
-	waitOnline(m, false)
-	wantCode(t, m.Netup("status"), 1)
-	wantCode(t, m.Netup("status", "--json"), 1)
-	network.Plug(m, "eth0")
-	netup.WaitOnline()
-	wantCode(t, m.Netup("status"), 0)
-	wantCode(t, m.Netup("status", "eth0"), 0)
-	netup.Kill()
-	wantCode(t, m.Netup("status"), 3)
-}
-
 func TestConfigurationFlags(t *testing.T) {
 	const argument = "ip=192.0.2.10::192.0.2.1:24::eth0:none"
 	for name, args := range map[string][]string{
@@ -129,26 +105,6 @@ func TestWatchdogIsFed(t *testing.T) {
 	network.Plug(m, "eth0")
 	netup.WaitOnline()
 	fed()
-}
-
-func TestStatusFitsARescueConsole(t *testing.T) {
-	network, m := start(t)
-	network.Dnsmasq()
-	network.Radvd()
-	network.Plug(m, "eth0")
-	network.Plug(m, "eth1", lab.Blocked)
-	m.Configure(dhcpConfig + "iface eth0 inet6 auto\nauto br0 eth1\niface br0 inet dhcp\n bridge-ports enp129s0f1np1\niface eth1 inet dhcp\n")
-	m.StartNetup()
-	wantCode(t, m.Netup("wait", "--link", "eth0"), 0)
-
-	asNobody := m.Try("setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups", "netup", "status")
-	wantCode(t, asNobody, 1)
-	wantText(t, "the status", asNobody.Stdout, m.Addresses("eth0")[0].String(), "192.0.2.1", lab.DNS4.String(), "enp129s0f1np1")
-	for line := range strings.SplitSeq(asNobody.Stdout, "\n") {
-		if len(line) > 80 || strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r > '~' }) {
-			t.Errorf("not 80 columns of plain ASCII: %q", line)
-		}
-	}
 }
 
 func TestLogIsQuietWhenNothingChanges(t *testing.T) {

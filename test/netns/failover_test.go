@@ -37,23 +37,23 @@ var twoWayLayouts = map[string]func(t testing.TB) twoWays{
 		return w
 	},
 	"static IPv6 gateways": func(t testing.TB) twoWays {
-		w, _, _ := twoUplinks(t, static6Config+"auto eth1\niface eth1 inet6 static\n address 2001:db8:b::10/64\n gateway 2001:db8:b::1\n", lab.Server6)
+		w, _, _ := twoUplinks(t, static6Config+secondUplink6, lab.Server6)
 		return w
 	},
 	"leases": func(t testing.TB) twoWays {
-		w, a, b := twoUplinks(t, dhcpConfig+"auto eth1\niface eth1 inet dhcp\n", lab.Server4)
+		w, a, b := twoUplinks(t, twoLeases, lab.Server4)
 		a.Dnsmasq()
 		b.Dnsmasq()
 		return w
 	},
 	"narrower routes of leases": func(t testing.TB) twoWays {
-		w, a, b := twoUplinks(t, dhcpConfig+"auto eth1\niface eth1 inet dhcp\n", lab.Server4)
+		w, a, b := twoUplinks(t, twoLeases, lab.Server4)
 		a.Dnsmasq("--dhcp-option=121,0.0.0.0/0,192.0.2.1,203.0.113.0/24,192.0.2.1")
 		b.Dnsmasq("--dhcp-option=121,0.0.0.0/0,198.51.100.1,203.0.113.0/24,198.51.100.1")
 		return w
 	},
 	"advertised routers": func(t testing.TB) twoWays {
-		w, a, b := twoUplinks(t, slaacConfig+"auto eth1\niface eth1 inet6 auto\n", lab.Server6)
+		w, a, b := twoUplinks(t, twoRouters, lab.Server6)
 		a.Radvd(preferredRouter, prefixA, "RDNSS 2001:db8:ffff::53 {};")
 		b.Radvd()
 		return w

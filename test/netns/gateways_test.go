@@ -20,6 +20,10 @@ const (
 	addressOnly = "auto eth0\niface eth0 inet static\n address 192.0.2.10/24\n"
 	slaacConfig = "auto eth0\niface eth0 inet6 auto\n"
 
+	secondUplink6 = "auto eth1\niface eth1 inet6 static\n address 2001:db8:b::10/64\n gateway 2001:db8:b::1\n"
+	twoLeases     = dhcpConfig + "auto eth1\niface eth1 inet dhcp\n"
+	twoRouters    = slaacConfig + "auto eth1\niface eth1 inet6 auto\n"
+
 	// advertiseOften is for radvd, which otherwise leaves at least 3 s between advertisements.
 	advertiseOften = "AdvIntervalOpt on; MinRtrAdvInterval 0.3; MaxRtrAdvInterval 0.5; MinDelayBetweenRAs 0.3;"
 	// preferredRouter makes the kernel's choice between two routers the same in every run.

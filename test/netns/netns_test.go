@@ -104,21 +104,32 @@ func stream(t *testing.T, m *lab.Machine, server netip.AddrPort) net.Conn {
 	return conn
 }
 
-// watchRemovals returns a function that fails the test if eth0 has lost an
-// address since, however briefly. TCP would ride that out unnoticed.
-func watchRemovals(t *testing.T, m *lab.Machine) (verify func()) {
+// monitor starts "ip monitor" for addresses and these further objects. Its result returns all events up to
+// the moment of the call, one on a line. It may be called once.
+func monitor(t *testing.T, m *lab.Machine, objects ...string) (events func() string) {
 	t.Helper()
-	monitor := m.Start("ip", "-oneline", "monitor", "address")
+	ip := m.Start("ip", append([]string{"-oneline", "monitor", "address"}, objects...)...)
 	mark := func(address string) {
 		lab.Eventually(t, "the monitor to catch up", func() bool {
 			m.Run("ip", "address", "replace", address, "dev", "lo")
-			return strings.Contains(monitor.Output(), address)
+			return strings.Contains(ip.Output(), address)
 		})
 	}
 	mark("127.0.0.2/32")
-	return func() {
+	return func() string {
 		t.Helper()
 		mark("127.0.0.3/32")
-		wantNoText(t, "the address log", monitor.Output(), "Deleted")
+		return ip.Output()
+	}
+}
+
+// watchRemovals returns a function that fails the test if the machine has lost an
+// address since, however briefly. TCP would ride that out unnoticed.
+func watchRemovals(t *testing.T, m *lab.Machine) (verify func()) {
+	t.Helper()
+	events := monitor(t, m)
+	return func() {
+		t.Helper()
+		wantNoText(t, "the address log", events(), "Deleted")
 	}
 }

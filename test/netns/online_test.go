@@ -211,7 +211,7 @@ func TestBridgeOverALateNIC(t *testing.T) {
 	netup.WaitOnline()
 }
 
-// Linux answers ARP for each of its addresses on every NIC, which is no conflict.
+// Linux answers ARP for each of its addresses on every NIC, which is no reason to decline a lease.
 func TestTwoNICsOnOneNetwork(t *testing.T) {
 	network, m := start(t)
 	server := network.Dnsmasq()

@@ -3,6 +3,7 @@ package netns_test
 import (
 	"fmt"
 	"net"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -161,11 +162,12 @@ func TestMatchedMembersJoinAsTheyArrive(t *testing.T) {
 			t.Error("eth0 is up, though nothing matches it")
 		}
 
-		monitor := m.Start("ip", "-oneline", "monitor", "link")
+		events := monitor(t, m.Machine, "link")
 		netup.Kill()
 		m.StartNetup().WaitOnline()
-		if changes := m.Run("netup", "reload", "--dry-run"); !joined() || strings.Contains(changes, "ens") || strings.Contains(monitor.Output(), "Deleted") {
-			t.Errorf("a restart has disturbed the ports:\n%s\n%s", changes, monitor.Output())
+		changes, log := m.Run("netup", "reload", "--dry-run"), events()
+		if portLeft := regexp.MustCompile(`Deleted \d+: \S+: <`); !joined() || strings.Contains(changes, "ens") || portLeft.MatchString(log) {
+			t.Errorf("a restart has disturbed the ports:\n%s\n%s", changes, log)
 		}
 	})
 }

@@ -25,9 +25,10 @@ func TestWaitOutlastsTheDaemon(t *testing.T) {
 	port := network.Plug(m, "eth0", lab.Blocked)
 	m.Configure(staticConfig)
 	wait := startWait(t, m)
+	wait.WaitOutput("daemon is not running")
 
 	netup := m.StartNetup()
-	waitOnline(m, false)
+	wait.WaitOutput("192.0.2.1")
 	keepsWaiting(t, wait)
 	netup.Stop()
 	keepsWaiting(t, wait)

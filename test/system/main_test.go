@@ -1,5 +1,5 @@
-// Package system tests internal/core/kernel, internal/core/wire and internal/linux/udev against real kernels:
-// first this machine's, then Debian's.
+// Package system tests rtnl, packet and udev, under internal/linux, against real kernels:
+// first this machine's, and then, unless -short is given, Debian's.
 package system
 
 import (

@@ -82,6 +82,23 @@ func (m *mirror) await(what string, holds func() bool) {
 	}
 }
 
+// expectHeld compares routes or rules with want, both as the events tell them and as a fresh dump does.
+// It leaves out the kernel's own.
+func expectHeld[T comparable](m *mirror, want []T, held func(*mirror) map[T]bool, protocol func(T) kernel.Protocol) {
+	m.t.Helper()
+	set := map[T]bool{}
+	for _, item := range want {
+		set[item] = true
+	}
+	told, dumped := maps.Clone(held(m)), held(newMirror(m.t, m.Host))
+	for _, items := range []map[T]bool{told, dumped} {
+		maps.DeleteFunc(items, func(item T, _ bool) bool { return protocol(item) == kernel.ProtocolKernel })
+	}
+	if !maps.Equal(told, set) || !maps.Equal(dumped, set) {
+		m.t.Fatalf("events give %v and a dump %v, want %v", told, dumped, want)
+	}
+}
+
 func (m *mirror) link(name string) kernel.Link {
 	for _, link := range m.links {
 		if link.Name == name {

@@ -2,7 +2,6 @@ package system
 
 import (
 	"errors"
-	"maps"
 	"net/netip"
 	"slices"
 	"testing"
@@ -75,20 +74,9 @@ func TestIPv6AddressesShowAtOnce(t *testing.T) {
 	m.await("the duplicate", func() bool { return m.addrs[prefix("2001:db8::3/64")].DADFailed })
 }
 
-// expectRoutes leaves out the routes that the kernel makes for addresses.
 func (m *mirror) expectRoutes(want ...kernel.Route) {
 	m.t.Helper()
-	set := map[kernel.Route]bool{}
-	for _, r := range want {
-		set[r] = true
-	}
-	told, dumped := maps.Clone(m.routes), newMirror(m.t, m.Host).routes
-	for _, routes := range []map[kernel.Route]bool{told, dumped} {
-		maps.DeleteFunc(routes, func(r kernel.Route, _ bool) bool { return r.Protocol == kernel.ProtocolKernel })
-	}
-	if !maps.Equal(told, set) || !maps.Equal(dumped, set) {
-		m.t.Fatalf("events give %v and a dump %v, want %v", told, dumped, want)
-	}
+	expectHeld(m, want, func(m *mirror) map[kernel.Route]bool { return m.routes }, func(r kernel.Route) kernel.Protocol { return r.Protocol })
 }
 
 func TestRoutes(t *testing.T) {

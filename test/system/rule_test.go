@@ -8,20 +8,9 @@ import (
 	"github.com/netup/netup/internal/core/model"
 )
 
-// expectRules leaves out the kernel's own.
 func (m *mirror) expectRules(want ...kernel.Rule) {
 	m.t.Helper()
-	set := map[kernel.Rule]bool{}
-	for _, r := range want {
-		set[r] = true
-	}
-	told, dumped := maps.Clone(m.rules), newMirror(m.t, m.Host).rules
-	for _, rules := range []map[kernel.Rule]bool{told, dumped} {
-		maps.DeleteFunc(rules, func(r kernel.Rule, _ bool) bool { return r.Protocol == kernel.ProtocolKernel })
-	}
-	if !maps.Equal(told, set) || !maps.Equal(dumped, set) {
-		m.t.Fatalf("events give %v and a dump %v, want %v", told, dumped, want)
-	}
+	expectHeld(m, want, func(m *mirror) map[kernel.Rule]bool { return m.rules }, func(r kernel.Rule) kernel.Protocol { return r.Protocol })
 }
 
 func TestRules(t *testing.T) {

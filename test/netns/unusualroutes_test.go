@@ -10,12 +10,6 @@ import (
 	"github.com/netup/netup/test/internal/lab"
 )
 
-const (
-	twoLeases     = dhcpConfig + "auto eth1\niface eth1 inet dhcp\n"
-	twoRouters    = slaacConfig + "auto eth1\niface eth1 inet6 auto\n"
-	secondUplink6 = "auto eth1\niface eth1 inet6 static\n address 2001:db8:b::10/64\n gateway 2001:db8:b::1\n"
-)
-
 func TestNarrowerRoutesLeaveADeadGatewayAndReturn(t *testing.T) {
 	t.Parallel()
 	behindTwoRouters := func(t testing.TB, interfaces string, options ...string) twoWays {
