@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// The times that netup is allowed. docs/testing.md gives the reason for each.
+// The times that netup is allowed. docs/testing.md says what each is for.
 const (
 	failover     = 3 * time.Second
 	staleAnswer  = 1500 * time.Millisecond
