@@ -53,8 +53,8 @@ func (s *spec) fitForwardDelay(r *setting.Reader) {
 
 func readAddress(r *setting.Reader) kind.Addressing {
 	var values setting.Values
-	if given := r.Given(address, r.Link); given != nil {
-		r.Take(&values, address, given[len(given)-1])
+	if given := r.Given(address, r.Link); given == nil || !r.Take(&values, address, given[len(given)-1]) {
+		return kind.Addressing{FromMember: true}
 	}
 	if mac, err := model.ParseMAC(values.Get(address).Wire); err == nil {
 		return kind.Addressing{FromMember: true, Fixed: mac}

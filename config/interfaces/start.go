@@ -35,8 +35,10 @@ func (f *file) mark(l line) {
 	if !strings.HasPrefix(l.keyword, "no-") {
 		m.class = strings.TrimPrefix(l.keyword, "allow-")
 	}
-	if hint := value.Hint(m.class, auto, "hotplug"); hint != "" && m.start() == model.OnRequest {
-		f.errorOnAll(l.pos, namesIn(l.value), "the class %s starts nothing%s", value.Quote(m.class), hint)
+	if m.start() == model.OnRequest {
+		if hint := value.Hint(m.class, auto, "hotplug"); hint != "" {
+			f.errorOnAll(l.pos, namesIn(l.value), "the class %s starts nothing%s", value.Quote(m.class), hint)
+		}
 	}
 	if l.value == "" {
 		f.warnf(l.pos, "", "%s names no link", value.Quote(l.keyword))
