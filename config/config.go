@@ -172,12 +172,21 @@ func addDefaults(c *model.Config) {
 	}
 
 	hasEveryNIC := slices.ContainsFunc(c.Links, func(l *model.Link) bool { return l.Name == model.EveryNICName })
-	if c.Awaited == "" && !hasEveryNIC && (len(c.Links) == 1 || len(c.Errors()) > 0 && !couldComeUp(c)) {
+	switch {
+	case c.Awaited != "" || hasEveryNIC || len(c.Links) > 1 && (len(c.Errors()) == 0 || couldComeUp(c)):
+	case slices.ContainsFunc(c.Unmanaged, takesAnyName):
+		c.Problems = append(c.Problems, model.Problem{Severity: model.Warning, Pos: model.Pos{File: model.Networkd.String()},
+			Text: "every NIC is unmanaged, so netup brings none up; put a file for the uplink before the one with Unmanaged=yes"})
+	default:
 		c.Links = append(c.Links, &model.Link{
 			Name: model.EveryNICName, Select: model.EveryNIC, Start: model.Auto, Source: model.Default,
 			DHCP4: true, IPv6: model.IPv6Auto, EitherFamily: true,
 		})
 	}
+}
+
+func takesAnyName(m model.Match) bool {
+	return len(m.Conditions) == 1 && m.Conditions[0].Trait == model.AnyName && !m.Conditions[0].Not && slices.Contains(m.Conditions[0].Patterns, "*")
 }
 
 func isLoopback(l *model.Link) bool { return l.Name == model.Loopback }

@@ -102,6 +102,13 @@ func TestAnUnmanagedNICStaysOutOfTheDefaultSearch(t *testing.T) {
 	}
 }
 
+func TestNoSearchWhereEveryNICIsUnmanaged(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "d/a.network", "[Match]\nName=*\n[Link]\nUnmanaged=yes\n")
+	plan, _ := Load(Options{Networkd: []string{"d"}, Cmdline: new("")})
+	expect(t, plan, "", "warning: every NIC is unmanaged")
+}
+
 func TestWhichArgumentsYieldToAMatch(t *testing.T) {
 	t.Chdir(t.TempDir())
 	write(t, "d/any", "[connection]\ntype=ethernet\n[match]\ndriver=e1000\n")

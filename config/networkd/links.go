@@ -172,7 +172,9 @@ func (r *reader) configure(n *network, l *model.Link) {
 		r.name(l)
 		v.apply()
 	} else if l.KeepDown, l.MayBeUp = made, made; !made {
-		l.Select = model.Unmanaged
+		if l.Select = model.Unmanaged; l.Match.Conditions == nil {
+			l.Match.Conditions = []model.Condition{{Trait: model.AnyName, Patterns: []string{"*"}}}
+		}
 	}
 	if l.Select != model.Unmanaged || l.Name != model.Loopback {
 		r.add(l)
