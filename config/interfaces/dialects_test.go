@@ -30,7 +30,7 @@ func TestRarerWordsOfIfupdown2(t *testing.T) {
 	run(t, []example{
 		{"mstpd's list of ports", "iface b; mstpctl-ports x y; mstpctl-stp on", "b bridge [x y] | x | y", nil},
 		{"a multicast group with no parent", "iface v; vxlan-id 1; vxlan-mcastgrp 239.1.1.1", "v vxlan on:ipmr-lo | ipmr-lo dummy", nil},
-		{"an IPv6 peer", "iface a; address 2001:db8::1/128; pointopoint 2001:db8::2/128; scope universe; address-purge no", "a 2001:db8::1/128 peer:2001:db8::2", nil},
+		{"an IPv6 peer", "iface a; address 2001:db8::1/64; pointopoint 2001:db8::2/128; scope universe; address-purge no", "a 2001:db8::1/64 peer:2001:db8::2", nil},
 		{"xfrm", "auto x; iface x; xfrm-id 1; xfrm-physdev a", "x auto BROKEN", []string{`3: error: "xfrm-id": netup does not support IPsec`}},
 	})
 }

@@ -126,7 +126,11 @@ func (s *section) maskFamily(m mask, present [2]bool) model.Family {
 func (s *section) complete(w written, mask length) model.Address {
 	a := model.Address{Label: s.label, Scope: s.scope, Preferred: s.preferred, NoDAD: s.noDAD && w.addr.Is6(), Pos: w.pos}
 	if peers := &s.peers[model.FamilyOf(w.addr)]; len(*peers) > 0 {
-		a.Prefix, a.Peer, *peers = netip.PrefixFrom(w.addr, w.addr.BitLen()), (*peers)[0], (*peers)[1:]
+		a.Peer, *peers = (*peers)[0], (*peers)[1:]
+	}
+	// An IPv6 address keeps its subnet beside a peer.
+	if a.Peer.Is4() {
+		a.Prefix = netip.PrefixFrom(w.addr, w.addr.BitLen())
 	} else {
 		a.Prefix = netip.PrefixFrom(w.addr, s.prefixLength(w, mask))
 	}

@@ -81,7 +81,7 @@ func (d *driver) Recognise(_ string, options model.Options) (shape kind.Shape, o
 		}
 	}
 	if peer, given := options.Last(innerPeer); given {
-		// An IPv6 address keeps its subnet, which a peer would take away.
+		// In IPv6 a route does the same, also where the stanza has no address of that family.
 		if peer.Name = "pointopoint"; strings.Contains(peer.Value, ":") {
 			peer.Name = "route"
 		}
