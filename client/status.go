@@ -3,6 +3,7 @@ package client
 import "github.com/netup/netup/internal/core/status"
 
 // The daemon's answers. Every moment in them is in seconds since boot.
+// For the fields: go doc -all github.com/netup/netup/internal/core/status
 type (
 	// Status is the state of the machine's network. It is what "netup status --json" prints.
 	Status = status.Status

@@ -44,7 +44,6 @@ func NewV4(c proto.Config) proto.Machine {
 }
 
 func clientID4(c proto.Config) []byte {
-	const ethernet = 1
 	switch {
 	case c.Options.NoClientID:
 		return nil
@@ -55,7 +54,7 @@ func clientID4(c proto.Config) []byte {
 	case c.Stored != nil && len(c.Stored.ClientID) > 0:
 		return c.Stored.ClientID
 	}
-	return append([]byte{ethernet}, c.MAC[:]...)
+	return append([]byte{hardwareEthernet}, c.MAC[:]...)
 }
 
 // Step implements proto.Machine.

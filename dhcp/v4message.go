@@ -15,7 +15,11 @@ import (
 const maxMessage4 = 1472
 
 // requested4 has the classless routes before the router, as RFC 3442 demands.
-var requested4 = []byte{1, 121, 249, 3, 33, 6, 12, 15, 119, 17, 26, 42, 51, 58, 59, 67, 245}
+var requested4 = []code4{
+	optionSubnetMask, optionClasslessStaticRoute, optionMicrosoftRoutes, optionRouter, optionStaticRoutingTable,
+	optionDomainNameServer, optionHostName, optionDomainName, optionDNSDomainSearchList, optionRootPath, optionInterfaceMTU,
+	optionNTPServers, optionIPAddressLeaseTime, optionRenewTimeValue, optionRebindingTimeValue, optionBootfileName, optionAzureEndpoint,
+}
 
 func broadcast4() netip.Addr { return netip.AddrFrom4([4]byte{255, 255, 255, 255}) }
 
@@ -79,7 +83,9 @@ func (m *v4) message(kind type4, xid uint32) *message4 {
 }
 
 func (m *v4) addRequestOptions(d *message4) {
-	d.options[optionParameterRequestList] = requested4
+	for _, code := range requested4 {
+		d.options[optionParameterRequestList] = append(d.options[optionParameterRequestList], byte(code))
+	}
 	d.options[optionMaximumDHCPMessageSize] = binary.BigEndian.AppendUint16(nil, maxMessage4)
 	d.options[optionHostName] = []byte(m.hostname())
 	d.options[optionClassIdentifier] = []byte(m.options.VendorClass)

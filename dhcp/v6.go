@@ -54,8 +54,7 @@ type offer6 struct {
 // NewV6 returns a DHCPv6 client. A stateless one asks for no address.
 func NewV6(c proto.Config, stateful bool) proto.Machine {
 	m := &v6{client: newClient(c), stateful: stateful, duid: c.DUID, iaid: binary.BigEndian.Uint32(c.MAC[2:])}
-	// Routers on different networks often share an address, so only a server can tell that the cable has moved.
-	// Many networks call their router fe80::1, so its answer says little about the lease.
+	// Many networks call their router fe80::1, so only a server can tell that the cable has moved.
 	m.confirmFor, m.confirmAtLeast = cnfMaxRD, confirmLimit
 	if len(m.duid) == 0 {
 		m.duid = append([]byte{0, duidLinkLayer, 0, hardwareEthernet}, c.MAC[:]...)
@@ -98,7 +97,7 @@ func (m *v6) Step(in proto.Input) proto.Output {
 		search.first = in.Now
 	}
 	if m.requestIgnored() {
-		m.refused(requesting, fmt.Sprintf("a server offered %s, but does not answer the request for it", m.offer.addresses[0]))
+		m.requestFailed(fmt.Sprintf("a server offered %s, but does not answer the request for it", m.offer.addresses[0]))
 	}
 	m.removeAddresses(func(a proto.LeasedAddress) bool { return a.Valid <= in.Now })
 	m.duplicate(in.Duplicate)
@@ -256,13 +255,13 @@ func (m *v6) bindLease(l *proto.Lease) {
 // rejected ends a request. Any other question stays open for a better answer.
 func (m *v6) rejected(q question, trouble string) {
 	if m.out.Trouble = trouble; q == requesting {
-		m.refused(q, trouble)
+		m.requestFailed(trouble)
 	}
 }
 
-func (m *v6) refused(q question, trouble string) {
+func (m *v6) requestFailed(trouble string) {
 	m.unreliable, m.offer = m.offer.server, offer6{}
-	m.fail(q, trouble)
+	m.fail(requesting, trouble)
 }
 
 // removeAddresses takes addresses out of the lease, which ends with its last one.

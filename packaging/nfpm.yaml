@@ -9,8 +9,9 @@ maintainer: The netup project
 license: Apache-2.0
 description: |
   network manager that says "online" only when a packet can leave
-  netup brings up NICs, bonds, bridges and VLANs from /etc/network/interfaces
-  and the kernel arguments, in the initramfs and on the booted system.
+  netup brings up NICs, bonds, bridges, VLANs, VRFs and tunnels, in the
+  initramfs and on the booted system. It reads /etc/network/interfaces, the
+  kernel arguments, and the files of NetworkManager and systemd-networkd.
   Installing it changes nothing until it is turned on.
 contents:
   - {src: usr, dst: /usr, type: tree}

@@ -176,3 +176,21 @@ func (c checked) summary(l *model.Link) []kind.Fact {
 	}
 	return nil
 }
+
+// ipv6Methods has the word of each method for JSON, and its text for people.
+var ipv6Methods = [...]struct{ word, text string }{
+	model.IPv6Unasked:   {},
+	model.IPv6Auto:      {"auto", "SLAAC"},
+	model.IPv6Stateless: {"stateless", "SLAAC, with DNS from DHCPv6"},
+	model.IPv6DHCP:      {"dhcp", "DHCPv6"},
+	model.IPv6Either:    {"either", "SLAAC, else DHCPv6"},
+	model.IPv6LinkLocal: {"link-local", "IPv6 link-local"},
+}
+
+func mapList[From, To any](items []From, convert func(From) To) []To {
+	result := make([]To, len(items))
+	for i, item := range items {
+		result[i] = convert(item)
+	}
+	return result
+}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"io"
 	"maps"
 	"net/netip"
@@ -43,10 +42,7 @@ func (c checked) writeJSON(w io.Writer) error {
 	for _, p := range c.Problems {
 		plan.Problems = append(plan.Problems, problemJSON{p.Severity.String(), p.Pos.File, p.Pos.Line, p.Pos.Arg, p.Link, p.OtherLinks, p.Text})
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(plan)
+	return writeJSON(w, plan, "  ")
 }
 
 // linkJSON is a map because each kind adds keys of its own. False and empty values are left out.
@@ -143,21 +139,4 @@ func statedMTU(l *model.Link) int {
 		}
 	}
 	return l.MTU
-}
-
-var ipv6Methods = [...]struct{ word, text string }{
-	model.IPv6Unasked:   {},
-	model.IPv6Auto:      {"auto", "SLAAC"},
-	model.IPv6Stateless: {"stateless", "SLAAC, with DNS from DHCPv6"},
-	model.IPv6DHCP:      {"dhcp", "DHCPv6"},
-	model.IPv6Either:    {"either", "SLAAC, else DHCPv6"},
-	model.IPv6LinkLocal: {"link-local", "IPv6 link-local"},
-}
-
-func mapList[From, To any](list []From, convert func(From) To) []To {
-	result := make([]To, len(list))
-	for i, item := range list {
-		result[i] = convert(item)
-	}
-	return result
 }

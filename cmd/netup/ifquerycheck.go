@@ -3,8 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/netup/netup/client"
@@ -58,9 +58,7 @@ func (s *selection) queryAsIfupdown2(words []string, check, asJSON bool) error {
 		fmt.Fprintf(&text, "%-68s [%s]\n", model.Printable("iface "+i.name), verdict)
 	}
 	if asJSON {
-		encoded, _ := json.MarshalIndent(links, "", "  ") // it cannot fail for texts
-		text.Reset()
-		text.Write(append(encoded, '\n'))
+		return cmp.Or(writeJSON(os.Stdout, links, "  "), succeedIf(ok && !s.faulty))
 	}
 	return cmp.Or(show(text.String()), succeedIf(ok && !s.faulty))
 }

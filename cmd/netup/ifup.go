@@ -12,6 +12,7 @@ import (
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/config"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/reason"
 	"github.com/netup/netup/internal/core/slices"
 )
 
@@ -55,12 +56,12 @@ type ifChange struct {
 	*selection
 	force, noAct, ignoreErrors bool
 	status                     *client.Status
-	// known is false once a name was unknown, and done once a link has failed.
-	known, done bool
+	// allKnown is false once a name was unknown, and allDone once a link has failed.
+	allKnown, allDone bool
 }
 
 func changeFlags(flags *flag.FlagSet, all string) *ifChange {
-	c := &ifChange{selection: selectionFlags(flags, all), done: true}
+	c := &ifChange{selection: selectionFlags(flags, all), allDone: true}
 	refuseFlag(flags, "o", true, "netup takes options only from the file; put it there")
 	flags.StringVar(&c.file, "interfaces", "", "read `FILE`, which except with -n must be the daemon's")
 	flags.BoolVar(&c.force, "force", false, "ask the daemon even if the link seems to be there already")
@@ -75,7 +76,7 @@ func changeFlags(flags *flag.FlagSet, all string) *ifChange {
 
 // begin returns the chosen interfaces, or none if there is nothing to do.
 func (c *ifChange) begin(words []string, class string) ([]iface, error) {
-	c.known = true
+	c.allKnown = true
 	if proceed, err := c.prepare(words, false); !proceed {
 		return nil, err
 	}
@@ -90,7 +91,7 @@ func (c *ifChange) begin(words []string, class string) ([]iface, error) {
 	}
 	all := c.load(c.status) // the daemon refuses a link that an error touches
 	var chosen []iface
-	chosen, c.known = c.choose(all, words, class)
+	chosen, c.allKnown = c.choose(all, words, class)
 	return chosen, nil
 }
 
@@ -105,7 +106,7 @@ func daemonReads(status *client.Status, file string) error {
 	return fmt.Errorf("the daemon reads %s, not %s; add a 'source' line for that file", daemons, file)
 }
 
-func (c *ifChange) result() error { return succeedIf(c.known && (c.done || c.ignoreErrors)) }
+func (c *ifChange) result() error { return succeedIf(c.allKnown && (c.allDone || c.ignoreErrors)) }
 
 func (c *ifChange) up(words []string) error {
 	chosen, err := c.begin(words, "auto")
@@ -134,7 +135,7 @@ func (c *ifChange) up(words []string) error {
 	for _, i := range chosen {
 		if !configured(c.status, i.name) {
 			c.complain("failed to bring up %s", i.name)
-			c.done = false
+			c.allDone = false
 		} else if slices.ContainsFunc(i.stanzas, func(s *model.Stanza) bool { return s.Awaits != model.AwaitsNothing }) {
 			c.awaitLease(ctx, i.link.Name)
 		}
@@ -178,7 +179,7 @@ func (c *ifChange) apply(chosen []iface, direction string, change func(context.C
 	}
 	if err := request(change, names); err != nil {
 		_ = report(c.program, err)
-		c.done = false
+		c.allDone = false
 		for i := 0; i < len(names) && len(names) > 1; i++ {
 			_ = request(change, names[i:i+1]) // the error has been printed
 		}
@@ -194,7 +195,7 @@ func (c *ifChange) awaitLease(ctx context.Context, name string) {
 	err := client.Client{}.Wait(ctx, client.Condition{Links: []string{name}}, func(chain []client.Reason) {
 		p.set(chain)
 		if s, err := fetchStatus(); !leased && err == nil && (s.Links[name].Lease != nil || s.Links[name].Lease6 != nil) {
-			if leased = len(chain) > 0 && chain[0].Code != "hook-running"; leased {
+			if leased = len(chain) > 0 && reason.Code(chain[0].Code) != reason.HookRunning; leased {
 				time.AfterFunc(gatewayLimit, cancel)
 			}
 		}

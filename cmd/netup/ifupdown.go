@@ -128,6 +128,7 @@ func ifacesOf(l *model.Link) []iface {
 	return all
 }
 
+// rank orders classes by how readily they start a link: auto, hotplug, any other, and none.
 func rank(class string) int {
 	switch class {
 	case "auto":

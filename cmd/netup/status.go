@@ -2,14 +2,12 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
+	"os"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf16"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/internal/app/render"
@@ -94,7 +92,7 @@ func showStatus(link string, asJSON bool) error {
 		good = s.Links[link].State == client.StateUsable || s.Links[link].State == client.StateUp
 	}
 	if asJSON {
-		err = showJSON(s, "  ")
+		err = writeJSON(os.Stdout, s, "  ")
 	} else {
 		err = show(render.Status(s))
 	}
@@ -136,27 +134,6 @@ func narrow(s *client.Status, name string) (string, error) {
 		return a.Link != "" && !shown
 	})
 	return name, nil
-}
-
-// showJSON also escapes the characters that JSON allows but a terminal may obey.
-func showJSON(v any, indent string) error {
-	var raw, safe strings.Builder
-	encoder := json.NewEncoder(&raw)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
-	if err := encoder.Encode(v); err != nil {
-		return err
-	}
-	for _, r := range raw.String() {
-		if r == '\n' || unicode.IsPrint(r) {
-			safe.WriteRune(r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(&safe, `\u%04x`, unit)
-		}
-	}
-	return show(safe.String())
 }
 
 func blame(words []string) error {

@@ -36,6 +36,7 @@ of reasons and exits 1, or 3 if there is no daemon.`,
 			{"netup wait --timeout 90s && curl -O https://example.org/config", "fetch once a fetch can work"},
 			{"netup wait --link bond0 --link eth2", "wait for two links, whatever the rest do"},
 			{"netup wait --connect db.example.org:5432", "wait until a name resolves and its server accepts"},
+			{"netup wait --vrf mgmt", "wait until the gateway of a VRF has answered"},
 		},
 		setup: setupWait,
 	})
@@ -103,6 +104,8 @@ func goal(cond client.Condition) string {
 	}
 	if cond.VRF != "" && len(cond.RouteTo) == 0 && cond.Connect == "" {
 		parts = append(parts, "a way out of "+cond.VRF)
+	} else if cond.VRF != "" {
+		parts[len(parts)-1] += " in " + cond.VRF
 	}
 	if len(parts) == 0 {
 		return "the network"

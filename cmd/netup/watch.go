@@ -41,7 +41,7 @@ func watchStatus(link string, asJSON bool) error {
 			return nil
 		}
 		if asJSON {
-			return showJSON(e, "")
+			return writeJSON(os.Stdout, e, "")
 		}
 		return show(render.Event(e, 0))
 	})

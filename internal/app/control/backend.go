@@ -29,6 +29,7 @@ type Backend interface {
 	// Reload reads the configuration again. A file with errors is refused with all of them.
 	// If a change or a hook fails, it returns the differences with the error.
 	Reload(ctx context.Context, dryRun bool, revertAfter time.Duration) ([]world.Difference, error)
+	// Confirm keeps a reload that would otherwise be taken back.
 	Confirm(ctx context.Context) error
 	// Leave hands the network over and writes the state. The daemon then exits.
 	Leave(ctx context.Context, how world.Handover) error

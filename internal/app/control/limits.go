@@ -39,8 +39,8 @@ type limits struct {
 
 type user struct {
 	open int
-	// paid is when the user's requests so far will have been paid for.
-	paid time.Time
+	// busyUntil is when the user's requests so far would end, if each took requestGap.
+	busyUntil time.Time
 }
 
 func newLimits() *limits { return &limits{users: map[uint32]user{}, turn: make(chan struct{}, 1)} }
@@ -59,14 +59,14 @@ func (l *limits) enter(uid uint32, now time.Time) (time.Duration, error) {
 	if len(l.users) > 2*maxAllUsers {
 		maps.DeleteFunc(l.users, func(_ uint32, u user) bool { return u.open == 0 })
 	}
-	if u.paid.Before(now) {
-		u.paid = now
+	if u.busyUntil.Before(now) {
+		u.busyUntil = now
 	}
-	u.paid = u.paid.Add(requestGap)
+	u.busyUntil = u.busyUntil.Add(requestGap)
 	u.open++
 	l.open++
 	l.users[uid] = u
-	return max(0, u.paid.Sub(now)-requestBurst*requestGap), nil
+	return max(0, u.busyUntil.Sub(now)-requestBurst*requestGap), nil
 }
 
 func (l *limits) leave(uid uint32) {

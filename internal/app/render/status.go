@@ -21,13 +21,14 @@ const (
 
 // Status returns the machine's state, and its links as a tree with each above those that it stands on.
 func Status(s *client.Status) string {
-	t := &tree{status: s, shown: map[string]bool{}}
+	t := &tree{status: s, shown: map[string]bool{}, kindWidth: len("device") + 1}
 	t.headline()
 	if len(s.Links) > 0 {
 		t.WriteString("\n")
 	}
 	carried := map[string]bool{}
 	for _, l := range s.Links {
+		t.kindWidth = max(t.kindWidth, len(l.Kind))
 		for _, name := range l.Lower {
 			carried[name] = true
 		}
@@ -49,6 +50,8 @@ type tree struct {
 	page
 	status *client.Status
 	shown  map[string]bool
+	// kindWidth lines the states up, also beside a long kind such as "wireguard".
+	kindWidth int
 }
 
 func (t *tree) headline() {
@@ -119,7 +122,7 @@ func (t *tree) title(branch, trunk, name, summary string) {
 }
 
 func (t *tree) summary(l client.Link) string {
-	text := pad(l.Kind, 7) + " " + string(l.State)
+	text := pad(l.Kind, t.kindWidth) + " " + string(l.State)
 	if l.Since > 0 && l.State != client.StateDown {
 		text += " for " + Span(t.status.Now-l.Since)
 	}

@@ -23,6 +23,8 @@ import (
 const (
 	resolvConf = "/etc/resolv.conf"
 	document   = "dns"
+	// ownHeader marks netup's files in the folders of other programs.
+	ownHeader = "# Written by netup.\n"
 	// programLimit is how long resolvconf or systemd-resolved may take.
 	programLimit = 10 * time.Second
 )

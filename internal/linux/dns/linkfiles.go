@@ -19,8 +19,7 @@ import (
 // only input that needs neither D-Bus nor a restart. While a link has one, systemd-resolved refuses
 // all other settings for that link, so netup's files last only until D-Bus can take over.
 const (
-	linkDir    = "/run/systemd/netif/links"
-	linkHeader = "# Written by netup.\n"
+	linkDir = "/run/systemd/netif/links"
 	// networkdMark is a symlink that systemd keeps while that unit is active.
 	networkdMark = "/run/systemd/units/invocation:systemd-networkd.service"
 )
@@ -40,7 +39,7 @@ func (s *system) linkFiles() map[int]string {
 	entries, _ := os.ReadDir(s.path(linkDir)) // it is made with the first file
 	for _, entry := range entries {
 		if index, err := strconv.Atoi(entry.Name()); err == nil {
-			if text, _ := os.ReadFile(s.linkFile(index)); strings.HasPrefix(string(text), linkHeader) {
+			if text, _ := os.ReadFile(s.linkFile(index)); strings.HasPrefix(string(text), ownHeader) {
 				files[index] = string(text)
 			}
 		}
@@ -68,7 +67,7 @@ func linkText(d model.DNS) string {
 	for _, server := range d.Servers {
 		servers = append(servers, server.WithZone("").String())
 	}
-	return linkHeader + "ADMIN_STATE=configured\nOPER_STATE=routable\n" +
+	return ownHeader + "ADMIN_STATE=configured\nOPER_STATE=routable\n" +
 		"DNS=" + strings.Join(servers, " ") + "\nDOMAINS=" + strings.Join(d.Search, " ") + "\n"
 }
 

@@ -64,7 +64,7 @@ func (s timeService) text(servers []string) string {
 	if len(servers) == 0 {
 		return ""
 	}
-	text := linkHeader + s.head
+	text := ownHeader + s.head
 	for _, server := range servers {
 		text += fmt.Sprintf(s.line, server)
 	}

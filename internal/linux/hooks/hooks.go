@@ -37,9 +37,9 @@ func New(dir, marks string) *Runner {
 	return r
 }
 
-// Run runs a job to its end, or until ctx ends. progress is called at the start of each
-// command and as it prints. It may be nil, is called from
-// several goroutines in turn, and is not called after Run has returned.
+// Run runs a job to its end, or until ctx ends. A job with no hooks waits for the one that an earlier
+// daemon has left running. progress is called at the start of each command and as it prints. It may
+// be nil, is called from several goroutines in turn, and is not called after Run has returned.
 func (r *Runner) Run(ctx context.Context, job world.HookJob, progress func(world.HookProgress)) (failures []world.HookFailure) {
 	if len(job.Hooks) == 0 {
 		r.awaitLeftover(ctx, job.Link)

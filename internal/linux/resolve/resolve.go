@@ -141,13 +141,11 @@ func (r Resolver) askServer(ctx context.Context, s server, names []string) (best
 // ordered drops repeats and puts IPv4 first. It keeps the turns that a server gives its addresses.
 func ordered(addrs []netip.Addr) []netip.Addr {
 	var v4, v6 []netip.Addr
-	for _, addr := range addrs {
-		family := &v6
+	for _, addr := range list.Unique(addrs) {
 		if addr.Is4() {
-			family = &v4
-		}
-		if !slices.Contains(*family, addr) {
-			*family = append(*family, addr)
+			v4 = append(v4, addr)
+		} else {
+			v6 = append(v6, addr)
 		}
 	}
 	return append(v4, v6...)

@@ -1,5 +1,5 @@
-// Package rpc is the framing of the control protocol, which docs/protocol.md describes.
-// It imports nothing of netup's, so that the public client can use it.
+// Package rpc is what both ends of the control protocol share: its messages, and the way to the
+// daemon's socket. docs/protocol.md describes the protocol.
 package rpc
 
 import (

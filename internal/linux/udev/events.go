@@ -6,6 +6,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/netup/netup/internal/linux/sockfilter"
 )
 
 const (
@@ -22,15 +24,10 @@ func subscribe() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	onlyLinks := []unix.SockFilter{
-		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: atSubsystemHash},
-		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: netHash, Jf: 1},
-		{Code: unix.BPF_RET, K: maxEvent},
-		{Code: unix.BPF_RET},
-	}
-	err = errors.Join(
-		unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &unix.SockFprog{Len: uint16(len(onlyLinks)), Filter: &onlyLinks[0]}),
-		unix.Bind(fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: processedGroup}))
+	var onlyLinks sockfilter.Program
+	onlyLinks.Rule(maxEvent, sockfilter.Equal(unix.BPF_W, atSubsystemHash, netHash))
+	onlyLinks.Rule(0)
+	err = errors.Join(onlyLinks.Attach(fd), unix.Bind(fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: processedGroup}))
 	if err != nil {
 		unix.Close(fd)
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/netup/netup/internal/core/world"
 )
 
-// hardware tells USB and wireless devices from the rest.
-func (m *Monitor) hardware(index int, name string) world.Device {
+// fromSysfs tells USB and wireless devices from the rest.
+func (m *Monitor) fromSysfs(index int, name string) world.Device {
 	dir := "/sys/class/net/" + name
 	path, err := os.Readlink(dir)
 	if err != nil || strings.Contains(path, "/virtual/net/") {

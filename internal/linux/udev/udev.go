@@ -72,7 +72,7 @@ func (m *Monitor) Close() {
 
 // Device says what udev and sysfs know of a link.
 func (m *Monitor) Device(index int, name string) world.Device {
-	device := m.hardware(index, name)
+	device := m.fromSysfs(index, name)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if device.Ready = !m.running() || m.abandoned[index] || finished(index); device.Ready {
