@@ -61,7 +61,7 @@ install: $(if $(wildcard $(binary)),,build)
 	for script in $(wildcard packaging/completion/*); do \
 		install -D -m 644 $$script '$(to)'/share/bash-completion/completions/$$(basename $$script .bash) || exit; \
 	done
-	install -D -m 644 -t '$(to)/share/doc/netup' LICENSE $(wildcard README.md)
+	install -D -m 644 -t '$(to)/share/doc/netup' LICENSE $(wildcard README.md CHANGELOG.md)
 	install -D -m 644 -t '$(to)/share/doc/netup/docs' docs/*.md
 
 installed = sbin/netup lib/systemd/system-preset/90-netup.preset \
@@ -71,7 +71,7 @@ installed = sbin/netup lib/systemd/system-preset/90-netup.preset \
 	share/initramfs-tools/hooks/netup share/initramfs-tools/scripts/init-bottom/00netup share/netup/initramfs-tools/functions \
 	$(foreach page,$(wildcard packaging/man/*.[1-8]),share/man/man$(subst .,,$(suffix $(page)))/$(notdir $(page)).gz) \
 	$(patsubst packaging/completion/%.bash,share/bash-completion/completions/%,$(wildcard packaging/completion/*)) \
-	$(addprefix share/doc/netup/,LICENSE $(wildcard README.md docs/*.md))
+	$(addprefix share/doc/netup/,LICENSE $(wildcard README.md CHANGELOG.md docs/*.md))
 # A folder comes before its parent, which can go only once it is empty.
 own_folders = lib/dracut/modules.d/39network lib/dracut/modules.d/55netup \
 	share/netup/initramfs-tools share/netup share/doc/netup/docs share/doc/netup
