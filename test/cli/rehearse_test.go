@@ -154,10 +154,14 @@ func TestRehearseVXLAN(t *testing.T) {
 		overlay = "auto vx0\niface vx0 inet dhcp\n vxlan-id 42\n"
 	)
 	for name, file := range map[string]string{
-		"on the subnet":    static + overlay + " vxlan-remoteip 192.0.2.20\n",
-		"in a group":       static + overlay + " vxlan-physdev eth0\n vxlan-mcastgrp 233.252.0.1\n",
-		"over a lease":     "auto eth0\niface eth0 inet dhcp\n" + overlay + " vxlan-physdev eth0\n vxlan-remoteip 198.19.255.7\n",
-		"from lo, bridged": static + " gateway 192.0.2.1\niface lo\n address 198.19.255.1/32\n vxlan-local-tunnelip 198.19.255.1\niface vx0\n vxlan-id 42\n vxlan-remoteip 198.19.255.7\nauto br0\niface br0 inet dhcp\n bridge-ports vx0\n",
+		"on the subnet":  static + overlay + " vxlan-remoteip 192.0.2.20\n",
+		"in a group":     static + overlay + " vxlan-physdev eth0\n vxlan-mcastgrp 233.252.0.1\n",
+		"over a lease":   "auto eth0\niface eth0 inet dhcp\n" + overlay + " vxlan-physdev eth0\n vxlan-remoteip 198.19.255.7\n",
+		"with no remote": static + "auto br0\niface br0 inet dhcp\n bridge-ports vx0\niface vx0\n vxlan-id 42\n",
+		"two with none, listed first": "auto br0 br1\niface br0 inet dhcp\n bridge-ports vx0\niface br1 inet dhcp\n bridge-ports vx1\n" +
+			"iface vx0\n vxlan-id 42\niface vx1\n vxlan-id 43\nauto eth0\niface eth0\n address 192.0.2.10/31\n",
+		"over its own bridge": "auto br0\niface br0 inet dhcp\n bridge-ports vx0 eth0\niface vx0\n vxlan-id 42\n vxlan-remoteip 198.19.255.7\n",
+		"from lo, bridged":    static + " gateway 192.0.2.1\niface lo\n address 198.19.255.1/32\n vxlan-local-tunnelip 198.19.255.1\niface vx0\n vxlan-id 42\n vxlan-remoteip 198.19.255.7\nauto br0\niface br0 inet dhcp\n bridge-ports vx0\n",
 	} {
 		t.Run(strings.ReplaceAll(name, ",", ""), func(t *testing.T) {
 			t.Parallel()
@@ -172,9 +176,9 @@ func TestRehearseVXLAN(t *testing.T) {
 	}
 }
 
-func TestRehearseNamesAVXLANWithNoFarEnd(t *testing.T) {
+func TestRehearseNamesAVXLANWithNoWayToItsFarEnd(t *testing.T) {
 	t.Parallel()
 	m := lab.NewMachine(t)
-	m.Configure("auto eth0 vx0\niface eth0 inet dhcp\niface vx0\n vxlan-id 42\n")
-	expect(t, m.Netup("rehearse", "--config", "/etc/network/interfaces"), 0, connected, "vx0 names no far end")
+	m.Configure("auto eth0 vx0\niface eth0 inet dhcp\niface vx0\n vxlan-id 42\n vxlan-local-tunnelip 2001:db8::5\n")
+	expect(t, m.Netup("rehearse", "--config", "/etc/network/interfaces"), 0, connected, "No link has a way to the far end of vx0")
 }

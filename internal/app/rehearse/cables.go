@@ -56,7 +56,8 @@ func (n *network) behindPeer(l *model.Link) int {
 // answer makes the far end that a link's kind asks for.
 func (n *network) answer(l *model.Link, spec kind.Rehearsed) (end int) {
 	parent := 0
-	if l.Parent != "" {
+	// The far side has no VRFs, so there a tunnel that leaves by one just follows the routes.
+	if l.Parent != "" && !is[kind.VRF](n.plan.Specs[l.Parent]) {
 		var untagged bool
 		if parent, untagged = n.trunk(n.link(l.Parent), spec); parent == 0 || untagged {
 			return parent
@@ -67,17 +68,14 @@ func (n *network) answer(l *model.Link, spec kind.Rehearsed) (end int) {
 		return parent
 	}
 	if far.Create.Kind == "" {
-		for _, member := range n.members(l) {
-			end = cmp.Or(end, n.end(member))
-		}
-		return end
+		return n.firstEnd(n.members(l))
 	}
 	end = n.up(n.create(far.Create))
-	if far.Peer.IsValid() {
-		n.tunnels = append(n.tunnels, tunnel{far, l, end})
-	}
-	if far.Description != "" {
-		n.cast = append(n.cast, "Behind "+l.Name+": "+far.Description)
+	if is[kind.Tunnel](spec) {
+		n.tunnels, n.tunnelOf[end] = append(n.tunnels, tunnel{far, l, end}), end
+	} else {
+		n.tunnelOf[end] = n.tunnelOf[parent]
+		n.describe(l, far.Description)
 	}
 	for _, member := range n.members(l) {
 		if port := n.end(member); port != 0 {
@@ -85,6 +83,36 @@ func (n *network) answer(l *model.Link, spec kind.Rehearsed) (end int) {
 		}
 	}
 	return end
+}
+
+func is[T kind.Spec](spec kind.Spec) bool {
+	_, ok := spec.(T)
+	return ok
+}
+
+// firstEnd cables all the members, and returns the far link of the first. One behind a tunnel counts
+// last, since the tunnel may itself run over the master.
+func (n *network) firstEnd(members []*model.Link) int {
+	var direct, tunnelled int
+	for _, member := range members {
+		if end := n.end(member); n.tunnelOf[end] == 0 {
+			direct = cmp.Or(direct, end)
+		} else {
+			tunnelled = cmp.Or(tunnelled, end)
+		}
+	}
+	return cmp.Or(direct, tunnelled)
+}
+
+// describe tells the user what stands behind a link, unless that is nothing.
+func (n *network) describe(l *model.Link, what string) {
+	name := l.Name
+	if l.Select == model.EveryNIC {
+		name = "one NIC"
+	}
+	if what != "" {
+		n.cast = append(n.cast, "Behind "+name+": "+what)
+	}
 }
 
 // plug gives the machine a stand-in for a device.

@@ -126,16 +126,7 @@ func (n *network) serve(l *model.Link) {
 			cast = append(cast, fmt.Sprint("a router and DHCPv6 server for ", s.v6))
 		}
 	}
-	if len(cast) > 0 {
-		n.cast = append(n.cast, "Behind "+label(l)+": "+strings.Join(cast, "; "))
-	}
-}
-
-func label(l *model.Link) string {
-	if l.Select == model.EveryNIC {
-		return "one NIC"
-	}
-	return l.Name
+	n.describe(l, strings.Join(cast, "; "))
 }
 
 // single returns the prefix of one address. A link-local one needs its whole /64 to answer from.

@@ -49,21 +49,28 @@ type network struct {
 	// invented are those of the nics that were made up for conditions.
 	invented map[string]*inventedNIC
 	// ends maps a link to the far link at which its untagged frames arrive, or to 0.
-	ends     map[string]int
-	macs     map[int]model.MAC
-	made     int
-	subnets  int
-	services map[int]subnet
-	// tunnels wait for the link that they run over.
-	tunnels []tunnel
+	ends map[string]int
+	// vrfOf names the VRF of each member of one.
+	vrfOf map[string]string
+	// macs and services are by far link. made counts those links, and subnets the subnets given out.
+	macs          map[int]model.MAC
+	services      map[int]subnet
+	made, subnets int
+	// tunnels wait for the link that they run over. tunnelOf maps a far link to the tunnel that it is or stands on.
+	tunnels  []tunnel
+	tunnelOf map[int]int
+	// remotes are for the machine's tunnels that name none.
+	remotes map[string]netip.Addr
 	// listeners are held, or the collector would close them.
 	listeners []*os.File
 
-	late      delays
-	note      func(string)
-	openPort  kernel.Change
-	curtainUp chan struct{}
-	outcome   chan error
+	// The thread reports to outcome once it has built the network. When begin is closed it plays
+	// the delays, tells note of each, and reports again. openPort ends that of the slow port.
+	late     delays
+	note     func(string)
+	openPort kernel.Change
+	begin    chan struct{}
+	outcome  chan error
 }
 
 func startNetwork(plan *kind.Plan, realNames []string, late delays, note func(string)) (*network, error) {
@@ -74,13 +81,21 @@ func startNetwork(plan *kind.Plan, realNames []string, late delays, note func(st
 	n := &network{
 		plan: plan, machine: machine, realNames: realNames, late: late, note: note,
 		nics: map[string]bool{}, invented: map[string]*inventedNIC{}, ends: map[string]int{}, macs: map[int]model.MAC{}, services: map[int]subnet{},
-		curtainUp: make(chan struct{}), outcome: make(chan error, 1),
+		vrfOf: map[string]string{}, tunnelOf: map[int]int{}, remotes: map[string]netip.Addr{},
+		begin: make(chan struct{}), outcome: make(chan error, 1),
+	}
+	for _, l := range plan.Links {
+		if is[kind.VRF](plan.Specs[l.Name]) {
+			for _, member := range l.Members {
+				n.vrfOf[member] = l.Name
+			}
+		}
 	}
 	go stayOffMainThread(func() {
 		n.build()
 		n.outcome <- n.err
-		<-n.curtainUp
-		n.perform()
+		<-n.begin
+		n.playDelays()
 		n.outcome <- n.err
 	})
 	if err := <-n.outcome; err != nil {
@@ -89,10 +104,13 @@ func startNetwork(plan *kind.Plan, realNames []string, late delays, note func(st
 	return n, n.describeInvented()
 }
 
-// play starts the clock of the delays, and returns when the last is over.
+// play does what must happen while the daemon runs, and returns when nothing is left.
 func (n *network) play() error {
-	close(n.curtainUp)
-	return <-n.outcome
+	close(n.begin)
+	if err := <-n.outcome; err != nil {
+		return err
+	}
+	return addRemotes(n.remotes)
 }
 
 func (n *network) build() {
@@ -127,7 +145,7 @@ func (n *network) build() {
 	n.connectTunnels()
 }
 
-func (n *network) perform() {
+func (n *network) playDelays() {
 	start := time.Now()
 	if n.late.lateNIC != "" {
 		time.Sleep(n.late.appears)

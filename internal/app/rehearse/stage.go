@@ -20,6 +20,7 @@ import (
 	"github.com/netup/netup/internal/app/render"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/linux/socket"
 )
@@ -122,7 +123,7 @@ func (s script) judge(ctx context.Context, log *journal, plan *kind.Plan, server
 	defer cancel()
 	verdict, failure := fmt.Sprintf("The machine did not come online within %s.", s.Limit), ErrFailed
 	if (client.Client{}).Wait(limited, client.Condition{}, nil) == nil {
-		verdict, failure = tryConnection(server)
+		verdict, failure = tryConnection(server, slices.ContainsFunc(plan.Links, func(l *model.Link) bool { return is[kind.VRF](plan.Specs[l.Name]) }))
 		awaitStragglers(limited, plan)
 	}
 	status, err := currentStatus(ctx)
@@ -145,7 +146,7 @@ func currentStatus(ctx context.Context) (*client.Status, error) {
 }
 
 // tryConnection holds netup to its word, in the first family that has a default route.
-func tryConnection(server []netip.AddrPort) (verdict string, failure error) {
+func tryConnection(server []netip.AddrPort, hasVRFs bool) (verdict string, failure error) {
 	for _, to := range server {
 		if !socket.Routable(to.Addr()) {
 			continue
@@ -158,6 +159,9 @@ func tryConnection(server []netip.AddrPort) (verdict string, failure error) {
 		}
 		_ = conn.Close()
 		return "The machine came online, and its first connection through the gateway succeeded.", nil
+	}
+	if hasVRFs {
+		return "The machine came online, but has no default route outside its VRFs.", nil
 	}
 	return "The machine came online, but has no default route: it reaches only its own networks.", nil
 }
@@ -183,13 +187,11 @@ func (s script) caveats(plan *kind.Plan) (lines []string) {
 		return nil
 	}
 	hooks := 0
-	for _, l := range plan.Links {
+	for _, l := range startedLinks(plan) {
 		for _, stanza := range l.Ifupdown.Stanzas {
 			hooks += len(stanza.Commands)
 		}
-		_, tunnel := plan.Specs[l.Name].(kind.Tunnel)
-		_, keyed := plan.Specs[l.Name].(kind.Keyed)
-		if spec, ok := plan.Specs[l.Name].(kind.Rehearsed); ok && tunnel && !keyed && !spec.FarEnd(0).Peer.IsValid() {
+		if spec, ok := plan.Specs[l.Name].(kind.Rehearsed); ok && is[kind.Tunnel](spec) && spec.FarEnd(0).Create.Kind == "" {
 			lines = append(lines, l.Name+" names no far end, so what lies behind it cannot be rehearsed.")
 		}
 	}
