@@ -56,6 +56,7 @@ func (c checked) linkJSON(l *model.Link) map[string]any {
 		"broken":       l.Broken,
 		"lower":        l.Lower(),
 		"patterns":     l.MemberPatterns,
+		"peers":        c.peers(l),
 		"mtu":          statedMTU(l),
 		"dhcp4":        l.DHCP4,
 		"dhcp6":        l.IPv6 == model.IPv6DHCP,

@@ -165,6 +165,9 @@ func (c checked) writeLink(s planSheet, l *model.Link) {
 	}
 	s.row("parent", l.Parent)
 	s.row("members", slices.Concat(l.Members, mapList(l.MemberPatterns, (*pattern.Pattern).String))...)
+	for _, peer := range c.peers(l) {
+		s.row("peer", peer.Words()...)
+	}
 	s.row("asks for", strings.Join(addressMethods(l), ", "))
 	writeAddresses(s, l)
 	if l.CheckInterval == model.NoChecks {
@@ -195,6 +198,13 @@ func (c checked) writeLink(s planSheet, l *model.Link) {
 	if slices.ContainsFunc(l.Ifupdown.Stanzas, func(stanza *model.Stanza) bool { return stanza.NoScripts }) {
 		s.row("scripts", "none")
 	}
+}
+
+func (c checked) peers(l *model.Link) []kind.Peer {
+	if spec, ok := c.Specs[l.Name].(kind.Peered); ok {
+		return spec.Peers()
+	}
+	return nil
 }
 
 func addressMethods(l *model.Link) []string {

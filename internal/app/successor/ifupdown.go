@@ -100,7 +100,8 @@ func remainder(l Link, s *model.Stanza) string {
 	for _, c := range s.Commands {
 		fmt.Fprintf(&text, "\t%v %s\n", c.Phase, c.Text)
 	}
-	return text.String()
+	whole, _ := s.Keys.Reveal(text.String()) // The stanza has just been read, with its keys.
+	return whole
 }
 
 // passNameServers is for those that no lease gave. Without resolvconf, /etc/resolv.conf is the admin's, as it is to ifupdown.

@@ -35,3 +35,11 @@ func environment(link string, h world.Hook) []string {
 	}
 	return env
 }
+
+// withKeys puts a stanza's keys back into the variables. Such a stanza is private, so its command is among those.
+func withKeys(env []string, keys model.KeyRing) (_ []string, err error) {
+	for i := 0; keys != nil && err == nil && i < len(env); i++ {
+		env[i], err = keys.Reveal(env[i])
+	}
+	return env, err
+}

@@ -54,7 +54,11 @@ func (r *Runner) Run(ctx context.Context, job world.HookJob, progress func(world
 			}
 			out, started := newOutput(c, progress), func(pid int) { r.mark(job.Link, h.Phase, pid) }
 			started(unknownPID) // The daemon may die before it can note the pid.
-			if err := r.execute(ctx, c.argv, append(environment(job.Link, h), c.env...), out, started); err != nil {
+			env, err := withKeys(append(environment(job.Link, h), c.env...), h.Stanza.Keys)
+			if err == nil {
+				err = r.execute(ctx, c.argv, env, out, started)
+			}
+			if err != nil {
 				failures = append(failures, world.HookFailure{
 					Phase: h.Phase.String(), Command: c.text, Error: model.Printable(err.Error()), Output: out.String(),
 					Private: c.private, Place: c.place,

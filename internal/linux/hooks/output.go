@@ -46,9 +46,10 @@ func (o *output) add(p []byte) {
 	}
 }
 
-// String returns one line that is safe for a terminal.
+// String returns one line that is safe for a terminal, and has no key.
 func (o *output) String() string {
-	return model.Printable(strings.Join(strings.Fields(string(o.tail)), " "))
+	line, _ := model.HideKeys(strings.Join(strings.Fields(string(o.tail)), " "))
+	return model.Printable(line)
 }
 
 // pipe carries a command's output. No writer may ever find it without a reader: SIGPIPE would kill
