@@ -226,7 +226,7 @@ func TestLinkFilesForAResolvedThatIsLate(t *testing.T) {
 			t.Errorf("netup's files are %v, want %v, or another's is gone", got, want)
 		}
 	}
-	const start = linkHeader + "ADMIN_STATE=configured\nOPER_STATE=routable\n"
+	const start = ownHeader + "ADMIN_STATE=configured\nOPER_STATE=routable\n"
 
 	m.publish(lease("", "192.0.2.9"), world.LinkDNS{Link: "eth0"}, lease("bond0.5", "fe80::1", "a.example", "x\nDNS=203.0.113.6"), lease("gone", "192.0.2.3"))
 	wantFiles(map[int]string{2: start + "DNS=192.0.2.9\nDOMAINS=\n", 7: start + "DNS=fe80::1\nDOMAINS=a.example\n"})
