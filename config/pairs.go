@@ -19,6 +19,9 @@ func (g *graph) matchPeers() {
 		default:
 			if namedBy[l.Peer] = l; other != nil {
 				other.Peer, other.MadeByHook = l.Name, false
+				if other.Source == model.Interfaces && !l.Broken {
+					other.Kind = l.Kind // Its stanza need not say so.
+				}
 			}
 			continue
 		}

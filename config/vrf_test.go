@@ -82,6 +82,7 @@ func TestPairs(t *testing.T) {
 	if plan := planOf("iface a; veth-peer-name b; iface b; link-type veth", "", false); plan.Links[2].Peer != "a" {
 		t.Errorf("the peer of b is %q", plan.Links[2].Peer)
 	}
+	expect(t, planOf(other+"iface a; veth-peer-name b; iface b", "", false), "z=dhcp a() b()")
 	expect(t, planOf(other+"iface a; veth-peer-name a", "", false), "z=dhcp a()!", "names itself")
 	expect(t, planOf(other+"iface a; veth-peer-name c; iface b; veth-peer-name c", "", false), "z=dhcp a() b()!", "give each pair its own")
 	expect(t, planOf(other+"iface a; veth-peer-name b; iface b; veth-peer-name c", "", false), "z=dhcp a()! b()", "name each other")
