@@ -28,7 +28,7 @@ func TestRehearseTunnels(t *testing.T) {
 	m.Run("modprobe", "-a", "ip_gre", "ip6_tunnel")
 	m.Configure("auto eth0 tun0 tun1\niface eth0 inet dhcp\n metric 50\niface eth0\n address 2001:db8:a::10/64\n route 198.19.0.0/16\n" +
 		"iface tun0\n tunnel-mode gre\n tunnel-remote 198.19.0.1\n tunnel-ikey 1\n tunnel-okey 2\n address 198.19.255.2/30\n gateway 198.19.255.1\n" +
-		"iface tun1 inet6 tunnel\n mode ip6ip6\n endpoint 2001:db8:a::1\n address 2001:db8:1::2/64\n gateway 2001:db8:1::1\n")
+		"iface tun1 inet6 tunnel\n mode ip6ip6\n local 2001:db8:a::10\n endpoint 2001:db8:a::1\n address 2001:db8:1::2/64\n gateway 2001:db8:1::1\n")
 	out := netup(t, m, "rehearse", "--cmdline=", "--timeout=50s")
 	wantText(t, out, "a tunnel end at 198.19.0.1", "through the gateway succeeded")
 	if strings.Contains(out, "degraded") {

@@ -61,6 +61,14 @@ func (d *driver) Resolve(link *model.Link, _ kind.Neighbours) (kind.Spec, []mode
 	if !sound || !s.readEnds(r) || !s.readEncap(r) {
 		return nil, r.Problems
 	}
+	if s.family == model.IPv6 && s.remote.IsValid() && !s.local.IsValid() && !s.has(localFrom) {
+		// Over IPv6 the kernel picks no source by the route, and sends nothing without one.
+		if link.Parent == "" {
+			r.Errorf(model.Option{Name: local.Spellings[0]}, "%s has none, and sends nothing over IPv6 without; add it, or %s", value.Quote(link.Name), localFrom.Spellings[0])
+			return nil, r.Problems
+		}
+		s.values.Set(localFrom, setting.Value{Wire: link.Parent})
+	}
 	s.settleFragmenting(r)
 	return s, r.Problems
 }

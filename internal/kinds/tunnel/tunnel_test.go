@@ -32,7 +32,8 @@ func TestResolve(t *testing.T) {
 		{"tunnel-mode gre" + ends4, "gre 1476", ""},
 		{"mode GRE|local 192.0.2.1/24|endpoint 192.0.2.2|key 1.2.3.4", "gre 1472", ""},
 		{"gre-local 192.0.2.1|gre-ttl 255|gre-flags nopmtudisc ignore-df csum oseq", "gre 1468", ""},
-		{"gre-mode ip6gre|gre-remote 2001:db8::2", "ip6gre 1448", ""},
+		{"gre-mode ip6gre|gre-remote 2001:db8::2|gre-dev eth0", "ip6gre 1448", ""},
+		{"gre-mode ip6gre|gre-remote 2001:db8::2", "", "sends nothing over IPv6"},
 		{"tunnel-mode gretap" + ends4, "gretap 1462", ""},
 		{"tunnel-mode ip6gretap" + ends6, "ip6gretap 1434", ""},
 		{"tunnel-mode ipip|tunnel-encap fou|tunnel-encap-dport 5555" + ends4, "ipip 1472", ""},
@@ -67,6 +68,12 @@ func TestResolve(t *testing.T) {
 		if got != c.want {
 			t.Errorf("%q: got %q, want %q", c.text, got, c.want)
 		}
+	}
+}
+
+func TestAnIPv6TunnelTakesItsLocalEndFromItsParent(t *testing.T) {
+	if s, _ := read("tunnel-mode ip6ip6|tunnel-remote 2001:db8::2|tunnel-dev eth0"); s.Traits().SourceFrom != "eth0" {
+		t.Errorf("%+v", s.Traits())
 	}
 }
 
