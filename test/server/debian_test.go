@@ -115,7 +115,7 @@ func TestDebianServer(t *testing.T) {
 
 	t.Log("a reload that cuts the connection, and kill -9")
 	d.SSH(`cp /etc/network/interfaces /root/good
-		sed -i 's/active-backup/balance-xor/; /primary/d; s/1005$/1006/' /etc/network/interfaces
+		sed -i 's/active-backup/balance-xor/; /primary/d; s/bond0.1005/bond0.1006/' /etc/network/interfaces
 		systemd-run --on-active=1 --timer-property=AccuracySec=1ms sh -c 'netup reload --revert-after 15s; systemctl kill -s KILL --kill-who=main netup; echo daemon killed >/dev/console'`)
 	d.Expect("daemon killed")
 	lab.Within(t, guest.Patience, "the revert", func() bool { return d.site.Try("ping", "-c1", "-w2", d.Address).Code == 0 })
