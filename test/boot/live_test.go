@@ -43,3 +43,25 @@ func TestLiveImageFetchedByName(t *testing.T) {
 		}
 	})
 }
+
+// dracut's hook for the updates tries only once, and relies on NetworkManager's module to run it again.
+func TestLiveUpdatesThatComeLate(t *testing.T) {
+	image := fetchingImage(t, "netup")
+	s := newSite(t)
+	s.Dnsmasq()
+	s.cable(s.Network)
+	s.pages["/live.img"] = liveRoot(t)
+	s.WriteFile("/run/updates/etc/provisioned", "updated by the second image\n")
+	updates := s.Sh("tar -C /run/updates -cz etc")
+
+	const server = "http://" + lab.ServerName
+	vm := s.boot(image, "", verbose+"rd.live.overlay.overlayfs root=live:"+server+"/live.img live.updates="+server+"/updates.img")
+	vm.Expect(`failed to fetch update image|emergency mode`)
+	s.mu.Lock()
+	s.pages["/updates.img"] = updates
+	s.mu.Unlock()
+	expectSmallRoot(t, vm)
+	if !strings.Contains(vm.Console(), "updated by the second image") {
+		t.Error("the real root lacks the update")
+	}
+}

@@ -23,9 +23,10 @@ while [ -e /run/netup/initramfs/wanted ] && netup_step=$(netup initramfs step); 
 		# An attempt can take minutes, which count toward rd.retry.
 		read -r netup_began _ </proc/uptime
 		netup_link=${netup_step#retry }
-		# This hook, and not netroot, logs in to the firmware's targets.
-		netup_hook=$hookdir/initqueue/online/iscsiroot.sh
-		[ ! -e "$netup_hook" ] || . "$netup_hook"
+		# These hooks, and not netroot, log in to the firmware's targets and fetch live.updates=.
+		for netup_hook in "$hookdir"/initqueue/online/iscsiroot.sh "$hookdir"/initqueue/online/*-fetch-liveupdate.sh; do
+			[ ! -e "$netup_hook" ] || . "$netup_hook"
+		done
 		[ ! -x /sbin/netroot ] || /sbin/netroot "$netup_link"
 		read -r netup_ended _ </proc/uptime
 		# As in the queue itself, the time at a passphrase prompt does not.

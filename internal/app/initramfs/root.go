@@ -44,9 +44,13 @@ func (r Root) disk() diskState {
 	return diskPresent
 }
 
-// missing reports whether netroot has yet to attach something. It is false for the handlers
-// whose success the kernel does not show, such as a download, which tries again by itself.
+// missing reports whether dracut has yet to attach or fetch a part of the root. It is false for the handlers
+// whose success the kernel does not show, such as that of a live image, which tries again by itself.
 func (r Root) missing(system fs.FS, args arguments) bool {
+	// dracut removes this file once it has the image that live.updates= names.
+	if anyMatch(system, "tmp/liveupdates.info") {
+		return true
+	}
 	switch handler, _, _ := strings.Cut(r.Network, ":"); handler {
 	case "iscsi":
 		return !hasEveryTarget(system, args)
