@@ -186,3 +186,14 @@ func TestSecondTargetThatStartsLate(t *testing.T) {
 		expectWorkingRoot(t, vm, "/dev/sdb")
 	})
 }
+
+// open-iscsi sets the table's address itself, before it calls configure_networking.
+func TestIBFTUnderInitramfsTools(t *testing.T) {
+	withEach(t, toolsStorageImage, "ipconfig", func(t *testing.T, image string) {
+		s := newSite(t)
+		s.serveTarget(smallRoot(t))
+		s.cable(s.Network)
+
+		expectFirmwareAddress(t, s.bootWithTable(image, "quiet rw root=/dev/sda iscsi_auto"))
+	})
+}
