@@ -66,7 +66,7 @@ func (c Client) reach(ctx context.Context, cond rpc.Condition, t target, addrs [
 }
 
 func connect(ctx context.Context, vrf string, to netip.AddrPort) error {
-	conn, err := socket.DialBy(ctx, vrf, socket.Stream, to)
+	conn, err := socket.Via{VRF: vrf}.Dial(ctx, socket.Stream, to)
 	if err == nil {
 		_ = conn.Close()
 	}
@@ -77,7 +77,7 @@ func connect(ctx context.Context, vrf string, to netip.AddrPort) error {
 func (c Client) reachName(ctx context.Context, cond rpc.Condition, t target, report func([]Reason)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	lookups := c.keepResolving(ctx, t.host)
+	lookups := c.keepResolving(ctx, cond.VRF, t.host)
 	unresolved := Reason{Code: codeUnresolved, Text: "cannot resolve " + t.host + ": no name server has answered"}
 
 	// Until the name resolves, the only use of this wait is to learn why the machine is offline.
@@ -140,8 +140,8 @@ type lookup struct {
 }
 
 // keepResolving looks the name up again whenever the daemon reports a change or resolv.conf is written.
-func (c Client) keepResolving(ctx context.Context, name string) <-chan lookup {
-	resolver, watcher := resolve.System, rpc.NewWatcher()
+func (c Client) keepResolving(ctx context.Context, vrf, name string) <-chan lookup {
+	watcher := rpc.NewWatcher()
 	lookups := make(chan lookup)
 	go func() {
 		_ = c.Watch(ctx, func(Event) error { // without it, the timer still retries
@@ -155,8 +155,8 @@ func (c Client) keepResolving(ctx context.Context, name string) <-chan lookup {
 	go func() {
 		defer watcher.Close()
 		keepTrying(ctx, watcher.Changed, lookups, func(ctx context.Context) lookup {
-			watcher.Add(resolver.Conf)
-			addrs, err := resolver.Lookup(ctx, name)
+			watcher.Add(resolve.System.Conf)
+			addrs, err := lookupFor(ctx, vrf, name)
 			// A server that rotates its addresses must not restart the wait.
 			list.Sort(addrs, netip.Addr.Compare)
 			if len(addrs) > 2*maxAddresses { // the ends hold both families
@@ -166,6 +166,33 @@ func (c Client) keepResolving(ctx context.Context, name string) <-chan lookup {
 		})
 	}()
 	return lookups
+}
+
+// lookupFor asks both in the VRF and outside it, since resolv.conf does not say on which side its
+// servers are. The first to find the name wins.
+func lookupFor(ctx context.Context, vrf, name string) ([]netip.Addr, error) {
+	if vrf == "" {
+		return resolve.System.Lookup(ctx, name)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	outside := make(chan lookup, 1)
+	go func() {
+		addrs, err := resolve.System.Lookup(ctx, name)
+		if outside <- (lookup{addrs, err}); err == nil {
+			cancel()
+		}
+	}()
+	inside := resolve.System
+	inside.VRF = vrf
+	addrs, err := inside.Lookup(ctx, name)
+	if err == nil {
+		return addrs, nil
+	}
+	if found := <-outside; found.err == nil || errors.Is(found.err, resolve.ErrNotFound) {
+		return found.addrs, found.err
+	}
+	return nil, err
 }
 
 // keepTrying starts an attempt at once, at each prompt and at intervals, until ctx ends.

@@ -28,7 +28,7 @@ type Condition struct {
 	// Connect is a HOST:PORT that must accept a TCP connection, once there is a route to it.
 	Connect string
 	// VRF names the VRF in which RouteTo and Connect are tried. Without those, the next hop of its
-	// default route must have answered. Names are still looked up from the caller's own VRF.
+	// default route must have answered. A name is looked up both there and outside.
 	VRF string
 }
 

@@ -21,54 +21,56 @@ const hookPatience = 2 * time.Second
 
 var admin = control.Admin{Socket: client.DefaultSocket}
 
-func init() {
-	register(command{
-		name: "up", args: "LINK...",
-		summary: "start links, with those that they stand on",
-		about: `Starts links or aliases. A link that is down is first read again from the
+var upCommand = command{
+	name: "up", args: "LINK...",
+	summary: "start links, with those that they stand on",
+	about: `Starts links or aliases. A link that is down is first read again from the
 configuration. The command returns once the links that exist have their static
 addresses; it does not wait for carrier or a lease. It fails if a hook fails or
 a device is missing, and the daemon goes on trying. Needs root.`,
-		examples: []example{{"netup up eth1 && netup wait --link eth1", "start a link, and wait until it is usable"}},
-		setup:    forLinks(up),
-	})
-	register(command{
-		name: "down", args: "LINK...",
-		summary: "take links down, with those that stand on them",
-		about: `Takes links or aliases down. They stay down, through hotplug events and daemon
+	examples: []example{{"netup up eth1 && netup wait --link eth1", "start a link, and wait until it is usable"}},
+	setup:    forLinks(up),
+}
+
+var downCommand = command{
+	name: "down", args: "LINK...",
+	summary: "take links down, with those that stand on them",
+	about: `Takes links or aliases down. They stay down, through hotplug events and daemon
 restarts, until 'netup up' or the next boot. Needs root.`,
-		examples: []example{{"netup down bond0.20", "remove a VLAN, and leave its bond alone"}},
-		setup:    forLinks(down),
-	})
-	register(command{
-		name: "reload", args: "[--dry-run] [--revert-after D]",
-		summary: "apply what has changed in the configuration",
-		about: `Reads the configuration again, and applies the difference and nothing else.
+	examples: []example{{"netup down bond0.20", "remove a VLAN, and leave its bond alone"}},
+	setup:    forLinks(down),
+}
+
+var reloadCommand = command{
+	name: "reload", args: "[--dry-run] [--revert-after D]",
+	summary: "apply what has changed in the configuration",
+	about: `Reads the configuration again, and applies the difference and nothing else.
 A file with errors is refused, and the running configuration stays. Changes
 that interrupt traffic are marked with "!". It fails if a change or a hook
 fails; the rest is applied all the same. Needs root.`,
-		examples: []example{
-			{"netup reload --dry-run", "see what would change"},
-			{"netup reload --revert-after 60s", "apply it, and go back unless 'netup confirm' follows within a minute"},
-		},
-		setup: setupReload,
-	})
-	register(command{
-		name:     "confirm",
-		summary:  "keep a reload that would be taken back",
-		about:    "Stops the timer that 'netup reload --revert-after' started. Needs root.",
-		examples: []example{{"ssh server netup confirm", "confirm over a new connection, which proves that the server can be reached"}},
-		setup:    func(*flag.FlagSet) func([]string) error { return confirm },
-	})
-	register(command{
-		name: "leave", args: "--adopt | --keep | --undo",
-		summary: "hand the network over, and end the daemon",
-		about: `Ends the daemon for good, as at the end of the initramfs. The flag says what
+	examples: []example{
+		{"netup reload --dry-run", "see what would change"},
+		{"netup reload --revert-after 60s", "apply it, and go back unless 'netup confirm' follows within a minute"},
+	},
+	setup: setupReload,
+}
+
+var confirmCommand = command{
+	name:     "confirm",
+	summary:  "keep a reload that would be taken back",
+	about:    "Stops the timer that 'netup reload --revert-after' started. Needs root.",
+	examples: []example{{"ssh server netup confirm", "confirm over a new connection, which proves that the server can be reached"}},
+	setup:    func(*flag.FlagSet) func([]string) error { return confirm },
+}
+
+var leaveCommand = command{
+	name: "leave", args: "--adopt | --keep | --undo",
+	summary: "hand the network over, and end the daemon",
+	about: `Ends the daemon for good, as at the end of the initramfs. The flag says what
 becomes of the network. The command returns once the daemon has exited.
 Needs root.`,
-		examples: []example{{"netup leave --keep", "keep the network for a manager that knows nothing of netup's leases"}},
-		setup:    setupLeave,
-	})
+	examples: []example{{"netup leave --keep", "keep the network for a manager that knows nothing of netup's leases"}},
+	setup:    setupLeave,
 }
 
 func forLinks(change func([]string) error) func(*flag.FlagSet) func([]string) error {

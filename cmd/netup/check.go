@@ -21,44 +21,42 @@ import (
 	"github.com/netup/netup/internal/linux/hooks"
 )
 
-func init() {
-	register(command{
-		name:    "check",
-		args:    sourceArgs + " [--json] [--dot]",
-		summary: "read the configuration, list its faults and show the plan",
-		about: `Reads the files and the kernel arguments as "netup run" would, and
+var checkCommand = command{
+	name:    "check",
+	args:    sourceArgs + " [--json] [--dot]",
+	summary: "read the configuration, list its faults and show the plan",
+	about: `Reads the files and the kernel arguments as "netup run" would, and
 shows what it would build. It needs no privilege and changes nothing. Errors
 and warnings go to standard error, each with its place. After an error the
 exit code is 1, and the plan shows what netup would still bring up.`,
-		examples: []example{
-			{"netup check", "check this machine's configuration"},
-			{"netup check --config interfaces.new", "check a file before it is put in place"},
-			{"netup check --networkd /run/systemd/network", "check what netplan has written"},
-			{"netup check --config /dev/null --cmdline 'ip=eth0:dhcp'", "check kernel arguments alone"},
-			{"netup check --dot | dot -Tsvg >links.svg", "draw what each link stands on"},
-		},
-		setup: func(flags *flag.FlagSet) func([]string) error {
-			options := sourceFlags(flags)
-			asJSON := flags.Bool("json", false, "print the plan as JSON")
-			asDot := flags.Bool("dot", false, "print the graph of links for Graphviz")
-			return func(words []string) error {
-				format := checked.writeText
-				switch {
-				case len(words) > 0:
-					return usagef("unexpected argument %q; name a file with --config", words[0])
-				case *asJSON && *asDot:
-					return usagef("--json and --dot exclude each other")
-				case *asJSON:
-					format = checked.writeJSON
-				case *asDot:
-					format = checked.writeDot
-				}
-				// A sandbox that hides the links only costs the warnings about them.
-				links, _ := nics.Read()
-				return checkConfig(*options, machine{hooks.Dir, links}, format, os.Stdout, os.Stderr)
+	examples: []example{
+		{"netup check", "check this machine's configuration"},
+		{"netup check --config interfaces.new", "check a file before it is put in place"},
+		{"netup check --networkd /run/systemd/network", "check what netplan has written"},
+		{"netup check --config /dev/null --cmdline 'ip=eth0:dhcp'", "check kernel arguments alone"},
+		{"netup check --dot | dot -Tsvg >links.svg", "draw what each link stands on"},
+	},
+	setup: func(flags *flag.FlagSet) func([]string) error {
+		options := sourceFlags(flags)
+		asJSON := flags.Bool("json", false, "print the plan as JSON")
+		asDot := flags.Bool("dot", false, "print the graph of links for Graphviz")
+		return func(words []string) error {
+			format := (*checked).writeText
+			switch {
+			case len(words) > 0:
+				return usagef("unexpected argument %q; name a file with --config", words[0])
+			case *asJSON && *asDot:
+				return usagef("--json and --dot exclude each other")
+			case *asJSON:
+				format = (*checked).writeJSON
+			case *asDot:
+				format = (*checked).writeDot
 			}
-		},
-	})
+			// A sandbox that hides the links only costs the warnings about them.
+			links, _ := nics.Read()
+			return checkConfig(*options, machine{hooks.Dir, links}, format, os.Stdout, os.Stderr)
+		}
+	},
 }
 
 // checked is a plan with what its three formats share.
@@ -80,12 +78,12 @@ type machine struct {
 	links []kernel.Link
 }
 
-func checkConfig(options config.Options, here machine, format func(checked, io.Writer) error, stdout, stderr io.Writer) error {
+func checkConfig(options config.Options, here machine, format func(*checked, io.Writer) error, stdout, stderr io.Writer) error {
 	plan, sources := config.Load(options)
 	if here.links != nil {
 		plan.Problems = append(plan.Problems, nics.Warnings(plan.Config, here.links)...)
 	}
-	c := checked{Plan: plan, files: sources.Files(), sources: mapList(sources.Used(), model.Source.String)}
+	c := &checked{Plan: plan, files: sources.Files(), sources: mapList(sources.Used(), model.Source.String)}
 	if slices.ContainsFunc(plan.Links, func(l *model.Link) bool { return l.Source == model.Arguments }) {
 		c.sources = append(c.sources, model.Arguments.String())
 	}
@@ -109,7 +107,7 @@ func checkConfig(options config.Options, here machine, format func(checked, io.W
 	return nil
 }
 
-func (c checked) count(severity model.Severity) (n int) {
+func (c *checked) count(severity model.Severity) (n int) {
 	for _, p := range c.Problems {
 		if p.Severity == severity {
 			n++
@@ -119,7 +117,7 @@ func (c checked) count(severity model.Severity) (n int) {
 }
 
 // start says in one word what brings a link up.
-func (c checked) start(l *model.Link) string {
+func (c *checked) start(l *model.Link) string {
 	switch {
 	case l.Start == model.Auto:
 		return "auto"
@@ -132,7 +130,7 @@ func (c checked) start(l *model.Link) string {
 }
 
 // dns returns the name servers and search domains of all sources, in order and without repeats.
-func (c checked) dns() (servers []netip.Addr, search []string) {
+func (c *checked) dns() (servers []netip.Addr, search []string) {
 	search = slices.Clone(c.DNS.Search)
 	var ofLinks []netip.Addr
 	inUse := map[netip.Addr]bool{}
@@ -170,7 +168,7 @@ func asOption(l *model.Link, s *model.Stanza, c model.Command) string {
 
 func kindOfLink(l *model.Link) string { return cmp.Or(l.Kind, "device") }
 
-func (c checked) summary(l *model.Link) []kind.Fact {
+func (c *checked) summary(l *model.Link) []kind.Fact {
 	if spec := c.Specs[l.Name]; spec != nil {
 		return spec.Summary()
 	}

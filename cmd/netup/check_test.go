@@ -20,7 +20,7 @@ import (
 var rewriteExamples = flag.Bool("rewrite-examples", false, "put the real output under the examples of docs/interfaces.md")
 
 // checkText checks a file named "interfaces", and returns both streams as a terminal would show them.
-func checkText(t *testing.T, text, args, scripts string, format func(checked, io.Writer) error) (string, error) {
+func checkText(t *testing.T, text, args, scripts string, format func(*checked, io.Writer) error) (string, error) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	if err := os.WriteFile("interfaces", []byte(text), 0o644); err != nil {
@@ -63,7 +63,7 @@ func TestRoutesInJSON(t *testing.T) {
 		route 10.0.0.0/8 via 192.0.2.2 onlink metric 0 src 192.0.2.3 mtu 1400
 		route prohibit default table 7
 		up ip rule add fwmark 1 table 7
-		down ip rule add fwmark 2 table 7`, "", "", checked.writeJSON)
+		down ip rule add fwmark 2 table 7`, "", "", (*checked).writeJSON)
 	for _, want := range []string{
 		`"gateways":["192.0.2.1"]`,
 		`"routes":[{"to":"10.0.0.0/8","via":"192.0.2.2","src":"192.0.2.3","metric":0,"mtu":1400,"onlink":true}]`,
@@ -83,14 +83,14 @@ func replayChecks(t *testing.T, file, session string) string {
 		if !strings.HasPrefix(line, "$ netup check --config interfaces") {
 			continue
 		}
-		words, format, args := strings.Fields(line), checked.writeText, ""
+		words, format, args := strings.Fields(line), (*checked).writeText, ""
 		if i := slices.Index(words, "--cmdline"); i >= 0 {
 			args = words[i+1]
 		}
 		if slices.Contains(words, "--json") {
-			format = checked.writeJSON
+			format = (*checked).writeJSON
 		} else if slices.Contains(words, "--dot") {
-			format = checked.writeDot
+			format = (*checked).writeDot
 		}
 		out, err := checkText(t, file, args, "", format)
 		if failed := strings.Contains(out, ": error: "); failed != errors.Is(err, exitFailure) {
@@ -121,7 +121,7 @@ iface down inet dhcp
  link-down yes
 iface hot inet dhcp
 iface unstarted inet dhcp
-`, "ip=dhcp ip=named:dhcp", "", checked.writeText)
+`, "ip=dhcp ip=named:dhcp", "", (*checked).writeText)
 	if !strings.Contains(out, "\nrequired   static forced named\n") {
 		t.Errorf("got:\n%s", out)
 	}
@@ -140,7 +140,7 @@ iface up
  bridge-ports eth0
 iface up.5 inet dhcp
 iface lan inet dhcp
-`, "", "", checked.writeText)
+`, "", "", (*checked).writeText)
 	for _, want := range []string{"\nrequired   up.5 /en*\n", "\ntap0: device; starts for a link above it\n"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("want %q in:\n%s", want, out)
@@ -155,7 +155,7 @@ iface b inet dhcp
  dns-nameservers 10.0.0.3 10.0.0.1
 iface a inet6 auto
  dns-nameservers ::4 10.0.0.2
-`, "nameserver=10.0.0.1", "", checked.writeText)
+`, "nameserver=10.0.0.1", "", (*checked).writeText)
 	if !strings.Contains(out, "\ndns        10.0.0.1 10.0.0.2 10.0.0.3 ::4\n") {
 		t.Errorf("got:\n%s", out)
 	}
@@ -171,7 +171,7 @@ func TestCheckListsScripts(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	out, _ := checkText(t, "iface a inet dhcp", "", dir, checked.writeText)
+	out, _ := checkText(t, "iface a inet dhcp", "", dir, (*checked).writeText)
 	if !strings.Contains(out, "scripts    if-pre-up.d/firewall\nskipped    if-pre-up.d/ifenslave ") {
 		t.Errorf("got:\n%s", out)
 	}
@@ -179,7 +179,7 @@ func TestCheckListsScripts(t *testing.T) {
 
 func TestCheckKeepsTextInert(t *testing.T) {
 	const file = "iface a\"];b\\ inet dhcp\n up echo \x1b[2J\n alias \x1b]0;x\a\n \x1b[1m 1\niface c\x1b"
-	for _, format := range []func(checked, io.Writer) error{checked.writeText, checked.writeJSON, checked.writeDot} {
+	for _, format := range []func(*checked, io.Writer) error{(*checked).writeText, (*checked).writeJSON, (*checked).writeDot} {
 		if out, _ := checkText(t, file, "", "", format); strings.ContainsAny(out, "\x1b\a") {
 			t.Errorf("got %q", out)
 		}
@@ -207,7 +207,7 @@ func BenchmarkCheck(b *testing.B) {
 			}
 			b.Run(fmt.Sprint(shape.name, "/", stanzas), func(b *testing.B) {
 				for b.Loop() {
-					if err := checkConfig(config.Options{File: path, Cmdline: new("")}, machine{}, checked.writeText, io.Discard, io.Discard); err != nil {
+					if err := checkConfig(config.Options{File: path, Cmdline: new("")}, machine{}, (*checked).writeText, io.Discard, io.Discard); err != nil {
 						b.Fatal(err)
 					}
 				}
@@ -217,7 +217,7 @@ func BenchmarkCheck(b *testing.B) {
 }
 
 func TestCheckShowsTheCheckInterval(t *testing.T) {
-	out, _ := checkText(t, "iface a inet dhcp\n netup-check-interval 0.5\niface b inet dhcp\n", "rd.netup.check-interval=off", "", checked.writeText)
+	out, _ := checkText(t, "iface a inet dhcp\n netup-check-interval 0.5\niface b inet dhcp\n", "rd.netup.check-interval=off", "", (*checked).writeText)
 	if a, b, _ := strings.Cut(out, "\nb: "); !strings.Contains(a, "  checks     every 0.5 s\n") || !strings.Contains(b, "  checks     off\n") {
 		t.Errorf("got:\n%s", out)
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // writeDot draws an arrow from each link to what it stands on: solid to a parent, dashed to a member.
-func (c checked) writeDot(w io.Writer) error {
+func (c *checked) writeDot(w io.Writer) error {
 	fmt.Fprintln(w, "digraph netup {\n\tnode [shape=box];")
 	for _, l := range c.Links {
 		if l.Name == model.Loopback && len(l.Addresses) == 0 {
@@ -32,7 +32,7 @@ func (c checked) writeDot(w io.Writer) error {
 	return err
 }
 
-func (c checked) dotStyle(l *model.Link) string {
+func (c *checked) dotStyle(l *model.Link) string {
 	switch {
 	case l.Broken:
 		return ", color=red"

@@ -32,7 +32,7 @@ type problemJSON struct {
 	Text       string   `json:"text"`
 }
 
-func (c checked) writeJSON(w io.Writer) error {
+func (c *checked) writeJSON(w io.Writer) error {
 	plan := planJSON{Links: map[string]map[string]any{}, DNS: []netip.Addr{}, Hostname: c.Hostname, BootDevice: c.BootDevice, Sources: c.sources, Files: c.files}
 	servers, search := c.dns()
 	plan.DNS, plan.Search = append(plan.DNS, servers...), search
@@ -46,7 +46,7 @@ func (c checked) writeJSON(w io.Writer) error {
 }
 
 // linkJSON is a map because each kind adds keys of its own. False and empty values are left out.
-func (c checked) linkJSON(l *model.Link) map[string]any {
+func (c *checked) linkJSON(l *model.Link) map[string]any {
 	keys := map[string]any{
 		"kind":         kindOfLink(l),
 		"source":       l.Source.String(),

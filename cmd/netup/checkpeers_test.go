@@ -15,7 +15,7 @@ func TestCheckListsWireGuardPeers(t *testing.T) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	got, _ := checkText(t, "auto wg0\niface wg0\nwireguard-config-path "+path, "", "", checked.writeText)
+	got, _ := checkText(t, "auto wg0\niface wg0\nwireguard-config-path "+path, "", "", (*checked).writeText)
 	const want = "  peer       aaaaaaaa... at 192.0.2.1:5 allows 10.0.0.0/8\n  peer       bbbbbbbb... with a preshared key allows nothing\n"
 	if !strings.Contains(got, want) || strings.Contains(got, "KKK") {
 		t.Error(got)

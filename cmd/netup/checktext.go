@@ -38,7 +38,7 @@ func (s planSheet) row(label string, words ...string) {
 	}
 }
 
-func (c checked) writeText(w io.Writer) error {
+func (c *checked) writeText(w io.Writer) error {
 	top := planSheet{w: w}
 	var required []string
 	for _, l := range c.Links {
@@ -87,7 +87,7 @@ func countOf(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-func (c checked) describeKind(l *model.Link) string {
+func (c *checked) describeKind(l *model.Link) string {
 	switch {
 	case l.Select == model.EveryNIC:
 		return "every NIC that nothing else claims"
@@ -131,7 +131,7 @@ func describeMatch(m model.Match) string {
 	return strings.Join(parts, ", ")
 }
 
-func (c checked) describeStart(l *model.Link) string {
+func (c *checked) describeStart(l *model.Link) string {
 	switch {
 	case l.Broken:
 		return "BROKEN, left alone"
@@ -156,7 +156,7 @@ func (c checked) describeStart(l *model.Link) string {
 	return text + ", required"
 }
 
-func (c checked) writeLink(s planSheet, l *model.Link) {
+func (c *checked) writeLink(s planSheet, l *model.Link) {
 	if l.Source == model.Keyfiles || l.Source == model.Networkd {
 		s.row("from", l.Pos.String(), "("+l.Source.String()+")")
 		s.row("match", strings.Fields(describeMatch(l.Match))...)
@@ -200,7 +200,7 @@ func (c checked) writeLink(s planSheet, l *model.Link) {
 	}
 }
 
-func (c checked) peers(l *model.Link) []kind.Peer {
+func (c *checked) peers(l *model.Link) []kind.Peer {
 	if spec, ok := c.Specs[l.Name].(kind.Peered); ok {
 		return spec.Peers()
 	}
@@ -261,7 +261,7 @@ func writeAddresses(s planSheet, l *model.Link) {
 }
 
 // writeScripts lists the if-*.d scripts, which run for each stanza.
-func (c checked) writeScripts(s planSheet) {
+func (c *checked) writeScripts(s planSheet) {
 	if !slices.ContainsFunc(c.Links, func(l *model.Link) bool { return len(l.Ifupdown.Stanzas) > 0 }) {
 		return
 	}

@@ -89,7 +89,7 @@ func (o option) String() string {
 func (o option) long() string { return o.names[len(o.names)-1] }
 
 // options lists a command's flags. Flags with the same usage are names for one option.
-func (c command) options() (all []option) {
+func (c *command) options() (all []option) {
 	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
 	c.setup(flags)
 	index := map[string]int{}

@@ -7,19 +7,15 @@ import (
 	"strings"
 
 	"github.com/netup/netup/internal/app/render"
-	"github.com/netup/netup/internal/core/list"
-	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/value"
 )
 
-func init() {
-	register(command{
-		name: "help", args: "[COMMAND]",
-		summary:  "show the commands, or the help of one",
-		about:    "Every command also takes --help.",
-		examples: []example{{"netup help wait", "show the flags of wait, with examples"}},
-		setup:    func(*flag.FlagSet) func([]string) error { return help },
-	})
+var helpCommand = command{
+	name: "help", args: "[COMMAND]",
+	summary:  "show the commands, or the help of one",
+	about:    "Every command also takes --help.",
+	examples: []example{{"netup help wait", "show the flags of wait, with examples"}},
+	setup:    func(*flag.FlagSet) func([]string) error { return help },
 }
 
 func help(words []string) error {
@@ -33,30 +29,24 @@ func help(words []string) error {
 	return show(c.help())
 }
 
-func lookup(name string) (command, error) {
-	if c, known := commands[name]; known {
+func lookup(name string) (*command, error) {
+	if c := named(name); c != nil {
 		return c, nil
 	}
 	if strings.HasPrefix(name, "-") {
-		return command{}, usagef("the command comes before its flags, as in 'netup status --json'")
+		return nil, usagef("the command comes before its flags, as in 'netup status --json'")
 	}
 	var names []string
 	for _, c := range listed() {
 		names = append(names, c.name)
 	}
-	return command{}, usagef("unknown command %q%s", name, value.Hint(name, names...))
+	return nil, usagef("unknown command %q%s", name, value.Hint(name, names...))
 }
 
-// listed returns the commands for people, the everyday ones first.
-func listed() (all []command) {
-	order := strings.Fields("status wait blame check rehearse up down renew reload confirm run takeover leave ifup ifdown ifquery ifreload")
-	for _, name := range list.Keys(commands) {
-		if !slices.Contains(order, name) {
-			order = append(order, name)
-		}
-	}
-	for _, name := range order {
-		if c, known := commands[name]; known && !c.hidden {
+// listed returns the commands for people.
+func listed() (all []*command) {
+	for _, c := range commands {
+		if !c.hidden {
 			all = append(all, c)
 		}
 	}
@@ -83,14 +73,14 @@ Exit codes: 0 success or online, 1 not online or bad configuration, 2 usage,
 }
 
 // invocation is how people call the command.
-func (c command) invocation() string {
+func (c *command) invocation() string {
 	if c.ifupdown {
 		return c.name
 	}
 	return "netup " + c.name
 }
 
-func (c command) help() string {
+func (c *command) help() string {
 	const column = 26
 	var b strings.Builder
 	b.WriteString(render.Synopsis("Usage: "+c.invocation()+" ", c.args))

@@ -15,20 +15,18 @@ import (
 	"github.com/netup/netup/internal/core/slices"
 )
 
-func init() {
-	register(command{
-		name: "ifquery", ifupdown: true,
-		args:    "[-aclvV] [-o FORMAT] [--state] [-i FILE] [-X PATTERN]... [--allow CLASS]... [--no-loopback] [--no-mappings] [--no-scripts] [--read-environment] [LINK...]",
-		summary: "read the interfaces file or the state, as ifupdown does",
-		about: `Prints the options of each LINK, one "name: value" a line. It needs no
+var ifqueryCommand = command{
+	name: "ifquery", ifupdown: true,
+	args:    "[-aclvV] [-o FORMAT] [--state] [-i FILE] [-X PATTERN]... [--allow CLASS]... [--no-loopback] [--no-mappings] [--no-scripts] [--read-environment] [LINK...]",
+	summary: "read the interfaces file or the state, as ifupdown does",
+	about: `Prints the options of each LINK, one "name: value" a line. It needs no
 privilege, and no daemon except for --state and --check.`,
-		examples: []example{
-			{"ifquery --list --allow=hotplug", "name the allow-hotplug links"},
-			{"ifquery --state eth0", "exit 0 if eth0 has been brought up"},
-			{"ifquery -a -c -o json", "say of each auto link whether it runs as written, as Proxmox asks"},
-		},
-		setup: setupIfquery,
-	})
+	examples: []example{
+		{"ifquery --list --allow=hotplug", "name the allow-hotplug links"},
+		{"ifquery --state eth0", "exit 0 if eth0 has been brought up"},
+		{"ifquery -a -c -o json", "say of each auto link whether it runs as written, as Proxmox asks"},
+	},
+	setup: setupIfquery,
 }
 
 func setupIfquery(flags *flag.FlagSet) func([]string) error {

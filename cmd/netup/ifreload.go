@@ -15,14 +15,12 @@ import (
 // ifupdown2Version is for Proxmox, which applies a change only if this line names a build of its own from 1.2.8 on.
 const ifupdown2Version = "ifupdown2:3.0.0-netup+proxmox\n"
 
-func init() {
-	register(command{
-		name: "ifreload", args: "[-nsvV] [-i FILE] -a", ifupdown: true,
-		summary:  "'reload', with ifupdown2's flags",
-		about:    "Applies what has changed, as 'netup reload' does, but says nothing. A hook that\nfails is only a warning, as with ifupdown2.",
-		examples: []example{{"ifreload -a", "apply the file as it is now"}},
-		setup:    setupIfreload,
-	})
+var ifreloadCommand = command{
+	name: "ifreload", args: "[-nsvV] [-i FILE] -a", ifupdown: true,
+	summary:  "'reload', with ifupdown2's flags",
+	about:    "Applies what has changed, as 'netup reload' does, but says nothing. A hook that\nfails is only a warning, as with ifupdown2.",
+	examples: []example{{"ifreload -a", "apply the file as it is now"}},
+	setup:    setupIfreload,
 }
 
 func setupIfreload(flags *flag.FlagSet) func([]string) error {

@@ -25,30 +25,29 @@ const (
 	changeArgs = "[-fnvV] [-i FILE] [-X PATTERN]... [--allow CLASS]... [--ignore-errors] [--no-loopback] [--no-mappings] [--read-environment] -a | LINK..."
 )
 
-func init() {
-	register(command{
-		name: "ifup", args: changeArgs, ifupdown: true,
-		summary: "'up', with ifupdown's flags and exit codes",
-		about: `Starts links as 'netup up' does. For a DHCP link it then waits up to 60 s for
+var ifupCommand = command{
+	name: "ifup", args: changeArgs, ifupdown: true,
+	summary: "'up', with ifupdown's flags and exit codes",
+	about: `Starts links as 'netup up' does. For a DHCP link it then waits up to 60 s for
 the lease; after that it succeeds, and the daemon goes on asking. It fails for
 a link whose device is missing, which still comes up when the device appears.`,
-		examples: []example{
-			{"ifup eth1", "start one link"},
-			{"ifup -a --allow=hotplug", "start every allow-hotplug link"},
-		},
-		setup: func(flags *flag.FlagSet) func([]string) error {
-			return changeFlags(flags, "take all the links that are auto").up
-		},
-	})
-	register(command{
-		name: "ifdown", args: changeArgs, ifupdown: true,
-		summary:  "'down', with ifupdown's flags and exit codes",
-		about:    "Takes links down as 'netup down' does. With -a it spares no-auto-down links.",
-		examples: []example{{"ifdown eth1 && editor /etc/network/interfaces && ifup eth1", "change one link the old way"}},
-		setup: func(flags *flag.FlagSet) func([]string) error {
-			return changeFlags(flags, "take all the links that are up").down
-		},
-	})
+	examples: []example{
+		{"ifup eth1", "start one link"},
+		{"ifup -a --allow=hotplug", "start every allow-hotplug link"},
+	},
+	setup: func(flags *flag.FlagSet) func([]string) error {
+		return changeFlags(flags, "take all the links that are auto").up
+	},
+}
+
+var ifdownCommand = command{
+	name: "ifdown", args: changeArgs, ifupdown: true,
+	summary:  "'down', with ifupdown's flags and exit codes",
+	about:    "Takes links down as 'netup down' does. With -a it spares no-auto-down links.",
+	examples: []example{{"ifdown eth1 && editor /etc/network/interfaces && ifup eth1", "change one link the old way"}},
+	setup: func(flags *flag.FlagSet) func([]string) error {
+		return changeFlags(flags, "take all the links that are up").down
+	},
 }
 
 // ifChange is one run of ifup or ifdown.

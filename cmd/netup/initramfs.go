@@ -12,12 +12,11 @@ import (
 	"github.com/netup/netup/internal/core/slices"
 )
 
-func init() {
-	register(command{
-		name:    "initramfs",
-		args:    "[--neednet] [--netroot] [--keep] [--leftover] STEP [ARGUMENT...]",
-		summary: "do a step for the scripts of dracut or initramfs-tools",
-		about: `The steps are:
+var initramfsCommand = command{
+	name:    "initramfs",
+	args:    "[--neednet] [--netroot] [--keep] [--leftover] STEP [ARGUMENT...]",
+	summary: "do a step for the scripts of dracut or initramfs-tools",
+	about: `The steps are:
   start             start the network if the kernel arguments ask for one
   need              start the network in any case, and wait until it works
   online            wait until it works, and print why it does not
@@ -29,23 +28,22 @@ func init() {
                     networkd files, and list the kernel modules that they need
   protect IMAGE SOURCE...
                     keep other users from an image that gets those files`,
-		examples: []example{{"netup initramfs need", "get a network in dracut's emergency shell"}},
-		hidden:   true,
-		setup: func(flags *flag.FlagSet) func([]string) error {
-			var step initramfsStep
-			flags.BoolVar(&step.demand.NeedNet, "neednet", false, "with start: as if rd.neednet were set")
-			flags.BoolVar(&step.demand.NetRoot, "netroot", false, "with start: the root is on the network")
-			flags.BoolVar(&step.keep, "keep", false, "with leave: as if rd.netup.keep were set")
-			flags.BoolVar(&step.leftover, "leftover", false, "with leave: the same, unless the system has other plans for a link")
-			return func(words []string) error {
-				answer, err := step.run(context.Background(), words)
-				if answer != "" {
-					fmt.Println(answer)
-				}
-				return err
+	examples: []example{{"netup initramfs need", "get a network in dracut's emergency shell"}},
+	hidden:   true,
+	setup: func(flags *flag.FlagSet) func([]string) error {
+		var step initramfsStep
+		flags.BoolVar(&step.demand.NeedNet, "neednet", false, "with start: as if rd.neednet were set")
+		flags.BoolVar(&step.demand.NetRoot, "netroot", false, "with start: the root is on the network")
+		flags.BoolVar(&step.keep, "keep", false, "with leave: as if rd.netup.keep were set")
+		flags.BoolVar(&step.leftover, "leftover", false, "with leave: the same, unless the system has other plans for a link")
+		return func(words []string) error {
+			answer, err := step.run(context.Background(), words)
+			if answer != "" {
+				fmt.Println(answer)
 			}
-		},
-	})
+			return err
+		}
+	},
 }
 
 type initramfsStep struct {

@@ -13,7 +13,7 @@ import (
 	"github.com/netup/netup/internal/core/model"
 )
 
-// command is one word after "netup". Its file registers it from an init function.
+// command is one word after "netup".
 type command struct {
 	name string
 	// args is the synopsis after the name. It names every flag.
@@ -32,9 +32,28 @@ type command struct {
 
 type example struct{ line, does string }
 
-var commands = map[string]command{}
+// commands are in the order of the help, the everyday ones first. init sets them, since help lists itself.
+var commands []*command
 
-func register(c command) { commands[c.name] = c }
+func init() {
+	commands = []*command{
+		&statusCommand, &waitCommand, &blameCommand, &checkCommand, &rehearseCommand,
+		&upCommand, &downCommand, &renewCommand, &reloadCommand, &confirmCommand,
+		&runCommand, &takeoverCommand, &leaveCommand,
+		&ifupCommand, &ifdownCommand, &ifqueryCommand, &ifreloadCommand,
+		&helpCommand, &versionCommand, &initramfsCommand, &stageCommand,
+	}
+}
+
+// named returns the command of that name, or nil.
+func named(name string) *command {
+	for _, c := range commands {
+		if c.name == name {
+			return c
+		}
+	}
+	return nil
+}
 
 // exitCode is an error that ends the program with no further message.
 type exitCode int
@@ -67,7 +86,7 @@ func main() { os.Exit(int(dispatch(filepath.Base(os.Args[0]), os.Args[1:]))) }
 
 // dispatch runs the command that the program's name or its first argument asks for.
 func dispatch(program string, args []string) exitCode {
-	if c := commands[program]; c.ifupdown {
+	if c := named(program); c != nil && c.ifupdown {
 		return c.execute(program, args)
 	}
 	if len(args) == 0 {
@@ -88,7 +107,7 @@ func dispatch(program string, args []string) exitCode {
 	return c.execute("netup "+name, args[1:])
 }
 
-func (c command) execute(program string, args []string) exitCode {
+func (c *command) execute(program string, args []string) exitCode {
 	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
 	run := c.setup(flags)
 	if c.ifupdown {

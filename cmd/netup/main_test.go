@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-func flagsOf(c command) *flag.FlagSet {
+func flagsOf(c *command) *flag.FlagSet {
 	flags := flag.NewFlagSet(c.name, flag.ContinueOnError)
 	c.setup(flags)
 	return flags
@@ -19,7 +19,7 @@ func TestFlagsGoAnywhere(t *testing.T) {
 	for line, want := range map[string][]string{
 		"--json a": {"a"}, "a --json b": {"a", "b"}, "a b -json": {"a", "b"}, "--json -- --watch a": {"--watch", "a"},
 	} {
-		flags := flagsOf(commands["status"])
+		flags := flagsOf(&statusCommand)
 		words, err := parse(flags, strings.Fields(line))
 		if err != nil || !slices.Equal(words, want) || !given(flags, "json") || given(flags, "watch") {
 			t.Errorf("%s: got %q, %v", line, words, err)
@@ -34,7 +34,7 @@ func TestFlagErrorsUseTheNamesOfTheHelp(t *testing.T) {
 		"--link":         "flag needs an argument: --link",
 		"--timeout soon": `invalid value "soon" for flag --timeout: write a time such as 500ms, 90s or 5m`,
 	} {
-		if _, err := parse(flagsOf(commands["wait"]), strings.Fields(line)); err == nil || err.Error() != want {
+		if _, err := parse(flagsOf(&waitCommand), strings.Fields(line)); err == nil || err.Error() != want {
 			t.Errorf("%s: want %s, got %v", line, want, err)
 		}
 	}
@@ -55,7 +55,7 @@ func TestUnbundle(t *testing.T) {
 		"-av": "-a -v", "-vifile a": "-v -i file a", "-vi -file": "-v -i -file", "--verb --allow -x": "--verbose --allow -x",
 		"--excl=-av": "--exclude=-av", "--no": "--no", "-- -av": "-- -av", "-": "-",
 	} {
-		if got := strings.Join(unbundle(flagsOf(commands["ifup"]), strings.Fields(line)), " "); got != want {
+		if got := strings.Join(unbundle(flagsOf(&ifupCommand), strings.Fields(line)), " "); got != want {
 			t.Errorf("%s: want %s, got %s", line, want, got)
 		}
 	}

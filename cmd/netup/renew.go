@@ -9,16 +9,14 @@ import (
 	"github.com/netup/netup/internal/app/render"
 )
 
-func init() {
-	register(command{
-		name: "renew", args: "LINK...",
-		summary: "renew the DHCP leases of links now",
-		about: `Asks the DHCP and DHCPv6 servers for the links' leases now, and prints what
+var renewCommand = command{
+	name: "renew", args: "LINK...",
+	summary: "renew the DHCP leases of links now",
+	about: `Asks the DHCP and DHCPv6 servers for the links' leases now, and prints what
 they gave. It fails if a link runs no DHCP, or has no answer within 10 s. The
 old lease then stays in use, and the daemon goes on asking. Needs root.`,
-		examples: []example{{"netup renew eth0", "fetch what has changed on the DHCP server"}},
-		setup:    forLinks(renew),
-	})
+	examples: []example{{"netup renew eth0", "fetch what has changed on the DHCP server"}},
+	setup:    forLinks(renew),
 }
 
 func renew(links []string) error {

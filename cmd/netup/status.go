@@ -17,11 +17,10 @@ import (
 // answerLimit keeps a rescue console from hanging on a daemon that is stopped or stuck.
 const answerLimit = 20 * time.Second
 
-func init() {
-	register(command{
-		name: "status", args: "[--json] [--watch] [LINK] | --prometheus",
-		summary: "show the links, and why any is not ready",
-		about: `Shows each link above those that it stands on, with its addresses, gateway,
+var statusCommand = command{
+	name: "status", args: "[--json] [--watch] [LINK] | --prometheus",
+	summary: "show the links, and why any is not ready",
+	about: `Shows each link above those that it stands on, with its addresses, gateway,
 lease and DNS servers. For what is not ready, it gives the chain of reasons
 down to the cause. Alerts name what is wrong but not fatal. Any user may run
 it.
@@ -31,42 +30,42 @@ that link and those below it, and exits 0 if that link is usable or up.
 
 With --prometheus it exits 0 whenever it has printed the metrics. If no daemon
 answers, they are just "netup_up 0".`,
-		examples: []example{
-			{"netup status", "show all links"},
-			{"netup status --json eth0", "show one link, for a program"},
-			{"netup status --watch --json", "stream the changes, one JSON object a line"},
-			{"netup status --prometheus", "print metrics for node_exporter"},
-		},
-		setup: func(flags *flag.FlagSet) func([]string) error {
-			asJSON := flags.Bool("json", false, "print JSON")
-			watch := flags.Bool("watch", false, "redraw on a terminal; otherwise, or with --json, print each change as a line")
-			metrics := flags.Bool("prometheus", false, "print metrics in Prometheus's text format")
-			return func(words []string) error {
-				if *metrics && (*asJSON || *watch || len(words) > 0) {
-					return usagef("--prometheus goes with no other flag and no link")
-				} else if *metrics {
-					return showMetrics()
-				}
-				if err := atMost(1, words); err != nil {
-					return err
-				}
-				link := strings.Join(words, "")
-				if *watch {
-					return watchStatus(link, *asJSON)
-				}
-				return showStatus(link, *asJSON)
+	examples: []example{
+		{"netup status", "show all links"},
+		{"netup status --json eth0", "show one link, for a program"},
+		{"netup status --watch --json", "stream the changes, one JSON object a line"},
+		{"netup status --prometheus", "print metrics for node_exporter"},
+	},
+	setup: func(flags *flag.FlagSet) func([]string) error {
+		asJSON := flags.Bool("json", false, "print JSON")
+		watch := flags.Bool("watch", false, "redraw on a terminal; otherwise, or with --json, print each change as a line")
+		metrics := flags.Bool("prometheus", false, "print metrics in Prometheus's text format")
+		return func(words []string) error {
+			if *metrics && (*asJSON || *watch || len(words) > 0) {
+				return usagef("--prometheus goes with no other flag and no link")
+			} else if *metrics {
+				return showMetrics()
 			}
-		},
-	})
-	register(command{
-		name:    "blame",
-		summary: "show where the time to online went",
-		about: `Draws a timeline for each link, and names the chain of steps that decided when
+			if err := atMost(1, words); err != nil {
+				return err
+			}
+			link := strings.Join(words, "")
+			if *watch {
+				return watchStatus(link, *asJSON)
+			}
+			return showStatus(link, *asJSON)
+		}
+	},
+}
+
+var blameCommand = command{
+	name:    "blame",
+	summary: "show where the time to online went",
+	about: `Draws a timeline for each link, and names the chain of steps that decided when
 the machine was first online in this boot, the initramfs included. The same
 moments are in 'netup status --json'. It exits 1 if it has not been online.`,
-		examples: []example{{"netup blame", "find what held the boot back"}},
-		setup:    func(*flag.FlagSet) func([]string) error { return blame },
-	})
+	examples: []example{{"netup blame", "find what held the boot back"}},
+	setup:    func(*flag.FlagSet) func([]string) error { return blame },
 }
 
 func fetchStatus() (*client.Status, error) {

@@ -22,24 +22,22 @@ const (
 	progressRepeat = 15 * time.Second
 )
 
-func init() {
-	register(command{
-		name: "wait", args: "[--timeout D] [--link NAME]... [--any] [--configured] [--route-to HOST]... [--connect HOST:PORT] [--vrf NAME] [--quiet]",
-		summary: "wait until the machine is online, or for just what you need",
-		about: `Returns the moment that the machine is online. With conditions, it waits for
+var waitCommand = command{
+	name: "wait", args: "[--timeout D] [--link NAME]... [--any] [--configured] [--route-to HOST]... [--connect HOST:PORT] [--vrf NAME] [--quiet]",
+	summary: "wait until the machine is online, or for just what you need",
+	about: `Returns the moment that the machine is online. With conditions, it waits for
 all of those instead. It outlasts a daemon that has not started yet or
 restarts, and any user may run it.
 
 After a second it says what it waits for. At the timeout it prints the chain
 of reasons and exits 1, or 3 if there is no daemon.`,
-		examples: []example{
-			{"netup wait --timeout 90s && curl -O https://example.org/config", "fetch once a fetch can work"},
-			{"netup wait --link bond0 --link eth2", "wait for two links, whatever the rest do"},
-			{"netup wait --connect db.example.org:5432", "wait until a name resolves and its server accepts"},
-			{"netup wait --vrf mgmt", "wait until the gateway of a VRF has answered"},
-		},
-		setup: setupWait,
-	})
+	examples: []example{
+		{"netup wait --timeout 90s && curl -O https://example.org/config", "fetch once a fetch can work"},
+		{"netup wait --link bond0 --link eth2", "wait for two links, whatever the rest do"},
+		{"netup wait --connect db.example.org:5432", "wait until a name resolves and its server accepts"},
+		{"netup wait --vrf mgmt", "wait until the gateway of a VRF has answered"},
+	},
+	setup: setupWait,
 }
 
 func setupWait(flags *flag.FlagSet) func([]string) error {

@@ -17,6 +17,8 @@ const (
 	maxIndent = 18
 	// ethernetMTU is too common to be worth a line.
 	ethernetMTU = 1500
+	// An MTU above largestPacket, as a VRF has, limits nothing.
+	largestPacket = 65535
 )
 
 // Status returns the machine's state, and its links as a tree with each above those that it stands on.
@@ -156,7 +158,7 @@ func (t *tree) details(indent, name string, l client.Link) {
 	if l.MAC != "" && l.Kind == "device" && l.State != client.StateDown {
 		t.field(indent, "mac", l.MAC)
 	}
-	if l.MTU != 0 && l.MTU != ethernetMTU && l.MAC != "" {
+	if l.MTU != 0 && l.MTU != ethernetMTU && l.MTU <= largestPacket && l.MAC != "" {
 		t.field(indent, "mtu", fmt.Sprint(l.MTU))
 	}
 	if l.Dropped > 0 {

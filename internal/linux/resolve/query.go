@@ -19,7 +19,7 @@ import (
 type server struct {
 	addr    netip.AddrPort
 	onlyTCP bool
-	mark    uint32
+	via     socket.Via
 }
 
 // search returns the addresses of the first of the names that has any.
@@ -63,7 +63,7 @@ func (s server) query(ctx context.Context, over socket.Type, name string, family
 	if !possible {
 		return reply{}, nil
 	}
-	conn, err := socket.DialMarked(ctx, over, s.addr, s.mark)
+	conn, err := s.via.Dial(ctx, over, s.addr)
 	if err != nil {
 		return reply{}, err
 	}

@@ -36,8 +36,8 @@ type Resolver struct {
 	No4, No6 bool
 	// Also are servers to ask beside those of Conf.
 	Also []netip.Addr
-	// Mark, unless zero, is the firewall mark of the questions.
-	Mark uint32
+	// Via steers the questions.
+	socket.Via
 }
 
 // System is the machine's own configuration.
@@ -83,7 +83,7 @@ func (r Resolver) ask(ctx context.Context, conf configuration, name string) ([]n
 	for i, addr := range conf.servers {
 		findings[i] = make(chan finding, 1)
 		go func() {
-			f := r.askServer(ctx, server{netip.AddrPortFrom(addr, r.Port), conf.onlyTCP, r.Mark}, conf.candidates(name))
+			f := r.askServer(ctx, server{netip.AddrPortFrom(addr, r.Port), conf.onlyTCP, r.Via}, conf.candidates(name))
 			findings[i] <- f
 			if f.err == nil {
 				time.AfterFunc(earlierServer, cancel)

@@ -37,30 +37,28 @@ func DialUnix(t Type, path string) (*os.File, error) {
 
 // Dial connects over IP. For datagrams it sends nothing, and fails if the kernel has no route.
 func Dial(ctx context.Context, t Type, to netip.AddrPort) (*os.File, error) {
-	return DialMarked(ctx, t, to, 0)
+	return Via{}.Dial(ctx, t, to)
 }
 
-// DialMarked is Dial with a firewall mark, unless that is zero.
-func DialMarked(ctx context.Context, t Type, to netip.AddrPort, mark uint32) (*os.File, error) {
-	return dial(ctx, t, to, mark, "")
+// Via steers a connection away from the machine's ordinary routes. A zero field steers nothing.
+type Via struct {
+	// VRF names a VRF, and Mark is a firewall mark.
+	VRF  string
+	Mark uint32
 }
 
-// DialBy is Dial by the link, or in the VRF, of that name, unless that is empty.
-func DialBy(ctx context.Context, link string, t Type, to netip.AddrPort) (*os.File, error) {
-	return dial(ctx, t, to, 0, link)
-}
-
-func dial(ctx context.Context, t Type, to netip.AddrPort, mark uint32, link string) (*os.File, error) {
+// Dial is like the function of that name.
+func (v Via) Dial(ctx context.Context, t Type, to netip.AddrPort) (*os.File, error) {
 	family, address := sockaddr(to)
 	underWay := false
 	conn, err := open(family, t, "connect to", to.String(), func(fd int) error {
-		if mark != 0 {
-			if err := syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_MARK, int(mark)); err != nil {
+		if v.Mark != 0 {
+			if err := syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_MARK, int(v.Mark)); err != nil {
 				return err
 			}
 		}
-		if link != "" {
-			if err := syscall.BindToDevice(fd, link); err != nil {
+		if v.VRF != "" {
+			if err := syscall.BindToDevice(fd, v.VRF); err != nil {
 				return err
 			}
 		}
