@@ -80,9 +80,9 @@ func (c Client) reachName(ctx context.Context, cond rpc.Condition, t target, rep
 	lookups := c.keepResolving(ctx, cond.VRF, t.host)
 	unresolved := Reason{Code: codeUnresolved, Text: "cannot resolve " + t.host + ": no name server has answered"}
 
-	// Until the name resolves, the only use of this wait is to learn why the machine is offline.
+	// Until the name resolves, the only use of this wait is to learn why the machine, or the VRF, is offline.
 	step := begin(ctx, func(ctx context.Context, report func([]Reason)) error {
-		err := c.await(ctx, rpc.Condition{}, report)
+		err := c.await(ctx, rpc.Condition{VRF: cond.VRF}, report)
 		if err == nil {
 			report(nil)
 			<-ctx.Done()
