@@ -26,7 +26,7 @@ func (s *Sources) unchanged() bool {
 	disk := newRecorder(&Sources{})
 	changed := func(f file) bool {
 		limit := len(f.Text)
-		if f.Source != model.Interfaces {
+		if f.Source != model.Interfaces || model.HasKeyMark(string(f.Text)) {
 			limit = input.MaxText // The recorded text is not as long as the file.
 		}
 		now := disk.fetch(string(f.Path), f.Source, limit)

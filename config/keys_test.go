@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
 )
 
 func TestKeysAreFoundByTheirPlace(t *testing.T) {
@@ -60,5 +61,39 @@ func TestKeysAreFoundByTheirPlace(t *testing.T) {
 	}
 	if again := restored.Plan(); keys(again) != "L-Q" || !strings.Contains(fmt.Sprint(again.Problems), "has changed since") {
 		t.Error("from the stored copy, after an edit:", keys(again), again.Problems)
+	}
+}
+
+func TestAKeyInACommandIsNeitherShownNorStored(t *testing.T) {
+	key := strings.Repeat("K", 42) + "A="
+	command := "wg set wg0 private-key <(echo " + key + ")"
+	path := filepath.Join(t.TempDir(), "interfaces")
+	text := "auto wg0\r\niface wg0\r\n # was " + key + "\r\n pre-up " + command + "\r\n wg-key " + key + "\r\n mtu " + key + "\r\n"
+	write(t, path, text)
+	plan, sources := load(path)
+	stored, _ := json.Marshal(sources)
+	var restored Sources
+	if err := json.Unmarshal(stored, &restored); err != nil {
+		t.Fatal(err)
+	}
+	stanzaOf := func(p *kind.Plan) *model.Stanza { return byName(p.Config)["wg0"].Ifupdown.Stanzas[0] }
+	if shown := fmt.Sprintf("%+v", []any{*stanzaOf(plan), plan.Problems, restored.files}); strings.Contains(shown, "KKKK") || !stanzaOf(plan).Private {
+		t.Errorf("the key is in %s", shown)
+	}
+	runs := func(s *Sources) string {
+		stanza := stanzaOf(s.Plan())
+		whole, _ := stanza.Keys.Reveal(stanza.Commands[0].Text)
+		return whole
+	}
+	if runs(&restored) != command || restored.Reread() != &restored {
+		t.Errorf("a new daemon runs %q, or sees an edit", runs(&restored))
+	}
+
+	write(t, path, strings.ReplaceAll(text, "KKK", "LLL"))
+	if sources.Reread().FirstEdit(sources) != path {
+		t.Error("another key is no edit")
+	}
+	if runs(sources) != command || runs(&restored) != "" {
+		t.Errorf("after an edit, a revert runs %q, and a new daemon %q", runs(sources), runs(&restored))
 	}
 }

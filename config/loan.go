@@ -50,6 +50,7 @@ func (s *Sources) parse(files records) *model.Config {
 		c = merge(slices.Insert(layers, 0, &model.Layer{Config: c, Wins: "the interfaces file wins"}))
 	}
 	fillKeys(c, files)
+	s.fillTypedKeys(c)
 	for _, l := range s.loans {
 		splice(c, s.WithFiles(l.From).parseStored(), l)
 	}

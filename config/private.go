@@ -27,18 +27,16 @@ func (s *Sources) MorePrivate(old *Sources) bool {
 	return slices.ContainsFunc(old.Files(), func(path string) bool { return now[path] && !before[path] })
 }
 
-// markPrivate marks all that quotes a private file. A stanza's options count, since its hooks get them as variables.
+// markPrivate marks all that quotes a private file, and each stanza with a key. A stanza's options count, since its hooks get them as variables.
 func (s *Sources) markPrivate(c *model.Config) {
 	private := s.privatePaths()
-	if len(private) == 0 {
-		return
-	}
 	for i, p := range c.Problems {
 		c.Problems[i].Private = private[p.Pos.File]
 	}
 	for _, l := range c.Links {
 		for _, stanza := range l.Ifupdown.Stanzas {
-			stanza.Private = slices.ContainsFunc(stanza.Commands, func(c model.Command) bool { return private[c.Pos.File] }) ||
+			stanza.Private = stanza.Keys != nil ||
+				slices.ContainsFunc(stanza.Commands, func(c model.Command) bool { return private[c.Pos.File] }) ||
 				slices.ContainsFunc(stanza.Options, func(o model.Option) bool { return private[o.Pos.File] })
 		}
 	}

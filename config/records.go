@@ -79,6 +79,7 @@ func (r records) fetch(path string, source model.Source, limit int) file {
 		f.Text, f.Public = raw(text), access.Public(path)
 		if source == model.Interfaces {
 			r.identities[identity] = true
+			f.hideTypedKeys()
 		} else {
 			f.hideSecrets()
 		}

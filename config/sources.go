@@ -41,14 +41,15 @@ type file struct {
 	// Public is set when every user could read the text.
 	Public bool `json:"public,omitempty"`
 
+	// unhidden is the whole text of a file that holds a tunnel's key, in the process that has read it.
+	unhidden model.Secret
+
 	// An interfaces file has none of the fields below. A path that ends in a slash is a folder, and has no text.
 
 	Source model.Source `json:"source,omitempty"`
 	Access input.Access `json:"access,omitzero"`
 	// Modified is the time of a file that holds a tunnel's key. The text does not show that the key has changed.
 	Modified int64 `json:"modified_ns,omitempty"`
-	// unhidden is the whole text of such a file, in the process that has read it.
-	unhidden model.Secret
 }
 
 // listing is what one shell pattern matched.
@@ -105,6 +106,11 @@ func (s *Sources) UnmarshalJSON(data []byte) error {
 	}
 	if slices.ContainsFunc(v.Loans, func(l loan) bool { return l.From == nil }) {
 		return errors.New("a loan has no files")
+	}
+	for i := range v.Files {
+		if v.Files[i].Source == model.Interfaces {
+			v.Files[i].hideTypedKeys() // An earlier release has stored them.
+		}
 	}
 	*s = Sources{string(v.Path), v.Initramfs, string(v.Cmdline), v.CmdlineProblems, v.IBFT, v.Files, v.Listings, v.Loans, v.Choices, v.Host}
 	return nil

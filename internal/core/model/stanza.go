@@ -15,7 +15,7 @@ type Stanza struct {
 	NoScripts bool
 	// Follows is, for an alias, the last link whose first stanza comes before this one.
 	Follows string
-	// Private is set when some user may not read one of its lines. Only root learns what its hooks are and print.
+	// Private is set when some user may not read one of its lines, or it has Keys. Only root learns what its hooks are and print.
 	Private bool
 	// Keys holds those whose marks are in its Commands and Options. It is nil where there is no mark.
 	Keys KeyRing
