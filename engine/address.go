@@ -77,7 +77,7 @@ func (e *Engine) ipFacts(n *node) ip.Facts {
 func (e *Engine) syncIP(n *node, stages []ip.Stage) bool {
 	d, f, ok := n.dev, e.ipFacts(n), true
 	sources := ip.Sources(n.Config)
-	follow(e.borrowers, n, len(sources) > 0 || n.Traits.SourceFrom != "")
+	e.borrowers.put(n, len(sources) > 0 || n.Traits.SourceFrom != "")
 	f.Lent = slices.DeleteFunc(sources, func(source netip.Addr) bool { return !e.seen.Lends(d.Link, source) })
 	if e.ways.detours == nil {
 		f.Detours = d.Detours // an earlier daemon's stay until they have been planned

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"github.com/netup/netup/engine/internal/alert"
-	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/reason"
 	"github.com/netup/netup/internal/core/slices"
@@ -53,7 +52,7 @@ func (e *Engine) alertFacts(n *node) alert.Facts {
 	f.Overdue, f.Conflict = d.sessions.Overdue(), d.conflicts.Found()
 	f.Hops, f.Gateways = n.hops(), n.sideGateways()
 	for _, g := range n.gateways() {
-		if g.addr != part.Far(g.family)[0] {
+		if !g.proxied {
 			f.Gateways = append(f.Gateways, g.addr)
 		}
 	}

@@ -114,8 +114,7 @@ func (e *Engine) make(label string, s part.Step) (made int, err error) {
 		e.onStep(label, s)
 	}
 	defer e.poll()
-	clear(e.paths)
-	clear(e.flows)
+	e.forgetPaths()
 	for i, c := range s.Changes {
 		if dismantles(c) {
 			e.dismantledAt = e.now

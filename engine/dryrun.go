@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
 	"math/rand/v2"
 	"reflect"
 
@@ -35,35 +36,35 @@ func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
 		}
 		return kind.Traits{}
 	})
-	twin := e.twin(now, w)
+	dry := e.copyOn(now, w)
 	var found []world.Difference
 	add := func(link, text string, interrupts bool) {
 		found = append(found, world.Difference{Link: link, Text: model.Printable(text), Interrupts: interrupts})
 	}
-	twin.onStep = func(link string, s part.Step) {
+	dry.onStep = func(link string, s part.Step) {
 		// A renewal, or a move between ranks, follows from the network and not from the plan.
 		if _, reads := s.Changes[0].(kernel.Refresh); reads || s.Routine {
 			return
 		}
 		for _, change := range s.Changes {
-			subject, text := twin.describe(link, change)
+			subject, text := dry.describe(link, change)
 			// The links above may still be in use then, where their down hooks take longer than on paper.
 			down, sets := change.(kernel.SetUp)
 			add(subject, text, s.Interrupts || (sets && !down.Up && e.seen.HasChild(down.Index)))
 			if deletion, ok := change.(kernel.Delete); ok {
-				found = append(found, twin.strays(deletion.Index)...)
+				found = append(found, dry.strays(deletion.Index)...)
 			}
 		}
 	}
-	twin.Configure(now, plan)
+	dry.Configure(now, plan)
 	for range maxRounds {
-		twin.Step(now)
+		dry.Step(now)
 		jobs := w.Jobs()
-		if len(jobs) == 0 && twin.quiet() {
+		if len(jobs) == 0 && dry.quiet() {
 			break
 		}
 		for _, job := range jobs {
-			n := twin.jobs.running[job.ID]
+			n := dry.jobs.running[job.ID]
 			for _, h := range job.Hooks {
 				whole, public := ledger.DescribeRun(h)
 				if add(n.label(), whole, h.Phase >= model.PreDown && h.Command != ""); h.Stanza.Private || e.private(n) {
@@ -74,10 +75,10 @@ func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
 			if n.Config.MadeByHook && job.Hooks[0].Phase == model.PreUp && n.dev == nil {
 				_ = w.Apply(kernel.Create{Name: n.Name}) // it fails only if the link is there
 			}
-			twin.HooksDone(now, job.ID, nil)
+			dry.HooksDone(now, job.ID, nil)
 		}
 	}
-	for _, n := range twin.all() {
+	for _, n := range dry.all() {
 		for _, d := range e.consequences(n) {
 			add(n.label(), d.Text, d.Interrupts)
 		}
@@ -85,35 +86,35 @@ func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
 	return found
 }
 
-// twin returns an engine in the state of this one, on another world.
-func (e *Engine) twin(now clock.Instant, w world.World) *Engine {
+// copyOn returns an engine in the state of this one, on another world.
+func (e *Engine) copyOn(now clock.Instant, w world.World) *Engine {
 	start := e.start
 	start.Records, start.History, start.Damaged, start.HooksRunning = e.records.All(), e.History(), false, nil
 	start.Rand, start.DUID = rand.New(rand.NewPCG(0, 0)), func(mac model.MAC) []byte { return mac[:] }
 	// Only what this engine has pinned is pinned, though it may have other leases by now.
 	config := *e.plan.Config
 	config.Boot.NetRoot = false
-	twin := New(w, start)
-	twin.line.OnPaper = true
-	twin.Configure(now, &kind.Plan{Config: &config, Specs: e.plan.Specs})
-	for index, d := range twin.devices {
+	dry := New(w, start)
+	dry.line.OnPaper = true
+	dry.Configure(now, &kind.Plan{Config: &config, Specs: e.plan.Specs})
+	for index, d := range dry.devices {
 		if real := e.devices[index]; real != nil {
 			// The kernel does not show these, and no record holds them.
 			d.claim, d.mtu, d.sysctls = real.claim, real.mtu, real.sysctls
 			d.node.builder, d.node.mac = real.node.builder, real.node.mac
 			d.ip.Inherit(&real.ip)
 			if real.node.Pinned {
-				twin.roles.Pin(index)
+				dry.roles.Pin(index)
 			}
 		}
 	}
 	for n := range e.unmade.nodes {
-		if copied := twin.find(n.Name); copied != nil {
+		if copied := dry.find(n.Name); copied != nil {
 			copied.tries = n.tries
 		}
 	}
-	twin.running = true
-	return twin
+	dry.running = true
+	return dry
 }
 
 // describe returns the link that a change is for, and what it does. A master's step may move its members.
@@ -131,7 +132,7 @@ func (e *Engine) describe(link string, change kernel.Change) (subject, text stri
 	return link, change.String()
 }
 
-// consequences lists what becomes of a link of the twin beyond its steps: that depends on the
+// consequences lists what becomes of a link of the dry run beyond its steps: that depends on the
 // network or on a device, and so does not happen on paper.
 func (e *Engine) consequences(n *node) (found []world.Difference) {
 	before := &node{Role: roles.Role{Config: &model.Link{}}}
@@ -153,6 +154,24 @@ func (e *Engine) consequences(n *node) (found []world.Difference) {
 	learnt := leases.DNS()
 	if leases.Use = n.Config.Leases; !reflect.DeepEqual(before.Config.DNS, n.Config.DNS) || !reflect.DeepEqual(learnt, leases.DNS()) {
 		found = append(found, world.Difference{Text: "publish other DNS settings"})
+	}
+	return found
+}
+
+// newNames lists the endpoints' names that a reload brings. What they lead to cannot be known on paper.
+func newNames(before, now kind.Spec) (found []world.Difference) {
+	known := map[kind.Endpoint]bool{}
+	for i, spec := range []kind.Spec{before, now} {
+		shakes, ok := spec.(kind.Handshaking)
+		if !ok {
+			continue
+		}
+		for _, e := range shakes.Endpoints() {
+			if i > 0 && e.Name != "" && !known[e] {
+				found = append(found, world.Difference{Text: fmt.Sprintf("look up %s for the peer %s", e.Name, e.Peer)})
+			}
+			known[e] = true
+		}
 	}
 	return found
 }

@@ -80,17 +80,17 @@ type Engine struct {
 	timers         timers
 	jobs           jobs
 	// narrow holds the nodes that have routes other than default ones.
-	narrow map[*node]bool
+	narrow nodeSet
 	unmade unmade
 	// nextTurn is when a command that waits may start, though nothing happens.
 	nextTurn clock.Instant
 	// seeking holds the nodes that ask for a lease or a gateway, and so follow the pace.
-	seeking map[*node]bool
+	seeking nodeSet
 	// holders have rules or dropping routes, and borrowers routes or a tunnel whose source may be another link's
 	// address. The events that concern them name no link of theirs.
-	holders, borrowers map[*node]bool
+	holders, borrowers nodeSet
 	// tunnels depend on the kernel's path to their far end.
-	tunnels map[*node]bool
+	tunnels nodeSet
 
 	// recalled are the records from before a reload that is being reverted.
 	recalled map[string]world.Record
@@ -98,7 +98,7 @@ type Engine struct {
 	// waits are the conditions of callers.
 	waits []world.Condition
 	ways  ways
-	// paths and flows are the kernel's answers since doubtPaths.
+	// paths and flows are the kernel's answers since the last change.
 	paths map[netip.Addr]kernel.Paths
 	flows map[kernel.Flow]kernel.Paths
 
@@ -133,12 +133,12 @@ func New(w world.World, start world.Start) *Engine {
 		jobs:      jobs{running: map[int]*node{}},
 		paths:     map[netip.Addr]kernel.Paths{},
 		flows:     map[kernel.Flow]kernel.Paths{},
-		tunnels:   map[*node]bool{},
-		narrow:    map[*node]bool{},
-		seeking:   map[*node]bool{},
-		holders:   map[*node]bool{},
-		borrowers: map[*node]bool{},
-		unmade:    unmade{nodes: map[*node]bool{}},
+		tunnels:   nodeSet{},
+		narrow:    nodeSet{},
+		seeking:   nodeSet{},
+		holders:   nodeSet{},
+		borrowers: nodeSet{},
+		unmade:    unmade{nodes: nodeSet{}},
 		nextTurn:  clock.Never,
 		followAt:  clock.Never,
 

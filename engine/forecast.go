@@ -18,7 +18,7 @@ func Forecast(plan *kind.Plan) (started, required map[string]bool) {
 	e.followRoles()
 	nodes := e.all()
 	for _, t := range e.roles.Templates() {
-		n := &node{Role: roles.Role{Name: t.Name, Config: t, Origin: part.Matched, Active: t.Start != model.OnRequest}}
+		n := &node{Role: roles.Role{Name: t.Name, Config: t, Traits: &roles.Hardware, Origin: part.Matched, Active: t.Start != model.OnRequest}}
 		if t.Select == model.EveryNIC {
 			n.Origin = part.EveryNIC
 		}

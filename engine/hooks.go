@@ -62,10 +62,11 @@ func (e *Engine) runHooks(n *node, phase model.Phase, wanted bool) bool {
 		e.dirty.push(n)
 	}
 	if o.Asks != nil {
-		n.turn.asked, n.turn.latest = o.Asks, *o.Asks
+		n.turn.asked = o.Asks
+		n.turn.note(o.Asks)
 	}
 	if len(o.Run) > 0 {
-		n.turn.latest = o.Run[0]
+		n.turn.note(&o.Run[0])
 		e.queueJob(n, o.Run)
 	}
 	return o.Blocked

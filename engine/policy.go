@@ -1,9 +1,6 @@
 package engine
 
-import (
-	"github.com/netup/netup/engine/internal/policy"
-	"github.com/netup/netup/internal/core/list"
-)
+import "github.com/netup/netup/engine/internal/policy"
 
 func (e *Engine) policyFacts(n *node, up bool) policy.Facts {
 	return policy.Facts{
@@ -22,20 +19,6 @@ func (e *Engine) syncPolicy(n *node, up bool) bool {
 		left = e.policy.Remove(&n.policy, f)
 	}
 	e.apply(n, e.policy.Arrange(&n.policy, f), nil)
-	follow(e.holders, n, !n.policy.Empty())
+	e.holders.put(n, !n.policy.Empty())
 	return len(left.Steps) == 0
-}
-
-func follow(set map[*node]bool, n *node, member bool) {
-	if member {
-		set[n] = true
-	} else {
-		delete(set, n)
-	}
-}
-
-func (e *Engine) dirtyAll(set map[*node]bool) {
-	for _, n := range list.KeysBy(set, byOrder) {
-		e.dirty.push(n)
-	}
 }

@@ -17,6 +17,12 @@ import (
 type gateway struct {
 	family model.Family
 	addr   netip.Addr
+	// proxied is set for a route with no gateway, whose addr is a far host that a router must answer for.
+	proxied bool
+}
+
+func gatewayOf(r kernel.Route) gateway {
+	return gateway{family: model.FamilyOf(r.To.Addr()), addr: part.NextHop(r), proxied: !r.Via.IsValid()}
 }
 
 // gateways returns the next hops of the link's default routes, and the other routers of its lease.
@@ -27,10 +33,10 @@ func (n *node) gateways() (found []gateway) {
 		if r.To.Bits() != 0 || r.Table != model.TableMain {
 			continue
 		}
-		found = list.Add(found, gateway{model.FamilyOf(r.To.Addr()), part.NextHop(r)})
+		found = list.Add(found, gatewayOf(r))
 		if lease := n.leases().DHCP4; lease != nil && len(lease.SpareRouters) > 0 && r.Protocol == kernel.ProtocolDHCP {
 			for _, router := range ip.Routers(lease) {
-				found = list.Add(found, gateway{model.IPv4, part.NextHop(kernel.Route{To: r.To, Via: router})})
+				found = list.Add(found, gatewayOf(kernel.Route{To: r.To, Via: router}))
 			}
 		}
 	}
@@ -135,7 +141,7 @@ func (e *Engine) noteGateways(n *node) {
 	d := n.dev
 	narrow := d != nil && slices.ContainsFunc(d.ip.Routes(), isNarrow)
 	e.ways.stale = e.ways.stale || e.narrow[n] || narrow || d == nil || d.HasDefault() || len(d.Subnets) > 0
-	follow(e.narrow, n, narrow)
+	e.narrow.put(n, narrow)
 	for _, f := range model.Families {
 		best := part.Silent
 		if d != nil && d.Addressed(f, n.Config.Addresses) {

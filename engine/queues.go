@@ -4,6 +4,7 @@ import (
 	"container/heap"
 
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/list"
 )
 
 // queue is first in, first out, and holds each item once.
@@ -34,6 +35,25 @@ func (q *queue[T]) pop() (item T, ok bool) {
 }
 
 func (q *queue[T]) empty() bool { return len(q.items) == 0 }
+
+// nodeSet holds the nodes that some kind of news concerns, so that it need not go to thousands.
+type nodeSet map[*node]bool
+
+func (s nodeSet) put(n *node, member bool) {
+	if member {
+		s[n] = true
+	} else {
+		delete(s, n)
+	}
+}
+
+func (s nodeSet) inOrder() []*node { return list.KeysBy(s, byOrder) }
+
+func (e *Engine) dirtyAll(s nodeSet) {
+	for _, n := range s.inOrder() {
+		e.dirty.push(n)
+	}
+}
 
 // timers is a heap of the nodes that want to wake. A node's timer field is its position plus one.
 type timers []timer

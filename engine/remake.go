@@ -1,12 +1,10 @@
 package engine
 
-import (
-	"github.com/netup/netup/engine/internal/remake"
-)
+import "github.com/netup/netup/engine/internal/remake"
 
 // unmade are the links that their pre-up commands should have made, and have not.
 type unmade struct {
-	nodes map[*node]bool
+	nodes nodeSet
 	// stock is nil until it is needed, and again after each event.
 	stock remake.Stock
 }

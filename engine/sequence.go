@@ -15,11 +15,14 @@ type turn struct {
 	// asked is the command that waited in the last visit, and granted lets the next visit start it.
 	asked   *world.Hook
 	granted bool
-	// latest is the hook that was last asked for or started.
-	latest world.Hook
 	// follows is set while the link waits for the first link in its subnet.
 	follows bool
+	// phase and stanza are those of the hook that was last asked for or started.
+	phase  model.Phase
+	stanza *model.Stanza
 }
+
+func (t *turn) note(h *world.Hook) { t.phase, t.stanza = h.Phase, h.Stanza }
 
 // lineUp gives the sequence the declared links.
 func (e *Engine) lineUp() {
@@ -58,9 +61,9 @@ func (e *Engine) noteTurn(n *node) {
 		f.Stage = sequence.Done
 	}
 	// All pre-up hooks run before the link is built, and so in the link's own place.
-	if h := n.turn.latest; h.Phase == model.PostUp && (f.Stage == sequence.Asking || f.Stage == sequence.Running) {
+	if t := n.turn; t.phase == model.PostUp && (f.Stage == sequence.Asking || f.Stage == sequence.Running) {
 		stanzas := n.Config.Ifupdown.Stanzas
-		f.After, f.Overtakes = e.roles.Declared(h.Stanza.Follows), n.awaitsLease(stanzas[:max(0, slices.Index(stanzas, h.Stanza))])
+		f.After, f.Overtakes = e.roles.Declared(t.stanza.Follows), n.awaitsLease(stanzas[:max(0, slices.Index(stanzas, t.stanza))])
 	}
 	n.turn.granted = false
 	e.line.Note(e.now, n.ID, f)

@@ -7,6 +7,7 @@ import (
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/engine/internal/publish"
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
@@ -102,9 +103,11 @@ func (e *Engine) deviceStatus(n *node, l *status.Link) {
 			l.Addresses = append(l.Addresses, a.Prefix)
 		}
 	}
-	for _, r := range slices.Concat(d.Defaults(model.IPv4), d.Defaults(model.IPv6)) {
-		if r.Via.IsValid() {
-			l.Gateways = append(l.Gateways, status.Gateway{Address: r.Via, Metric: r.Metric, Answered: hops.Alive(r.Via)})
+	for _, f := range model.Families {
+		for _, r := range d.Alike(kernel.Route{To: f.Default(), Table: d.Table}) {
+			if r.Via.IsValid() {
+				l.Gateways = append(l.Gateways, status.Gateway{Address: r.Via, Metric: r.Metric, Answered: hops.Alive(r.Via)})
+			}
 		}
 	}
 	learnt := publish.Learnt(e.plan.Config, leases)

@@ -24,12 +24,7 @@ func (e *Engine) vrfNamed(name string) *observed.Link {
 
 // lookUpIn leaves out what the kernel finds in the main table, where it goes on if the VRF's has no route.
 func (e *Engine) lookUpIn(vrf *observed.Link, addr netip.Addr) kernel.Paths {
-	flow := kernel.Flow{To: addr, Index: vrf.Index}
-	paths, asked := e.flows[flow]
-	if !asked {
-		paths, _ = e.world.PathsOf(flow) // As in lookUp, a failure counts as no route.
-		e.flows[flow] = paths
-	}
+	paths := e.pathsOf(kernel.Flow{To: addr, Index: vrf.Index})
 	if slices.ContainsFunc(paths.Hops, func(hop kernel.Route) bool { return hop.Table == model.TableMain }) {
 		return kernel.Paths{}
 	}

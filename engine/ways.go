@@ -31,32 +31,6 @@ type ways struct {
 	detours map[int][]kernel.Route
 }
 
-// lookUp takes a lookup that fails for one that finds no route. The next event repeats it.
-func (e *Engine) lookUp(addr netip.Addr) kernel.Paths {
-	if _, asked := e.paths[addr]; !asked {
-		e.paths[addr], _ = e.world.Paths(addr)
-	}
-	return e.paths[addr]
-}
-
-// doubtPaths follows whatever may have changed the kernel's choice. A sysctl does so without an event.
-func (e *Engine) doubtPaths() {
-	clear(e.paths)
-	clear(e.flows)
-	e.ways.stale = true
-}
-
-// mayReroute spares the lookups where it can, since the kernel searches every link for an IPv6 source.
-func (e *Engine) mayReroute(event kernel.Event) bool {
-	seen, ok := event.(kernel.LinkSeen)
-	if !ok {
-		return true
-	}
-	was, now := e.seen.Link(seen.Link.Index), seen.Link
-	return was == nil || was.Up != now.Up || was.Carrier != now.Carrier || was.CarrierChanges != now.CarrierChanges ||
-		was.Master != now.Master || was.Name != now.Name || was.IPv6 != now.IPv6 || was.MTU != now.MTU
-}
-
 // updateWays runs when no link has anything left to do. It reports whether it has given some more.
 func (e *Engine) updateWays() bool {
 	if !e.ways.stale {

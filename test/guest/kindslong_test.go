@@ -37,6 +37,7 @@ func TestVRFHasItsOwnWayOut(t *testing.T) {
 	m.Run("netup", "wait", "--vrf", "mgmt")
 	m.Run("netup", "wait", "--vrf", "mgmt", "--connect", lab.Server4.String())
 	expect(t, m, "gateway 1001 = 192.0.2.1", "table main =")
+	wantIn(t, m.Netup("status").Stdout, "gateway  192.0.2.1")
 	pings(t, m.Host, "-I mgmt 203.0.113.1")
 	netup.StaysOffline(quietPeriod)
 	b.Plug(m, "eth1")

@@ -37,7 +37,7 @@ var bugs = []bug{
 	{"a single gateway is asked for ever", "engine/internal/health/interval.go", "ways < 2", "ways < 1", Silent, uplinkSeeds},
 	{"one live next hop is taken for all", "engine/internal/online/paths.go", "!slices.ContainsFunc(paths.Hops, func(hop kernel.Route) bool { return !passes(hop) })", "slices.ContainsFunc(paths.Hops, passes)", Truthful, multipathTrial},
 	{"a wait trusts an old answer", "engine/await.go", "e.rule.StartWait(now)", "", Truthful, uplinkSeeds},
-	{"a dry run leaves out the last step", "engine/dryrun.go", "	return found\n}\n\n// twin", "	return found[:max(len(found)-1, 0)]\n}\n\n// twin", Foretold, plainSeeds},
+	{"a dry run leaves out the last step", "engine/dryrun.go", "	return found\n}\n\n// copyOn", "	return found[:max(len(found)-1, 0)]\n}\n\n// copyOn", Foretold, plainSeeds},
 	{"a new MAC is not marked as an interruption", "engine/internal/mac/mac.go", "r.DoInterrupting(f.Link.Carrier,", "r.DoInterrupting(false,", Foretold, plainSeeds},
 	{"a dry run lists a rule under another link", "engine/dryrun.go", "c, ok := change.(kernel.SetMaster)", "if _, rule := change.(kernel.AddRule); rule { link = `lo` }; c, ok := change.(kernel.SetMaster)", Foretold, softwareSeeds},
 	{"a dry run lists a bridge's own MAC under another link", "engine/dryrun.go", "c, ok := change.(kernel.SetMaster)", "if _, mac := change.(kernel.SetLocalMAC); mac { link = `lo` }; c, ok := change.(kernel.SetMaster)", Foretold, softwareSeeds},

@@ -53,9 +53,9 @@ func (t *Table) declare(cfg *model.Link, order int) *role {
 	if r.Previous = nil; r.planned != nil && r.planned.Kind == cfg.Kind {
 		r.Previous = r.Spec
 	}
-	r.planned, r.Config, r.Spec, r.Traits, r.Order, r.Retired = cfg, cfg, t.plan.Specs[cfg.Name], kind.Traits{}, order, false
+	r.planned, r.Config, r.Spec, r.Traits, r.Order, r.Retired = cfg, cfg, t.plan.Specs[cfg.Name], &Hardware, order, false
 	if r.Spec != nil {
-		r.Traits = r.Spec.Traits()
+		r.Traits = new(r.Spec.Traits())
 	}
 	r.Parent, r.Master, r.Children, r.Members, r.Copies, r.AnyMembers = 0, 0, nil, nil, nil, false
 	if cfg.Select == model.ByMAC && !hasRule(cfg) {

@@ -28,7 +28,8 @@ type Role struct {
 	Config *model.Link
 	// Spec is nil for hardware. Previous is the Spec before the last reload.
 	Spec, Previous kind.Spec
-	Traits         kind.Traits
+	// Traits are the Spec's, and never nil.
+	Traits *kind.Traits
 
 	Parent, Master    part.ID
 	Members, Children []part.ID
@@ -49,6 +50,9 @@ type Role struct {
 	Uplink     part.Uplink
 	Election   Election
 }
+
+// Hardware holds the traits of a link that netup does not make. Nothing writes to it.
+var Hardware kind.Traits
 
 // Compare orders roles as the plan does.
 func Compare(a, b *Role) int {
@@ -122,7 +126,7 @@ func New() *Table {
 
 func (t *Table) add(r Role) *role {
 	t.lastID++
-	r.ID = t.lastID
+	r.ID, r.Traits = t.lastID, &Hardware
 	t.roles[r.ID] = &role{Role: r, label: r.Name, reported: true}
 	return t.roles[r.ID]
 }
