@@ -14,7 +14,11 @@ func (e *Engine) leaseRecord(n *node) world.Record {
 	if r, ok := e.records.Leases(e.now, n.label(), l); ok || !l.IsPort() || (!n.Config.DHCP4 && n.Config.IPv6 == model.IPv6Unasked) {
 		return r
 	}
-	for _, name := range slices.Backward(e.records.LeasedTo(l.MAC)) {
+	return e.recordOfFormerName(l.MAC)
+}
+
+func (e *Engine) recordOfFormerName(mac model.MAC) world.Record {
+	for _, name := range slices.Backward(e.records.LeasedTo(mac)) {
 		if e.seen.Named(name) == nil && e.roles.Declared(name) == 0 {
 			return e.records.Get(name)
 		}

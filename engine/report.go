@@ -65,7 +65,7 @@ func (e *Engine) report() {
 // History returns what a later daemon in this boot should know of the past.
 func (e *Engine) History() world.History {
 	h := e.rule.Past()
-	h.Links = map[string]status.Timeline{}
+	h.Links = make(map[string]status.Timeline, len(e.nodes))
 	for _, n := range e.all() {
 		if t := e.timeline(n); t != (status.Timeline{}) {
 			h.Links[n.label()] = t

@@ -8,10 +8,9 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/netup/netup/internal/core/list"
-
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/list"
 )
 
 const (
@@ -104,7 +103,10 @@ func (l *Line) Note(now clock.Instant, id part.ID, f Facts) {
 	if l.links == nil {
 		l.links, l.busy = map[part.ID]*progress{}, map[part.ID]*progress{}
 	}
-	p := cmp.Or(l.links[id], &progress{id: id})
+	p := l.links[id]
+	if p == nil {
+		p = &progress{id: id}
+	}
 	if p.Stage == Asking {
 		l.asking--
 	}

@@ -181,7 +181,8 @@ func (s *State) Dump() kernel.Dump {
 func (s *State) Repeats(event kernel.Event) bool {
 	seen, ok := event.(kernel.LinkSeen)
 	known := s.byIndex[seen.Link.Index]
-	return ok && known != nil && reflect.DeepEqual(&known.Link, &seen.Link)
+	// The plain comparisons settle most events, and make no garbage.
+	return ok && known != nil && known.Data == seen.Link.Data && known.PortData == seen.Link.PortData && reflect.DeepEqual(known.Link, seen.Link)
 }
 
 // Apply takes in one event.

@@ -53,22 +53,22 @@ func (f *floods) subscribe(wake func()) error {
 }
 
 // floodList returns a link's list, and reads it if it may have changed.
-func (c *Conn) floodList(link kernel.Link) []netip.Addr {
-	addrs, current := c.floods.lists[link.Index]
-	if current || link.Kind != "vxlan" { // No other driver has such a list.
+func (c *Conn) floodList(index int) []netip.Addr {
+	addrs, current := c.floods.lists[index]
+	if current {
 		return addrs
 	}
 	followed := c.floods.subscribe(c.wake) == nil
-	req := request(unix.RTM_GETNEIGH, unix.NLM_F_DUMP, indexHeader(unix.SizeofNdMsg, unix.AF_BRIDGE, link.Index))
+	req := request(unix.RTM_GETNEIGH, unix.NLM_F_DUMP, indexHeader(unix.SizeofNdMsg, unix.AF_BRIDGE, index))
 	// A failure means that the link has gone, which is an event.
 	_ = c.lookups.ask(req, func(m message) {
-		if to, ok := floodEntry(m); ok && indexOf(m) == link.Index {
+		if to, ok := floodEntry(m); ok && indexOf(m) == index {
 			addrs = append(addrs, to)
 		}
 	})
 	list.Sort(addrs, netip.Addr.Compare)
 	if followed { // Otherwise the link's next event tries again.
-		c.floods.lists[link.Index] = addrs
+		c.floods.lists[index] = addrs
 	}
 	return addrs
 }

@@ -58,8 +58,11 @@ func (c *Conn) handleLink(m message) {
 		if link.MTU < 0 {
 			return
 		}
-		c.names[index], link.Flood = link.Name, c.floodList(link)
-		if link.Kind == unix.WG_GENL_NAME {
+		c.names[index] = link.Name
+		switch link.Kind {
+		case "vxlan": // No other driver has such a list.
+			link.Flood = c.floodList(index)
+		case unix.WG_GENL_NAME:
 			link.WireGuard = c.readWireGuard(index)
 		}
 		c.tracked.ipv4Stale = c.tracked.ipv4Stale || !link.Up
