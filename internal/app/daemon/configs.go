@@ -184,7 +184,7 @@ func (d *daemon) applied(plan *kind.Plan) {
 	c := &d.configs
 	c.generation++
 	c.sound = len(fileErrors(plan, nil)) == 0
-	paceGC(len(plan.Links))
+	d.collector.pace(len(plan.Links))
 	generation, leftovers := c.generation, len(c.former) > 0
 	// unlessChanged runs f if this is still the configuration in force.
 	unlessChanged := func(f func()) {

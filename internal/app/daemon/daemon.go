@@ -49,11 +49,12 @@ type daemon struct {
 	trial *trial
 
 	*machine
-	notifier *systemd.Notifier
-	log      *logger
-	configs  configs
-	edits    editWatch
-	history  history
+	notifier  *systemd.Notifier
+	log       *logger
+	configs   configs
+	edits     editWatch
+	history   history
+	collector collector
 	// writing counts the goroutines that must end before the store closes.
 	writing sync.WaitGroup
 }

@@ -1,25 +1,28 @@
 package daemon
 
-import "runtime/debug"
+import (
+	"runtime/debug"
+	"sync/atomic"
+)
 
 // manyLinks is where the daemon's heap begins to outweigh its program.
 const manyLinks = 100
 
-// paceGC lets the garbage grow to about the same size whatever the number of links. Go would let it grow
-// as large as the live heap: tens of MB with thousands of links, and so little with hundreds that
-// collecting took a tenth of a bring-up.
-func paceGC(links int) {
-	const least, usual, most, linksAtUsual = 25, 100, 200, 1000
-	if links > manyLinks {
-		debug.SetGCPercent(min(max(usual*linksAtUsual/links, least), most))
-	} else {
-		debug.SetGCPercent(usual)
-	}
+// collector tunes Go's garbage collector for the number of links. It is safe for concurrent use.
+type collector struct{ many atomic.Bool }
+
+// pace lets the garbage grow to about the same size whatever the number of links. Go would let it grow
+// as large as the live heap, which is tens of MB with thousands of links.
+func (c *collector) pace(links int) {
+	const least, usual, linksAtUsual = 20, 100, 800
+	c.many.Store(links > manyLinks)
+	debug.SetGCPercent(min(max(usual*linksAtUsual/max(links, 1), least), usual))
 }
 
-// releaseGarbage gives back the pages that a bring-up has left free. They are too scattered for the large buffers that follow.
-func releaseGarbage(links int) {
-	if links > manyLinks {
+// makeRoom comes before a large document is stored. The pages that a bring-up has left free are too
+// scattered for its buffers, which would otherwise come on top of them.
+func (c *collector) makeRoom() {
+	if c.many.Load() {
 		debug.FreeOSMemory()
 	}
 }

@@ -67,7 +67,7 @@ func (d *daemon) signal() {
 		d.onlineWith = digest
 		h := d.historyNow()
 		d.writing.Go(func() {
-			releaseGarbage(len(h.Links))
+			d.collector.makeRoom()
 			d.saveHistory(h)
 		})
 	}

@@ -53,6 +53,7 @@ func (d *daemon) saveWorking(running *config.Sources) {
 	case <-time.After(workingDelay):
 	case <-d.ctx.Done():
 	}
+	d.collector.makeRoom()
 	files := (&config.Sources{}).WithFiles(running)
 	var stored config.Sources
 	if d.store.Get(workingDocument, &stored) && stored.Digest() == files.Digest() && !files.MorePrivate(&stored) {

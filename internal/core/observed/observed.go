@@ -181,8 +181,11 @@ func (s *State) Dump() kernel.Dump {
 func (s *State) Repeats(event kernel.Event) bool {
 	seen, ok := event.(kernel.LinkSeen)
 	known := s.byIndex[seen.Link.Index]
-	// The plain comparisons settle most events, and make no garbage.
-	return ok && known != nil && known.Data == seen.Link.Data && known.PortData == seen.Link.PortData && reflect.DeepEqual(known.Link, seen.Link)
+	if !ok || known == nil {
+		return false
+	}
+	link := seen.Link // Only a link's event pays for the copy that reflection needs.
+	return reflect.DeepEqual(&known.Link, &link)
 }
 
 // Apply takes in one event.
