@@ -70,7 +70,10 @@ type Line struct {
 	OnPaper bool
 
 	places map[part.ID]place
-	links  map[part.ID]*progress
+	// leaders has, for a link, the first links in each of its subnets, and followers the links that it leads.
+	leaders, followers map[part.ID][]part.ID
+
+	links map[part.ID]*progress
 	// busy are the links that are neither Away nor Done.
 	busy   map[part.ID]*progress
 	asking int
@@ -82,8 +85,6 @@ type place struct {
 	inOrder bool
 	// requires come before it, and hold it up whatever starts them.
 	requires []part.ID
-	// leaders are the first links in each of its subnets, and followers the links that it leads.
-	leaders, followers []part.ID
 }
 
 type progress struct {

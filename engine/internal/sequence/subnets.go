@@ -11,6 +11,7 @@ import (
 // findLeaders takes the links in file order.
 func (l *Line) findLeaders(links []Link) {
 	first := map[netip.Prefix]part.ID{}
+	l.leaders, l.followers = map[part.ID][]part.ID{}, map[part.ID][]part.ID{}
 	for _, link := range links {
 		for _, subnet := range link.Subnets {
 			switch leader, found := first[subnet]; {
@@ -18,9 +19,7 @@ func (l *Line) findLeaders(links []Link) {
 			case !found:
 				first[subnet] = link.ID
 			default:
-				ahead, behind := l.places[leader], l.places[link.ID]
-				ahead.followers, behind.leaders = append(ahead.followers, link.ID), list.Add(behind.leaders, leader)
-				l.places[leader], l.places[link.ID] = ahead, behind
+				l.followers[leader], l.leaders[link.ID] = append(l.followers[leader], link.ID), list.Add(l.leaders[link.ID], leader)
 			}
 		}
 	}
@@ -29,7 +28,7 @@ func (l *Line) findLeaders(links []Link) {
 // Leader returns an earlier link in one of this link's subnets whose pre-up hooks are worth waiting for, and until when.
 // The kernel sends a subnet's packets by the link that had an address in it first, and the pace of hooks must not decide that.
 func (l *Line) Leader(now clock.Instant, id part.ID) (leader part.ID, until clock.Instant) {
-	for _, id := range l.places[id].leaders {
+	for _, id := range l.leaders[id] {
 		if p := l.busy[id]; p != nil && !p.Built && p.since.Add(hookPatience) > now {
 			return id, p.since.Add(hookPatience)
 		}
@@ -38,4 +37,4 @@ func (l *Line) Leader(now clock.Instant, id part.ID) (leader part.ID, until cloc
 }
 
 // Followers returns the links that may wait for this one as their Leader.
-func (l *Line) Followers(id part.ID) []part.ID { return l.places[id].followers }
+func (l *Line) Followers(id part.ID) []part.ID { return l.followers[id] }

@@ -25,6 +25,13 @@ const advertPatience = 4 * time.Second
 
 // State belongs to one kernel link.
 type State struct {
+	// asked is set once a configuration has asked for SLAAC.
+	asked bool
+	// doubt is nil unless the link had learnt something when it last lost carrier.
+	*doubt
+}
+
+type doubt struct {
 	// doubted are the addresses from before the last loss of carrier, until a router has spoken.
 	doubted      []kernel.Addr
 	doubtedUntil clock.Instant
@@ -36,9 +43,10 @@ type State struct {
 	bareSince clock.Instant
 	// routers are those from before that loss, until they have answered.
 	routers []netip.Addr
-	// asked is set once a configuration has asked for SLAAC.
-	asked bool
 }
+
+// unsettled reports whether any address is still in doubt.
+func (d *doubt) unsettled() bool { return d != nil && len(d.doubted) > 0 }
 
 func learntAddrs(l *observed.Link) []kernel.Addr {
 	return slices.DeleteFunc(slices.Clone(l.Addrs), func(a kernel.Addr) bool { return !a.Autoconfigured || a.Prefix.Addr().IsLinkLocalUnicast() })
@@ -48,18 +56,21 @@ func advertised(r kernel.Route) bool { return r.Protocol == kernel.ProtocolRA }
 
 // CarrierLost casts doubt on all that routers have said.
 func (s *State) CarrierLost(l *observed.Link) {
-	*s = State{doubted: learntAddrs(l), asked: s.asked}
+	d := doubt{doubted: learntAddrs(l)}
 	for _, r := range l.Defaults(model.IPv6) {
 		if advertised(r) {
-			s.routers = append(s.routers, r.Via)
+			d.routers = append(d.routers, r.Via)
 		}
+	}
+	if s.doubt = nil; len(d.doubted)+len(d.routers) > 0 {
+		s.doubt = new(d)
 	}
 }
 
 // Doubt gives a Wait while a gateway that has answered still has time to advertise. Its answer
 // alone proves little, since many networks call their router fe80::1.
 func (s *State) Doubt(now clock.Instant, l *observed.Link, hops part.Hops) (r part.Result) {
-	if len(s.doubted) == 0 || !hops.AnyAlive(l.Defaults(model.IPv6)) {
+	if !s.unsettled() || !hops.AnyAlive(l.Defaults(model.IPv6)) {
 		return r
 	}
 	if s.doubtedUntil = cmp.Or(s.doubtedUntil, now.Add(advertPatience)); now < s.doubtedUntil {
@@ -72,7 +83,7 @@ func (s *State) Doubt(now clock.Instant, l *observed.Link, hops part.Hops) (r pa
 // The kernel does not, where a bond or bridge has other members but has kept its carrier.
 func (s *State) Solicit(now clock.Instant, l *observed.Link) (r part.Result) {
 	const most, pause = 3, time.Second
-	if len(s.doubted) == 0 || s.solicited >= most || !l.LinkLocal().IsValid() {
+	if !s.unsettled() || s.solicited >= most || !l.LinkLocal().IsValid() {
 		return r
 	}
 	if now >= s.solicitAt {
@@ -85,7 +96,7 @@ func (s *State) Solicit(now clock.Instant, l *observed.Link) (r part.Result) {
 
 // Listen returns what the link must hear to settle its doubts.
 func (s *State) Listen(now clock.Instant) wire.Listen {
-	if len(s.doubted) > 0 && (s.doubtedUntil == 0 || now < s.doubtedUntil) {
+	if s.unsettled() && (s.doubtedUntil == 0 || now < s.doubtedUntil) {
 		return wire.ListenRouters
 	}
 	return 0
@@ -93,10 +104,11 @@ func (s *State) Listen(now clock.Instant) wire.Listen {
 
 // Advertised removes the doubted addresses, if the first prefixes that are advertised fit none of them.
 func (s *State) Advertised(now clock.Instant, l *observed.Link, ad wire.RouterAdvert) (r part.Result) {
+	if !s.unsettled() {
+		return r
+	}
 	if len(ad.Prefixes) == 0 {
-		if len(s.doubted) > 0 {
-			s.bare, s.bareSince = list.Add(s.bare, ad.Router), cmp.Or(s.bareSince, now)
-		}
+		s.bare, s.bareSince = list.Add(s.bare, ad.Router), cmp.Or(s.bareSince, now)
 		return r
 	}
 	if !slices.ContainsFunc(s.doubted, func(a kernel.Addr) bool { return slices.Contains(ad.Prefixes, a.Prefix.Masked()) }) {
@@ -113,7 +125,7 @@ func (s *State) DropUnadvertised(now clock.Instant, l *observed.Link, hops part.
 		return advertised(g) && !slices.Contains(s.bare, g.Via) && !hops.Of(g.Via).Dead
 	}
 	switch {
-	case len(s.doubted) == 0 || len(s.bare) == 0 || slices.ContainsFunc(l.Defaults(model.IPv6), unheard):
+	case !s.unsettled() || len(s.bare) == 0 || slices.ContainsFunc(l.Defaults(model.IPv6), unheard):
 	case now < s.bareSince.Add(spread):
 		r.Wake = s.bareSince.Add(spread)
 	default:
@@ -126,6 +138,9 @@ func (s *State) DropUnadvertised(now clock.Instant, l *observed.Link, hops part.
 // while another gateway on the link answers. If none of them is left, the doubted addresses go too.
 // A router's next advertisement brings all that back.
 func (s *State) DropSilentRouters(l *observed.Link, hops part.Hops) (r part.Result) {
+	if s.doubt == nil {
+		return r
+	}
 	gateways := l.Defaults(model.IPv6)
 	if slices.ContainsFunc(s.routers, hops.Alive) {
 		s.routers = nil
