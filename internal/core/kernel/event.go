@@ -49,6 +49,18 @@ type Link struct {
 	WireGuard *WireGuard
 }
 
+// Repeats reports whether a link is just as it was before. A WireGuard link never is, since its handshakes age.
+// Every event of a link comes through here, and reflection would take a twentieth of a bring-up.
+func (l *Link) Repeats(was *Link) bool {
+	return l.Index == was.Index && l.Name == was.Name && slices.Equal(l.AltNames, was.AltNames) && l.Kind == was.Kind &&
+		l.Parent == was.Parent && l.Master == was.Master && l.Peer == was.Peer && l.Table == was.Table &&
+		l.Ethernet == was.Ethernet && l.Loopback == was.Loopback && l.NoARP == was.NoARP && l.Up == was.Up &&
+		l.Carrier == was.Carrier && l.CarrierChanges == was.CarrierChanges && l.IPv6 == was.IPv6 &&
+		l.MTU == was.MTU && l.MAC == was.MAC && l.PermanentMAC == was.PermanentMAC && l.Description == was.Description &&
+		l.Data == was.Data && l.PortData == was.PortData && slices.Equal(l.Flood, was.Flood) &&
+		l.WireGuard == nil && was.WireGuard == nil
+}
+
 // InVRF reports whether the master only picks the link's routing table, and takes none of its frames.
 func (l *Link) InVRF() bool { return l.Master != 0 && l.Table != model.TableMain }
 

@@ -43,7 +43,8 @@ type FarEnd struct {
 	// Description, unless empty, is shown to the user, as in "a switch that speaks LACP".
 	Description string
 	// Peer is the host or the multicast group to which a tunnel sends, and Local the address that it
-	// sends from, if it has one. The far side plays that host, or a member of that group.
+	// sends from, if it has one. The far side plays that host, or a member of that group. Where a Tunnel has a
+	// far link but no Peer, the rehearsal picks one and adds it to the flood list, as a routing daemon would.
 	Peer, Local netip.Addr
 	// Aim, unless nil, returns the changes that have the far link with that index send to the machine's
 	// address. Any other far end of a tunnel gets that address in its flood list.

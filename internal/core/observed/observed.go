@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"net/netip"
 	"path"
-	"reflect"
 	"time"
 
 	"github.com/netup/netup/internal/core/kernel"
@@ -181,11 +180,7 @@ func (s *State) Dump() kernel.Dump {
 func (s *State) Repeats(event kernel.Event) bool {
 	seen, ok := event.(kernel.LinkSeen)
 	known := s.byIndex[seen.Link.Index]
-	if !ok || known == nil {
-		return false
-	}
-	link := seen.Link // Only a link's event pays for the copy that reflection needs.
-	return reflect.DeepEqual(&known.Link, &link)
+	return ok && known != nil && seen.Link.Repeats(&known.Link)
 }
 
 // Apply takes in one event.
