@@ -79,9 +79,9 @@ type Engine struct {
 	dirty, visited queue[*node]
 	timers         timers
 	jobs           jobs
-	// narrow holds the nodes that have routes other than default ones.
-	narrow nodeSet
-	unmade unmade
+	// sideRouted holds the nodes that have routes other than the machine's default ones.
+	sideRouted nodeSet
+	unmade     unmade
 	// nextTurn is when a command that waits may start, though nothing happens.
 	nextTurn clock.Instant
 	// seeking holds the nodes that ask for a lease or a gateway, and so follow the pace.
@@ -119,28 +119,28 @@ type Engine struct {
 // New returns an engine that does nothing until it is configured.
 func New(w world.World, start world.Start) *Engine {
 	e := &Engine{
-		world:     w,
-		start:     start,
-		roles:     roles.New(),
-		records:   records.New(start.Records),
-		names:     rename.NamesIn(start.Records),
-		rule:      online.New(start.History, start.Resumed),
-		nodes:     map[part.ID]*node{},
-		devices:   map[int]*device{},
-		appeared:  map[int]clock.Instant{},
-		unnamed:   map[int]bool{},
-		unclaimed: map[int]bool{},
-		jobs:      jobs{running: map[int]*node{}},
-		paths:     map[netip.Addr]kernel.Paths{},
-		flows:     map[kernel.Flow]kernel.Paths{},
-		tunnels:   nodeSet{},
-		narrow:    nodeSet{},
-		seeking:   nodeSet{},
-		holders:   nodeSet{},
-		borrowers: nodeSet{},
-		unmade:    unmade{nodes: nodeSet{}},
-		nextTurn:  clock.Never,
-		followAt:  clock.Never,
+		world:      w,
+		start:      start,
+		roles:      roles.New(),
+		records:    records.New(start.Records),
+		names:      rename.NamesIn(start.Records),
+		rule:       online.New(start.History, start.Resumed),
+		nodes:      map[part.ID]*node{},
+		devices:    map[int]*device{},
+		appeared:   map[int]clock.Instant{},
+		unnamed:    map[int]bool{},
+		unclaimed:  map[int]bool{},
+		jobs:       jobs{running: map[int]*node{}},
+		paths:      map[netip.Addr]kernel.Paths{},
+		flows:      map[kernel.Flow]kernel.Paths{},
+		tunnels:    nodeSet{},
+		sideRouted: nodeSet{},
+		seeking:    nodeSet{},
+		holders:    nodeSet{},
+		borrowers:  nodeSet{},
+		unmade:     unmade{nodes: nodeSet{}},
+		nextTurn:   clock.Never,
+		followAt:   clock.Never,
 
 		sufficient: map[string]*node{},
 	}

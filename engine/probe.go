@@ -30,7 +30,7 @@ func (n *node) gateways() (found []gateway) {
 	d := n.dev
 	// A route of netup's that is being put back or moved keeps its proof.
 	for _, r := range slices.Concat(d.Defaults(model.IPv4), d.Defaults(model.IPv6), d.ip.Routes()) {
-		if r.To.Bits() != 0 || r.Table != model.TableMain {
+		if ip.IsSideRoute(r) {
 			continue
 		}
 		found = list.Add(found, gatewayOf(r))
@@ -74,8 +74,8 @@ func (e *Engine) healthFacts(n *node) health.Facts {
 		f.Targets = append(f.Targets, t)
 	}
 	for _, rival := range e.ways.rivals[d.Index] {
-		for _, r := range d.Alike(kernel.Route{To: rival.To}) {
-			add(r.Via, max(e.ways.count[model.FamilyOf(r.To.Addr())], 2))
+		for _, r := range d.Alike(kernel.Route{To: rival.To, Table: rival.Table}) {
+			add(part.NextHop(r), max(e.ways.count[model.FamilyOf(r.To.Addr())], 2))
 		}
 	}
 	for _, g := range n.gateways() {
@@ -139,9 +139,9 @@ func (e *Engine) watchNeighbours(d *device, targets []health.Target) {
 // noteGateways has the default routes ranked again when the best gateway elsewhere may be another.
 func (e *Engine) noteGateways(n *node) {
 	d := n.dev
-	narrow := d != nil && slices.ContainsFunc(d.ip.Routes(), isNarrow)
-	e.ways.stale = e.ways.stale || e.narrow[n] || narrow || d == nil || d.HasDefault() || len(d.Subnets) > 0
-	e.narrow.put(n, narrow)
+	sideRouted := d != nil && slices.ContainsFunc(d.ip.Routes(), ip.IsSideRoute)
+	e.ways.stale = e.ways.stale || e.sideRouted[n] || sideRouted || d == nil || d.HasDefault() || len(d.Subnets) > 0
+	e.sideRouted.put(n, sideRouted)
 	for _, f := range model.Families {
 		best := part.Silent
 		if d != nil && d.Addressed(f, n.Config.Addresses) {

@@ -7,13 +7,12 @@ import (
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/list"
-	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/slices"
 )
 
-// findRivals pairs each of netup's narrower routes with the best of those to the same destination, if there is more than one way.
+// findRivals pairs each of netup's side routes with the best of those to the same destination, if there is more than one way.
 func (e *Engine) findRivals() map[int][]ip.Rival {
-	if len(e.narrow) == 0 {
+	if len(e.sideRouted) == 0 {
 		return nil
 	}
 	type way struct {
@@ -21,18 +20,19 @@ func (e *Engine) findRivals() map[int][]ip.Rival {
 		via      netip.Addr
 		standing part.Standing
 	}
-	byDestination := map[netip.Prefix][]way{}
-	for n := range e.narrow {
+	byDestination := map[ip.Destination][]way{}
+	for n := range e.sideRouted {
 		hops := n.hops()
-		for _, r := range n.narrowRoutes() {
-			byDestination[r.To] = append(byDestination[r.To], way{n.Device, r.Via, hops.Of(r.Via).Standing()})
+		for _, r := range n.sideRoutes() {
+			to := ip.DestinationOf(r)
+			byDestination[to] = append(byDestination[to], way{n.Device, r.Via, hops.By(r).Standing()})
 		}
 	}
 	rivals := map[int][]ip.Rival{}
-	for n := range e.narrow {
-		for _, r := range n.narrowRoutes() {
-			rival, found := ip.Rival{To: r.To}, false
-			for _, w := range byDestination[r.To] {
+	for n := range e.sideRouted {
+		for _, r := range n.sideRoutes() {
+			rival, found := ip.Rival{Destination: ip.DestinationOf(r)}, false
+			for _, w := range byDestination[rival.Destination] {
 				rival.Standing, found = max(rival.Standing, w.standing), found || w.index != n.Device || w.via != r.Via
 			}
 			if found {
@@ -43,12 +43,9 @@ func (e *Engine) findRivals() map[int][]ip.Rival {
 	return rivals
 }
 
-// narrowRoutes returns netup's routes on the link in the main table, but for the default ones.
-func (n *node) narrowRoutes() []kernel.Route {
+func (n *node) sideRoutes() []kernel.Route {
 	if n.dev == nil {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(n.dev.ip.Routes()), func(r kernel.Route) bool { return !isNarrow(r) })
+	return slices.DeleteFunc(slices.Clone(n.dev.ip.Routes()), func(r kernel.Route) bool { return !ip.IsSideRoute(r) })
 }
-
-func isNarrow(r kernel.Route) bool { return r.To.Bits() != 0 && r.Table == model.TableMain }

@@ -23,7 +23,7 @@ type ways struct {
 	demands map[int][]netip.Addr
 	// count is, for each family, how many gateways there are on links that carry traffic.
 	count [2]int
-	// rivals are, by link, the destinations to which another link has a route of netup's too.
+	// rivals are, by link, the destinations of its side routes to which netup has another route too.
 	rivals map[int][]ip.Rival
 	// awaitedUnderlay is the link to blame for a tunnel that has no route, or zero.
 	awaitedUnderlay part.ID

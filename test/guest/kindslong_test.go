@@ -70,6 +70,31 @@ func TestVRFHasItsOwnWayOut(t *testing.T) {
 	pings(t, m.Host, "-I mgmt 203.0.113.1")
 }
 
+func TestVRFLeavesADeadGateway(t *testing.T) {
+	t.Parallel()
+	a, b, m := lab.NewNetwork(t, lab.SubnetA), lab.NewNetwork(t, lab.SubnetB), newMachine(t)
+	a.Dnsmasq()
+	m.Configure(management + uplinkOnB + " metric 500\n vrf mgmt\n")
+	port := a.Plug(m, "eth0")
+	b.Plug(m, "eth1")
+	m.StartNetup()
+	leavesBy := func(gateway string) {
+		t.Helper()
+		until(t, "a path by "+gateway, func() []string {
+			if r := m.Try("ip", "route", "get", "203.0.113.1", "vrf", "mgmt"); !strings.Contains(r.Stdout, "via "+gateway+" ") {
+				return []string{r.String()}
+			}
+			return nil
+		})
+		m.Run("netup", "wait", "--vrf", "mgmt", "--connect", lab.Server4.String())
+	}
+	leavesBy("192.0.2.1")
+	port.Block()
+	leavesBy("198.51.100.1")
+	port.Open()
+	leavesBy("192.0.2.1")
+}
+
 func TestReloadMovesALinkBetweenVRFs(t *testing.T) {
 	t.Parallel()
 	const plain = "auto eth0\niface eth0 inet static\n address 192.0.2.10/24\n gateway 192.0.2.1\n"

@@ -10,7 +10,7 @@ import (
 	"github.com/netup/netup/test/internal/lab"
 )
 
-func TestNarrowerRoutesLeaveADeadGatewayAndReturn(t *testing.T) {
+func TestSideRoutesLeaveADeadGatewayAndReturn(t *testing.T) {
 	t.Parallel()
 	behindTwoRouters := func(t testing.TB, interfaces string, options ...string) twoWays {
 		network, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
@@ -46,6 +46,15 @@ func TestNarrowerRoutesLeaveADeadGatewayAndReturn(t *testing.T) {
 		},
 		"two on one link": func(t testing.TB) twoWays {
 			return behindTwoRouters(t, staticConfig+" route 203.0.113.0/24 via 192.0.2.2 metric 1\n route 203.0.113.0/24 via 192.0.2.1 metric 2\n")
+		},
+		"two default routes in another table": func(t testing.TB) twoWays {
+			return behindTwoRouters(t, staticConfig+" route default via 192.0.2.2 table 200 metric 1\n route default via 192.0.2.1 table 200 metric 2\n rule table 200\n")
+		},
+		"two leases in another table": func(t testing.TB) twoWays {
+			w, a, b := twoUplinks(t, strings.ReplaceAll(twoLeases, "dhcp\n", "dhcp\n lease-table 200\n")+" rule table 200\n", lab.Server4)
+			a.Dnsmasq()
+			b.Dnsmasq()
+			return w
 		},
 		"two default routes in option 121": func(t testing.TB) twoWays {
 			return behindTwoRouters(t, dhcpConfig, "--dhcp-option=121,0.0.0.0/0,192.0.2.2,0.0.0.0/0,192.0.2.1")

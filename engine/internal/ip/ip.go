@@ -34,7 +34,7 @@ type Facts struct {
 	LeftOut     []model.Route
 	// Elsewhere is, for each family, the best standing of a gateway on another link.
 	Elsewhere [2]part.Standing
-	// Rivals say the same for the narrower routes that another link has too.
+	// Rivals say the same for the side routes that have more than one way.
 	Rivals []Rival
 	// Detours are the temporary routes that should leave by this link.
 	Detours []kernel.Route
@@ -43,12 +43,6 @@ type Facts struct {
 	InUse []uint32
 	// Stranded is set when the kernel prefers an IPv4 default route that is dead, and not netup's to demote.
 	Stranded bool
-}
-
-// Rival is the best standing of another link's next hop to a destination.
-type Rival struct {
-	To       netip.Prefix
-	Standing part.Standing
 }
 
 // State belongs to one kernel link.

@@ -190,8 +190,8 @@ func (s *State) chooseRouter(f Facts, r kernel.Route) kernel.Route {
 // and another answers, and after that until it is steady. So does one whose link has no IPv6 address fit to send from.
 func (s *State) demotes(f Facts, r kernel.Route, result *part.Result) bool {
 	hop := f.Hops.By(r)
-	sourceless := r.To == model.IPv6.Default() && !r.Source.IsValid() && f.Elsewhere[model.IPv6] == part.Steady && f.Link.Spent()
-	if r.Table != model.TableMain || r.Metric >= kernel.Forever-silentPenalty || (hop.Steady && !sourceless) {
+	sourceless := !IsSideRoute(r) && r.To.Addr().Is6() && !r.Source.IsValid() && f.Elsewhere[model.IPv6] == part.Steady && f.Link.Spent()
+	if r.Metric >= kernel.Forever-silentPenalty || (hop.Steady && !sourceless) {
 		return false
 	}
 	have, high := f.Link.Route(r)
@@ -204,11 +204,8 @@ func (s *State) demotes(f Facts, r kernel.Route, result *part.Result) bool {
 	r.Metric += silentPenalty
 	low, family := !f.Link.Lacks(r), model.FamilyOf(r.To.Addr())
 	best := max(f.Elsewhere[family], f.Hops.Best(f.Link.Defaults(family)))
-	if r.To.Bits() != 0 {
-		best = part.Silent
-		if i := slices.IndexFunc(f.Rivals, func(rival Rival) bool { return rival.To == r.To }); i >= 0 {
-			best = f.Rivals[i].Standing
-		}
+	if IsSideRoute(r) {
+		best, _ = f.rival(r)
 	}
 	if hop.Alive {
 		return !high && best == part.Steady
@@ -228,8 +225,8 @@ func (s *State) demotes(f Facts, r kernel.Route, result *part.Result) bool {
 // withdraws reports whether a lease's narrower route has to go for a while. No metric could make it give way to
 // another link's default route. Only a default route's gateway counts, since any other would no longer be asked.
 func withdraws(f Facts, r kernel.Route) bool {
-	if r.Protocol != kernel.ProtocolDHCP || r.Table != model.TableMain || r.To.Bits() == 0 || !r.Via.IsValid() || f.Pinned ||
-		slices.ContainsFunc(f.Rivals, func(rival Rival) bool { return rival.To == r.To }) ||
+	_, rivalled := f.rival(r)
+	if r.Protocol != kernel.ProtocolDHCP || r.Table != model.TableMain || r.To.Bits() == 0 || !r.Via.IsValid() || f.Pinned || rivalled ||
 		(f.Hops.Carrying && !slices.Contains(Routers(f.Leases.DHCP4), r.Via)) {
 		return false
 	}
