@@ -64,6 +64,7 @@ func Forecast(plan *kind.Plan) (started, required map[string]bool) { return engi
 
 // Run runs the daemon until ctx ends or it is told to leave. It leaves the network as it is.
 func Run(ctx context.Context, o Options) error {
+	growStack()
 	unlock, err := lock()
 	if err != nil {
 		return err

@@ -49,6 +49,8 @@ func Open(runDir, libDir string) *Store {
 		lasting:   map[string]world.Record{},
 		postponed: map[string]world.Record{},
 	}
+	// Package json studies a type at its first use. That would come between a lease and the signal.
+	go encode(world.Record{}) //nolint:errcheck // The result is not used.
 	s.records = sync.OnceValue(s.load)
 	s.duid = sync.OnceValue(func() (duid []byte) {
 		s.Get(duidDocument, &duid)

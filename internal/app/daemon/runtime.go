@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"runtime"
 	"runtime/debug"
 	"sync/atomic"
 )
@@ -25,4 +26,13 @@ func (c *collector) makeRoom() {
 	if c.many.Load() {
 		debug.FreeOSMemory()
 	}
+}
+
+// growStack gives the loop its whole stack while that is nearly empty. Go would double it several
+// times during the first bring-up, and each time look up every frame in tables that are not in memory yet.
+//
+//go:noinline
+func growStack() {
+	var room [48 << 10]byte
+	runtime.KeepAlive(&room)
 }
