@@ -37,6 +37,8 @@ type Rank struct {
 	// gateways counts the static gateways of each family that come before the link's.
 	gateways [2]uint32
 	lease    uint32
+	// firstLease, unless zero, takes the place of namedMetric.
+	firstLease uint32
 }
 
 // Ranks holds the places of a plan's links.
@@ -61,6 +63,7 @@ func NewRanks(links []*model.Link) Ranks {
 			continue
 		}
 		if l.DHCP4 || len(l.Gateways) > 0 || len(l.Routes) > 0 {
+			next.firstLease = l.DHCP().FirstMetric
 			ranks.declared[l.Name] = next
 		}
 		if l.DHCP4 {
@@ -84,8 +87,11 @@ func NewRanks(links []*model.Link) Ranks {
 // Of returns the place of a role. A role that is not declared has the name of its device.
 func (r Ranks) Of(name string, origin part.Origin, bootDevice, usb bool) (rank Rank) {
 	if origin == part.Declared {
-		rank = r.declared[name]
-		rank.lease = min(max(rank.lease, namedMetric), r.belowStated)
+		if rank = r.declared[name]; rank.firstLease != 0 {
+			rank.lease += rank.firstLease - namedMetric
+		} else {
+			rank.lease = min(max(rank.lease, namedMetric), r.belowStated)
+		}
 	} else {
 		// eth0 ranks above eth1. Among other names any order does, if it is always the same.
 		stem := strings.TrimRight(name, "0123456789")

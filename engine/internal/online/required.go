@@ -74,6 +74,8 @@ func (r *Rule) graceEnds(l *judged) clock.Instant {
 		return clock.Never
 	case l.Config.Broken:
 		return 0
+	case l.Config.DeviceGrace != 0 && l.Wait.Stage == part.StageDevice:
+		return l.progress.at.Add(r.shorten(l.Config.DeviceGrace.Duration()))
 	}
 	return l.progress.at.Add(r.shorten(graceAt(l.Wait.Stage)))
 }
