@@ -45,7 +45,7 @@ func (e *Engine) adopt(n *node, r world.Record) bool {
 	if d.sysctls.Claim(n.Config.Sysctls); d.Up {
 		d.sysctls.Claim(sysctl.Wanted(e.withHeritage(n)))
 	}
-	d.claim.AdoptLocalMAC(n.localMAC())
+	n.local.Adopt(n.localMAC())
 	d.slaac.Adopt(n.Config)
 	if r.Index == d.Index {
 		n.mac.Adopt(r)

@@ -91,7 +91,7 @@ func (e *Engine) build(n *node) bool {
 	}
 	e.apply(n, d.claim.Tune(e.linkFacts(n)), nil)
 	e.apply(n, n.mac.Set(e.macFacts(n)), nil)
-	e.apply(n, d.claim.SetLocalMAC(n.localMAC()), d.claim.LocalMACDone)
+	e.setLocalMAC(n, n.localMAC())
 	e.setMTU(n)
 	e.apply(n, d.sysctls.Set(&d.Link.Link, e.withHeritage(n)), d.sysctls.Done)
 	wasJoined := d.claim.Joined() != 0
@@ -112,6 +112,14 @@ func (e *Engine) build(n *node) bool {
 		n.wait = up.Wait
 	}
 	return e.apply(n, up, nil) && up.Wait.None()
+}
+
+// setLocalMAC reports whether the wanted entry, which may be zero, is now the link's only one.
+func (e *Engine) setLocalMAC(n *node, want kernel.SetLocalMAC) bool {
+	if e.seen.Link(n.local.Bridge()) == nil {
+		n.local = link.LocalMAC{} // it has gone with its bridge
+	}
+	return e.apply(n, n.local.Set(want), n.local.Done)
 }
 
 func (e *Engine) create(n *node) bool {

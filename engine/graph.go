@@ -57,6 +57,9 @@ func (e *Engine) update(n *node, r roles.Role) {
 			e.store(world.Record{Name: n.Name})
 		}
 	}
+	if n.parent != nil && n.parent.ID != r.Parent {
+		n.formerParents = append(n.formerParents, n.parent)
+	}
 	n.Role, n.parent, n.master = r, e.nodes[r.Parent], e.nodes[r.Master]
 	n.members, n.children, n.copies = e.each(r.Members), e.each(r.Children), e.each(r.Copies)
 }

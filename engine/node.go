@@ -39,8 +39,11 @@ type node struct {
 	parent, master            *node
 	members, children, copies []*node
 	dev                       *device
+	// formerParents have been replaced by a reload. One that is leaving still waits for this link to go.
+	formerParents []*node
 
 	builder link.Builder
+	local   link.LocalMAC
 	mac     mac.Choice
 	hooks   ledger.Ledger
 	policy  policy.Holder
@@ -135,7 +138,7 @@ func (n *node) outsideVRF() bool {
 
 // busy reports whether something of netup's is on the link, or runs for it.
 func (n *node) busy() bool {
-	return n.managed() || !n.policy.Empty() || n.hooks.Running() || n.hooks.Started()
+	return n.managed() || n.local.Bridge() != 0 || !n.policy.Empty() || n.hooks.Running() || n.hooks.Started()
 }
 
 // leaving reports whether the link is to be taken down, for good or in order to be made again.

@@ -52,6 +52,12 @@ func (e *Engine) visit(n *node) {
 		n.shown = now
 		e.dirtyAround(n)
 	}
+	if !n.leaving() || !n.busy() {
+		for _, p := range n.formerParents {
+			e.dirty.push(p)
+		}
+		n.formerParents = nil
+	}
 	if n.Retired && !n.busy() {
 		e.drop(n)
 	}
@@ -140,7 +146,7 @@ func (e *Engine) takeDown(n *node) {
 	}
 	n.builder.SetReady(false)
 	e.carry(n, false)
-	if !e.syncPolicy(n, false) || (n.managed() && !e.clear(n)) {
+	if !e.syncPolicy(n, false) || !e.setLocalMAC(n, kernel.SetLocalMAC{}) || (n.managed() && !e.clear(n)) {
 		return
 	}
 	e.aliasesCleared(n)
@@ -165,7 +171,6 @@ func (n *node) awaitsOthersGoing() bool {
 func (e *Engine) clear(n *node) bool {
 	d := n.dev
 	e.stopTalking(d)
-	e.apply(n, d.claim.SetLocalMAC(kernel.SetLocalMAC{}), d.claim.LocalMACDone)
 	deletion, ours := d.claim.Delete(d.Link)
 	if peer := e.devices[d.Peer]; peer != nil && peer.node.Spec != nil && peer.node.managed() && !n.builder.Rebuilding() {
 		deletion, ours = part.Result{}, false // a pair goes with the last of its ends

@@ -60,15 +60,19 @@ func checkSeeds(t *testing.T, generate func(seed uint64) *Scenario, count uint64
 
 // These seeds are past those that run by default, and each once showed a fault of its own.
 func TestRareFaults(t *testing.T) {
-	for _, seed := range []uint64{
+	check := func(generate func(uint64) *Scenario, seeds ...uint64) {
+		for _, seed := range seeds {
+			if trace, v := traced(generate(seed)); v != nil {
+				t.Errorf("%s\nseed %d %v", trace, seed, v)
+			}
+		}
+	}
+	check(Generate,
 		2558, 2707, 3028, 3222, 3469, 3690, 2690, 2930, 6127, 7853, 8498, 9937, 11825, 14531, 16582, 17147, 21961, 22159, 31521, 32237, 35873, 60381, 63984, 68448, 104497,
 		138085, 213639, 223779, 239252, 245839, 247231, 250294, 271810, 278348, 286380, 394662, 467046, 555488, 661072, 678051,
 		843221, 891524, 895623, 896031, 977427,
-	} {
-		if trace, v := traced(Generate(seed)); v != nil {
-			t.Errorf("%s\nseed %d %v", trace, seed, v)
-		}
-	}
+	)
+	check(GenerateSoftware, 454, 734, 865, 1048, 1079, 1284, 1347)
 }
 
 func traced(sc *Scenario) (*Trace, *Violation) {

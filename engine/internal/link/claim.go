@@ -16,7 +16,6 @@ type Claim struct {
 	joined int
 	// described is set while the link's description is netup's.
 	described bool
-	local     localMAC
 }
 
 // Managed reports whether something of netup's may be on the link.

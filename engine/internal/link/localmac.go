@@ -5,37 +5,45 @@ import (
 	"github.com/netup/netup/internal/core/kernel"
 )
 
-// localMAC is the entry by which a bridge below the link knows its MAC. A bridge does not learn
+// LocalMAC is the entry by which a bridge below the link knows its MAC. A bridge does not learn
 // from the frames that it sends itself, and would flood each one for that MAC to all of its ports.
-type localMAC struct {
+// The entry outlasts the link, so it belongs to the role.
+type LocalMAC struct {
 	entry kernel.SetLocalMAC
 	// written is false for one that an earlier daemon may have left.
 	written bool
 }
 
-// AdoptLocalMAC makes the entry netup's to remove.
-func (c *Claim) AdoptLocalMAC(entry kernel.SetLocalMAC) { c.local.entry = entry }
+// Adopt makes the entry netup's to remove.
+func (m *LocalMAC) Adopt(entry kernel.SetLocalMAC) { m.entry = entry }
 
-// SetLocalMAC returns the steps that leave the wanted entry, which may be zero, as the link's only one.
-func (c *Claim) SetLocalMAC(want kernel.SetLocalMAC) (r part.Result) {
-	old := c.local.entry
-	if old != want && old.Bridge != 0 {
+// Bridge returns the index of the bridge that has the entry, or zero if there is none.
+func (m *LocalMAC) Bridge() int { return m.entry.Bridge }
+
+// Set returns the step that leaves the wanted entry, which may be zero, as the link's only one.
+func (m *LocalMAC) Set(want kernel.SetLocalMAC) (r part.Result) {
+	step := part.Step{Routine: m.entry == want}
+	if old := m.entry; old != want && old.Bridge != 0 {
 		old.Remove = true
-		r.Do(part.Optional, old)
+		step.Changes = append(step.Changes, old)
 	}
-	if want.Bridge != 0 && (old != want || !c.local.written) {
-		r.Steps = append(r.Steps, part.Step{Changes: []kernel.Change{want}, Routine: old == want})
+	if want.Bridge != 0 && (m.entry != want || !m.written) {
+		step.Changes = append(step.Changes, want)
+	}
+	if step.Changes != nil {
+		r.Steps = append(r.Steps, step)
 	}
 	return r
 }
 
-// LocalMACDone takes the outcome of a step of SetLocalMAC.
-func (c *Claim) LocalMACDone(change kernel.Change, err error) {
+// Done takes the outcome of the step.
+func (m *LocalMAC) Done(change kernel.Change, err error) {
 	switch entry := change.(kernel.SetLocalMAC); {
 	case err != nil:
+		m.written = false
 	case entry.Remove:
-		c.local = localMAC{}
+		*m = LocalMAC{}
 	default:
-		c.local = localMAC{entry, true}
+		*m = LocalMAC{entry, true}
 	}
 }

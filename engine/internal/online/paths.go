@@ -118,7 +118,7 @@ func (r *Rule) followRoutes(m Machine) {
 	}
 	r.unprovenRoute = ""
 	for _, hop := range hops {
-		if l := r.byDevice[hop.Index]; l != nil && !m.Settling && l.Active && (hop.Protocol != kernel.ProtocolRA || l.Config.Autoconfigures()) {
+		if l := r.byDevice[hop.Index]; l != nil && !m.Settling && l.Active && l.Config.Table == model.TableMain && (hop.Protocol != kernel.ProtocolRA || l.Config.Autoconfigures()) {
 			r.unprovenRoute = l.Label
 		}
 	}
