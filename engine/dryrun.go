@@ -108,9 +108,9 @@ func (e *Engine) copyOn(now clock.Instant, w world.World) *Engine {
 			}
 		}
 	}
-	for n := range e.unmade.nodes {
+	for _, n := range e.all() {
 		if copied := dry.find(n.Name); copied != nil {
-			copied.tries = n.tries
+			copied.tries, copied.local = n.tries, n.local
 		}
 	}
 	dry.running = true

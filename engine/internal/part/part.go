@@ -14,7 +14,7 @@ import (
 )
 
 // ID names a role: one link of the wanted network. Zero is none.
-type ID int
+type ID int32
 
 // Origin says why a role exists.
 type Origin uint8

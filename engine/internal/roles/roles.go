@@ -38,13 +38,13 @@ type Role struct {
 
 	// Device is the index of the link that fills the role, or zero.
 	Device int
+	// MinMTU is what the links above need. IdleAbove is set when one of them is down for now.
+	MinMTU    int
+	IdleAbove bool
 	// Active is set when the link should be up, and Retired when the plan no longer has it.
 	Active, Retired bool
 	// Pinned is set when the device carries the root file system.
 	Pinned bool
-	// MinMTU is what the links above need. IdleAbove is set when one of them is down for now.
-	MinMTU    int
-	IdleAbove bool
 	// AnyMembers is set when a template gives it members.
 	AnyMembers bool
 	Uplink     part.Uplink

@@ -156,8 +156,8 @@ func (c AddAddr) String() string        { return "add address " + c.Addr.Prefix.
 func (c DelAddr) String() string        { return "remove address " + c.Addr.Prefix.String() }
 func (c AddRoute) String() string       { return "add route " + c.Route.String() }
 func (c DelRoute) String() string       { return "remove route " + c.Route.String() }
-func (c AddRule) String() string        { return "add rule " + c.Rule.String() }
-func (c DelRule) String() string        { return "remove rule " + c.Rule.String() }
+func (c AddRule) String() string        { return "add " + c.Rule.titled() }
+func (c DelRule) String() string        { return "remove " + c.Rule.titled() }
 func (c AddNeighbour) String() string   { return "add neighbour " + c.Addr.String() }
 
 func (c SetSysctl) String() string {

@@ -69,6 +69,11 @@ func (r Rule) String() string {
 	return s
 }
 
+// titled tells apart the rules of two families that name no address.
+func (r Rule) titled() string {
+	return pick(r.Family == model.IPv6, "IPv6 rule ", "rule ") + r.String()
+}
+
 // ruleSuppress is FRA_SUPPRESS_PREFIXLEN.
 const ruleSuppress = 14
 
