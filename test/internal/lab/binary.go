@@ -33,7 +33,7 @@ var Binary = sync.OnceValues(func() (string, error) {
 		align = "1"
 	}
 	return build("netup", env, "-trimpath",
-		"-gcflags=all=-l -d=maxshapelen=64,noopendefer,variablemakethreshold=0", "-ldflags=-s -w -funcalign="+align)
+		"-gcflags=all=-l -d=maxshapelen=64,noopendefer,variablemakethreshold=0,rangefunccheck=0,wrapglobalmapctl=2", "-ldflags=-s -w -funcalign="+align)
 })
 
 // Race reports whether netup runs under the race detector.
