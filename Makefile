@@ -31,13 +31,15 @@ to = $(DESTDIR)$(PREFIX)
 .PHONY: build install uninstall packages $(ARCHES:%=packages-%) stage deb rpm tarball clean
 
 # netup's time goes into system calls, so it is built for size. Without inlining and without padding
-# between functions, the binary is 0.9 MB smaller. Another 0.15 MB goes with the long names of generic
+# between functions, the binary is 0.8 MB smaller. Only the allocator and the maps keep their inlining,
+# which makes hundreds of links come up a sixth sooner. Another 0.15 MB goes with the long names of generic
 # code, the fast paths of defer and append, the checks of iterators, and unused maps; and 45 kB with the
 # collector for large heaps, which only Go 1.26 can leave out.
+compact = -d=maxshapelen=64,noopendefer,variablemakethreshold=0,rangefunccheck=0,wrapglobalmapctl=2
 experiment = $(if $(filter go1.26%,$(shell $(GO) env GOVERSION)),nogreenteagc)
 build:
 	GOEXPERIMENT=$(experiment) CGO_ENABLED=0 GOOS=linux GOARCH=$(ARCH) $(GO) build -trimpath -buildvcs=false \
-		-gcflags 'all=-l -d=maxshapelen=64,noopendefer,variablemakethreshold=0,rangefunccheck=0,wrapglobalmapctl=2' \
+		-gcflags 'all=-l $(compact)' -gcflags 'runtime=$(compact)' -gcflags 'internal/runtime/maps=$(compact)' \
 		-ldflags '-s -w -funcalign=$(if $(filter amd64,$(ARCH)),1,4) -X main.version=$(VERSION)' -o '$(binary)' ./cmd/netup
 
 # After "make", this needs no Go, so that it works under sudo.

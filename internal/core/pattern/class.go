@@ -71,7 +71,7 @@ func (p *parser) posixClass() (class, bool) {
 	return class{}, true
 }
 
-// escapedClass reads \d, \s, \w or \p, or in upper case their opposites.
+// escapedClass reads \d, \s or \w, or in upper case their opposites.
 func (p *parser) escapedClass() (c class, found bool) {
 	if len(p.rest) < 2 || p.rest[0] != '\\' || !strings.Contains("dswpDSWP", p.rest[1:2]) {
 		return c, false
@@ -86,51 +86,10 @@ func (p *parser) escapedClass() (c class, found bool) {
 	case 'w':
 		c.ranges = []rune(wordRanges)
 	default:
-		c = p.unicodeClass()
+		p.fail(`\p and \P are not supported; list the letters in brackets`) // Their tables are too large to link.
 	}
 	c.negated, c.anyCase = c.negated != unicode.IsUpper(letter), p.anyCase
 	return c, true
-}
-
-// unicodeClass reads the name of a category: one letter, or any text in braces. The tables of the scripts are too large to link.
-func (p *parser) unicodeClass() (c class) {
-	name, closed := string(p.next()), true
-	if name == "{" {
-		name, p.rest, closed = strings.Cut(p.rest, "}")
-	}
-	name, c.negated = strings.CutPrefix(name, "^")
-	name = loosely(name)
-	for alias, short := range unicode.CategoryAliases {
-		if loosely(alias) == name {
-			name = loosely(short)
-		}
-	}
-	switch name {
-	case "any":
-		c.negated = !c.negated
-	case "ascii":
-		c.ranges = []rune{0, unicode.MaxASCII}
-	case "assigned":
-		c.tables, c.negated = append(c.tables, unicode.Cn), !c.negated
-	default:
-		for known, table := range unicode.Categories {
-			if loosely(known) == name {
-				c.tables = append(c.tables, table)
-			}
-		}
-		if closed && c.tables == nil {
-			p.fail(`\p takes a Unicode category such as Lu, and no script such as Greek; list a script's letters in brackets`)
-		}
-	}
-	if !closed {
-		p.fail(badClass)
-	}
-	return c
-}
-
-// loosely drops what Unicode ignores in the name of a property.
-func loosely(name string) string {
-	return strings.ToLower(strings.Join(strings.FieldsFunc(name, func(c rune) bool { return c == '_' || c == '-' || c == ' ' }), ""))
 }
 
 // character reads one, which may be escaped.

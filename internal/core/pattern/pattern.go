@@ -135,11 +135,10 @@ func (m *match) boundaries() places {
 	return before ^ before<<1
 }
 
-// class is a set of characters: the union of its ranges, tables and parts, or all but those.
+// class is a set of characters: the union of its ranges and parts, or all but those.
 type class struct {
 	// ranges holds the first and the last character of each.
 	ranges           []rune
-	tables           []*unicode.RangeTable
 	parts            []class
 	negated, anyCase bool
 }
@@ -163,5 +162,5 @@ func (s *class) lists(c rune) bool {
 			return true
 		}
 	}
-	return unicode.In(c, s.tables...)
+	return false
 }

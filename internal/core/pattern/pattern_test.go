@@ -17,7 +17,7 @@ func random(r *rand.Rand, pieces []string, most int) (text string) {
 func TestAgreesWithPackageRegexp(t *testing.T) {
 	syntax := strings.Fields(`a a b b A 0 1 - - _ é . . ^ $ | | * * + ? ( ( ) ) ) (a|b) (a*) (|a) (?: (?i) (?i: (?-i) (?s-: (?P<n> (?<> (?=
 		[ [ [^ ] ] ] [a-b] [^A] a-b [:alpha:] [[:^digit:]] [[:punct:]] [:no:] { } , {2} {0} {1,} {0,2} {9} {2,1} {01} {1001}
-		\ \d \D \w \W \s \S \b \B \A \z \. \- \Q \E \141 \0 \1 \x61 \x{e9} \x{ \t \q \pL \PL \p{Lu} \p{^Ll} \p{letter} \p{Any} \p{ASCII} \p{Assigned} \p{No!}`)
+		\ \d \D \w \W \s \S \b \B \A \z \. \- \Q \E \141 \0 \1 \x61 \x{e9} \x{ \t \q`)
 	letters := strings.Fields(`a a a a b b A B 0 1 - _ . é É λ { ]`)
 	r, matches := rand.New(rand.NewPCG(1, 2)), 0
 	for range 30_000 {
@@ -48,9 +48,11 @@ func TestAgreesWithPackageRegexp(t *testing.T) {
 	}
 }
 
-func TestScriptIsRefusedByName(t *testing.T) {
-	if _, err := Compile(`\p{Greek}+`); err == nil || !strings.Contains(err.Error(), "no script") {
-		t.Errorf("got %v", err)
+func TestUnicodeClassIsRefusedWithTheFix(t *testing.T) {
+	for _, text := range []string{`\p{Greek}+`, `eth\PL`, `[\p{Lu}0-9]`} {
+		if _, err := Compile(text); err == nil || !strings.Contains(err.Error(), "list the letters") {
+			t.Errorf("%s gives %v", text, err)
+		}
 	}
 }
 

@@ -25,6 +25,7 @@ var Binary = sync.OnceValues(func() (string, error) {
 			"-ldflags=-linkmode=external -extldflags=-static")
 	}
 	// These are the Makefile's flags, so that the two share the build cache and the size.
+	const compact = "-d=maxshapelen=64,noopendefer,variablemakethreshold=0,rangefunccheck=0,wrapglobalmapctl=2"
 	env, align := []string{"CGO_ENABLED=0"}, "4"
 	if strings.HasPrefix(runtime.Version(), "go1.26") {
 		env = append(env, "GOEXPERIMENT=nogreenteagc")
@@ -33,7 +34,7 @@ var Binary = sync.OnceValues(func() (string, error) {
 		align = "1"
 	}
 	return build("netup", env, "-trimpath",
-		"-gcflags=all=-l -d=maxshapelen=64,noopendefer,variablemakethreshold=0,rangefunccheck=0,wrapglobalmapctl=2", "-ldflags=-s -w -funcalign="+align)
+		"-gcflags=all=-l "+compact, "-gcflags=runtime="+compact, "-gcflags=internal/runtime/maps="+compact, "-ldflags=-s -w -funcalign="+align)
 })
 
 // Race reports whether netup runs under the race detector.
