@@ -118,7 +118,10 @@ func TestServerOnLACP(t *testing.T) {
 	var states [3]facts
 	t.Cleanup(func() {
 		for _, state := range states[1:] {
-			if changes := states[0].ChangesTo(state); states[0] != nil && state != nil && changes != nil {
+			if states[0] == nil || state == nil {
+				continue // That subtest has failed, or was not asked for.
+			}
+			if changes := states[0].ChangesTo(state); changes != nil {
 				t.Errorf("the order of arrival matters:\n%s", strings.Join(changes, "\n"))
 			}
 		}
