@@ -80,7 +80,7 @@ func TestVRFLeavesADeadGateway(t *testing.T) {
 	m.StartNetup()
 	leavesBy := func(gateway string) {
 		t.Helper()
-		until(t, "a path by "+gateway, func() []string {
+		guest.Until(t, "a path by "+gateway, func() []string {
 			if r := m.Try("ip", "route", "get", "203.0.113.1", "vrf", "mgmt"); !strings.Contains(r.Stdout, "via "+gateway+" ") {
 				return []string{r.String()}
 			}
