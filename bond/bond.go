@@ -12,7 +12,9 @@ import (
 )
 
 // Kind reads and builds bonds.
-var Kind kind.Ifupdown = bondKind{}
+var Kind bondKind
+
+var _ kind.Ifupdown = Kind
 
 const kindName = "bond"
 
@@ -96,7 +98,7 @@ func (p *parser) fitMode() {
 // fitMonitor settles on one link monitor, since each turns the other off.
 func (p *parser) fitMonitor() {
 	if v, ok := p.values.Lookup(miimon); ok && v.Uint() == 0 && p.mode&miiOnly != 0 {
-		p.Warnf(v.From, "mode %s needs the MII monitor, so netup uses %s", p.modeName(), forcedMIIMon)
+		p.Warnf(&v.From, "mode %s needs the MII monitor, so netup uses %s", p.modeName(), forcedMIIMon)
 		p.values.Set(miimon, miimon.Must(forcedMIIMon))
 	}
 	interval := p.values.Get(miimon).Uint()
@@ -112,7 +114,7 @@ func (p *parser) fitMonitor() {
 		case interval == 0:
 			p.Drop(&p.values, o, "without bond-miimon")
 		case v.Uint()%interval != 0:
-			p.Warnf(v.From, "%d is not a multiple of bond-miimon, so the kernel uses %s", v.Uint(), roundDown(v, interval))
+			p.Warnf(&v.From, "%d is not a multiple of bond-miimon, so the kernel uses %s", v.Uint(), roundDown(v, interval))
 		}
 	}
 }
@@ -132,7 +134,7 @@ func (p *parser) fitChoosers() {
 		v := p.values.Get(o.Option)
 		names := value.Words(v.Wire)
 		if len(names) > 0 && !slices.ContainsFunc(names, func(n string) bool { return slices.Contains(p.Link.Members, n) }) {
-			p.Warnf(v.From, "%s is not a member of %s%s", value.Quote(names[0]), p.Link.Name, value.Hint(names[0], p.Link.Members...))
+			p.Warnf(&v.From, "%s is not a member of %s%s", value.Quote(names[0]), p.Link.Name, value.Hint(names[0], p.Link.Members...))
 		}
 	}
 }

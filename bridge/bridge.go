@@ -15,7 +15,9 @@ import (
 )
 
 // Kind reads and builds bridges.
-var Kind kind.Ifupdown = bridgeKind{}
+var Kind bridgeKind
+
+var _ kind.Ifupdown = Kind
 
 const kindName = "bridge"
 
@@ -46,7 +48,7 @@ func (s *spec) fitForwardDelay(r *setting.Reader) {
 	given := time.Duration(v.Uint()) * setting.Tick
 	if fit := min(max(given, minDelay), maxDelay); ok && s.values.Get(stp).Uint() != 0 && fit != given {
 		seconds := strconv.Itoa(int(fit.Seconds()))
-		r.Warnf(v.From, "%s is outside what spanning tree allows, so the kernel uses %s", value.Quote(v.From.Value), seconds)
+		r.Warnf(&v.From, "%s is outside what spanning tree allows, so the kernel uses %s", value.Quote(v.From.Value), seconds)
 		s.values.Set(forwardDelay, forwardDelay.Must(seconds))
 	}
 }
@@ -77,7 +79,7 @@ func warnMisplaced(r *setting.Reader, ports []*model.Link) {
 	for _, port := range ports {
 		for i := range port.Settings {
 			if s := &port.Settings[i]; r.Is(s, address) || slices.ContainsFunc(options, func(o *setting.Option) bool { return r.Is(s, o) }) {
-				r.Warnf(s.From, "has no effect on a port; move it to the stanza of %s", r.Link.Name)
+				r.Warnf(&s.From, "has no effect on a port; move it to the stanza of %s", r.Link.Name)
 			}
 		}
 	}

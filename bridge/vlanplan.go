@@ -49,7 +49,7 @@ func readVLANs(r *setting.Reader, around kind.Neighbours, others setting.Values)
 			}
 		}
 		if from := values.Get(vids).From; slices.ContainsFunc(value.Words(from.Value), pastLastVLAN) {
-			r.Warnf(from, "the range ends at %d, which is the last VLAN id", maxVLAN)
+			r.Warnf(&from, "the range ends at %d, which is the last VLAN id", maxVLAN)
 		}
 		return values
 	}
@@ -101,7 +101,7 @@ func (p vlanPlan) warnIfCutOff(r *setting.Reader, shared setting.Values) {
 		return
 	}
 	from := cmp.Or(shared.Get(pvid).From, model.Option{Name: vlanAware.Spellings[0]})
-	r.Warnf(from, "%s itself stays in VLAN 1, so its address gets none of the ports' untagged frames; move the address to %[1]s.%d", link.Name, others[0])
+	r.Warnf(&from, "%s itself stays in VLAN 1, so its address gets none of the ports' untagged frames; move the address to %[1]s.%d", link.Name, others[0])
 }
 
 // movedByCommand reports whether a command may set the bridge's own VLAN, as "bridge vlan add ... self" does.
@@ -141,7 +141,7 @@ func selfVLANs(r *setting.Reader, children []kind.Child, untagged uint16) []kern
 		case id == 0: // a priority tag puts a frame in no VLAN
 		case id == untagged && (len(r.Link.Addresses) > 0 || r.Link.DHCP4):
 			from.Pos = child.Pos
-			r.Warnf(from, "%s gets no frames while %s itself has an address in VLAN %d", child.Name, r.Link.Name, id)
+			r.Warnf(&from, "%s gets no frames while %s itself has an address in VLAN %d", child.Name, r.Link.Name, id)
 		default:
 			list = append(list, kernel.VLANRange{First: id, Last: id})
 		}

@@ -28,7 +28,7 @@ func (g *graph) keepOneHolder(specs map[string]kind.Spec, started map[string]boo
 			if turn && (!g.isVRF[l.Kind] || l.Source == model.Interfaces) {
 				severity, l.Broken = model.Error, true
 			}
-			g.report(severity, l.Pos, l.Name, "%s has %s, as %s has at %s; give each its own", l.Name, claim, first.Name, first.Pos)
+			g.report(severity, &l.Pos, l.Name, "%s has %s, as %s has at %s; give each its own", l.Name, claim, first.Name, first.Pos)
 		}
 	}
 }
@@ -50,14 +50,14 @@ func (g *graph) reportClashes(specs map[string]kind.Spec) {
 		t := specs[l.Name].Traits()
 		if m := masters[l.Name]; m != nil && t.Bare {
 			if _, bridges := specs[m.Name].(kind.VLANFilter); bridges {
-				g.report(model.Warning, l.Pos, l.Name, "%s carries no Ethernet frames, so %s at %s cannot take it; route by it instead", l.Name, m.Name, m.Pos)
+				g.report(model.Warning, &l.Pos, l.Name, "%s carries no Ethernet frames, so %s at %s cannot take it; route by it instead", l.Name, m.Name, m.Pos)
 			}
 		}
 		if m := masters[l.Parent]; m != nil && t.MAC.BesideParent {
-			g.report(model.Warning, l.Pos, l.Name, "%s cannot stand on %s, which is a member of %s at %s; put it on %[3]s", l.Name, l.Parent, m.Name, m.Pos)
+			g.report(model.Warning, &l.Pos, l.Name, "%s cannot stand on %s, which is a member of %s at %s; put it on %[3]s", l.Name, l.Parent, m.Name, m.Pos)
 		}
 		if p := g.links[l.Parent]; p != nil && p.MTU == 0 && t.Overhead > 0 && !t.Fragments && l.MTU+t.Overhead > ethernetMTU {
-			g.report(model.Warning, l.Pos, l.Name, "the MTU of %s raises that of %s to %d; lower it, or say so at %s if that network carries such packets",
+			g.report(model.Warning, &l.Pos, l.Name, "the MTU of %s raises that of %s to %d; lower it, or say so at %s if that network carries such packets",
 				l.Name, p.Name, l.MTU+t.Overhead, p.Pos)
 		}
 	}

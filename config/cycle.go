@@ -74,7 +74,7 @@ func (g *graph) cut(component []*model.Link) {
 	if more := len(component) - len(edges); more > 0 {
 		edges = append(edges, fmt.Sprintf("and %d more", more))
 	}
-	g.report(model.Error, first, component[0].Name, "a cycle: %s; remove one of these", strings.Join(edges, ", "))
+	g.report(model.Error, &first, component[0].Name, "a cycle: %s; remove one of these", strings.Join(edges, ", "))
 	reported := &g.Problems[len(g.Problems)-1]
 	for _, l := range component[1:] {
 		reported.OtherLinks = append(reported.OtherLinks, l.Name)

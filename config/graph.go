@@ -61,8 +61,8 @@ func startedAtBoot(c *model.Config) map[string]bool {
 	return started
 }
 
-func (g *graph) report(severity model.Severity, pos model.Pos, link, format string, args ...any) {
-	g.Problems = append(g.Problems, model.Problem{Severity: severity, Pos: pos, Link: link, Text: fmt.Sprintf(format, args...)})
+func (g *graph) report(severity model.Severity, pos *model.Pos, link, format string, args ...any) {
+	g.Problems = append(g.Problems, model.Problem{Severity: severity, Pos: *pos, Link: link, Text: fmt.Sprintf(format, args...)})
 }
 
 // edgePos returns the line that makes one link stand on another.
@@ -92,7 +92,7 @@ func (g *graph) keepOneMaster(started map[string]bool) {
 					masterOf[name] = l
 					return false
 				}
-				g.report(model.Error, g.edgePos(l, name), l.Name, "%s has two masters: %s here, and %s at %s, which keeps it; take it out of one",
+				g.report(model.Error, new(g.edgePos(l, name)), l.Name, "%s has two masters: %s here, and %s at %s, which keeps it; take it out of one",
 					name, l.Name, first.Name, g.edgePos(first, name))
 				return true
 			})
@@ -120,7 +120,7 @@ func (g *graph) warnOfUnusedLeaseOptions() {
 	for _, l := range g.Links {
 		for _, family := range model.Families {
 			if l.Leases[family] != (model.LeaseUse{}) && !l.AsksLease(family) && !l.Broken {
-				g.report(model.Warning, l.Pos, l.Name, "the lease options of %s have no effect on %s, for which it asks for no lease; move them to its dhcp or auto stanza", l.Name, family)
+				g.report(model.Warning, &l.Pos, l.Name, "the lease options of %s have no effect on %s, for which it asks for no lease; move them to its dhcp or auto stanza", l.Name, family)
 			}
 		}
 	}
@@ -141,7 +141,7 @@ func (g *graph) warnOfSharedAddresses() {
 			case !held:
 				holders[addr] = holder{l, &a.Pos}
 			case first.link != l && first.link.Table == l.Table && !addr.IsLinkLocalUnicast():
-				g.report(model.Warning, a.Pos, l.Name, "%s is an address of %s here, and of %s at %s", addr, l.Name, first.link.Name, first.pos)
+				g.report(model.Warning, &a.Pos, l.Name, "%s is an address of %s here, and of %s at %s", addr, l.Name, first.link.Name, first.pos)
 			}
 		}
 	}

@@ -11,11 +11,11 @@ func (g *graph) matchPeers() {
 		}
 		switch other, first := g.links[l.Peer], namedBy[l.Peer]; {
 		case other == l:
-			g.report(model.Error, l.Pos, l.Name, "%s names itself as its peer; name the other end", l.Name)
+			g.report(model.Error, &l.Pos, l.Name, "%s names itself as its peer; name the other end", l.Name)
 		case first != nil:
-			g.report(model.Error, l.Pos, l.Name, "%s is the peer of %s here, and of %s at %s; give each pair its own", l.Peer, l.Name, first.Name, first.Pos)
+			g.report(model.Error, &l.Pos, l.Name, "%s is the peer of %s here, and of %s at %s; give each pair its own", l.Peer, l.Name, first.Name, first.Pos)
 		case other != nil && (other.Kind != "" && other.Kind != l.Kind || other.Peer != "" && other.Peer != l.Name || isLoopback(other)):
-			g.report(model.Error, l.Pos, l.Name, "%s cannot be the peer of %s, since %s makes it another link; let the two name each other", l.Peer, l.Name, other.Pos)
+			g.report(model.Error, &l.Pos, l.Name, "%s cannot be the peer of %s, since %s makes it another link; let the two name each other", l.Peer, l.Name, other.Pos)
 		default:
 			if namedBy[l.Peer] = l; other != nil {
 				other.Peer, other.MadeByHook = l.Name, false

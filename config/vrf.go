@@ -78,7 +78,7 @@ func (g *graph) handDownRoutes(vrf *model.Link, members []*model.Link) {
 			return len(members) == 1 || slices.ContainsFunc(m.Addresses, func(a model.Address) bool { return a.Prefix.Contains(r.Via) })
 		})
 		if i < 0 {
-			g.report(model.Warning, vrf.Pos, vrf.Name, "the route by %s is left out, since no link in %s has that subnet; move it to the link that it leaves by", r.Via, vrf.Name)
+			g.report(model.Warning, &vrf.Pos, vrf.Name, "the route by %s is left out, since no link in %s has that subnet; move it to the link that it leaves by", r.Via, vrf.Name)
 		} else {
 			members[i].Routes = append(members[i].Routes, r)
 		}

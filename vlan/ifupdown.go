@@ -32,7 +32,7 @@ func (vlanKind) Recognise(name string, options model.Options) (kind.Shape, bool)
 	switch {
 	case options.Has(fileID.Spellings[0]):
 	case digits != "":
-		shape.Implied = fileID.Key(kindName).Read(model.Option{Name: fileID.Spellings[0], Value: digits})
+		shape.Implied = fileID.Read(kindName, model.Option{Name: fileID.Spellings[0], Value: digits})
 	default:
 		fault := fmt.Errorf("the name %s gives no VLAN id; add vlan-id", value.Quote(name))
 		shape.Implied = []model.Setting{{Kind: kindName, Key: id.Keys[0], Faults: []error{fault}, From: parent}}

@@ -10,7 +10,9 @@ import (
 )
 
 // Kind reads and builds VLANs.
-var Kind kind.Ifupdown = vlanKind{}
+var Kind vlanKind
+
+var _ kind.Ifupdown = Kind
 
 const (
 	kindName = "vlan"

@@ -45,7 +45,7 @@ type mask struct {
 	after int
 }
 
-func (s *section) address(o model.Option) error {
+func (s *section) address(o *model.Option) error {
 	for word := range items(o.Value) {
 		text, length, hasLength := strings.Cut(word, "/")
 		addr, err := hostAddr(text)
@@ -85,12 +85,12 @@ func hostAddr(text string) (netip.Addr, error) {
 	return addr, err
 }
 
-func (s *section) netmask(o model.Option) error {
-	s.masks = append(s.masks, mask{o, len(s.addresses) - 1})
+func (s *section) netmask(o *model.Option) error {
+	s.masks = append(s.masks, mask{*o, len(s.addresses) - 1})
 	return nil
 }
 
-func (s *section) gateway(o model.Option) error {
+func (s *section) gateway(o *model.Option) error {
 	words := slices.Collect(items(o.Value))
 	if hasRouteWords(words) {
 		r, err := s.context().Route(append([]string{"default", "via"}, words...))
@@ -109,7 +109,7 @@ func (s *section) gateway(o model.Option) error {
 		case err != nil:
 			s.fail(o, err)
 		case addr.IsUnspecified():
-			s.warn(o.Pos, "gateway %s is no gateway, and adds no route", addr)
+			s.warn(&o.Pos, "gateway %s is no gateway, and adds no route", addr)
 		default:
 			s.gateways = append(s.gateways, placedRoute{model.Route{To: model.FamilyOf(addr).Default(), Via: addr}, o.Pos})
 		}
@@ -117,7 +117,7 @@ func (s *section) gateway(o model.Option) error {
 	return nil
 }
 
-func (s *section) setBroadcast(o model.Option) error {
+func (s *section) setBroadcast(o *model.Option) error {
 	if o.Value == "+" {
 		s.broadcast = nil
 		return nil
@@ -129,7 +129,7 @@ func (s *section) setBroadcast(o model.Option) error {
 			return err
 		}
 		if addr.Is6() {
-			s.warn(o.Pos, "broadcast %s has no effect: IPv6 has no broadcast", addr)
+			s.warn(&o.Pos, "broadcast %s has no effect: IPv6 has no broadcast", addr)
 			return nil
 		}
 	}
@@ -140,14 +140,14 @@ func (s *section) setBroadcast(o model.Option) error {
 	return nil
 }
 
-func (s *section) setPeer(o model.Option) error {
+func (s *section) setPeer(o *model.Option) error {
 	text, _, _ := strings.Cut(o.Value, "/")
 	addr, err := hostAddr(text)
 	switch {
 	case err != nil:
 		return err
 	case addr.IsUnspecified():
-		s.warn(o.Pos, "%s %s has no effect, since it is no host", o.Name, addr)
+		s.warn(&o.Pos, "%s %s has no effect, since it is no host", o.Name, addr)
 	default:
 		family := model.FamilyOf(addr)
 		s.peers[family] = append(s.peers[family], addr)
@@ -155,7 +155,7 @@ func (s *section) setPeer(o model.Option) error {
 	return nil
 }
 
-func (s *section) setScope(o model.Option) error {
+func (s *section) setScope(o *model.Option) error {
 	i, err := value.Choice(o.Value, "global", "universe", "site", "link", "host")
 	if err == nil {
 		s.scope = [...]model.Scope{model.ScopeGlobal, model.ScopeGlobal, model.ScopeSite, model.ScopeLink, model.ScopeHost}[i]
@@ -163,7 +163,7 @@ func (s *section) setScope(o model.Option) error {
 	return err
 }
 
-func (s *section) setPreferred(o model.Option) error {
+func (s *section) setPreferred(o *model.Option) error {
 	if o.Value == "forever" {
 		s.preferred = nil
 		return nil
@@ -175,7 +175,7 @@ func (s *section) setPreferred(o model.Option) error {
 	return err
 }
 
-func (s *section) setDADAttempts(o model.Option) error {
+func (s *section) setDADAttempts(o *model.Option) error {
 	attempts, err := value.Int(o.Value, 0, math.MaxInt32)
 	if err == nil {
 		s.noDAD = attempts == 0
@@ -183,7 +183,7 @@ func (s *section) setDADAttempts(o model.Option) error {
 	return err
 }
 
-func (s *section) setMetric(o model.Option) error {
+func (s *section) setMetric(o *model.Option) error {
 	metric, err := value.Int[uint32](o.Value, 0, math.MaxUint32)
 	if err == nil {
 		s.metric = &metric
@@ -191,7 +191,7 @@ func (s *section) setMetric(o model.Option) error {
 	return err
 }
 
-func (s *section) setAddressMetric(o model.Option) (err error) {
+func (s *section) setAddressMetric(o *model.Option) (err error) {
 	s.subnetMetric, err = value.Int[uint32](o.Value, 0, math.MaxUint32)
 	return err
 }

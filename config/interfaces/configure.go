@@ -47,7 +47,7 @@ type section struct {
 
 func (r *reader) configureLink(d *draft) {
 	if err := value.LinkName(d.Name); err != nil && d.Select == model.ByName {
-		r.report(severityFor(d.started), d.Pos, d.Name, "%v", err)
+		r.report(severityFor(d.started), &d.Pos, d.Name, "%v", err)
 		d.Broken = true
 	}
 	s := &setup{reader: r, link: d}
@@ -90,8 +90,8 @@ func (s *setup) applyStanza(u use) {
 	}
 	sec.checkLabel()
 	sec.checkMember()
-	for _, o := range u.options {
-		sec.applyOption(o)
+	for i := range u.options {
+		sec.applyOption(&u.options[i])
 	}
 	sec.hooks.Commands = append(sec.hooks.Commands, sec.ethtoolCommands()...)
 	if !sec.leftover {
@@ -121,24 +121,26 @@ func (s *section) checkLabel() {
 	if len(s.label) <= value.MaxLinkName {
 		return
 	}
-	s.warn(s.pos, "%s is too long for an address label; the kernel takes %d bytes", value.Quote(s.label), value.MaxLinkName)
+	s.warn(&s.pos, "%s is too long for an address label; the kernel takes %d bytes", value.Quote(s.label), value.MaxLinkName)
 	if !s.idle {
 		s.label = ""
 	}
 }
 
-func (s *setup) warn(pos model.Pos, format string, args ...any) {
+func (s *setup) warn(pos *model.Pos, format string, args ...any) {
 	s.warnf(pos, s.link.Name, format, args...)
 }
 
-func (s *setup) fail(o model.Option, err error) { s.errorf(o.Pos, s.link.Name, "%s: %v", o.Name, err) }
+func (s *setup) fail(o *model.Option, err error) {
+	s.errorf(&o.Pos, s.link.Name, "%s: %v", o.Name, err)
+}
 
-func (s *section) applyOption(o model.Option) {
+func (s *section) applyOption(o *model.Option) {
 	if phase, ok := phaseOf(o.Name); ok {
 		s.hooks.Commands = append(s.hooks.Commands, model.Command{Phase: phase, Text: o.Value, Pos: o.Pos})
 		return
 	}
-	s.hooks.Options = append(s.hooks.Options, o)
+	s.hooks.Options = append(s.hooks.Options, *o)
 	if owners := s.grammar.reading(o.Name).owners; owners != nil {
 		if what := s.grammar.refusedValue(o); what != "" {
 			s.refuse(s.link, s.started(), o.Pos, o.Name+" "+o.Value, what)
@@ -170,7 +172,7 @@ func (s *section) applyOption(o model.Option) {
 }
 
 // refusedText leaves out the value, which may be a key or a password, unless it names the feature.
-func (s *section) refusedText(o model.Option) string {
+func (s *section) refusedText(o *model.Option) string {
 	if o.Name == "use" || o.Name == "link-type" {
 		return o.Name + " " + o.Value
 	}
@@ -178,14 +180,14 @@ func (s *section) refusedText(o model.Option) string {
 }
 
 // checkOwner warns of a kind's option on a link that this kind will never look at.
-func (s *section) checkOwner(o model.Option, owners []string) {
+func (s *section) checkOwner(o *model.Option, owners []string) {
 	d := s.link
 	heeded := slices.ContainsFunc(owners, func(kind string) bool {
 		return kind == d.Kind || kind == d.memberOf || slices.Contains(s.openKinds, kind)
 	})
 	heeded = heeded || d.Name == model.Loopback && s.grammar.belongsOnLoopback(o.Name)
 	if !heeded && !d.Broken && !s.grammar.namesMaster(o.Name) && !s.grammar.isShorthand(o.Name) {
-		s.warn(o.Pos, "%s has no effect, since %s is not a %s or a member of one", o.Name, value.Quote(d.Name), owners[0])
+		s.warn(&o.Pos, "%s has no effect, since %s is not a %s or a member of one", o.Name, value.Quote(d.Name), owners[0])
 	}
 }
 
@@ -195,7 +197,7 @@ type setting struct {
 	model.Option
 }
 
-func (s *section) noteRepeat(known option, o model.Option) {
+func (s *section) noteRepeat(known option, o *model.Option) {
 	settings, key := &s.single, known.name
 	switch known.scope {
 	case addsUp, perAddress:
@@ -208,13 +210,13 @@ func (s *section) noteRepeat(known option, o model.Option) {
 	}
 	i := slices.IndexFunc(*settings, func(set setting) bool { return set.key == key })
 	if i < 0 {
-		*settings = append(*settings, setting{key, o})
+		*settings = append(*settings, setting{key, *o})
 		return
 	}
 	if before := (*settings)[i]; before.Value != o.Value {
-		s.warn(o.Pos, "%s %s replaces %s from %s", o.Name, value.Quote(o.Value), value.Quote(before.Value), before.Pos)
+		s.warn(&o.Pos, "%s %s replaces %s from %s", o.Name, value.Quote(o.Value), value.Quote(before.Value), before.Pos)
 	}
-	(*settings)[i].Option = o
+	(*settings)[i].Option = *o
 }
 
 func (s *section) newHooks() *model.Stanza {

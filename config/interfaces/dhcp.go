@@ -15,10 +15,10 @@ import (
 const maxDHCPText = 254
 
 // dhcpText returns a value to send. It is empty, after a warning, where ifupdown would have let the shell compute it.
-func (s *section) dhcpText(o model.Option) (string, error) {
+func (s *section) dhcpText(o *model.Option) (string, error) {
 	text := unquoted(o.Value)
 	if strings.ContainsAny(text, "$`") {
-		s.warn(o.Pos, "%s %s is not applied: netup runs no shell on values; write the result here", o.Name, value.Quote(o.Value))
+		s.warn(&o.Pos, "%s %s is not applied: netup runs no shell on values; write the result here", o.Name, value.Quote(o.Value))
 		return "", nil
 	}
 	if len(text) > maxDHCPText {
@@ -27,7 +27,7 @@ func (s *section) dhcpText(o model.Option) (string, error) {
 	return text, nil
 }
 
-func (s *section) hostname(o model.Option) error {
+func (s *section) hostname(o *model.Option) error {
 	name, err := s.dhcpText(o)
 	if name == "" {
 		return err
@@ -39,7 +39,7 @@ func (s *section) hostname(o model.Option) error {
 	return nil
 }
 
-func (s *section) vendor(o model.Option) error {
+func (s *section) vendor(o *model.Option) error {
 	class, err := s.dhcpText(o)
 	if class != "" {
 		s.link.EditDHCP().VendorClass = class
@@ -49,7 +49,7 @@ func (s *section) vendor(o model.Option) error {
 
 // clientID follows dhcpcd, the only client that ifupdown hands the value to: bytes in hex go as
 // they are, and text goes behind type 0. For dhclient, "no" means no identifier.
-func (s *section) clientID(o model.Option) error {
+func (s *section) clientID(o *model.Option) error {
 	text, err := s.dhcpText(o)
 	if text == "" {
 		return err
@@ -68,7 +68,7 @@ func (s *section) clientID(o model.Option) error {
 	return nil
 }
 
-func (s *section) leaseTime(o model.Option) error {
+func (s *section) leaseTime(o *model.Option) error {
 	seconds, err := value.Int[uint32](o.Value, 1, math.MaxUint32)
 	if err == nil {
 		s.link.EditDHCP().LeaseTime = time.Duration(seconds) * time.Second

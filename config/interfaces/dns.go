@@ -16,7 +16,7 @@ type server struct {
 	rank int
 }
 
-func (s *section) nameservers(o model.Option) error {
+func (s *section) nameservers(o *model.Option) error {
 	for word := range items(unquoted(o.Value)) {
 		addr, err := parseServer(word)
 		if err != nil {
@@ -38,7 +38,7 @@ func parseServer(word string) (netip.Addr, error) {
 	return value.Addr(word)
 }
 
-func (s *section) search(o model.Option) error {
+func (s *section) search(o *model.Option) error {
 	for domain := range items(unquoted(o.Value)) {
 		if domain == "." {
 			continue // The root is searched in any case.

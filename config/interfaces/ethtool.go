@@ -31,7 +31,7 @@ type ethtoolCall struct {
 }
 
 // takeForEthtool reports whether the option is one of ethtool's.
-func (s *section) takeForEthtool(o model.Option) bool {
+func (s *section) takeForEthtool(o *model.Option) bool {
 	for _, row := range ethtoolOptions {
 		rest, found := strings.CutPrefix(o.Name, row.prefix)
 		if !found || (rest == "") != (row.word != "") {
@@ -45,7 +45,7 @@ func (s *section) takeForEthtool(o model.Option) bool {
 		case !madeOf(setting.Name+setting.Value, " _.:-"):
 			s.fail(o, fmt.Errorf("%s is not for ethtool, which takes only plain words and numbers", value.Quote(o.Value)))
 		case setting.Value == "max":
-			s.warn(o.Pos, `%s max is not applied; write the number that "ethtool -g" shows`, o.Name)
+			s.warn(&o.Pos, `%s max is not applied; write the number that "ethtool -g" shows`, o.Name)
 		default:
 			s.addToCall(row.flag, setting)
 		}
@@ -86,7 +86,7 @@ func (s *section) settleSpeed(settings model.Options) model.Options {
 	return slices.DeleteFunc(settings, func(o model.Option) bool {
 		fixed := o.Name == "speed" || o.Name == "duplex"
 		if fixed {
-			s.warn(o.Pos, "the %s has no effect beside link-autoneg on", o.Name)
+			s.warn(&o.Pos, "the %s has no effect beside link-autoneg on", o.Name)
 		}
 		return fixed
 	})

@@ -32,7 +32,7 @@ func (f *file) take(l line) {
 		if statementFor(l.keyword) != nil {
 			f.skipStanza()
 		}
-		f.errorf(l.pos, f.head, "%s: the line holds a NUL byte; save the file as plain UTF-8 text", value.Quote(l.keyword))
+		f.errorf(&l.pos, f.head, "%s: the line holds a NUL byte; save the file as plain UTF-8 text", value.Quote(l.keyword))
 		return
 	}
 	if f.skipsMako(l) {
@@ -59,12 +59,12 @@ func (f *file) affordWords(l line) bool {
 	f.words, f.stanzaWords = f.words+n, f.stanzaWords+n
 	switch {
 	case f.words > maxWords:
-		f.errorf(l.pos, "", "the files have more than %d words; nothing is read from here on", maxWords)
+		f.errorf(&l.pos, "", "the files have more than %d words; nothing is read from here on", maxWords)
 	case f.stanzaWords > maxInStanza:
 		if statementFor(l.keyword) != nil {
 			f.skipStanza()
 		}
-		f.errorf(l.pos, f.head, "the stanza has more than %d words; the rest of it is not read", maxInStanza)
+		f.errorf(&l.pos, f.head, "the stanza has more than %d words; the rest of it is not read", maxInStanza)
 	default:
 		return true
 	}
@@ -108,10 +108,10 @@ func (f *file) takesAsIface(l line) bool {
 	isFamily := func(word string) bool { return word == inet || word == inet6 }
 	switch {
 	case isFamily(second) && value.Nearest(l.keyword, "iface", "interface") != "":
-		f.errorf(l.pos, baseOf(first), `unknown keyword %s; did you mean "iface"? It is read as that`, value.Quote(l.keyword))
+		f.errorf(&l.pos, baseOf(first), `unknown keyword %s; did you mean "iface"? It is read as that`, value.Quote(l.keyword))
 		f.begin(line{"iface", l.value, l.pos}, (*file).iface)
 	case (isFamily(first) || isFamily(second)) && strings.Contains(l.keyword, "iface"):
-		f.errorf(l.pos, "", "unknown keyword %s; write iface NAME inet METHOD. This stanza is skipped", value.Quote(l.keyword))
+		f.errorf(&l.pos, "", "unknown keyword %s; write iface NAME inet METHOD. This stanza is skipped", value.Quote(l.keyword))
 		f.skipStanza()
 	default:
 		return false
@@ -132,7 +132,7 @@ func (f *file) option(l line) {
 		if !f.silenced(model.Error) && startsLinks(value.NearMiss(l.keyword, keywords...)) {
 			harmed = namesIn(uncommented(l.value))
 		}
-		f.errorOnAll(l.pos, harmed, "%s is outside any stanza: options must follow their iface line%s",
+		f.errorOnAll(&l.pos, harmed, "%s is outside any stanza: options must follow their iface line%s",
 			value.Quote(strings.TrimSpace(l.keyword+" "+l.value)), f.hint(model.Error, l.keyword, keywords))
 		return
 	}
@@ -143,7 +143,7 @@ func (f *file) option(l line) {
 		o.Value = uncommented(o.Value)
 	}
 	if o.Value == "" {
-		f.errorf(l.pos, f.head, "%s has no value; give it one or remove the line", value.Quote(l.keyword))
+		f.errorf(&l.pos, f.head, "%s has no value; give it one or remove the line", value.Quote(l.keyword))
 		if !f.grammar.listsMembers(o.Name) {
 			return
 		}
@@ -167,12 +167,12 @@ func (r *reader) hint(severity model.Severity, word string, candidates []string)
 
 func (f *file) rename(l line) {
 	if l.value == "" {
-		f.errorf(l.pos, "", "rename has no value; write rename OLD=NEW")
+		f.errorf(&l.pos, "", "rename has no value; write rename OLD=NEW")
 	}
 	for word := range strings.FieldsSeq(l.value) {
 		old, name, found := strings.Cut(word, "=")
 		if !found {
-			f.errorf(l.pos, "", "rename: %s is not OLD=NEW", value.Quote(word))
+			f.errorf(&l.pos, "", "rename: %s is not OLD=NEW", value.Quote(word))
 			continue
 		}
 		from, err := parseMatch(old)
@@ -180,7 +180,7 @@ func (f *file) rename(l line) {
 			err = value.LinkName(name)
 		}
 		if err != nil {
-			f.errorf(l.pos, name, "rename: %v", err)
+			f.errorf(&l.pos, name, "rename: %v", err)
 			continue
 		}
 		f.config.Renames = append(f.config.Renames, model.Rename{From: from, To: name, Pos: l.pos})

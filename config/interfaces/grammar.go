@@ -42,7 +42,7 @@ func newGrammar(kinds []kind.Kind) grammar {
 	return g
 }
 
-func (g grammar) reading(option string) reading {
+func (g *grammar) reading(option string) reading {
 	const mostKept = 1 << 12
 	r, known := g.readings[option]
 	if known {
@@ -65,7 +65,7 @@ func (g grammar) reading(option string) reading {
 	return r
 }
 
-func (g grammar) listNames() []string {
+func (g *grammar) listNames() []string {
 	names := slices.Concat(optionNames(), keywords)
 	for _, k := range g.kinds {
 		names = append(names, k.Options()...)
@@ -73,31 +73,31 @@ func (g grammar) listNames() []string {
 	return list.Unique(names)
 }
 
-func (g grammar) listsMembers(option string) bool {
+func (g *grammar) listsMembers(option string) bool {
 	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return slices.Contains(k.MemberLists, option) })
 }
 
-func (g grammar) namesMaster(option string) bool {
+func (g *grammar) namesMaster(option string) bool {
 	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return slices.Contains(k.MasterOptions, option) })
 }
 
-func (g grammar) isShorthand(option string) bool {
+func (g *grammar) isShorthand(option string) bool {
 	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return slices.Contains(k.Shorthands, option) })
 }
 
 // routes reports whether the members of that kind keep their addresses.
-func (g grammar) routes(name string) bool {
+func (g *grammar) routes(name string) bool {
 	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return k.Name == name && k.Routes })
 }
 
-func (g grammar) belongsOnLoopback(option string) bool {
+func (g *grammar) belongsOnLoopback(option string) bool {
 	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return slices.Contains(k.OnLoopback, option) })
 }
 
-func (g grammar) isKind(name string) bool {
+func (g *grammar) isKind(name string) bool {
 	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return k.Name == name })
 }
 
-func (g grammar) isExecutorOf(kindName, word string) bool {
+func (g *grammar) isExecutorOf(kindName, word string) bool {
 	return slices.ContainsFunc(g.kinds, func(k knownKind) bool { return k.Name == kindName && slices.Contains(k.Executors, word) })
 }

@@ -15,7 +15,7 @@ func (r *reader) include(path string, from model.Pos, depth int) {
 	text, identity, err := r.files.Read(path, maxText-r.text)
 	if open, known := r.reading[identity]; err == nil && known {
 		if open {
-			r.errorf(from, "", "include loop: %s is already being read; remove this line or narrow its pattern", value.Quote(path))
+			r.errorf(&from, "", "include loop: %s is already being read; remove this line or narrow its pattern", value.Quote(path))
 		}
 		return
 	}
@@ -24,7 +24,7 @@ func (r *reader) include(path string, from model.Pos, depth int) {
 		text, err = input.Decode(text)
 	}
 	if err != nil {
-		r.errorf(from, "", "cannot read %s: %v", value.Quote(path), err)
+		r.errorf(&from, "", "cannot read %s: %v", value.Quote(path), err)
 		return
 	}
 	r.reading[identity] = true
@@ -43,7 +43,7 @@ func (r *reader) include(path string, from model.Pos, depth int) {
 // source follows a source or source-directory line.
 func (f *file) source(l line) {
 	if f.depth == maxDepth {
-		f.errorf(l.pos, "", "%s %s: files include one another more than %d deep", l.keyword, value.Quote(l.value), maxDepth)
+		f.errorf(&l.pos, "", "%s %s: files include one another more than %d deep", l.keyword, value.Quote(l.value), maxDepth)
 		return
 	}
 	patterns := strings.Fields(l.value)
@@ -57,12 +57,12 @@ func (f *file) source(l line) {
 
 func (f *file) sourceMatches(l line, pattern string) {
 	if _, err := filepath.Match(pattern, ""); err != nil {
-		f.errorf(l.pos, "", "%s: %s is not a shell pattern; close each [ with ]", l.keyword, value.Quote(pattern))
+		f.errorf(&l.pos, "", "%s: %s is not a shell pattern; close each [ with ]", l.keyword, value.Quote(pattern))
 		return
 	}
 	parts := strings.Split(pattern, "/")
 	if len(slices.DeleteFunc(parts, func(part string) bool { return !strings.ContainsAny(part, "*?[") })) > maxWild {
-		f.errorf(l.pos, "", "%s: %s has wildcards in more than %d parts; name the folders", l.keyword, value.Quote(pattern), maxWild)
+		f.errorf(&l.pos, "", "%s: %s has wildcards in more than %d parts; name the folders", l.keyword, value.Quote(pattern), maxWild)
 		return
 	}
 	if !filepath.IsAbs(pattern) {
@@ -89,7 +89,7 @@ func (f *file) sourceMatches(l line, pattern string) {
 
 func (f *file) countInclude(l line) bool {
 	if f.includes++; f.includes == maxIncludes+1 {
-		f.errorf(l.pos, "", "%s %s: more than %d paths are included; the rest are not read", l.keyword, value.Quote(l.value), maxIncludes)
+		f.errorf(&l.pos, "", "%s %s: more than %d paths are included; the rest are not read", l.keyword, value.Quote(l.value), maxIncludes)
 	}
 	return f.includes <= maxIncludes
 }

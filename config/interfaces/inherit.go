@@ -52,7 +52,7 @@ func (r *reader) inherit(s *stanza) {
 func (r *reader) ancestors(heir *stanza, parent model.Option) []*stanza {
 	all := r.stanzas[parent.Value]
 	if len(all) == 0 {
-		r.errorf(parent.Pos, baseOf(heir.name), "%s %s: no stanza has that name%s", parent.Name, value.Quote(parent.Value), r.nameHint(parent.Value))
+		r.errorf(&parent.Pos, baseOf(heir.name), "%s %s: no stanza has that name%s", parent.Name, value.Quote(parent.Value), r.nameHint(parent.Value))
 		heir.garbled = true
 		return nil
 	}
@@ -68,7 +68,7 @@ func (r *reader) ancestors(heir *stanza, parent model.Option) []*stanza {
 		}
 	}
 	if len(usable) == 0 {
-		r.errorf(parent.Pos, baseOf(heir.name), "%s %s: that makes a cycle, in which %s inherits from itself", parent.Name, value.Quote(parent.Value), value.Quote(heir.name))
+		r.errorf(&parent.Pos, baseOf(heir.name), "%s %s: that makes a cycle, in which %s inherits from itself", parent.Name, value.Quote(parent.Value), value.Quote(heir.name))
 		return nil
 	}
 	family := heir.family

@@ -98,7 +98,7 @@ func (r *reader) afford(pos model.Pos, cost int) bool {
 		return false
 	}
 	if r.copied += cost; r.copied > maxCopied {
-		r.errorf(pos, "", "ranges, patterns and inheritance stand for more than %d MiB of text; none is expanded from here on", maxCopied>>20)
+		r.errorf(&pos, "", "ranges, patterns and inheritance stand for more than %d MiB of text; none is expanded from here on", maxCopied>>20)
 		return false
 	}
 	return true

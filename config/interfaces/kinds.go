@@ -43,7 +43,7 @@ func (r *reader) appendClaims(claims []claim, d *draft) []claim {
 			continue
 		}
 		if err := value.LinkName(o.Value); err != nil {
-			r.errorf(o.Pos, d.Name, "%s: %v", o.Name, err)
+			r.errorf(&o.Pos, d.Name, "%s: %v", o.Name, err)
 			d.Broken = d.Broken || r.grammar.kinds[i].Routes
 		} else if master := r.imply(o.Value, o.Pos); master != nil {
 			master.claimedAs = r.grammar.kinds[i].Name
@@ -140,7 +140,7 @@ func (r *reader) standOn(d *draft, named model.Option) {
 	d.Broken = d.Broken || value.LinkName(d.Name) != nil
 	if err := value.LinkName(parent); err != nil {
 		if !d.Broken {
-			r.errorf(pos, d.Name, "the parent of %s: %v", d.Name, err)
+			r.errorf(&pos, d.Name, "the parent of %s: %v", d.Name, err)
 		}
 		d.Broken = true
 	} else if lower := r.imply(parent, pos); lower == nil {
@@ -153,7 +153,7 @@ func (r *reader) standOn(d *draft, named model.Option) {
 
 func (r *reader) pair(d *draft, peer model.Option) {
 	if err := value.LinkName(peer.Value); err != nil {
-		r.errorf(peer.Pos, d.Name, "%s: %v", peer.Name, err)
+		r.errorf(&peer.Pos, d.Name, "%s: %v", peer.Name, err)
 		d.Broken = true
 		return
 	}
@@ -185,15 +185,15 @@ func (r *reader) join(c claim) {
 func (r *reader) addMember(c claim) bool {
 	switch {
 	case c.member.Name == model.Loopback:
-		r.errorf(c.option.Pos, c.member.Name, "%s: %q cannot be a member of a %s", c.option.Name, c.member.Name, c.kind)
+		r.errorf(&c.option.Pos, c.member.Name, "%s: %q cannot be a member of a %s", c.option.Name, c.member.Name, c.kind)
 	case c.master.Kind != c.kind:
-		r.errorOnAll(c.option.Pos, []string{c.member.Name, c.master.Name}, "%s %s: that link, at %s, is not a %s", c.option.Name, value.Quote(c.master.Name), c.master.Pos, c.kind)
+		r.errorOnAll(&c.option.Pos, []string{c.member.Name, c.master.Name}, "%s %s: that link, at %s, is not a %s", c.option.Name, value.Quote(c.master.Name), c.master.Pos, c.kind)
 	case c.member.Select == model.ByName:
 		c.master.Members = append(c.master.Members, c.member.Name)
 		c.master.place(c.member.Name, c.option.Pos)
 		return true
 	default:
-		r.errorf(c.option.Pos, c.member.Name, "%s: the NICs of the pattern %s cannot name their master; list them in its stanza, with regex", c.option.Name, value.Quote(c.member.Name))
+		r.errorf(&c.option.Pos, c.member.Name, "%s: the NICs of the pattern %s cannot name their master; list them in its stanza, with regex", c.option.Name, value.Quote(c.member.Name))
 	}
 	return false
 }

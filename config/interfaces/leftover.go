@@ -54,8 +54,8 @@ func (s *section) checkMember() {
 	case master == nil:
 	case s.part.start == model.OnRequest:
 		s.leftover = true
-		s.warn(s.pos, "%s is a member of %s, and no auto line starts this stanza, so its addresses, routes, DHCP and DNS are ignored; write manual", d.Name, master.Name)
+		s.warn(&s.pos, "%s is a member of %s, and no auto line starts this stanza, so its addresses, routes, DHCP and DNS are ignored; write manual", d.Name, master.Name)
 	default:
-		s.warn(s.pos, "%s is a member of %s, which takes its frames, so an address here gets no answers; move it to %[2]s, and write manual here", d.Name, master.Name)
+		s.warn(&s.pos, "%s is a member of %s, which takes its frames, so an address here gets no answers; move it to %[2]s, and write manual here", d.Name, master.Name)
 	}
 }

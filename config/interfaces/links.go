@@ -86,7 +86,7 @@ func (r *reader) declareLogical(m mark) {
 	if isPattern(m.name) {
 		var err error
 		if match, err = parseMatch(m.name); err != nil {
-			r.errorf(m.pos, "", "%s: %v", m.keyword, err)
+			r.errorf(&m.pos, "", "%s: %v", m.keyword, err)
 			return
 		}
 	}
@@ -148,7 +148,7 @@ func (r *reader) imply(name string, pos model.Pos) *draft {
 
 func (r *reader) tooManyLinks(pos model.Pos) {
 	if !r.full {
-		r.errorf(pos, "", "more than %d links are named; those from here on are left out", maxLinks)
+		r.errorf(&pos, "", "more than %d links are named; those from here on are left out", maxLinks)
 	}
 	r.full = true
 }

@@ -26,13 +26,13 @@ func (r *reader) readMembers(d *draft, lists []string, options model.Options) {
 	}
 	for _, o := range options {
 		if slices.Contains(lists, o.Name) {
-			r.readList(d, o)
+			r.readList(d, &o)
 		}
 	}
 	d.MemberPatterns = list.Unique(d.MemberPatterns)
 }
 
-func (r *reader) readList(d *draft, o model.Option) {
+func (r *reader) readList(d *draft, o *model.Option) {
 	var inRegex, afterGlob bool
 	for word := range strings.FieldsSeq(o.Value) {
 		switch {
@@ -55,20 +55,20 @@ func (r *reader) readList(d *draft, o model.Option) {
 		}
 	}
 	if afterGlob {
-		r.errorf(o.Pos, d.Name, `%s: "glob" needs a range after it, such as swp1-4`, o.Name)
+		r.errorf(&o.Pos, d.Name, `%s: "glob" needs a range after it, such as swp1-4`, o.Name)
 	}
 }
 
-func (r *reader) addMembers(d *draft, o model.Option, names []string) {
+func (r *reader) addMembers(d *draft, o *model.Option, names []string) {
 	for _, name := range names {
 		err := value.LinkName(name)
 		switch {
 		case isMako(name):
 			r.refuseMako(model.Error, o.Pos, name)
 		case name == model.Loopback:
-			r.errorf(o.Pos, d.Name, "%s: %q cannot be a member of a %s", o.Name, name, d.Kind)
+			r.errorf(&o.Pos, d.Name, "%s: %q cannot be a member of a %s", o.Name, name, d.Kind)
 		case err != nil:
-			r.errorf(o.Pos, d.Name, "%s: %v", o.Name, err)
+			r.errorf(&o.Pos, d.Name, "%s: %v", o.Name, err)
 		default:
 			if member := r.imply(name, o.Pos); member != nil {
 				member.memberOf, member.carries = d.Kind, true
@@ -79,16 +79,16 @@ func (r *reader) addMembers(d *draft, o model.Option, names []string) {
 	}
 }
 
-func (r *reader) addPattern(d *draft, o model.Option, text string) {
+func (r *reader) addPattern(d *draft, o *model.Option, text string) {
 	p := r.patterns[text]
 	if p == nil {
 		if len(text) > maxPatternText || len(r.patterns) >= maxPatterns {
-			r.errorf(o.Pos, d.Name, "%s: %s is past the limit of %d patterns of %d bytes each", o.Name, value.Quote(text), maxPatterns, maxPatternText)
+			r.errorf(&o.Pos, d.Name, "%s: %s is past the limit of %d patterns of %d bytes each", o.Name, value.Quote(text), maxPatterns, maxPatternText)
 			return
 		}
 		var err error
 		if p, err = pattern.Compile(text); err != nil {
-			r.errorf(o.Pos, d.Name, "%s: %s is not a regular expression: %v", o.Name, value.Quote(text), err)
+			r.errorf(&o.Pos, d.Name, "%s: %s is not a regular expression: %v", o.Name, value.Quote(text), err)
 			return
 		}
 		r.patterns[text] = p

@@ -30,7 +30,7 @@ func (s *section) applyMethod() {
 func (s *section) lease(which model.Awaits) {
 	d := s.link
 	if s.idle && d.started {
-		s.warn(s.pos, "DHCP for %s is not applied: nothing starts the alias, and a lease belongs to the whole link", value.Quote(s.label))
+		s.warn(&s.pos, "DHCP for %s is not applied: nothing starts the alias, and a lease belongs to the whole link", value.Quote(s.label))
 		return
 	}
 	s.hooks.Awaits = which
@@ -58,18 +58,18 @@ func (s *section) slaac() {
 	s.link.IPv6 = max(s.link.IPv6, method)
 }
 
-func (s *section) statelessDHCP(o model.Option) error {
+func (s *section) statelessDHCP(o *model.Option) error {
 	on, err := value.Bool(o.Value)
 	if on && s.method != auto {
-		s.warn(o.Pos, `the dhcp option has no effect outside an "inet6 auto" stanza`)
+		s.warn(&o.Pos, `the dhcp option has no effect outside an "inet6 auto" stanza`)
 	}
 	s.stateless = on
 	return err
 }
 
 // level returns the reader of a sysctl that takes 0 to most, or a boolean for the first two.
-func level(family model.Family, key string, most int) func(*section, model.Option) error {
-	return func(s *section, o model.Option) error {
+func level(family model.Family, key string, most int) func(*section, *model.Option) error {
+	return func(s *section, o *model.Option) error {
 		n, err := value.Int(o.Value, 0, most)
 		on, notBool := value.Bool(o.Value)
 		switch {
@@ -86,7 +86,7 @@ func level(family model.Family, key string, most int) func(*section, model.Optio
 }
 
 // addressGeneration says whether the kernel gives the link an IPv6 link-local address.
-func (s *section) addressGeneration(o model.Option) error {
+func (s *section) addressGeneration(o *model.Option) error {
 	on, err := value.Bool(o.Value)
 	mode := model.Sysctl{Family: model.IPv6, Key: "addr_gen_mode", Value: "1"}
 	if on {

@@ -16,7 +16,7 @@ var abbreviations = map[string]string{
 }
 
 // unknownOption tells a slip of the pen from an option that is meant for a script.
-func (s *section) unknownOption(o model.Option) {
+func (s *section) unknownOption(o *model.Option) {
 	meant, searched := s.nearMisses[o.Name]
 	if !searched && len(s.nearMisses) < 2*maxProblems {
 		meant = value.NearMiss(o.Name, s.grammar.names()...)
@@ -26,19 +26,19 @@ func (s *section) unknownOption(o model.Option) {
 		meant = full
 	}
 	if meant == "" && s.lacksAddress() && !s.readByCommand(o.Name) {
-		s.errorOnAll(o.Pos, []string{s.link.Name}, "unknown option %s in a static stanza with no address; write \"address\", or make the stanza manual", value.Quote(o.Name))
+		s.errorOnAll(&o.Pos, []string{s.link.Name}, "unknown option %s in a static stanza with no address; write \"address\", or make the stanza manual", value.Quote(o.Name))
 		s.lost[s.ipFamily()] = true
 		return
 	}
 	if meant == "" || s.readByCommand(o.Name) {
-		s.warn(o.Pos, "unknown option %s: netup only passes it to hooks%s", value.Quote(o.Name), s.hint(model.Warning, o.Name, s.grammar.names()))
+		s.warn(&o.Pos, "unknown option %s: netup only passes it to hooks%s", value.Quote(o.Name), s.hint(model.Warning, o.Name, s.grammar.names()))
 		return
 	}
 	harmed := []string{s.link.Name}
 	if startsLinks(meant) {
 		harmed = namesIn(o.Value)
 	}
-	s.errorOnAll(o.Pos, harmed, "unknown option %s; did you mean %q?", value.Quote(o.Name), meant)
+	s.errorOnAll(&o.Pos, harmed, "unknown option %s; did you mean %q?", value.Quote(o.Name), meant)
 	if meant == "address" {
 		s.lost[familyOfText(o.Value)] = true
 	}
@@ -96,13 +96,13 @@ func (r *reader) noStanza(m mark, name string) {
 	// An image may allow more NICs than it has stanzas for, and a member needs none.
 	implied := m.logical == "" && r.drafts[m.name] != nil
 	if implied || m.start() == model.OnRequest || m.start() == model.Hotplug && len(harmed) == 1 {
-		r.warnf(m.pos, harmed[0], "%s: %s has no iface stanza%s", m.keyword, value.Quote(name), advice)
+		r.warnf(&m.pos, harmed[0], "%s: %s has no iface stanza%s", m.keyword, value.Quote(name), advice)
 		return
 	}
 	if len(harmed) == 1 && m.logical == "" || advice == "" {
 		advice = "; write one, or take the name off this line"
 	}
-	r.errorOnAll(m.pos, harmed, "%s: %s has no iface stanza%s", m.keyword, value.Quote(name), advice)
+	r.errorOnAll(&m.pos, harmed, "%s: %s has no iface stanza%s", m.keyword, value.Quote(name), advice)
 }
 
 // marked reports whether a line starts the link, or its alias of that name.

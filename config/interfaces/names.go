@@ -59,13 +59,13 @@ func (r *reader) expandSpan(word string, s span, pos model.Pos, link string) []s
 	first, badFirst := strconv.ParseUint(s.first, 10, 31)
 	last, badLast := strconv.ParseUint(s.last, 10, 31)
 	if badFirst != nil || badLast != nil || first > last {
-		r.errorf(pos, link, "%s is not a range of names; put the lower number first, as in swp[1-4]", value.Quote(word))
+		r.errorf(&pos, link, "%s is not a range of names; put the lower number first, as in swp[1-4]", value.Quote(word))
 		return nil
 	}
 	tails := r.expand(s.after, pos, link)
 	count := (last - first + 1) * uint64(len(tails))
 	if count > maxLinks {
-		r.errorf(pos, link, "%s stands for more than %d links", value.Quote(word), maxLinks)
+		r.errorf(&pos, link, "%s stands for more than %d links", value.Quote(word), maxLinks)
 		return nil
 	}
 	if count == 0 || !r.afford(pos, int(count)*(len(word)+4*itemCost)) {

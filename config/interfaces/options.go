@@ -30,13 +30,13 @@ const (
 type option struct {
 	name  string
 	scope scope
-	apply func(*section, model.Option) error
+	apply func(*section, *model.Option) error
 }
 
 // options maps each spelling to its option. It is built on first use, to keep the program's start quick.
 var options = sync.OnceValue(func() map[string]option {
 	table := map[string]option{}
-	add := func(scope scope, apply func(*section, model.Option) error, names ...string) {
+	add := func(scope scope, apply func(*section, *model.Option) error, names ...string) {
 		for _, name := range names {
 			table[name] = option{names[0], scope, apply}
 		}
@@ -88,7 +88,7 @@ var options = sync.OnceValue(func() map[string]option {
 
 	// The first follows from the address. The next pace ifupdown's polling, where netup has events.
 	// The last is about others' addresses, which netup never removes.
-	add(addsUp, func(*section, model.Option) error { return nil }, "network", "dad-interval", "ll-attempts", "ll-interval", "address-purge")
+	add(addsUp, func(*section, *model.Option) error { return nil }, "network", "dad-interval", "ll-attempts", "ll-interval", "address-purge")
 	return table
 })
 
@@ -108,7 +108,7 @@ const (
 	ethernetMTU       = 1500
 )
 
-func (s *section) mtu(o model.Option) error {
+func (s *section) mtu(o *model.Option) error {
 	mtu, err := value.Int(o.Value, leastMTU, mostMTU)
 	switch {
 	case err != nil:
@@ -136,7 +136,7 @@ func (s *setup) settleMTU() {
 	}
 }
 
-func (s *section) hwaddress(o model.Option) error {
+func (s *section) hwaddress(o *model.Option) error {
 	text := o.Value
 	if class, rest := cutWord(text); class == "ether" && rest != "" {
 		text = rest
@@ -150,25 +150,25 @@ func (s *section) hwaddress(o model.Option) error {
 		return fmt.Errorf("%s is not a MAC address; write six bytes, as in 02:00:5e:00:53:01, or random", value.Quote(text))
 	}
 	if !mac.IsUnicast() {
-		s.warn(o.Pos, "%s %s is not applied: the kernel takes neither a multicast address, whose first byte is odd, nor all zeros", o.Name, mac)
+		s.warn(&o.Pos, "%s %s is not applied: the kernel takes neither a multicast address, whose first byte is odd, nor all zeros", o.Name, mac)
 		return nil
 	}
 	s.link.MAC, s.link.RandomMAC = mac, false
 	return nil
 }
 
-func (s *section) description(o model.Option) error {
+func (s *section) description(o *model.Option) error {
 	const most = 255
 	text := unquoted(o.Value)
 	if len(text) > most {
-		s.warn(o.Pos, "%s is cut to the %d bytes that the kernel keeps", o.Name, most)
+		s.warn(&o.Pos, "%s is cut to the %d bytes that the kernel keeps", o.Name, most)
 		text = strings.ToValidUTF8(text[:most], "")
 	}
 	s.link.Description = text
 	return nil
 }
 
-func (s *section) linkDown(o model.Option) error {
+func (s *section) linkDown(o *model.Option) error {
 	down, err := value.Bool(o.Value)
 	if err == nil {
 		s.link.KeepDown = down
@@ -176,7 +176,7 @@ func (s *section) linkDown(o model.Option) error {
 	return err
 }
 
-func (s *section) required(o model.Option) error {
+func (s *section) required(o *model.Option) error {
 	yes, err := value.Bool(o.Value)
 	switch {
 	case o.Value == "forever":
@@ -191,7 +191,7 @@ func (s *section) required(o model.Option) error {
 	return nil
 }
 
-func (s *section) checkInterval(o model.Option) error {
+func (s *section) checkInterval(o *model.Option) error {
 	interval, err := value.CheckInterval(o.Value)
 	if err == nil {
 		s.link.CheckInterval = interval
@@ -200,7 +200,7 @@ func (s *section) checkInterval(o model.Option) error {
 }
 
 // executor reads ifupdown-ng's "use". Most executors only switch on options that netup reads in any case.
-func (s *section) executor(o model.Option) error {
+func (s *section) executor(o *model.Option) error {
 	known := []string{dhcp, loopback, static, "link", "forward", "ipv6", "ipv6-ra", "ipv6-tempaddr", "ethtool"}
 	switch {
 	case o.Value == "ipv6-ra":
@@ -210,13 +210,13 @@ func (s *section) executor(o model.Option) error {
 	case s.grammar.isExecutorOf(s.link.Kind, o.Value):
 	case s.grammar.isKind(o.Value):
 		if m := s.link.master; o.Value != s.link.Kind && o.Value != s.link.memberOf && (m == nil || o.Value != m.Kind) {
-			s.warn(o.Pos, "%s %s has no effect, since the name and the options of %s do not make it one", o.Name, o.Value, value.Quote(s.link.Name))
+			s.warn(&o.Pos, "%s %s has no effect, since the name and the options of %s do not make it one", o.Name, o.Value, value.Quote(s.link.Name))
 		}
 	case !slices.Contains(known, o.Value):
 		for _, k := range s.grammar.kinds {
 			known = append(known, k.Name)
 		}
-		s.warn(o.Pos, "use %s has no effect: netup has no such executor%s", value.Quote(o.Value), s.hint(model.Warning, o.Value, known))
+		s.warn(&o.Pos, "use %s has no effect: netup has no such executor%s", value.Quote(o.Value), s.hint(model.Warning, o.Value, known))
 	}
 	return nil
 }

@@ -16,12 +16,12 @@ func (r *reader) readOwnFile(d *draft, k kind.Filed, named model.Option, options
 	pos, name := cmp.Or(named.Pos, d.Pos), unquoted(named.Value)
 	if !path.IsAbs(name) {
 		// It is not quoted, since it may be a key.
-		r.errorf(pos, d.Name, "%s: the path does not begin with a slash; write the whole of it", named.Name)
+		r.errorf(&pos, d.Name, "%s: the path does not begin with a slash; write the whole of it", named.Name)
 		d.Broken = true
 		return
 	}
 	if len(r.files.Glob(input.Literal(name))) == 0 {
-		r.warnf(pos, d.Name, "%s is missing, or only root may see it; without it %s gets no key", value.Quote(name), d.Name)
+		r.warnf(&pos, d.Name, "%s is missing, or only root may see it; without it %s gets no key", value.Quote(name), d.Name)
 		return
 	}
 	text, err := r.files.ReadHidden(name, maxText-r.text)
@@ -29,7 +29,7 @@ func (r *reader) readOwnFile(d *draft, k kind.Filed, named model.Option, options
 		text, err = input.Decode(text)
 	}
 	if err != nil {
-		r.errorf(pos, d.Name, "cannot read %s: %v", value.Quote(name), err)
+		r.errorf(&pos, d.Name, "cannot read %s: %v", value.Quote(name), err)
 		d.Broken = true
 		return
 	}
@@ -44,7 +44,7 @@ func (r *reader) readOwnFile(d *draft, k kind.Filed, named model.Option, options
 	}
 	filing := k.ReadFile(d.Name, options, lines)
 	for _, p := range filing.Problems {
-		r.report(p.Severity, p.Pos, d.Name, "%s", p.Text)
+		r.report(p.Severity, &p.Pos, d.Name, "%s", p.Text)
 	}
 	d.Settings = append(d.Settings, filing.Settings...)
 	d.addOptions(filing.Options)

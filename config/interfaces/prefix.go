@@ -25,7 +25,7 @@ func (s *section) applyAddresses() {
 	}
 	for family, peers := range s.peers {
 		if len(peers) > 0 && len(all) > 0 && !s.lost[family] {
-			s.warn(s.pos, "the peer %s has no effect, since no %s address is left for it", peers[0], model.Family(family))
+			s.warn(&s.pos, "the peer %s has no effect, since no %s address is left for it", peers[0], model.Family(family))
 		}
 	}
 	s.placeBroadcast(all)
@@ -56,10 +56,10 @@ func (s *section) dropsLeftovers() bool {
 		verdict, drop = "is applied, though ifupdown ignores it; write static", false
 	}
 	for _, w := range s.addresses {
-		s.warn(w.pos, "address %s under the %s method %s", w.addr, s.method, verdict)
+		s.warn(&w.pos, "address %s under the %s method %s", w.addr, s.method, verdict)
 	}
 	for _, g := range s.gateways {
-		s.warn(g.pos, "gateway %s under the %s method %s", g.Via, s.method, verdict)
+		s.warn(&g.pos, "gateway %s under the %s method %s", g.Via, s.method, verdict)
 	}
 	if drop {
 		s.gateways = nil
@@ -88,12 +88,12 @@ func (s *section) maskLengths() []length {
 		bits, err := value.Netmask(m.Value, most)
 		if err != nil {
 			bits = most
-			s.fail(m.Option, fmt.Errorf("%w; /%d is used", err, most))
+			s.fail(&m.Option, fmt.Errorf("%w; /%d is used", err, most))
 		}
 		last[family] = length{bits, true, err == nil}
 		if m.after >= 0 && s.masks[0].after >= 0 && model.FamilyOf(s.addresses[m.after].addr) == family {
 			if before := lengths[m.after]; before.set && before.bits != bits {
-				s.warn(m.Pos, "netmask %s replaces the /%d above it", value.Quote(m.Value), before.bits)
+				s.warn(&m.Pos, "netmask %s replaces the /%d above it", value.Quote(m.Value), before.bits)
 			}
 			lengths[m.after] = last[family]
 		}
@@ -158,7 +158,7 @@ func (s *section) prefixLength(w written, mask length) int {
 	switch {
 	case w.bits != unstated:
 		if mask.good && mask.bits != w.bits {
-			s.warn(w.pos, "address %s/%d keeps its prefix, though the netmask says /%d", w.addr, w.bits, mask.bits)
+			s.warn(&w.pos, "address %s/%d keeps its prefix, though the netmask says /%d", w.addr, w.bits, mask.bits)
 		}
 		return w.bits
 	case mask.set:
@@ -173,7 +173,7 @@ func (s *section) prefixLength(w written, mask length) int {
 		bits = value.ClassBits(w.addr)
 	}
 	if s.link.Name != model.Loopback || bits != w.addr.BitLen() {
-		s.warn(w.pos, "address %s has no prefix length and no netmask; /%d is used", w.addr, bits)
+		s.warn(&w.pos, "address %s has no prefix length and no netmask; /%d is used", w.addr, bits)
 	}
 	return bits
 }

@@ -34,7 +34,7 @@ func feature(name string) string {
 }
 
 // refusedOption returns the feature that an option asks for and netup does not do, or "".
-func (g grammar) refusedOption(o model.Option) string {
+func (g *grammar) refusedOption(o *model.Option) string {
 	for _, k := range g.kinds {
 		if what, refused := k.Refused[o.Name]; refused {
 			return what
@@ -52,7 +52,7 @@ func (g grammar) refusedOption(o model.Option) string {
 }
 
 // refusedValue is refusedOption for an option that a kind reads.
-func (g grammar) refusedValue(o model.Option) string {
+func (g *grammar) refusedValue(o *model.Option) string {
 	text := o.Name + " " + o.Value
 	for i := range g.kinds {
 		if what, refused := g.kinds[i].Refused[text]; refused {
@@ -99,7 +99,7 @@ func (r *reader) refuse(d *draft, started bool, pos model.Pos, text, what string
 		d.refused = map[string]bool{}
 	}
 	d.refused[what] = true
-	leaveAlone(r.report(severityFor(started), pos, d.Name, "%s: netup does not support %s; leave %s to another tool", value.Quote(text), what, value.Quote(d.Name)))
+	leaveAlone(r.report(severityFor(started), &pos, d.Name, "%s: netup does not support %s; leave %s to another tool", value.Quote(text), what, value.Quote(d.Name)))
 }
 
 func leaveAlone(p *model.Problem) {
@@ -127,7 +127,7 @@ func (f *file) mapping(l line) {
 		f.mappings = append(f.mappings, mapping{word, l.pos})
 	}
 	if l.value == "" {
-		f.errorf(l.pos, "", "mapping names no link")
+		f.errorf(&l.pos, "", "mapping names no link")
 	}
 }
 
@@ -145,11 +145,11 @@ func (r *reader) refuseMappings() {
 			}
 			if d := r.draft(baseOf(mark.name), m.pos); d != nil {
 				d.Broken, used = true, true
-				leaveAlone(r.report(model.Error, m.pos, d.Name, "mapping %s: %s", value.Quote(m.pattern), advice))
+				leaveAlone(r.report(model.Error, &m.pos, d.Name, "mapping %s: %s", value.Quote(m.pattern), advice))
 			}
 		}
 		if !used {
-			r.warnf(m.pos, "", "mapping %s: %s", value.Quote(m.pattern), advice)
+			r.warnf(&m.pos, "", "mapping %s: %s", value.Quote(m.pattern), advice)
 		}
 	}
 }
@@ -163,7 +163,7 @@ type mako struct {
 func isMako(name string) bool { return strings.Contains(name, "${") }
 
 func (r *reader) refuseMako(severity model.Severity, pos model.Pos, text string) {
-	r.report(severity, pos, "", "%s: netup does not support Mako templates; write the stanzas out, or use a range such as swp[1-4]", value.Quote(text))
+	r.report(severity, &pos, "", "%s: netup does not support Mako templates; write the stanzas out, or use a range such as swp[1-4]", value.Quote(text))
 }
 
 // skipsMako reports whether a line is part of a template block, which is refused as a whole at its first line.

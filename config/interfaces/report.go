@@ -14,28 +14,28 @@ type remark struct {
 	text string
 }
 
-func (r *reader) errorf(pos model.Pos, link, format string, args ...any) {
+func (r *reader) errorf(pos *model.Pos, link, format string, args ...any) {
 	r.report(model.Error, pos, link, format, args...)
 }
 
-func (r *reader) warnf(pos model.Pos, link, format string, args ...any) {
+func (r *reader) warnf(pos *model.Pos, link, format string, args ...any) {
 	r.report(model.Warning, pos, link, format, args...)
 }
 
 // report lists a problem, or adds the link to one that is listed. It returns that, or nil past the limit.
-func (r *reader) report(severity model.Severity, pos model.Pos, link, format string, args ...any) *model.Problem {
+func (r *reader) report(severity model.Severity, pos *model.Pos, link, format string, args ...any) *model.Problem {
 	if r.silenced(severity) {
 		return nil
 	}
 	text := fmt.Sprintf(format, args...)
-	i, listed := r.said[remark{pos, text}]
+	i, listed := r.said[remark{*pos, text}]
 	if !listed {
 		i = len(r.config.Problems)
-		r.said[remark{pos, text}] = i
+		r.said[remark{*pos, text}] = i
 		if r.counts[severity]++; r.silenced(severity) {
 			text += fmt.Sprintf(" (this is %s number %d; no more are listed)", severity, maxProblems)
 		}
-		r.config.Problems = append(r.config.Problems, model.Problem{Severity: severity, Pos: pos, Link: link, Text: text})
+		r.config.Problems = append(r.config.Problems, model.Problem{Severity: severity, Pos: *pos, Link: link, Text: text})
 	}
 	p := &r.config.Problems[i]
 	if link != p.Link && severity == model.Error {
@@ -45,7 +45,7 @@ func (r *reader) report(severity model.Severity, pos model.Pos, link, format str
 }
 
 // errorOnAll reports one error that harms each of the links, or any link if there are none.
-func (r *reader) errorOnAll(pos model.Pos, links []string, format string, args ...any) {
+func (r *reader) errorOnAll(pos *model.Pos, links []string, format string, args ...any) {
 	if len(links) == 0 {
 		r.errorf(pos, "", format, args...)
 	} else if p := r.report(model.Error, pos, links[0], format, args...); p != nil {

@@ -31,14 +31,14 @@ func (d *draft) standsOn(name string) bool {
 }
 
 // requires warns of a link that the option does not start.
-func (s *section) requires(o model.Option) error {
+func (s *section) requires(o *model.Option) error {
 	for name := range items(o.Value) {
 		s.link.Ifupdown.Requires = append(s.link.Ifupdown.Requires, name)
 		switch other := s.drafts[name]; {
 		case other == nil:
-			s.warn(o.Pos, "requires %s has no effect, since it has no iface stanza%s", value.Quote(name), s.nameHint(name))
+			s.warn(&o.Pos, "requires %s has no effect, since it has no iface stanza%s", value.Quote(name), s.nameHint(name))
 		case !other.started && !s.link.standsOn(name):
-			s.warn(o.Pos, "requires %s holds only for a link that starts unasked; name both links to netup up", value.Quote(name))
+			s.warn(&o.Pos, "requires %s holds only for a link that starts unasked; name both links to netup up", value.Quote(name))
 		}
 	}
 	return nil

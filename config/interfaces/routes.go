@@ -50,7 +50,7 @@ func (r *reader) readTableNames(path string) {
 	}
 }
 
-func (s *section) route(o model.Option) error {
+func (s *section) route(o *model.Option) error {
 	r, err := s.context().Route(strings.Fields(o.Value))
 	if err == nil {
 		s.ownRoutes = append(s.ownRoutes, placedRoute{r, o.Pos})
@@ -106,7 +106,7 @@ func (s *setup) settleRoutes(stranded [2]bool) {
 		// A lease or a command may add any subnet, and a stanza without addresses may leave them to the kernel arguments.
 		known := len(d.Addresses) > 0 && !d.AsksLease(family) && !d.HasCommands()
 		if known && r.Via.IsValid() && !r.OnLink && !iproute.Covers(onLink, r.Via) {
-			s.warn(r.pos, "route: the kernel will refuse the next hop %s, which is in no subnet of %s; correct it, or add onlink", r.Via, d.Name)
+			s.warn(&r.pos, "route: the kernel will refuse the next hop %s, which is in no subnet of %s; correct it, or add onlink", r.Via, d.Name)
 		}
 	}
 }
@@ -128,7 +128,7 @@ func (s *setup) onLinkPrefixes() map[netip.Prefix]bool {
 	return prefixes
 }
 
-func (s *section) leaseIgnore(o model.Option) error {
+func (s *section) leaseIgnore(o *model.Option) error {
 	for word := range items(o.Value) {
 		i, err := value.Choice(word, "gateway", "routes", "dns", "mtu", "ntp")
 		if err != nil {
@@ -141,7 +141,7 @@ func (s *section) leaseIgnore(o model.Option) error {
 	return nil
 }
 
-func (s *section) leaseTable(o model.Option) error {
+func (s *section) leaseTable(o *model.Option) error {
 	table, err := s.context().RouteTable(o.Value)
 	if err == nil {
 		s.link.Leases[s.ipFamily()].Table = table

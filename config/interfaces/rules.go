@@ -19,7 +19,7 @@ type placedRule struct {
 	pos  model.Pos
 }
 
-func (s *section) rule(o model.Option) error {
+func (s *section) rule(o *model.Option) error {
 	rule, hasPriority, err := s.context().Rule(strings.Fields(o.Value))
 	if rule.Label = s.label; err == nil {
 		s.rules = append(s.rules, placedRule{rule, hasPriority, s.link, s.rank, o.Pos})
@@ -42,7 +42,7 @@ func (r *reader) numberRules() {
 	for _, p := range r.rules {
 		if !p.hasPriority {
 			if p.Priority = free.Next(p.Family); p.Priority == 0 {
-				r.errorf(p.pos, p.link.Name, "rule: every priority below %d is taken; give this rule one", iproute.MainPriority)
+				r.errorf(&p.pos, p.link.Name, "rule: every priority below %d is taken; give this rule one", iproute.MainPriority)
 				continue
 			}
 		}

@@ -68,7 +68,7 @@ func (s *stanza) uses(executor string) bool {
 
 func (f *file) beginDefaults(l line) {
 	if l.value != "" {
-		f.errorf(l.pos, "defaults", "defaults takes no value, but has %s", value.Quote(l.value))
+		f.errorf(&l.pos, "defaults", "defaults takes no value, but has %s", value.Quote(l.value))
 	}
 	s := &stanza{name: "defaults", pos: l.pos}
 	f.defaults = append(f.defaults, s)
@@ -80,11 +80,11 @@ func (f *file) iface(l line) {
 	f.inStanza = true
 	name, rest := cutWord(l.value)
 	if name == "" {
-		f.errorf(l.pos, "", "%s names no link; write iface NAME inet METHOD", l.keyword)
+		f.errorf(&l.pos, "", "%s names no link; write iface NAME inet METHOD", l.keyword)
 		return
 	}
 	if base := baseOf(name); base == "" || base == model.EveryNICName || isPattern(name) {
-		f.errorf(l.pos, "", `%s is not a link name; to serve many NICs from one stanza, write "auto /eth*=STANZA"`, value.Quote(name))
+		f.errorf(&l.pos, "", `%s is not a link name; to serve many NICs from one stanza, write "auto /eth*=STANZA"`, value.Quote(name))
 		return
 	}
 	if isMako(name) {
@@ -129,7 +129,7 @@ func (f *file) readInheritance(s *stanza, words []string) (rest []string) {
 		case words[i] != "inherits":
 			rest = append(rest, words[i])
 		case i+1 == len(words):
-			f.errorf(s.pos, baseOf(s.name), `"inherits" needs the name of a stanza after it`)
+			f.errorf(&s.pos, baseOf(s.name), `"inherits" needs the name of a stanza after it`)
 		default:
 			i++
 			s.parents = append(s.parents, model.Option{Name: "inherits", Value: words[i], Pos: s.pos})
@@ -150,7 +150,7 @@ func (f *file) readType(s *stanza, words []string) {
 		return
 	}
 	if slices.Contains(methodsOf(inet), words[0]) {
-		f.errorf(s.pos, baseOf(s.name), `%q is a method, not a family; did you mean "inet %[1]s"? It is read as that`, words[0])
+		f.errorf(&s.pos, baseOf(s.name), `%q is a method, not a family; did you mean "inet %[1]s"? It is read as that`, words[0])
 		words = append([]string{inet}, words...)
 	}
 	if s.refused = refusedType(words); s.refused != "" {
@@ -161,7 +161,7 @@ func (f *file) readType(s *stanza, words []string) {
 		s.method = f.choose(s, "method", words[1], methodsOf(s.family))
 	}
 	if len(words) > 2 {
-		f.errorf(s.pos, baseOf(s.name), "%s follows the method; put an option on a line of its own, and a # before a comment%s",
+		f.errorf(&s.pos, baseOf(s.name), "%s follows the method; put an option on a line of its own, and a # before a comment%s",
 			value.Quote(words[2]), value.Hint(words[2], "inherits", "no-defaults"))
 	}
 }
@@ -174,9 +174,9 @@ func (f *file) choose(s *stanza, what, word string, choices []string) string {
 	near := value.Nearest(word, choices...)
 	if near == "" {
 		s.garbled = true
-		f.errorf(s.pos, baseOf(s.name), "unknown %s %s; write one of %s", what, value.Quote(word), strings.Join(choices, ", "))
+		f.errorf(&s.pos, baseOf(s.name), "unknown %s %s; write one of %s", what, value.Quote(word), strings.Join(choices, ", "))
 	} else {
-		f.errorf(s.pos, baseOf(s.name), "unknown %s %s; did you mean %q? It is read as that", what, value.Quote(word), near)
+		f.errorf(&s.pos, baseOf(s.name), "unknown %s %s; did you mean %q? It is read as that", what, value.Quote(word), near)
 	}
 	return near
 }

@@ -37,11 +37,11 @@ func (f *file) mark(l line) {
 	}
 	if m.start() == model.OnRequest {
 		if hint := value.Hint(m.class, auto, "hotplug"); hint != "" {
-			f.errorOnAll(l.pos, namesIn(l.value), "the class %s starts nothing%s", value.Quote(m.class), hint)
+			f.errorOnAll(&l.pos, namesIn(l.value), "the class %s starts nothing%s", value.Quote(m.class), hint)
 		}
 	}
 	if l.value == "" {
-		f.warnf(l.pos, "", "%s names no link", value.Quote(l.keyword))
+		f.warnf(&l.pos, "", "%s names no link", value.Quote(l.keyword))
 	}
 	for word := range strings.FieldsSeq(l.value) {
 		if isMako(word) {
@@ -50,7 +50,7 @@ func (f *file) mark(l line) {
 		}
 		word, m.logical, _ = strings.Cut(word, "=")
 		if !isPattern(word) && (baseOf(word) == "" || strings.Contains(word, "*")) {
-			f.warnf(l.pos, "", "%s: %s is not a link name; a pattern begins with a slash, as in /eth*", l.keyword, value.Quote(word))
+			f.warnf(&l.pos, "", "%s: %s is not a link name; a pattern begins with a slash, as in /eth*", l.keyword, value.Quote(word))
 			continue
 		}
 		names := []string{word}
@@ -84,11 +84,11 @@ func (r *reader) spellOutMarks() {
 func (r *reader) appendPattern(marks []mark, m mark) []mark {
 	match, err := parseMatch(m.name)
 	if err != nil {
-		r.errorf(m.pos, "", "%s: %v", m.keyword, err)
+		r.errorf(&m.pos, "", "%s: %v", m.keyword, err)
 		return marks
 	}
 	if match.MAC != "" || match.Nth != 0 {
-		r.warnf(m.pos, "", "%s %s starts nothing; name the stanza for it, as in mac/02:00:*=work", m.keyword, value.Quote(m.name))
+		r.warnf(&m.pos, "", "%s %s starts nothing; name the stanza for it, as in mac/02:00:*=work", m.keyword, value.Quote(m.name))
 		return marks
 	}
 	if m.class == auto {

@@ -22,7 +22,7 @@ var unapplied = []struct{ names, why string }{
 }
 
 // warnIfUnapplied reports whether the option is among them. One that is turned off asks for nothing, and gets no warning.
-func (s *section) warnIfUnapplied(o model.Option) bool {
+func (s *section) warnIfUnapplied(o *model.Option) bool {
 	for _, row := range unapplied {
 		for name := range strings.FieldsSeq(row.names) {
 			family := strings.HasSuffix(name, "-")
@@ -30,7 +30,7 @@ func (s *section) warnIfUnapplied(o model.Option) bool {
 				continue
 			}
 			if on, err := value.Bool(o.Value); (family || on || err != nil) && !s.readByCommand(o.Name) {
-				s.warn(o.Pos, "netup only passes %s to hooks: %s", value.Quote(o.Name), row.why)
+				s.warn(&o.Pos, "netup only passes %s to hooks: %s", value.Quote(o.Name), row.why)
 			}
 			return true
 		}

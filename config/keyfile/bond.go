@@ -24,15 +24,15 @@ func (p *profile) readBond(g *group) {
 		}
 	}
 	if o := g.word("balance-slb"); o.Value != "" && o.Value != "0" {
-		p.refuse(o, "source load balancing")
+		p.refuse(&o, "source load balancing")
 	}
 	// NetworkManager passes over these two slips, which would leave the bond in the wrong mode.
 	misspelt := func(o model.Option, name string) {
 		if key, known := p.schemas[bond].Key(strings.ReplaceAll(name, "-", "_")); known {
-			p.errorf(o, "NetworkManager does not read it in this form; write a line of its own, %s", value.Quote(key.Names[0]+"="+o.Value))
+			p.errorf(&o, "NetworkManager does not read it in this form; write a line of its own, %s", value.Quote(key.Names[0]+"="+o.Value))
 			take(key.Names[0], o)
 		} else {
-			p.errorf(o, "%s is no option of a bond; write each option as a line KEY=VALUE", value.Quote(name))
+			p.errorf(&o, "%s is no option of a bond; write each option as a line KEY=VALUE", value.Quote(name))
 		}
 	}
 	options := g.text("options")

@@ -37,7 +37,7 @@ func (p *profile) readVLANTable(g *group, master *profile, setting string) {
 	on, pvid := master.filtering()
 	if !on {
 		if o.Value != "" {
-			p.notApplied(o, master.name+" has no vlan-filtering=true")
+			p.notApplied(&o, master.name+" has no vlan-filtering=true")
 		}
 		return
 	}

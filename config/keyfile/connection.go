@@ -51,7 +51,7 @@ func (p *profile) identify() {
 	if p.typ == bond || p.typ == bridge || p.typ == vlan {
 		name = cmp.Or(name, p.group(p.typ).text("interface-name"))
 	}
-	if name.Value != "" && p.failed(name, value.LinkName(name.Value)) {
+	if name.Value != "" && p.failed(&name, value.LinkName(name.Value)) {
 		p.idle = true
 	} else {
 		p.name = name.Value
@@ -81,9 +81,9 @@ func (p *profile) readType() model.Option {
 		p.typ = typ
 		return o
 	case typ == "":
-		p.errorf(o, "the profile has no type; add type=ethernet, or another, under [connection]")
+		p.errorf(&o, "the profile has no type; add type=ethernet, or another, under [connection]")
 	default:
-		p.errorf(o, "%s is no type of connection%s", value.Quote(typ), value.Hint(typ, types...))
+		p.errorf(&o, "%s is no type of connection%s", value.Quote(typ), value.Hint(typ, types...))
 	}
 	p.link.Broken = true
 	return o
@@ -112,7 +112,7 @@ func (p *profile) refuseUnsupported(typ model.Option) {
 
 // refuseDevice still reads which NIC is meant, so that no other profile takes it.
 func (p *profile) refuseDevice(o model.Option, what string) {
-	p.refuse(o, what)
+	p.refuse(&o, what)
 	p.readMatch()
 }
 
@@ -132,11 +132,11 @@ func (p *profile) readEthernet() {
 	case "random":
 		p.link.RandomMAC = true
 	case "stable", "stable-ssid":
-		p.errorf(o, "netup does not support %s, which needs NetworkManager's secret key; write the address that the link has", value.Quote(o.Value))
+		p.errorf(&o, "netup does not support %s, which needs NetworkManager's secret key; write the address that the link has", value.Quote(o.Value))
 	default:
 		mac, err := parseMAC(o.Value)
-		if !p.failed(o, err) && !mac.IsUnicast() {
-			p.errorf(o, "%s cannot be a link's address; the first byte must be even, and not all may be zero", mac)
+		if !p.failed(&o, err) && !mac.IsUnicast() {
+			p.errorf(&o, "%s cannot be a link's address; the first byte must be even, and not all may be zero", mac)
 		} else {
 			p.link.MAC = mac
 		}

@@ -22,7 +22,7 @@ const (
 func (p *profile) readDHCP() {
 	var d model.DHCPOptions
 	v4, v6 := &p.families[model.IPv4], &p.families[model.IPv6]
-	if o := cmp.Or(v4.text("dhcp-fqdn"), v4.text("dhcp-hostname"), v6.text("dhcp-hostname")); o.Value != "" && !p.failed(o, value.Domain(o.Value)) {
+	if o := cmp.Or(v4.text("dhcp-fqdn"), v4.text("dhcp-hostname"), v6.text("dhcp-hostname")); o.Value != "" && !p.failed(&o, value.Domain(o.Value)) {
 		d.Hostname = o.Value
 	}
 	if sends4, sends6 := v4.sendsHostname(), v6.sendsHostname(); p.link.DHCP4 && !sends4 || p.link.Autoconfigures() && !sends6 && !p.link.DHCP4 {
@@ -47,7 +47,7 @@ func (f *family) sendsHostname() bool {
 
 func (p *profile) dhcpText(o model.Option) string {
 	if len(o.Value) > maxDHCPText {
-		p.errorf(o, "%s is longer than the %d bytes that DHCP can send", value.Quote(o.Value), maxDHCPText)
+		p.errorf(&o, "%s is longer than the %d bytes that DHCP can send", value.Quote(o.Value), maxDHCPText)
 		return ""
 	}
 	return o.Value
@@ -75,20 +75,20 @@ func (f *family) readIAID() (id model.Identity, stated bool) {
 	case len(bytes) == 4:
 		return model.Identity{IAIDFrom: model.GivenIAID, IAID: binary.BigEndian.Uint32(bytes)}, true
 	case o.Value == "stable":
-		f.notApplied(o, needsSecret)
+		f.notApplied(&o, needsSecret)
 	case o.Value != "" && o.Value != "ifname":
 		n, err := value.Int[uint32](o.Value, 0, math.MaxUint32)
 		if err == nil {
 			return model.Identity{IAIDFrom: model.GivenIAID, IAID: n}, true
 		}
-		f.errorf(o, "%v, nor mac, perm-mac or ifname", err)
+		f.errorf(&o, "%v, nor mac, perm-mac or ifname", err)
 	}
 	return model.Identity{IAIDFrom: model.HashOfName}, o.Value == "ifname"
 }
 
 func (f *family) warnIfMACChanges(o model.Option) {
 	if o.Value == "perm-mac" && (f.link.RandomMAC || !f.link.MAC.IsZero()) {
-		f.notApplied(o, "netup uses the MAC that cloned-mac-address gives; write the identity as hex bytes")
+		f.notApplied(&o, "netup uses the MAC that cloned-mac-address gives; write the identity as hex bytes")
 	}
 }
 
@@ -113,10 +113,10 @@ func (f *family) readDUID() model.Identity {
 		return id
 	case o.Value == "llt" || o.Value == "stable-ll" || o.Value == "stable-llt" || o.Value == "stable-uuid":
 		if f.link.Autoconfigures() {
-			f.notApplied(o, needsSecret)
+			f.notApplied(&o, needsSecret)
 		}
 	case o.Value != "" && o.Value != "lease":
-		f.errorf(o, "%s is neither ll, lease, nor %d to %d hex bytes with colons between them", value.Quote(o.Value), shortest, longest)
+		f.errorf(&o, "%s is neither ll, lease, nor %d to %d hex bytes with colons between them", value.Quote(o.Value), shortest, longest)
 	}
 	if id.DUID, id.Yields = machineid.UUIDDUID(f.machineID()), !stated; id.DUID == "" {
 		id.DUID, id.WithMAC = model.LinkLayerDUID, true
@@ -135,7 +135,7 @@ func (f *family) readClientID(d *model.DHCPOptions) {
 		f.warnIfMACChanges(o)
 		d.Identity[model.IPv4].WithMAC = true
 	case "stable":
-		f.notApplied(o, needsSecret)
+		f.notApplied(&o, needsSecret)
 	case "duid":
 		if id.DUID = machineid.DUID(f.machineID()); id.DUID != "" {
 			d.Identity[model.IPv4] = id

@@ -18,25 +18,25 @@ func (f *family) readDNS() {
 	for _, o := range f.words("dns") {
 		text, name, _ := strings.Cut(strings.TrimPrefix(o.Value, "dns+udp://"), "#")
 		if strings.Contains(text, "://") {
-			f.errorf(o, "netup does not support %s; write the server's address alone", value.Quote(o.Value))
+			f.errorf(&o, "netup does not support %s; write the server's address alone", value.Quote(o.Value))
 			continue
 		}
 		text, _, _ = strings.Cut(text, "%") // A link-local server is on this link in any case.
 		switch server, err := f.address(strings.Trim(text, "[]")); {
-		case f.failed(o, err):
+		case f.failed(&o, err):
 		case off:
-			f.notApplied(o, "the method is "+f.method)
+			f.notApplied(&o, "the method is "+f.method)
 		default:
 			if f.dns.Servers = append(f.dns.Servers, server); name != "" {
-				f.notApplied(f.with(o, "#"+name), "netup publishes the address alone, without TLS")
+				f.notApplied(new(f.with(o, "#"+name)), "netup publishes the address alone, without TLS")
 			}
 		}
 	}
 	for _, o := range f.words("dns-search") {
 		switch {
 		case strings.HasPrefix(o.Value, "~"):
-			f.notApplied(o, "netup does not choose name servers by domain")
-		case o.Value != "." && !f.failed(o, value.Domain(o.Value)) && !off:
+			f.notApplied(&o, "netup does not choose name servers by domain")
+		case o.Value != "." && !f.failed(&o, value.Domain(o.Value)) && !off:
 			f.dns.Search = append(f.dns.Search, o.Value)
 		}
 	}

@@ -88,7 +88,7 @@ func (r *reader) open(file string, checkAccess bool) *profile {
 	uuid := p.group("connection").text("uuid")
 	p.uuid = strings.ToLower(uuid.Value)
 	if p.uuid != "" && !isUUID(p.uuid) {
-		p.errorf(uuid, `%s is no UUID, so NetworkManager skips the file; remove the line, or take one from "uuidgen"`, value.Quote(uuid.Value))
+		p.errorf(&uuid, `%s is no UUID, so NetworkManager skips the file; remove the line, or take one from "uuidgen"`, value.Quote(uuid.Value))
 	}
 	return p
 }

@@ -45,7 +45,7 @@ func (p *profile) readIP() {
 	if p.masterRef.Value != "" && (p.master == nil || p.master.typ != vrf) {
 		for _, g := range groups {
 			if found := g.numbered("address", "addresses"); found != nil {
-				p.notApplied(found[0].Option, "a member has no addresses of its own; move them to "+value.Quote(p.masterRef.Value))
+				p.notApplied(&found[0].Option, "a member has no addresses of its own; move them to "+value.Quote(p.masterRef.Value))
 			}
 			g.skip()
 		}
@@ -79,13 +79,13 @@ func (f *family) read() {
 	f.readSysctls()
 	if f.method == disabled || f.method == ignore {
 		if len(routes) > 0 && len(addresses) == 0 {
-			f.notApplied(f.numbered("route", "routes")[0].Option, "the method is "+f.method)
+			f.notApplied(&f.numbered("route", "routes")[0].Option, "the method is "+f.method)
 		}
 		return
 	}
 	if via := f.nextHop(gateway); via.IsValid() && !f.neverDefault {
 		if f.numbered("address", "addresses") == nil {
-			f.errorf(gateway, "NetworkManager skips a profile that has a gateway and no address; add address1=, or write route1=%s,%s", f.version.Default(), via)
+			f.errorf(&gateway, "NetworkManager skips a profile that has a gateway and no address; add address1=, or write route1=%s,%s", f.version.Default(), via)
 		}
 		routes = append(routes, model.Route{To: f.version.Default(), Via: via, Table: f.table})
 	}
@@ -100,8 +100,8 @@ func (f *family) readMethod(addresses []model.Address, hasRoutes bool) {
 	}
 	if f.method = cmp.Or(o.Value, auto); !slices.Contains(methods[f.version], f.method) {
 		i, err := value.Choice(o.Value, methods[f.version]...)
-		if f.method = methods[f.version][i]; !f.failed(o, err) {
-			f.errorf(o, "NetworkManager takes it only in lower case; write %s", f.method)
+		if f.method = methods[f.version][i]; !f.failed(&o, err) {
+			f.errorf(&o, "NetworkManager takes it only in lower case; write %s", f.method)
 		} else if len(addresses) > 0 {
 			f.method = manual
 		} else {
@@ -110,16 +110,16 @@ func (f *family) readMethod(addresses []model.Address, hasRoutes bool) {
 	}
 	switch static := len(addresses) > 0; {
 	case f.method == "shared":
-		f.refuse(o, "the method \"shared\", which needs a DHCP server and NAT")
+		f.refuse(&o, "the method \"shared\", which needs a DHCP server and NAT")
 	case static && o.Value == "":
-		f.errorf(model.Option{Pos: addresses[0].Pos}, "NetworkManager needs a method beside an address; add method=manual under [%s]", f.name)
+		f.errorf(&model.Option{Pos: addresses[0].Pos}, "NetworkManager needs a method beside an address; add method=manual under [%s]", f.name)
 		f.method = manual
 	case static && (f.method == disabled || f.method == ignore || f.method == "link-local"):
-		f.errorf(o, "%s allows no address, so NetworkManager skips the file; write manual, or remove the addresses", f.method)
+		f.errorf(&o, "%s allows no address, so NetworkManager skips the file; write manual, or remove the addresses", f.method)
 	case f.method == manual && !hasRoutes && f.numbered("address", "addresses") == nil:
-		f.errorf(o, "manual needs an address; add address1=ADDRESS/LENGTH, or write disabled")
+		f.errorf(&o, "manual needs an address; add address1=ADDRESS/LENGTH, or write disabled")
 	case f.method == "link-local" && f.version == model.IPv4:
-		f.warnf(o, "netup makes no address in 169.254.0.0/16, so the link has no IPv4; write disabled if that is meant")
+		f.warnf(&o, "netup makes no address in 169.254.0.0/16, so the link has no IPv4; write disabled if that is meant")
 	}
 	if f.typ != loopback {
 		f.applyMethod()
@@ -167,7 +167,7 @@ func (f *family) readSysctls() {
 	fromMAC := slices.Contains([]string{"eui64", "0", "default-or-eui64", "2"}, o.Value) || o.Value == "" && f.byKey != nil
 	v4 := f.families[model.IPv4].method
 	if !fromMAC && f.method == auto && (v4 == disabled || v4 == "link-local") && f.typ != loopback {
-		f.warnf(o, "netup makes the SLAAC address from the MAC, and NetworkManager another from its secret key; write addr-gen-mode=eui64 under [ipv6] for the same in both")
+		f.warnf(&o, "netup makes the SLAAC address from the MAC, and NetworkManager another from its secret key; write addr-gen-mode=eui64 under [ipv6] for the same in both")
 	}
 }
 
@@ -180,7 +180,7 @@ func (f *family) fields(o model.Option, fallbackBits, count int) (prefix netip.P
 	// A gateway may follow the address at once. A netmask there would be taken for one.
 	if len(parts) > 1 && strings.ContainsAny(parts[1], ".:") {
 		if bits, err := value.Netmask(parts[1], addr.BitLen()); err == nil && bits > 0 {
-			f.errorf(o, "NetworkManager takes the netmask %s for a gateway; write %s/%d", parts[1], addr, bits)
+			f.errorf(&o, "NetworkManager takes the netmask %s for a gateway; write %s/%d", parts[1], addr, bits)
 			parts[1] = strconv.Itoa(bits)
 		} else {
 			parts = slices.Insert(parts, 1, "")
@@ -193,13 +193,13 @@ func (f *family) fields(o model.Option, fallbackBits, count int) (prefix netip.P
 	case len(parts) > count+1:
 		err = fmt.Errorf("%s has too many parts; give each address or route a key of its own", value.Quote(o.Value))
 	case parts[0] == "":
-		f.warnf(o, "%s has no prefix length, so it is %s/%d; write that out", addr, addr, bits)
+		f.warnf(&o, "%s has no prefix length, so it is %s/%d; write that out", addr, addr, bits)
 	default:
 		if bits, err = value.Int(parts[0], 0, addr.BitLen()); err != nil {
 			err = fmt.Errorf("the prefix length %w", err)
 		}
 	}
-	return netip.PrefixFrom(addr, bits), parts[1:], !f.failed(o, err)
+	return netip.PrefixFrom(addr, bits), parts[1:], !f.failed(&o, err)
 }
 
 // address reads one of this family.
@@ -221,7 +221,7 @@ func (f *family) readAddresses() (addresses []model.Address, gateway model.Optio
 			continue
 		}
 		if ip := prefix.Addr(); ip.IsUnspecified() || ip.IsMulticast() || prefix.Bits() == 0 {
-			f.errorf(o, "%s cannot be the address of a link", prefix)
+			f.errorf(&o, "%s cannot be the address of a link", prefix)
 			continue
 		}
 		if via := f.nextHop(f.with(o, rest[0])); via.IsValid() && gateway.Value == "" {
@@ -252,7 +252,7 @@ func (f *family) nextHop(o model.Option) netip.Addr {
 	if via.IsMulticast() {
 		err = fmt.Errorf("%s is a multicast group, and cannot be a gateway", via)
 	}
-	if f.failed(o, err) || via.IsUnspecified() {
+	if f.failed(&o, err) || via.IsUnspecified() {
 		return netip.Addr{}
 	}
 	return via

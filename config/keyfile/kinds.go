@@ -110,7 +110,7 @@ func (p *profile) chooseKind(typ model.Option) {
 	name := p.typ
 	if p.typ == ipTunnel {
 		if name, typ = tunnelKinds[p.tunnelMode()], p.group(ipTunnel).raw("mode"); name == "" {
-			p.errorf(typ, "the tunnel needs a mode; write a number under [ip-tunnel], such as mode=2 for GRE")
+			p.errorf(&typ, "the tunnel needs a mode; write a number under [ip-tunnel], such as mode=2 for GRE")
 			p.link.Broken = true
 			return
 		}
@@ -120,7 +120,7 @@ func (p *profile) chooseKind(typ model.Option) {
 	}
 	if _, known := p.schemas[name]; !known || slices.Index(types, p.typ) > slices.Index(types, loopback) {
 		p.problems = nil // What else is in the file is no matter of netup's.
-		p.refuse(typ, "connections of type "+value.Quote(name))
+		p.refuse(&typ, "connections of type "+value.Quote(name))
 		return
 	}
 	p.link.Kind = name
@@ -151,7 +151,7 @@ func (p *profile) readKind() {
 		p.readWireGuard(g)
 	}
 	if p.name == "" && !p.idle && !p.link.Broken {
-		p.errorf(model.Option{}, "the %s has no name; add interface-name=NAME under [connection]", p.typ)
+		p.errorf(&model.Option{}, "the %s has no name; add interface-name=NAME under [connection]", p.typ)
 		p.link.Broken = true
 	}
 }
@@ -219,7 +219,7 @@ func (p *profile) set(name string, o model.Option) { p.setFor(p.link.Kind, name,
 func (p *profile) setFor(kindName, name string, o model.Option) {
 	key, known := p.schemas[kindName].Key(name)
 	if !known {
-		p.errorf(o, "netup does not support %s here; remove the line", value.Quote(o.Value))
+		p.errorf(&o, "netup does not support %s here; remove the line", value.Quote(o.Value))
 		return
 	}
 	p.link.Settings = append(p.link.Settings, key.Read(o)...)
@@ -262,9 +262,9 @@ func (p *profile) readMACVLAN(g *group) {
 func (p *profile) readVeth(g *group) {
 	peer := g.text("peer")
 	if peer.Value == "" {
-		p.errorf(g.header(), "the veth has no other end; add peer=NAME under [veth]")
+		p.errorf(new(g.header()), "the veth has no other end; add peer=NAME under [veth]")
 	}
-	if p.link.Broken = peer.Value == "" || p.failed(peer, value.LinkName(peer.Value)); !p.link.Broken {
+	if p.link.Broken = peer.Value == "" || p.failed(&peer, value.LinkName(peer.Value)); !p.link.Broken {
 		p.link.Peer = peer.Value
 	}
 }

@@ -60,11 +60,11 @@ func (p *profile) checkLeftovers() {
 				g.checkLeftover(e)
 			}
 		case slices.Contains(unappliedGroups, g.name):
-			p.warnf(g.header(), "the group is not applied: netup does not make these settings")
+			p.warnf(new(g.header()), "the group is not applied: netup does not make these settings")
 		case value.NearMiss(g.name, known...) != "":
-			p.errorf(g.header(), "unknown group, which is not applied%s", value.Hint(g.name, known...))
+			p.errorf(new(g.header()), "unknown group, which is not applied%s", value.Hint(g.name, known...))
 		default:
-			p.warnf(g.header(), "the group is not applied: a profile of type %s has none of that name%s", p.typ, value.Hint(g.name, known...))
+			p.warnf(new(g.header()), "the group is not applied: a profile of type %s has none of that name%s", p.typ, value.Hint(g.name, known...))
 		}
 	}
 }
@@ -88,7 +88,7 @@ func (g *group) checkLeftover(e *entry) {
 			continue
 		}
 		if !slices.Contains(strings.Split(idle, ","), strings.TrimSpace(e.Value)) {
-			g.notApplied(e.Option, "netup does not make this setting")
+			g.notApplied(&e.Option, "netup does not make this setting")
 		}
 		return
 	}
@@ -97,5 +97,5 @@ func (g *group) checkLeftover(e *entry) {
 	if stem, _ := splitKey(e.key); slices.Contains(vital, value.NearMiss(e.key, known...)) && !slices.Contains(vital, stem+"1") {
 		severity = model.Error
 	}
-	g.note(severity, e.Option, "unknown key, which is not applied%s", value.Hint(e.key, known...))
+	g.note(severity, &e.Option, "unknown key, which is not applied%s", value.Hint(e.key, known...))
 }

@@ -51,7 +51,7 @@ func (p *profile) matchMAC(o model.Option) string {
 		return ""
 	}
 	mac, err := parseMAC(o.Value)
-	if p.failed(o, err) {
+	if p.failed(&o, err) {
 		p.idle = true
 	}
 	return mac.String()
@@ -108,7 +108,7 @@ func (p *profile) conditions(items []model.Option, of model.Condition) (all []mo
 		text = strings.TrimPrefix(text, `\`)
 		switch c := of; {
 		case optional && not && len(items) > 1:
-			p.errorf(o, `netup does not support %s, a negated alternative; write "!" alone, or a profile for each alternative`, value.Quote(o.Value))
+			p.errorf(&o, `netup does not support %s, a negated alternative; write "!" alone, or a profile for each alternative`, value.Quote(o.Value))
 			p.idle = true
 		case mandatory || not:
 			c.Patterns, c.Not = []string{text}, not

@@ -28,38 +28,39 @@ func (r *reader) report(severity model.Severity, pos model.Pos, format string, a
 	r.add(&r.config.Problems, severity, pos, fmt.Sprintf(format, args...))
 }
 
-func (p *profile) note(severity model.Severity, o model.Option, format string, args ...any) {
+func (p *profile) note(severity model.Severity, o *model.Option, format string, args ...any) {
 	if o.Name != "" {
 		format, args = "%s: "+format, append([]any{o.Name}, args...)
 	}
-	if o.Pos.File == "" {
-		o.Pos = p.link.Pos
+	pos := o.Pos
+	if pos.File == "" {
+		pos = p.link.Pos
 	}
-	p.add(&p.problems, severity, o.Pos, fmt.Sprintf(format, args...))
+	p.add(&p.problems, severity, pos, fmt.Sprintf(format, args...))
 }
 
-func (p *profile) errorf(o model.Option, format string, args ...any) {
+func (p *profile) errorf(o *model.Option, format string, args ...any) {
 	p.note(model.Error, o, format, args...)
 }
 
-func (p *profile) warnf(o model.Option, format string, args ...any) {
+func (p *profile) warnf(o *model.Option, format string, args ...any) {
 	p.note(model.Warning, o, format, args...)
 }
 
 // failed reports an error, if there is one.
-func (p *profile) failed(o model.Option, err error) bool {
+func (p *profile) failed(o *model.Option, err error) bool {
 	if err != nil {
 		p.errorf(o, "%v", err)
 	}
 	return err != nil
 }
 
-func (p *profile) notApplied(o model.Option, why string) {
+func (p *profile) notApplied(o *model.Option, why string) {
 	p.warnf(o, "%s is not applied: %s", value.Quote(o.Value), why)
 }
 
 // refuse leaves the link to another tool. That is no error for a link that nothing starts.
-func (p *profile) refuse(o model.Option, what string) {
+func (p *profile) refuse(o *model.Option, what string) {
 	severity, listed := model.Error, len(p.problems)
 	if p.link.Start == model.OnRequest {
 		severity = model.Warning

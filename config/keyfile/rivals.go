@@ -106,7 +106,7 @@ func (p *profile) breadth() int {
 func (p *profile) losesTo(earlier []*profile) bool {
 	i := slices.IndexFunc(earlier, p.coveredBy)
 	if i >= 0 && p.outranks(earlier[i]) == 0 && p.link.Start == model.Auto && !p.link.Broken {
-		p.warnf(model.Option{}, "the profile is not used: %s is for the same link, and NetworkManager may take either; give one a higher autoconnect-priority, or remove it", earlier[i].path)
+		p.warnf(&model.Option{}, "the profile is not used: %s is for the same link, and NetworkManager may take either; give one a higher autoconnect-priority, or remove it", earlier[i].path)
 	}
 	return i >= 0
 }

@@ -29,7 +29,7 @@ func (f *family) context() iproute.Context {
 func (f *family) readTable() {
 	if o := f.word("route-table"); o.Value != "" {
 		var err error
-		if f.table, err = f.context().RouteTable(o.Value); f.failed(o, err) {
+		if f.table, err = f.context().RouteTable(o.Value); f.failed(&o, err) {
 			f.link.Broken = true
 		}
 	}
@@ -44,7 +44,7 @@ func (f *family) readRoutes() (routes []model.Route) {
 		}
 		r, ok := f.readRoute(f.bare(e.Option))
 		for _, item := range value.Words(options.Value) {
-			ok = !f.failed(options, f.routeOption(&r, f.with(options, item))) && ok
+			ok = !f.failed(&options, f.routeOption(&r, f.with(options, item))) && ok
 		}
 		if r.Type != model.Unicast {
 			r = model.Route{To: r.To, Metric: r.Metric, Table: r.Table, InMain: r.InMain, Type: r.Type}
@@ -68,7 +68,7 @@ func (f *family) readRoute(o model.Option) (model.Route, bool) {
 		via, metric = "", via
 	}
 	if via != "" {
-		if _, err := f.address(via); f.failed(o, err) {
+		if _, err := f.address(via); f.failed(&o, err) {
 			return r, false
 		}
 		r.Via = f.nextHop(f.with(o, via))
@@ -76,7 +76,7 @@ func (f *family) readRoute(o model.Option) (model.Route, bool) {
 	if metric != "" {
 		n, err := value.Int[uint32](metric, 0, math.MaxUint32)
 		if err != nil {
-			f.errorf(o, "the metric %v", err)
+			f.errorf(&o, "the metric %v", err)
 			return r, false
 		}
 		r.Metric = &n
@@ -109,11 +109,11 @@ func (f *family) routeOption(r *model.Route, o model.Option) (err error) {
 		r.Type = model.RouteType(i)
 	case "scope":
 		if implied := [2]string{"253", "0"}[min(r.Via.BitLen(), 1)]; val != implied {
-			f.notApplied(o, "netup lets the gateway decide the scope")
+			f.notApplied(&o, "netup lets the gateway decide the scope")
 		}
 	case "weight":
 		if val != "0" {
-			f.notApplied(o, "netup does not spread traffic over routes, and uses the first that works")
+			f.notApplied(&o, "netup does not spread traffic over routes, and uses the first that works")
 		}
 	case "from", "tos":
 		if val != "0" {
@@ -123,7 +123,7 @@ func (f *family) routeOption(r *model.Route, o model.Option) (err error) {
 		if !slices.Contains(routeTuning, key) {
 			return fmt.Errorf("unknown option %s, so the route is left out%s", value.Quote(key), value.Hint(key, "table", "onlink", "src", "mtu", "type"))
 		}
-		f.notApplied(o, "netup does not tune TCP by route")
+		f.notApplied(&o, "netup does not tune TCP by route")
 	}
 	return err
 }
@@ -142,7 +142,7 @@ func (f *family) addRoutes(routes []model.Route) {
 func (f *family) readRules() {
 	for _, e := range f.numbered("routing-rule") {
 		o := f.bare(e.Option)
-		if rule, err := f.parseRule(unescape.Replace(o.Value)); !f.failed(o, err) {
+		if rule, err := f.parseRule(unescape.Replace(o.Value)); !f.failed(&o, err) {
 			f.link.Rules = append(f.link.Rules, rule)
 		}
 	}

@@ -29,7 +29,7 @@ func (p *profile) readMaster() {
 	}
 	if p.masterRef = ref; ref.Value == "" {
 		if typ.Value != "" {
-			p.errorf(typ, "the profile names no %s to join; add controller=NAME, or remove this line", typ.Value)
+			p.errorf(&typ, "the profile names no %s to join; add controller=NAME, or remove this line", typ.Value)
 			p.idle = true
 		}
 		return
@@ -37,15 +37,15 @@ func (p *profile) readMaster() {
 	master := p.find(ref.Value)
 	switch _, buildable := p.schemas[typ.Value]; {
 	case typ.Value == "team" || strings.HasPrefix(typ.Value, "ovs-") || typ.Value == vrf && !buildable:
-		p.refuse(typ, "a member of a "+value.Quote(typ.Value))
+		p.refuse(&typ, "a member of a "+value.Quote(typ.Value))
 	case master == nil:
 		p.missMaster()
 	case master == p || !slices.Contains(masterTypes, master.typ):
-		p.errorf(ref, "%s is the %s profile in %s, which cannot take this member", value.Quote(ref.Value), master.typ, master.path)
+		p.errorf(&ref, "%s is the %s profile in %s, which cannot take this member", value.Quote(ref.Value), master.typ, master.path)
 		p.link.Broken = true
 	default:
 		if p.master = master; typ.Value != master.typ {
-			p.errorf(cmp.Or(typ, ref), "NetworkManager needs to be told that %s is a %s; write port-type=%[2]s", value.Quote(ref.Value), master.typ)
+			p.errorf(new(cmp.Or(typ, ref)), "NetworkManager needs to be told that %s is a %s; write port-type=%[2]s", value.Quote(ref.Value), master.typ)
 		}
 	}
 }
@@ -62,7 +62,7 @@ func (p *profile) missMaster() {
 	if hint == "" || p.link.Start == model.OnRequest {
 		severity, hint = model.Warning, "; add one, or remove this file"
 	}
-	p.note(severity, p.masterRef, "the link is not started: no profile has the name or uuid %s%s", value.Quote(p.masterRef.Value), hint)
+	p.note(severity, &p.masterRef, "the link is not started: no profile has the name or uuid %s%s", value.Quote(p.masterRef.Value), hint)
 	p.link.Start, p.startsMembers = model.OnRequest, false
 }
 
@@ -73,10 +73,10 @@ func (p *profile) joinMaster() {
 	master := p.placed[p.master.name]
 	switch {
 	case master == nil || master.typ != p.master.typ:
-		p.errorf(p.masterRef, "the profile in %s is not used, so this link has nothing to join", p.master.path)
+		p.errorf(&p.masterRef, "the profile in %s is not used, so this link has nothing to join", p.master.path)
 		p.master, p.link.Start = nil, model.OnRequest
 	case p.link.Start == model.OnRequest && master.link.Start == model.Auto && !master.startsMembers:
-		p.warnf(p.masterRef, "the link does not join %s, since it has autoconnect=false; remove that, or give %[1]s autoconnect-ports=1", master.name)
+		p.warnf(&p.masterRef, "the link does not join %s, since it has autoconnect=false; remove that, or give %[1]s autoconnect-ports=1", master.name)
 		p.master = nil
 	default:
 		p.master, master.link.DeviceGrace = master, max(master.link.DeviceGrace, p.link.DeviceGrace)
@@ -106,14 +106,14 @@ func (p *profile) readParent(required bool) {
 		mac.Value = p.matchMAC(mac)
 		ref = mac
 	case ref.Value == "" && required:
-		p.errorf(p.group(p.typ).header(), "the link has no parent; add parent=NAME under [%s]", p.typ)
+		p.errorf(new(p.group(p.typ).header()), "the link has no parent; add parent=NAME under [%s]", p.typ)
 		p.link.Broken = true
 	case ref.Value == "" || p.find(ref.Value) != nil:
 	case isUUID(ref.Value):
-		p.errorf(ref, "no profile has the uuid %s; write the parent's name", ref.Value)
+		p.errorf(&ref, "no profile has the uuid %s; write the parent's name", ref.Value)
 		p.link.Broken = true
 	default:
-		p.link.Broken = p.failed(ref, value.LinkName(ref.Value))
+		p.link.Broken = p.failed(&ref, value.LinkName(ref.Value))
 	}
 	if !p.link.Broken {
 		p.parentRef = ref
@@ -145,14 +145,14 @@ func (p *profile) standOnParent() {
 		parent = p.implied(key)
 	}
 	if parent == nil {
-		p.errorf(ref, "the parent's profile takes no device, so the link has nothing to stand on; write the parent's name")
+		p.errorf(&ref, "the parent's profile takes no device, so the link has nothing to stand on; write the parent's name")
 		p.link.Broken = true
 		return
 	}
 	p.link.Parent, p.link.Edges = key, append(p.link.Edges, model.Edge{Lower: key, Pos: ref.Pos})
 	p.link.DeviceGrace = max(p.link.DeviceGrace, parent.link.DeviceGrace)
 	if l := parent.link; p.link.Start == model.Auto && l.Start == model.OnRequest && l.Kind == "" && l.Addressed() {
-		parent.warnf(model.Option{}, "its addresses are not applied: it has autoconnect=false, and %s needs the link up; remove that line to use them", p.link.Name)
+		parent.warnf(&model.Option{}, "its addresses are not applied: it has autoconnect=false, and %s needs the link up; remove that line to use them", p.link.Name)
 		*l = model.Link{Name: l.Name, Pos: l.Pos, Select: l.Select, Match: l.Match}
 	}
 }

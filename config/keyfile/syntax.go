@@ -53,8 +53,8 @@ func (g *group) header() model.Option { return model.Option{Name: "[" + g.name +
 func (r *reader) split(file, raw string) *profile {
 	p := &profile{reader: r, path: file, byHeader: map[string]*group{}, link: &model.Link{Pos: model.Pos{File: file, Line: 1}}}
 	text, err := input.Decode(raw)
-	if !p.failed(model.Option{}, err) && text != raw {
-		p.errorf(model.Option{}, "the file begins with a byte order mark, so NetworkManager skips it; save it as plain UTF-8")
+	if !p.failed(&model.Option{}, err) && text != raw {
+		p.errorf(&model.Option{}, "the file begins with a byte order mark, so NetworkManager skips it; save it as plain UTF-8")
 	}
 	var current *group
 	for number := 1; text != ""; number++ {
@@ -62,7 +62,7 @@ func (r *reader) split(file, raw string) *profile {
 		line, text = input.CutLine(text)
 		here := model.Option{Pos: model.Pos{File: file, Line: number}}
 		if number > maxLines {
-			p.errorf(here, "the rest of the file is not read; the most is %d lines", maxLines)
+			p.errorf(&here, "the rest of the file is not read; the most is %d lines", maxLines)
 			break
 		}
 		line = strings.TrimLeft(line, " \t\f\v")
@@ -70,20 +70,20 @@ func (r *reader) split(file, raw string) *profile {
 		switch header := strings.TrimSpace(line); {
 		case header == "" || line[0] == '#':
 		case len(line) > maxLine:
-			p.errorf(here, "the line is too long; the most is %d bytes", maxLine)
+			p.errorf(&here, "the line is too long; the most is %d bytes", maxLine)
 		case line[0] == ';':
-			p.errorf(here, `";" starts no comment here, and makes NetworkManager skip the file; write "#"`)
+			p.errorf(&here, `";" starts no comment here, and makes NetworkManager skip the file; write "#"`)
 		case line[0] == '[':
 			name, rest, closed := strings.Cut(header[1:], "]")
 			if !closed || rest != "" {
-				p.errorf(here, "a header is a name in brackets, alone on its line, as in [ipv4]")
+				p.errorf(&here, "a header is a name in brackets, alone on its line, as in [ipv4]")
 			}
 			current = p.begin(shortName(name), here.Pos)
 		case !assigns || key == "":
 			// The line is not quoted, since it may be a piece of a secret.
-			p.errorf(here, "the line is neither a [group], nor KEY=VALUE, nor a # comment")
+			p.errorf(&here, "the line is neither a [group], nor KEY=VALUE, nor a # comment")
 		case current == nil:
-			p.errorf(here, "%s stands before the first group; put a header such as [connection] above it", value.Quote(key))
+			p.errorf(&here, "%s stands before the first group; put a header such as [connection] above it", value.Quote(key))
 		default:
 			current.set(strings.TrimSpace(key), strings.TrimLeft(val, " \t"), here.Pos)
 		}

@@ -45,7 +45,7 @@ func (p *profile) readTunnel(g *group) {
 		p.set("flowlabel", p.with(g.raw("flags"), "inherit"))
 	}
 	if flags&^(ignoreLimit|copyClass|copyLabel) != 0 {
-		p.notApplied(g.raw("flags"), "netup takes only the flags 1, 2 and 4")
+		p.notApplied(new(g.raw("flags")), "netup takes only the flags 1, 2 and 4")
 	}
 }
 
@@ -62,7 +62,7 @@ func (p *profile) readWireGuard(g *group) {
 	p.readMTU(g)
 	const inFile, notRequired = 0, 4
 	if flags := g.number("private-key-flags", 0, 7, inFile); flags&^notRequired != inFile {
-		p.refuse(g.raw("private-key-flags"), "a key that a secret agent keeps")
+		p.refuse(new(g.raw("private-key-flags")), "a key that a secret agent keeps")
 	}
 	for _, peer := range p.groups {
 		key, isPeer := strings.CutPrefix(peer.name, peerPrefix)
@@ -137,7 +137,7 @@ func (p *profile) readPeerRouting(g *group) {
 	}
 	// The kind routes all of the allowed IPs or none.
 	if p.peerRoutes && declined && wanted {
-		p.refuse(g.header(), "a default route through the peers in one family, and never-default in the other")
+		p.refuse(new(g.header()), "a default route through the peers in one family, and never-default in the other")
 	} else if p.peerRoutes && declined {
 		p.peerRoutes, p.link.Routes = false, append(p.link.Routes, narrower...)
 	}

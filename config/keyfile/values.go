@@ -53,7 +53,7 @@ func (p *profile) bare(o model.Option) model.Option {
 		meant = meant[1 : len(meant)-1]
 	}
 	if meant != o.Value {
-		p.errorf(o, "NetworkManager takes all of %s as the value; leave out quotes, comments and blanks at the end", value.Quote(o.Value))
+		p.errorf(&o, "NetworkManager takes all of %s as the value; leave out quotes, comments and blanks at the end", value.Quote(o.Value))
 	}
 	o.Value = meant
 	return o
@@ -73,11 +73,11 @@ func (g *group) flag(key string, fallback bool) bool {
 	}
 	on, err := value.Bool(o.Value)
 	if err != nil {
-		g.errorf(o, "%s is neither true nor false", value.Quote(o.Value))
+		g.errorf(&o, "%s is neither true nor false", value.Quote(o.Value))
 		return fallback
 	}
 	if !slices.Contains([]string{"true", "false", "1", "0"}, o.Value) {
-		g.errorf(o, "NetworkManager does not understand %s, and would use %t; write %t", value.Quote(o.Value), fallback, on)
+		g.errorf(&o, "NetworkManager does not understand %s, and would use %t; write %t", value.Quote(o.Value), fallback, on)
 	}
 	return on
 }
@@ -88,7 +88,7 @@ func (g *group) number(key string, least, most, fallback int64) int64 {
 		return fallback
 	}
 	n, err := value.Int(o.Value, least, most)
-	if g.failed(o, err) {
+	if g.failed(&o, err) {
 		return fallback
 	}
 	return n
@@ -115,7 +115,7 @@ func (g *group) words(keys ...string) (all []model.Option) {
 	for _, o := range g.items(keys...) {
 		words := value.Words(o.Value)
 		if len(words) != 1 || words[0] != o.Value {
-			g.errorf(o, `NetworkManager takes %s as one item; put only ";" between the items`, value.Quote(o.Value))
+			g.errorf(&o, `NetworkManager takes %s as one item; put only ";" between the items`, value.Quote(o.Value))
 		}
 		for _, o.Value = range words {
 			all = append(all, o)

@@ -36,7 +36,7 @@ func (v *view) shortForms(entries []*entry, key string) (all []*section) {
 			continue
 		}
 		if e.asked = true; e.Value == "" {
-			v.errorf(e.Pos, "%s has no value, which clears the earlier ones only in some versions of networkd; remove those instead", key)
+			v.errorf(&e.Pos, "%s has no value, which clears the earlier ones only in some versions of networkd; remove those instead", key)
 		} else {
 			all = append(all, &section{view: v, pos: e.Pos, entries: []*entry{e}})
 		}
@@ -48,7 +48,7 @@ func (s *section) address() {
 	var a model.Address
 	line := s.parse("Address", func(text string) (err error) { a.Prefix, err = parseOwnPrefix(text); return err })
 	if all := s.lines("Address"); len(all) > 1 {
-		s.warnf(line.Pos, "%s replaces the address above it; give each address an [Address] section of its own", written(line))
+		s.warnf(&line.Pos, "%s replaces the address above it; give each address an [Address] section of its own", written(&line))
 	}
 	addr, peer := a.Prefix.Addr(), s.prefix("Peer")
 	bare := addr.IsValid() && !strings.Contains(line.Value, "/")
@@ -59,10 +59,10 @@ func (s *section) address() {
 		}
 		bare = false
 	} else if peer.IsValid() && addr.IsValid() {
-		s.fail(s.last("Peer"), fmt.Errorf("%s is not of the family of %s", peer.Addr(), addr))
+		s.fail(new(s.last("Peer")), fmt.Errorf("%s is not of the family of %s", peer.Addr(), addr))
 	}
 	if bare {
-		s.errorf(line.Pos, "Address: %s has no prefix length, and versions of networkd guess different ones; write it. %s is used", addr, a.Prefix)
+		s.errorf(&line.Pos, "Address: %s has no prefix length, and versions of networkd guess different ones; write it. %s is used", addr, a.Prefix)
 	}
 	s.broadcast(&a)
 	if label := s.parse("Label", checkLabel).Value; addr.Is4() && label != s.link.Name {
@@ -78,7 +78,7 @@ func (s *section) address() {
 	switch {
 	case s.failed:
 	case !addr.IsValid():
-		s.errorf(s.pos, "[Address] has no Address=; add one, or remove the section")
+		s.errorf(&s.pos, "[Address] has no Address=; add one, or remove the section")
 	default:
 		s.link.Addresses = append(s.link.Addresses, a)
 	}

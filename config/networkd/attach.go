@@ -18,15 +18,15 @@ func (s *section) attached(o model.Option) *netdev {
 	case d != nil && (d.Kind == "" || d.dialect.attachKey == o.Name):
 		return d
 	case d != nil:
-		s.fail(o, fmt.Errorf("%s is a %s, by %s", d.Name, d.Kind, d.Pos))
+		s.fail(&o, fmt.Errorf("%s is a %s, by %s", d.Name, d.Kind, d.Pos))
 	case !hasWord("Bond Bridge VRF VLAN VXLAN MACVLAN Tunnel", o.Name):
-		s.errorf(o.Pos, "%s: netup does not make such links; leave it to another tool", written(o))
+		s.errorf(&o.Pos, "%s: netup does not make such links; leave it to another tool", written(&o))
 	default:
 		var names []string
 		for _, other := range s.made[:min(len(s.made), 256)] {
 			names = append(names, other.Name)
 		}
-		s.fail(o, fmt.Errorf("no .netdev file makes %s%s", value.Quote(o.Value), cmp.Or(value.Hint(o.Value, names...), "; add one")))
+		s.fail(&o, fmt.Errorf("no .netdev file makes %s%s", value.Quote(o.Value), cmp.Or(value.Hint(o.Value, names...), "; add one")))
 	}
 	return nil
 }
@@ -38,7 +38,7 @@ func (s *section) stack() {
 			switch d := s.attached(o); {
 			case d == nil || d.Kind == "" || d.Link == s.link || d.Parent == s.link.Name:
 			case d.Parent != "":
-				s.warnf(o.Pos, "%s has no effect on %s: %s already stands on %s", written(o), s.link.Name, d.Name, d.Parent)
+				s.warnf(&o.Pos, "%s has no effect on %s: %s already stands on %s", written(&o), s.link.Name, d.Name, d.Parent)
 			case d.needsParent:
 				d.Parent, d.Edges = s.link.Name, append(d.Edges, model.Edge{Lower: s.link.Name, Pos: o.Pos})
 			}
@@ -56,10 +56,10 @@ func (s *section) join() (master *netdev) {
 		switch d := s.attached(o); {
 		case d == nil || d.Link == s.link: // A pattern may take the master too.
 		case master != nil:
-			s.errorf(o.Pos, "%s: the link already joins %s, and can have only one master; keep one of the two lines", written(o), master.Name)
+			s.errorf(&o.Pos, "%s: the link already joins %s, and can have only one master; keep one of the two lines", written(&o), master.Name)
 		case d.Kind == "":
 			s.link.Broken, master = true, d
-			if p := s.report(model.Error, o.Pos, s.link.Name, "%s: netup does not make %s, and so leaves its members alone", written(o), d.Name); p != nil {
+			if p := s.report(model.Error, &o.Pos, s.link.Name, "%s: netup does not make %s, and so leaves its members alone", written(&o), d.Name); p != nil {
 				p.LeftAlone = true
 			}
 		default:
@@ -78,7 +78,7 @@ func (s *section) lead(master *netdev, key, setting string) {
 	}
 	o := s.last(key)
 	if !master.is("bond") {
-		s.warnf(o.Pos, "%s has no effect without Bond=", written(o))
+		s.warnf(&o.Pos, "%s has no effect without Bond=", written(&o))
 		return
 	}
 	k, _ := s.schema(master.Kind).Key(setting)
@@ -96,7 +96,7 @@ func (v *view) portSettings(master *netdev) {
 	if master.is("bridge") {
 		v.link.Settings = append(v.link.Settings, settings...)
 	} else if settings != nil {
-		v.warnf(port.pos, "[Bridge] has no effect without Bridge=; a bridge's own settings go in its .netdev file")
+		v.warnf(&port.pos, "[Bridge] has no effect without Bridge=; a bridge's own settings go in its .netdev file")
 	}
 	name := "port_vlans"
 	if v.link.Kind == "bridge" {
@@ -105,7 +105,7 @@ func (v *view) portSettings(master *netdev) {
 	switch table := vlans.vlanTable(master); {
 	case vlans.entries == nil:
 	case !master.is("bridge"):
-		v.warnf(vlans.pos, "[BridgeVLAN] has no effect without Bridge=")
+		v.warnf(&vlans.pos, "[BridgeVLAN] has no effect without Bridge=")
 	default:
 		key, _ := schema.Key(name)
 		v.link.Settings = append(v.link.Settings, key.Read(model.Option{Name: "[BridgeVLAN]", Value: table, Pos: vlans.pos})...)
@@ -118,7 +118,7 @@ func (v *view) floodList() {
 		mac, err := model.ParseMAC(s.last("MACAddress").Value)
 		to, other := s.last("Destination"), s.last("VLANId VNI OutgoingInterface")
 		if s.last("AssociatedWith"); err != nil || !mac.IsZero() || to.Name == "" || other.Name != "" || v.link.Kind != "vxlan" {
-			v.warnf(s.pos, "[BridgeFDB] is not applied: netup takes only a VXLAN's Destination= for the MAC of all zeros")
+			v.warnf(&s.pos, "[BridgeFDB] is not applied: netup takes only a VXLAN's Destination= for the MAC of all zeros")
 			continue
 		}
 		key, _ := v.schema(v.link.Kind).Key("remotes")
@@ -151,7 +151,7 @@ func (s *section) vlanTable(bridge *netdev) string {
 		last, badEnd := value.Int(to, first, maxVLAN)
 		switch {
 		case err != nil || badEnd != nil:
-			s.fail(o, fmt.Errorf("%s is neither a VLAN id from 1 to %d nor a rising range of them, as in 20-29", value.Quote(o.Value), maxVLAN))
+			s.fail(&o, fmt.Errorf("%s is neither a VLAN id from 1 to %d nor a rising range of them, as in 20-29", value.Quote(o.Value), maxVLAN))
 		case o.Name == "VLAN":
 			words = append(words, o.Value)
 		default:

@@ -33,7 +33,7 @@ func (v *view) credential(schema *kind.Schema, key kind.Key, o model.Option) []m
 	}
 	file, found := v.findCredential(name)
 	if !found {
-		v.warnf(o.Pos, `%s: netup reads no encrypted credential, and none that a unit loads; put the key in %s, as with "systemd-creds decrypt"`, written(o), file)
+		v.warnf(&o.Pos, `%s: netup reads no encrypted credential, and none that a unit loads; put the key in %s, as with "systemd-creds decrypt"`, written(&o), file)
 	}
 	o.Value = file
 	return inFile.Read(o)

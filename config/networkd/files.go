@@ -98,7 +98,7 @@ func (r *reader) readGlobal() *unit {
 func (r *reader) readFile(u *unit, file string) bool {
 	pos := model.Pos{File: file}
 	if r.units++; r.units == input.MaxFiles+1 {
-		r.report(model.Error, pos, "", "there are more than %d files; none is read from here on", input.MaxFiles)
+		r.report(model.Error, &pos, "", "there are more than %d files; none is read from here on", input.MaxFiles)
 	}
 	if r.units > input.MaxFiles || r.words > maxWords {
 		return false
@@ -108,7 +108,7 @@ func (r *reader) readFile(u *unit, file string) bool {
 		text, err = input.Decode(text)
 	}
 	if err != nil {
-		r.report(model.Error, pos, "", "cannot read the file: %v", err)
+		r.report(model.Error, &pos, "", "cannot read the file: %v", err)
 		return false
 	}
 	if access := r.files.Access(file); text != "" && access.Owner == 0 && access.Mode != 0 && access.Mode&0o044 == 0 {
@@ -135,7 +135,7 @@ func (r *reader) split(u *unit, file, text string) {
 		}
 		words := 1 + strings.Count(line, " ") + strings.Count(line, "\t")
 		if u.words, r.words = u.words+words, r.words+words; r.words > maxWords {
-			r.report(model.Error, pos, "", "the files have more than %d words; nothing is read from here on", maxWords)
+			r.report(model.Error, &pos, "", "the files have more than %d words; nothing is read from here on", maxWords)
 			return
 		}
 		key, val, isEntry := strings.Cut(line, "=")

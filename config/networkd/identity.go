@@ -52,7 +52,7 @@ func (s *section) identity(family model.Family) model.Identity {
 	case duidType == duidLinkLayerTime && !strings.Contains(typeLine.Value, ":"):
 		id.DUID, id.WithMAC = "\x00\x01\x00\x01\x00\x00\x00\x00", true // Ethernet, at the start of time
 	default:
-		s.warnf(typeLine.Pos, "%s is not applied without DUIDRawData=: the client keeps the identity of its last lease, or else goes by its MAC", written(typeLine))
+		s.warnf(&typeLine.Pos, "%s is not applied without DUIDRawData=: the client keeps the identity of its last lease, or else goes by its MAC", written(&typeLine))
 	}
 	if id.DUID == "" {
 		return model.Identity{}

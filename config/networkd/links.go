@@ -45,7 +45,7 @@ func (r *reader) assign(units []*unit) {
 			open = append(open, n)
 		}
 		if links == nil && r.work <= maxWork && path.Dir(u.path) != vendorDir {
-			r.report(model.Warning, model.Pos{File: u.path, Line: 1}, "", "the file takes no link: a link takes only the first file that fits it, in the order of their names")
+			r.report(model.Warning, &model.Pos{File: u.path, Line: 1}, "", "the file takes no link: a link takes only the first file that fits it, in the order of their names")
 		}
 		for _, l := range links {
 			r.configure(n, l)
@@ -195,7 +195,7 @@ func (r *reader) name(l *model.Link) {
 
 func (r *reader) add(l *model.Link) {
 	if r.config.Links = append(r.config.Links, l); len(r.config.Links) == input.MaxLinks+1 {
-		r.report(model.Error, l.Pos, "", "there are more than %d links; no file is applied from %s on", input.MaxLinks, value.Quote(l.Name))
+		r.report(model.Error, &l.Pos, "", "there are more than %d links; no file is applied from %s on", input.MaxLinks, value.Quote(l.Name))
 		r.work = maxWork + 1
 	}
 }
@@ -207,7 +207,7 @@ func (r *reader) dropUnattached() {
 	for _, d := range r.made {
 		if children[d.Parent] = append(children[d.Parent], d); d.needsParent && d.Parent == "" {
 			queue = append(queue, d)
-			r.report(model.Warning, d.Pos, d.Name, "%s is not made: no link's .network file says %s=%[1]s", d.Name, d.dialect.attachKey)
+			r.report(model.Warning, &d.Pos, d.Name, "%s is not made: no link's .network file says %s=%[1]s", d.Name, d.dialect.attachKey)
 		}
 	}
 	if queue == nil {

@@ -51,7 +51,7 @@ func (v *view) readMatch() *match {
 	switch {
 	case s.failed:
 	case m.names == nil && m.macs == nil && m.rest == nil && s.last(hostKeys).Name == "":
-		v.warnf(model.Pos{File: v.unit.path, Line: max(s.pos.Line, 1)}, "the file has no condition under [Match], and takes no link; write Name=* there for every NIC")
+		v.warnf(&model.Pos{File: v.unit.path, Line: max(s.pos.Line, 1)}, "the file has no condition under [Match], and takes no link; write Name=* there for every NIC")
 	default:
 		return m
 	}
@@ -68,7 +68,7 @@ func (s *section) condition(m *match, key string, wanted model.Condition) {
 		text, not := strings.CutPrefix(o.Value, "!")
 		words, err := patterns(text, key == "Name")
 		if err != nil {
-			s.fail(o, err)
+			s.fail(&o, err)
 		} else if not {
 			refused.Patterns = append(refused.Patterns, words...)
 		} else {
@@ -133,7 +133,7 @@ func (s *section) properties(m *match) {
 			m.rest = append(m.rest, model.Condition{Trait: model.UdevProperty, Property: key, Patterns: []string{pattern}, Not: not})
 		}
 		if err != nil {
-			s.fail(o, err)
+			s.fail(&o, err)
 		}
 	}
 }
@@ -144,7 +144,7 @@ func (s *section) addresses(m *match, key string) {
 	for _, o := range s.words(key) {
 		mac, err := model.ParseMAC(o.Value)
 		if macs = append(macs, mac.String()); err != nil {
-			s.fail(o, fmt.Errorf("%w. The file takes no link", err))
+			s.fail(&o, fmt.Errorf("%w. The file takes no link", err))
 		}
 	}
 	switch {
@@ -212,7 +212,7 @@ func (s *section) fitsHost() bool {
 		switch {
 		case o.Name == "":
 		case hasWord(unjudgedKeys, key):
-			s.warnf(o.Pos, "%s: netup cannot judge this condition, so the file is not applied; remove the line if it holds here", written(o))
+			s.warnf(&o.Pos, "%s: netup cannot judge this condition, so the file is not applied; remove the line if it holds here", written(&o))
 			return false
 		case s.holds(key, strings.TrimSpace(want)) == not:
 			return false

@@ -25,13 +25,13 @@ func (s *section) methods(master *netdev) {
 	forwards := slices.Contains(l.Sysctls, model.Sysctl{Family: model.IPv6, Key: "forwarding", Value: "1"}) ||
 		hasWord("yes ipv6 both", s.choice("IPForward", "no yes ipv4 ipv6 both kernel"))
 	if o := s.last("IPForward"); o.Name != "" && !hasWord("no kernel", s.choice("IPForward", "no yes ipv4 ipv6 both kernel")) {
-		s.warnf(o.Pos, "%s is not applied; %s", written(o), useSysctl)
+		s.warnf(&o.Pos, "%s is not applied; %s", written(&o), useSysctl)
 	}
 	accepts := linkLocal && (stated == "yes" || stated == "" && !forwards)
 	withoutRA := v6.choice("WithoutRA", "no solicit information-request yes")
 	always := ra.choice("DHCPv6Client", "no yes always") == "always"
 	if o := ra.last("DHCPv6Client"); accepts && ra.choice("DHCPv6Client", "no yes always") == "no" {
-		s.warnf(o.Pos, "%s is not applied: netup starts DHCPv6 when a router asks for it", written(o))
+		s.warnf(&o.Pos, "%s is not applied: netup starts DHCPv6 when a router asks for it", written(&o))
 	}
 	static6 := l.Asks(model.IPv6)
 	switch {
@@ -42,7 +42,7 @@ func (s *section) methods(master *netdev) {
 		l.IPv6 = model.IPv6Stateless
 	case !accepts:
 		if dhcp6 {
-			s.warnf(s.last("DHCP").Pos, "DHCPv6 never starts, since the link hears no router; add WithoutRA=solicit under [DHCPv6]")
+			s.warnf(new(s.last("DHCP").Pos), "DHCPv6 never starts, since the link hears no router; add WithoutRA=solicit under [DHCPv6]")
 		}
 	case dhcp6 && !l.DHCP4:
 		l.IPv6 = model.IPv6Either
@@ -72,12 +72,12 @@ func (s *section) methods(master *netdev) {
 func (s *section) linkLocal(master *netdev) bool {
 	stated := s.choice("LinkLocalAddressing", "no yes ipv4 ipv6 fallback ipv4-fallback")
 	if o := s.last("LinkLocalAddressing"); stated != "" && !hasWord("no ipv6", stated) {
-		s.warnf(o.Pos, "%s: the IPv4 link-local address is not applied", written(o))
+		s.warnf(&o.Pos, "%s: the IPv4 link-local address is not applied", written(&o))
 	}
 	const key = "IPv6LinkLocalAddressGenerationMode"
 	mode := s.choice(key, "eui64 none stable-privacy random")
 	if hasWord("stable-privacy random", mode) {
-		s.warnf(s.last(key).Pos, "%s is not applied: the address comes from the MAC", written(s.last(key)))
+		s.warnf(new(s.last(key).Pos), "%s is not applied: the address comes from the MAC", written(new(s.last(key))))
 	}
 	wanted := hasWord("yes ipv6 fallback", stated) || stated == "" && !master.is("bridge")
 	return wanted && mode != "none" && !master.is("bond") && s.link.Name != model.Loopback
@@ -130,7 +130,7 @@ func (s *section) leases(dhcp6 bool) {
 	// netup has one switch for what DHCPv6 and the routers say of DNS.
 	fromRouters, fromDHCP := ra.flag("UseDNS", true), v6.flag("UseDNS", true)
 	if use6.IgnoreDNS = !fromRouters && (!fromDHCP || !dhcp6); fromRouters != fromDHCP && dhcp6 {
-		s.warnf(cmp.Or(ra.last("UseDNS").Pos, v6.last("UseDNS").Pos), "UseDNS is not applied unless [DHCPv6] and [IPv6AcceptRA] agree on it")
+		s.warnf(new(cmp.Or(ra.last("UseDNS").Pos, v6.last("UseDNS").Pos)), "UseDNS is not applied unless [DHCPv6] and [IPv6AcceptRA] agree on it")
 	}
 	fromRouters, fromDHCP = s.searches(ra, "IPv6AcceptRA"), s.searches(v6, "DHCPv6")
 	use6.IgnoreSearch = !fromRouters && !fromDHCP

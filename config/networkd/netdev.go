@@ -37,7 +37,7 @@ func (r *reader) declare(u *unit) {
 	name, kindLine := s.parse("Name", value.LinkName), s.last("Kind")
 	if name.Name == "" || kindLine.Name == "" {
 		if !s.failed {
-			v.errorf(cmp.Or(s.pos, u.pos()), "a .netdev file needs Name= and Kind= under [NetDev]")
+			v.errorf(new(cmp.Or(s.pos, u.pos())), "a .netdev file needs Name= and Kind= under [NetDev]")
 		}
 		v.reportFaults()
 		return
@@ -86,11 +86,11 @@ func dialectOf(kindName string) *dialect {
 func (v *view) newNetdev(l *model.Link, name model.Option, of *dialect) *netdev {
 	l.Name, l.Pos = name.Value, name.Pos
 	if first := v.netdevs[l.Name]; first != nil {
-		v.warnf(name.Pos, "%s is already made by %s, so this file is not applied; remove one of the two", l.Name, first.Pos)
+		v.warnf(&name.Pos, "%s is already made by %s, so this file is not applied; remove one of the two", l.Name, first.Pos)
 		return nil
 	}
 	if l.Name == model.Loopback || isPattern(l.Name) || strings.ContainsAny(l.Name, `#"'`) {
-		v.errorf(name.Pos, "Name: %s cannot be the name of a new link; write a plain one, with no quotes", value.Quote(l.Name))
+		v.errorf(&name.Pos, "Name: %s cannot be the name of a new link; write a plain one, with no quotes", value.Quote(l.Name))
 		return nil
 	}
 	d := &netdev{Link: l, dialect: of}
@@ -105,8 +105,8 @@ func (v *view) refuseKind(o model.Option) {
 		known = append(known, dialects[i].name)
 	}
 	if !hasWord(strings.Join(known, " "), o.Value) {
-		(&section{view: v}).fail(o, fmt.Errorf("%s is not a kind of link%s", value.Quote(o.Value), value.Hint(o.Value, known...)))
-	} else if p := v.report(model.Error, o.Pos, v.link.Name, "Kind: netup does not make %s links; leave %s to another tool", o.Value, v.link.Name); p != nil {
+		(&section{view: v}).fail(&o, fmt.Errorf("%s is not a kind of link%s", value.Quote(o.Value), value.Hint(o.Value, known...)))
+	} else if p := v.report(model.Error, &o.Pos, v.link.Name, "Kind: netup does not make %s links; leave %s to another tool", o.Value, v.link.Name); p != nil {
 		p.LeftAlone = true
 	}
 }
@@ -139,7 +139,7 @@ func (v *view) declarePeer(d *netdev) {
 	s := v.merged("Peer")
 	name := s.parse("Name", value.LinkName)
 	if name.Name == "" {
-		v.errorf(d.Pos, "a veth needs the name of its other end; add Name= under [Peer]")
+		v.errorf(&d.Pos, "a veth needs the name of its other end; add Name= under [Peer]")
 	} else if peer := v.newNetdev(&model.Link{Kind: d.Kind, Peer: d.Name, MTU: d.MTU, Start: model.Auto}, name, d.dialect); peer != nil {
 		d.Peer = peer.Name
 		s.ownMAC(peer)
@@ -151,7 +151,7 @@ func (v *view) addPeers(d *netdev, schema *kind.Schema) {
 	for _, s := range v.each("WireGuardPeer") {
 		settings := s.settings(schema, peerKeys)
 		if s.last("PublicKey").Name == "" {
-			v.errorf(s.pos, "the peer has no PublicKey=, and is left out; write its key here")
+			v.errorf(&s.pos, "the peer has no PublicKey=, and is left out; write its key here")
 		} else {
 			d.Settings = append(d.Settings, settings...)
 		}
@@ -172,7 +172,7 @@ func (s *section) settings(schema *kind.Schema, table string) (all []model.Setti
 			converted, err := s.convert(o, form)
 			switch {
 			case !known:
-				s.warnf(o.Pos, "%s is not applied", written(o))
+				s.warnf(&o.Pos, "%s is not applied", written(&o))
 			case schema.Name == "wireguard" && strings.HasPrefix(o.Value, "@"):
 				all = append(all, s.credential(schema, key, o)...)
 			case err != nil:
@@ -206,7 +206,7 @@ func (s *section) convert(o model.Option, form string) (string, error) {
 	case asMillis:
 		d, err := parseTime(o.Value)
 		if n, notBare := strconv.Atoi(o.Value); notBare == nil && n >= 50 {
-			s.warnf(o.Pos, "%s is %d seconds; write %[2]dms if milliseconds are meant", written(o), n)
+			s.warnf(&o.Pos, "%s is %d seconds; write %[2]dms if milliseconds are meant", written(&o), n)
 		}
 		return strconv.Itoa(int(d / time.Millisecond)), err
 	case asSeconds:

@@ -43,7 +43,7 @@ func (v *view) apply() {
 func (v *view) bare(bond model.Option) {
 	l := v.link
 	if len(l.Addresses)+len(l.Gateways)+len(l.Routes) > 0 || l.DHCP4 {
-		v.warnf(bond.Pos, "%s: a bond's member has no addresses, routes or DHCP of its own; move them to the bond's file", written(bond))
+		v.warnf(&bond.Pos, "%s: a bond's member has no addresses, routes or DHCP of its own; move them to the bond's file", written(&bond))
 	}
 	l.Addresses, l.Gateways, l.Routes, l.LeaseRoutes = nil, nil, nil, nil
 	l.DHCP4, l.Leases, l.DHCPOptions, l.EitherFamily, l.Unawaited = false, [2]model.LeaseUse{}, nil, false, [2]bool{}
@@ -74,7 +74,7 @@ func (s *section) online() {
 	case "down", "always-down":
 		l.KeepDown = true
 	case "bound":
-		s.errorf(s.last("ActivationPolicy").Pos, "ActivationPolicy=bound: netup does not tie a link to the carrier of others; remove the line")
+		s.errorf(new(s.last("ActivationPolicy").Pos), "ActivationPolicy=bound: netup does not tie a link to the carrier of others; remove the line")
 	}
 	family := s.choice("RequiredFamilyForOnline", "ipv4 ipv6 both any")
 	if family != "" && l.Asks(model.IPv4) && l.Asks(model.IPv6) {
@@ -86,7 +86,7 @@ func (s *section) resolver() {
 	dns := &s.link.DNS
 	for _, o := range s.words("DNS") {
 		if addr, err := s.server(o); err != nil {
-			s.fail(o, err)
+			s.fail(&o, err)
 		} else {
 			dns.Servers = append(dns.Servers, addr)
 		}
@@ -94,9 +94,9 @@ func (s *section) resolver() {
 	for _, o := range s.words("Domains") {
 		switch err := value.Domain(o.Value); {
 		case o.Value[0] == '~' || hasWord(". *", o.Value):
-			s.warnf(o.Pos, "%s is not applied: netup does not route queries by their domain", written(o))
+			s.warnf(&o.Pos, "%s is not applied: netup does not route queries by their domain", written(&o))
 		case err != nil:
-			s.fail(o, err)
+			s.fail(&o, err)
 		default:
 			dns.Search = append(dns.Search, strings.TrimSuffix(o.Value, "."))
 		}
@@ -113,7 +113,7 @@ func (s *section) server(o model.Option) (netip.Addr, error) {
 	}
 	if withPort, err := netip.ParseAddrPort(text); err == nil {
 		if withPort.Port() != 53 {
-			s.warnf(o.Pos, "%s: the port is not applied, and queries go to port 53", written(o))
+			s.warnf(&o.Pos, "%s: the port is not applied, and queries go to port 53", written(&o))
 		}
 		return withPort.Addr(), nil
 	}

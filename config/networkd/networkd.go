@@ -71,7 +71,7 @@ type reader struct {
 }
 
 // report lists a problem, or adds the link to one that is listed. It returns that, or nil past the limit.
-func (r *reader) report(severity model.Severity, pos model.Pos, link, format string, args ...any) *model.Problem {
+func (r *reader) report(severity model.Severity, pos *model.Pos, link, format string, args ...any) *model.Problem {
 	if r.counts[severity] >= input.MaxProblems {
 		return nil
 	}
@@ -84,7 +84,7 @@ func (r *reader) report(severity model.Severity, pos model.Pos, link, format str
 		if r.counts[severity]++; r.counts[severity] == input.MaxProblems {
 			text += fmt.Sprintf(" (this is %s number %d; no more are listed)", severity, input.MaxProblems)
 		}
-		r.config.Problems = append(r.config.Problems, model.Problem{Severity: severity, Pos: pos, Link: link, Text: text})
+		r.config.Problems = append(r.config.Problems, model.Problem{Severity: severity, Pos: *pos, Link: link, Text: text})
 	}
 	p := &r.config.Problems[i]
 	if n := len(p.OtherLinks); severity == model.Error && link != p.Link && (n == 0 || p.OtherLinks[n-1] != link) {
@@ -99,7 +99,7 @@ func (r *reader) afford(u *unit, work int) bool {
 		return false
 	}
 	if r.work += work; r.work > maxWork {
-		r.report(model.Error, model.Pos{File: u.path}, "", "the files take more than %d steps to match and apply; use fewer patterns. None is applied from here on", maxWork)
+		r.report(model.Error, &model.Pos{File: u.path}, "", "the files take more than %d steps to match and apply; use fewer patterns. None is applied from here on", maxWork)
 	}
 	return r.work <= maxWork
 }

@@ -35,7 +35,7 @@ func (s *section) routes() {
 		if r.Via.IsValid() && !r.OnLink && !iproute.Covers(onLink, r.Via) {
 			family := model.FamilyOf(r.Via)
 			if r.Adjacent = true; len(l.Addresses) > 0 && !l.AsksLease(family) {
-				s.warnf(all[i].pos, "the gateway %s is in no subnet of the link, and netup takes it to be on the link; correct it, or add GatewayOnLink=yes under [Route]", r.Via)
+				s.warnf(&all[i].pos, "the gateway %s is in no subnet of the link, and netup takes it to be on the link; correct it, or add GatewayOnLink=yes under [Route]", r.Via)
 			}
 		}
 		if r.IsGateway() {
@@ -88,7 +88,7 @@ func (s *section) route() (r model.Route, static bool) {
 		return err
 	})
 	if all := s.lines("Gateway"); len(all) > 1 {
-		s.warnf(all[1].Pos, "%s replaces the gateway above it; give each a [Route] section of its own", written(all[1]))
+		s.warnf(&all[1].Pos, "%s replaces the gateway above it; give each a [Route] section of its own", written(&all[1]))
 	}
 	r.To, r.Metric, r.MTU = s.prefix("Destination").Masked(), s.number("Metric"), s.mtu("MTUBytes")
 	s.parse("PreferredSource", func(text string) (err error) { r.Source, err = value.Addr(text); return err })
@@ -129,12 +129,12 @@ func (s *section) route() (r model.Route, static bool) {
 	case lacking.Name != "":
 		s.leaveOut(&r, lacking)
 	case !some.IsValid() && leased == "":
-		s.errorf(s.pos, "[Route] has neither Destination= nor Gateway=; add one, or remove the section")
+		s.errorf(&s.pos, "[Route] has neither Destination= nor Gateway=; add one, or remove the section")
 	case r.Via.Is4() && family == model.IPv6 || r.Source.IsValid() && model.FamilyOf(r.Source) != family ||
 		leased == "_dhcp4" && family == model.IPv6 || leased == "_ipv6ra" && family == model.IPv4:
-		s.errorf(s.pos, "[Route] has both IPv4 and IPv6 addresses; keep to one family")
+		s.errorf(&s.pos, "[Route] has both IPv4 and IPv6 addresses; keep to one family")
 	case r.Type != model.Unicast && (r.Via.IsValid() || leased != ""):
-		s.fail(s.last("Gateway"), errors.New("a route of this type sends nothing; remove the line"))
+		s.fail(new(s.last("Gateway")), errors.New("a route of this type sends nothing; remove the line"))
 	case leased != "":
 		s.leaseRoute(r, family)
 	case r.Type != model.Unicast:
@@ -152,7 +152,7 @@ func (s *section) leaveOut(r *model.Route, cause model.Option) {
 	if r.To.Bits() == 0 && r.Table == model.TableMain {
 		severity = model.Error
 	}
-	s.report(severity, cause.Pos, s.link.Name, "%s: the route to %s is not applied%s", written(cause), r.To, noSuchRoute)
+	s.report(severity, &cause.Pos, s.link.Name, "%s: the route to %s is not applied%s", written(&cause), r.To, noSuchRoute)
 }
 
 const noSuchRoute = ", since netup makes no such route; add it with another tool"
@@ -165,9 +165,9 @@ func (s *section) leaseRoute(r model.Route, family model.Family) {
 	l, o := s.link, s.last("Gateway")
 	switch use := &l.Leases[family]; {
 	case family == model.IPv4 && !l.DHCP4:
-		s.warnf(o.Pos, "%s has no effect without DHCP=ipv4", written(o))
+		s.warnf(&o.Pos, "%s has no effect without DHCP=ipv4", written(&o))
 	case family == model.IPv6 && !l.Autoconfigures():
-		s.warnf(o.Pos, "%s has no effect without IPv6AcceptRA=yes", written(o))
+		s.warnf(&o.Pos, "%s has no effect without IPv6AcceptRA=yes", written(&o))
 	case r.IsDefault() && use.Table == model.TableMain && (r.Metric == nil || family == model.IPv4 && use.IgnoreGateway):
 		// This is the lease's own default route, which netup ranks and moves off a dead router.
 		if use.IgnoreGateway = false; r.Metric != nil {

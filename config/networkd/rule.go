@@ -73,9 +73,9 @@ func (s *section) rule() {
 	switch {
 	case s.failed:
 	case lacking.Name != "":
-		s.errorf(lacking.Pos, "%s: netup does not support this in a rule, and leaves the rule out; add it with another tool", written(lacking))
+		s.errorf(&lacking.Pos, "%s: netup does not support this in a rule, and leaves the rule out; add it with another tool", written(&lacking))
 	case v4 && v6 && (from.IsValid() || to.IsValid()):
-		s.errorf(s.pos, "From=, To= and Family= of this rule name different families; keep to one")
+		s.errorf(&s.pos, "From=, To= and Family= of this rule name different families; keep to one")
 	default:
 		for family, wanted := range [...]bool{model.IPv4: v4 || !v6, model.IPv6: v6} {
 			if r.Family = model.Family(family); wanted {
@@ -102,7 +102,7 @@ func (r *reader) settleRules() {
 				given[text] = int(free.Next(p.Family))
 			}
 			if p.Priority = uint32(given[text]); p.Priority == 0 {
-				r.report(model.Error, p.pos, p.link.Name, "every priority before the main table's is taken; give this rule a Priority=")
+				r.report(model.Error, &p.pos, p.link.Name, "every priority before the main table's is taken; give this rule a Priority=")
 				continue
 			}
 		}

@@ -55,16 +55,16 @@ func (s *section) overGlobal(names ...string) *section {
 	return both
 }
 
-func (v *view) errorf(pos model.Pos, format string, args ...any) {
+func (v *view) errorf(pos *model.Pos, format string, args ...any) {
 	v.report(model.Error, pos, v.link.Name, format, args...)
 }
 
-func (v *view) warnf(pos model.Pos, format string, args ...any) {
+func (v *view) warnf(pos *model.Pos, format string, args ...any) {
 	v.report(model.Warning, pos, v.link.Name, format, args...)
 }
 
 // fail reports a bad value, and names the two slips that come from other formats.
-func (s *section) fail(o model.Option, err error) {
+func (s *section) fail(o *model.Option, err error) {
 	hint := ""
 	switch {
 	case strings.ContainsAny(o.Value, "#;"):
@@ -73,11 +73,11 @@ func (s *section) fail(o model.Option, err error) {
 		hint = "; leave out the quotes"
 	}
 	s.failed = true
-	s.errorf(o.Pos, "%s: %v%s", o.Name, err, hint)
+	s.errorf(&o.Pos, "%s: %v%s", o.Name, err, hint)
 }
 
 // written returns a line as a message quotes it.
-func written(o model.Option) string { return value.Quote(o.Name + "=" + o.Value) }
+func written(o *model.Option) string { return value.Quote(o.Name + "=" + o.Value) }
 
 // lines returns those of a key that follow its last empty one. Blanks separate the spellings of the key.
 func (s *section) lines(key string) (found []model.Option) {
@@ -121,7 +121,7 @@ func (s *section) parse(key string, read func(string) error) model.Option {
 		if err == nil {
 			return all[i]
 		}
-		s.fail(all[i], err)
+		s.fail(&all[i], err)
 	}
 	return model.Option{}
 }

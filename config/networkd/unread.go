@@ -97,7 +97,7 @@ func (v *view) finish() {
 func (v *view) reportFaults() {
 	for i := range v.unit.faults {
 		p := &v.unit.faults[i]
-		v.report(p.Severity, p.Pos, v.link.Name, "%s", p.Text)
+		v.report(p.Severity, &p.Pos, v.link.Name, "%s", p.Text)
 	}
 }
 
@@ -137,9 +137,9 @@ func (v *view) passOverSection(g *group) {
 		if near := value.NearMiss(g.name, known...); near != "" && near != g.name {
 			severity = model.Error
 		}
-		v.report(severity, g.pos, v.link.Name, "unknown section %s is not applied%s", value.Quote("["+g.name+"]"), hint)
+		v.report(severity, &g.pos, v.link.Name, "unknown section %s is not applied%s", value.Quote("["+g.name+"]"), hint)
 	case how == notApplied:
-		v.warnf(g.pos, "[%s] is not applied: netup has nothing like it", g.name)
+		v.warnf(&g.pos, "[%s] is not applied: netup has nothing like it", g.name)
 	}
 }
 
@@ -149,13 +149,13 @@ func (v *view) passOver(sectionName string, o model.Option) {
 	switch {
 	case !listed && v.misspelt(sectionName, o):
 	case !listed:
-		v.warnf(o.Pos, "unknown key %s in [%s] is not applied%s", value.Quote(o.Name), sectionName, v.keyHint(sectionName, o.Name))
+		v.warnf(&o.Pos, "unknown key %s in [%s] is not applied%s", value.Quote(o.Name), sectionName, v.keyHint(sectionName, o.Name))
 	case how == harmless || o.Value == "" || notBool == nil && how != notApplied && on == (how == onByDefault):
 	case how == refused || how == breaking:
 		v.link.Broken = v.link.Broken || how == breaking
-		v.errorf(o.Pos, "%s: netup does not support %s; leave it to another tool", written(o), o.Name)
+		v.errorf(&o.Pos, "%s: netup does not support %s; leave it to another tool", written(&o), o.Name)
 	default:
-		v.warnf(o.Pos, "%s is not applied", written(o))
+		v.warnf(&o.Pos, "%s is not applied", written(&o))
 	}
 }
 
@@ -165,7 +165,7 @@ func (v *view) misspelt(sectionName string, o model.Option) bool {
 	for i := range otherKeys {
 		if row := &otherKeys[i]; row.how == read && hasWord(row.sections, sectionName) && v.counts[model.Warning] <= mostHinted {
 			if near := value.NearMiss(o.Name, strings.Fields(row.keys)...); near != "" && near != o.Name {
-				v.errorf(o.Pos, "unknown key %s in [%s]%s", value.Quote(o.Name), sectionName, value.Hint(o.Name, near))
+				v.errorf(&o.Pos, "unknown key %s in [%s]%s", value.Quote(o.Name), sectionName, value.Hint(o.Name, near))
 				return true
 			}
 		}

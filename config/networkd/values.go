@@ -132,14 +132,14 @@ func (r *reader) readTableNames() {
 	for _, o := range s.words("RouteTable") {
 		name, number, _ := strings.Cut(o.Value, ":")
 		if n, err := value.Int[uint32](number, 1, math.MaxUint32); err != nil {
-			s.fail(o, fmt.Errorf("%s is not NAME:NUMBER, such as storage:100", value.Quote(o.Value)))
+			s.fail(&o, fmt.Errorf("%s is not NAME:NUMBER, such as storage:100", value.Quote(o.Value)))
 		} else {
 			r.tables[name] = int(n)
 		}
 	}
 	for _, key := range []string{"IPv4Forwarding", "IPv6Forwarding"} {
 		if s.flag(key, false) {
-			v.warnf(s.last(key).Pos, "%s is not applied; %s", written(s.last(key)), useSysctl)
+			v.warnf(new(s.last(key).Pos), "%s is not applied; %s", written(new(s.last(key))), useSysctl)
 		}
 	}
 	v.reportFaults()

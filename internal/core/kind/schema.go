@@ -52,7 +52,7 @@ const (
 )
 
 // Read checks what a user wrote. It returns one Setting, or one for each port that the text names.
-func (k Key) Read(written model.Option) []model.Setting {
+func (k *Key) Read(written model.Option) []model.Setting {
 	if !k.PerPort {
 		return []model.Setting{k.check("", written)}
 	}
@@ -64,7 +64,7 @@ func (k Key) Read(written model.Option) []model.Setting {
 	return all
 }
 
-func (k Key) check(port string, written model.Option) model.Setting {
+func (k *Key) check(port string, written model.Option) model.Setting {
 	s := model.Setting{Kind: k.Kind, Key: k.Names[0], Port: port, From: written}
 	switch {
 	case k.Secret == Inline:

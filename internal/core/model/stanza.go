@@ -54,6 +54,7 @@ type Command struct {
 }
 
 // Option is a name and a value as the user wrote them. On a line of a stanza, Name has "-" for every "_".
+// The readers hand it and its Pos to their messages by pointer: a copy at each call would cost the binary 30 kB.
 type Option struct {
 	Name, Value string
 	Pos         Pos

@@ -37,7 +37,7 @@ func (r *Reader) ReadPerPort(options []*Option, members []*model.Link) (ports Pe
 			}
 			port := cmp.Or(s.Port, owner)
 			if !known[port] && len(r.Link.MemberPatterns) == 0 {
-				r.Warnf(s.From, "%s is not a member of %s", value.Quote(port), r.Link.Name)
+				r.Warnf(&s.From, "%s is not a member of %s", value.Quote(port), r.Link.Name)
 				continue
 			}
 			if ports == nil {

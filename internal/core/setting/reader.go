@@ -17,16 +17,16 @@ type Reader struct {
 }
 
 // Errorf reports a bad setting.
-func (r *Reader) Errorf(line model.Option, format string, args ...any) {
+func (r *Reader) Errorf(line *model.Option, format string, args ...any) {
 	r.report(model.Error, line, fmt.Sprintf(format, args...))
 }
 
 // Warnf reports a setting that does not do what it says.
-func (r *Reader) Warnf(line model.Option, format string, args ...any) {
+func (r *Reader) Warnf(line *model.Option, format string, args ...any) {
 	r.report(model.Warning, line, fmt.Sprintf(format, args...))
 }
 
-func (r *Reader) report(severity model.Severity, line model.Option, text string) {
+func (r *Reader) report(severity model.Severity, line *model.Option, text string) {
 	pos := line.Pos
 	if pos == (model.Pos{}) {
 		pos = r.Link.Pos
@@ -64,7 +64,7 @@ func (r *Reader) Read(values *Values, o *Option, link *model.Link) bool {
 // Require is Read for an option without which the link cannot be made.
 func (r *Reader) Require(values *Values, o *Option) bool {
 	if r.Given(o, r.Link) == nil {
-		r.Errorf(model.Option{Name: o.Spellings[0]}, "%s has none, and cannot be made without; add it", value.Quote(r.Link.Name))
+		r.Errorf(&model.Option{Name: o.Spellings[0]}, "%s has none, and cannot be made without; add it", value.Quote(r.Link.Name))
 		return false
 	}
 	return r.Read(values, o, r.Link)
@@ -80,7 +80,7 @@ func (r *Reader) Take(values *Values, o *Option, s *model.Setting) bool {
 		wire = o.Must(s.Value).Wire
 	}
 	if before, repeated := values.Lookup(o); repeated && wire != before.Wire && r.inOneStanza(before.From, s.From) {
-		r.Warnf(s.From, "%s replaces the %s of %s", value.Quote(s.From.Value), value.Quote(before.From.Value), before.From.Pos)
+		r.Warnf(&s.From, "%s replaces the %s of %s", value.Quote(s.From.Value), value.Quote(before.From.Value), before.From.Pos)
 	}
 	values.Set(o, Value{Wire: wire, From: s.From})
 	return true
@@ -89,9 +89,9 @@ func (r *Reader) Take(values *Values, o *Option, s *model.Setting) bool {
 func (r *Reader) reportFaults(o *Option, s *model.Setting) {
 	for _, err := range s.Faults {
 		if o.Tolerant && errors.As(err, new(value.RangeError)) {
-			r.Warnf(s.From, "%v, and is not applied", err)
+			r.Warnf(&s.From, "%v, and is not applied", err)
 		} else {
-			r.Errorf(s.From, "%v", err)
+			r.Errorf(&s.From, "%v", err)
 		}
 	}
 }
@@ -107,7 +107,7 @@ func (r *Reader) readList(values *Values, o *Option, link *model.Link) {
 			switch {
 			case seen[word]:
 			case len(words) == o.Type.MaxWords:
-				r.Errorf(s.From, "%s is one too many; the most is %d", value.Quote(word), o.Type.MaxWords)
+				r.Errorf(&s.From, "%s is one too many; the most is %d", value.Quote(word), o.Type.MaxWords)
 			default:
 				words, last, seen[word] = append(words, word), s.From, true
 			}
@@ -128,7 +128,7 @@ func (r *Reader) inOneStanza(first, second model.Option) bool {
 // Drop removes a value that the kernel would refuse or ignore, and says why.
 func (r *Reader) Drop(values *Values, o *Option, why string) {
 	if v, ok := values.Lookup(o); ok {
-		r.Warnf(v.From, "%s has no effect %s", value.Quote(v.From.Value), why)
+		r.Warnf(&v.From, "%s has no effect %s", value.Quote(v.From.Value), why)
 		values.Delete(o)
 	}
 }

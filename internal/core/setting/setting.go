@@ -51,6 +51,12 @@ func (o *Option) Key(kindName string) kind.Key {
 	return kind.Key{Kind: kindName, Names: o.Keys, Check: o.Type.Parse, List: o.Type.list(), PerPort: o.PerPort}
 }
 
+// Read checks a value for the option that the program itself has put together, as Key.Read does.
+func (o *Option) Read(kindName string, written model.Option) []model.Setting {
+	key := o.Key(kindName)
+	return key.Read(written)
+}
+
 // Keys returns a table as a kind.Schema holds it.
 func Keys(kindName string, options []*Option) []kind.Key {
 	keys := make([]kind.Key, len(options))

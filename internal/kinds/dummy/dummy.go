@@ -8,7 +8,9 @@ import (
 )
 
 // Kind reads and builds dummy links.
-var Kind kind.Ifupdown = dummyKind{}
+var Kind dummyKind
+
+var _ kind.Ifupdown = Kind
 
 const kindName = "dummy"
 

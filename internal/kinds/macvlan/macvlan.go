@@ -12,7 +12,9 @@ import (
 )
 
 // Kind reads and builds macvlans.
-var Kind kind.Expander = macvlanKind{}
+var Kind macvlanKind
+
+var _ kind.Expander = Kind
 
 const kindName = "macvlan"
 
@@ -52,7 +54,7 @@ func (macvlanKind) Resolve(link *model.Link, _ kind.Neighbours) (kind.Spec, []mo
 		r.Drop(&s.values, promiscuous, "unless the mode is passthru")
 	}
 	if link.Parent == "" {
-		r.Errorf(model.Option{Name: rawDevice}, "%s has none, and cannot be made without; add it", value.Quote(link.Name))
+		r.Errorf(&model.Option{Name: rawDevice}, "%s has none, and cannot be made without; add it", value.Quote(link.Name))
 	}
 	if !sound || link.Parent == "" {
 		return nil, r.Problems

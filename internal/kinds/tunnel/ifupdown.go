@@ -77,7 +77,7 @@ func (d *driver) Recognise(_ string, options model.Options) (shape kind.Shape, o
 	var bound bool
 	if shape.Parent, bound = lastOf(options, parentOptions); !bound {
 		if from, given := lastOf(options, localFrom.Spellings); given {
-			shape.Parent, shape.Implied = from, append(shape.Implied, unbound.Key(d.name).Read(model.Option{Value: "yes"})...)
+			shape.Parent, shape.Implied = from, append(shape.Implied, unbound.Read(d.name, model.Option{Value: "yes"})...)
 		}
 	}
 	if peer, given := options.Last(innerPeer); given {

@@ -64,7 +64,7 @@ func (d *driver) Resolve(link *model.Link, _ kind.Neighbours) (kind.Spec, []mode
 	if s.family == model.IPv6 && s.remote.IsValid() && !s.local.IsValid() && !s.has(localFrom) {
 		// Over IPv6 the kernel picks no source by the route, and sends nothing without one.
 		if link.Parent == "" {
-			r.Errorf(model.Option{Name: local.Spellings[0]}, "%s has none, and sends nothing over IPv6 without; add it, or %s", value.Quote(link.Name), localFrom.Spellings[0])
+			r.Errorf(&model.Option{Name: local.Spellings[0]}, "%s has none, and sends nothing over IPv6 without; add it, or %s", value.Quote(link.Name), localFrom.Spellings[0])
 			return nil, r.Problems
 		}
 		s.values.Set(localFrom, setting.Value{Wire: link.Parent})
@@ -117,11 +117,11 @@ func (s *spec) readEnds(r *setting.Reader) bool {
 		case !addr.IsValid():
 			continue
 		case model.FamilyOf(addr) != s.family:
-			r.Errorf(end.From, "%s is not an %s address, as the ends of a %s tunnel are; correct it, or the mode", addr, s.family, s.name)
+			r.Errorf(&end.From, "%s is not an %s address, as the ends of a %s tunnel are; correct it, or the mode", addr, s.family, s.name)
 		case addr.IsMulticast() && (o == local || !s.gre || !s.local.IsValid()):
-			r.Errorf(end.From, "%s is a multicast group, which only the remote end of a GRE tunnel with a local address may be", addr)
+			r.Errorf(&end.From, "%s is a multicast group, which only the remote end of a GRE tunnel with a local address may be", addr)
 		case addr.Is6() && addr.IsLinkLocalUnicast() && (r.Link.Parent == "" || s.has(unbound)):
-			r.Errorf(end.From, "%s means something only on one link; name that with %s", addr, parentOptions[0])
+			r.Errorf(&end.From, "%s means something only on one link; name that with %s", addr, parentOptions[0])
 		default:
 			continue
 		}
@@ -129,10 +129,10 @@ func (s *spec) readEnds(r *setting.Reader) bool {
 	}
 	switch {
 	case s.remote.IsValid() && s.remote == s.local:
-		r.Errorf(s.values.Get(remote).From, "%s is the local end too; write the other machine's address", s.remote)
+		r.Errorf(new(s.values.Get(remote).From), "%s is the local end too; write the other machine's address", s.remote)
 	case !s.remote.IsValid() && !s.local.IsValid() && !s.has(inKey) && (r.Link.Parent == "" || s.has(unbound)):
 		// The kernel could not tell it from its own fallback device.
-		r.Errorf(model.Option{Name: remote.Spellings[0]}, "%s has neither end, and cannot be made without; add it", value.Quote(r.Link.Name))
+		r.Errorf(&model.Option{Name: remote.Spellings[0]}, "%s has neither end, and cannot be made without; add it", value.Quote(r.Link.Name))
 	default:
 		return true
 	}
@@ -144,7 +144,7 @@ func (s *spec) readEncap(r *setting.Reader) bool {
 		r.Drop(&s.values, encapSource, "without "+encap.Spellings[0])
 		r.Drop(&s.values, encapPort, "without "+encap.Spellings[0])
 	} else if !s.has(encapPort) {
-		r.Errorf(s.values.Get(encap).From, "the far end's UDP port is missing; add %s", encapPort.Spellings[0])
+		r.Errorf(new(s.values.Get(encap).From), "the far end's UDP port is missing; add %s", encapPort.Spellings[0])
 		return false
 	}
 	return true

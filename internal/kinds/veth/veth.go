@@ -9,7 +9,9 @@ import (
 )
 
 // Kind reads and builds veth pairs.
-var Kind kind.Ifupdown = vethKind{}
+var Kind vethKind
+
+var _ kind.Ifupdown = Kind
 
 const (
 	kindName   = "veth"

@@ -16,7 +16,9 @@ import (
 )
 
 // Kind reads and builds VRFs.
-var Kind kind.Ifupdown = vrfKind{}
+var Kind vrfKind
+
+var _ kind.Ifupdown = Kind
 
 const kindName = "vrf"
 
@@ -64,7 +66,7 @@ func (vrfKind) Resolve(link *model.Link, around kind.Neighbours) (kind.Spec, []m
 	var sound bool
 	// A pre-up command may make the VRF, with a number that netup cannot know.
 	if sound = r.Given(table, link) == nil && !link.HasCommand(model.PreUp); sound {
-		r.Warnf(model.Option{Name: table.Spellings[0]}, `%s has none, so "auto" is used`, value.Quote(link.Name))
+		r.Warnf(&model.Option{Name: table.Spellings[0]}, `%s has none, so "auto" is used`, value.Quote(link.Name))
 	} else {
 		sound = r.Require(&values, table)
 	}
@@ -73,7 +75,7 @@ func (vrfKind) Resolve(link *model.Link, around kind.Neighbours) (kind.Spec, []m
 	}
 	for _, member := range around.Members {
 		if member.Kind == kindName {
-			r.Errorf(model.Option{Name: masterOptions[0], Pos: member.Pos}, "%s is a VRF itself, and cannot be in another", member.Name)
+			r.Errorf(&model.Option{Name: masterOptions[0], Pos: member.Pos}, "%s is a VRF itself, and cannot be in another", member.Name)
 			sound = false
 		}
 	}

@@ -33,7 +33,7 @@ func (vxlanKind) Recognise(_ string, options model.Options) (shape kind.Shape, o
 	// As in ifupdown2, a tunnel learns no addresses when its bridge port does not: a controller supplies both.
 	if o, given := options.Last("bridge-learning"); given {
 		if on, err := value.Bool(o.Value); err == nil && !on {
-			shape.Implied = learning.Key(kindName).Read(model.Option{Name: learning.Spellings[0], Value: o.Value})
+			shape.Implied = learning.Read(kindName, model.Option{Name: learning.Spellings[0], Value: o.Value})
 		}
 	}
 	return shape, options.Has(id.Spellings[0]) || kind.Uses(options, kindName)

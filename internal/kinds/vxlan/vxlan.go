@@ -12,7 +12,9 @@ import (
 )
 
 // Kind reads and builds VXLANs.
-var Kind kind.Expander = vxlanKind{}
+var Kind vxlanKind
+
+var _ kind.Expander = Kind
 
 const kindName = "vxlan"
 
@@ -50,13 +52,13 @@ func (vxlanKind) Resolve(link *model.Link, _ kind.Neighbours) (kind.Spec, []mode
 func (s *spec) readEnds(r *setting.Reader) bool {
 	s.local, s.group = addrOf(s.values.Get(local).Wire), addrOf(s.values.Get(group).Wire)
 	if s.local.IsValid() && s.group.IsValid() && s.local.Is4() != s.group.Is4() {
-		r.Errorf(s.values.Get(group).From, "%s is not of the family of the local address %s; use one family for both", s.group, s.local)
+		r.Errorf(new(s.values.Get(group).From), "%s is not of the family of the local address %s; use one family for both", s.group, s.local)
 		return false
 	}
 	for _, o := range []*setting.Option{local, group} {
 		addr := addrOf(s.values.Get(o).Wire)
 		if r.Link.Parent == "" && (addr.IsMulticast() || addr.Is6() && addr.IsLinkLocalUnicast()) {
-			r.Errorf(s.values.Get(o).From, "%s means something only on one link; name that with %s", addr, physdev)
+			r.Errorf(new(s.values.Get(o).From), "%s means something only on one link; name that with %s", addr, physdev)
 			return false
 		}
 	}
@@ -76,9 +78,9 @@ func (s *spec) readRemotes(r *setting.Reader) {
 	for _, addr := range all[2:] {
 		switch {
 		case model.FamilyOf(addr) != s.family:
-			r.Errorf(given.From, "%s is not an %s address, as the tunnel's others are; use one family for all", addr, s.family)
+			r.Errorf(&given.From, "%s is not an %s address, as the tunnel's others are; use one family for all", addr, s.family)
 		case addr == s.local:
-			r.Warnf(given.From, "%s is left out, since it is the tunnel's own address", addr)
+			r.Warnf(&given.From, "%s is left out, since it is the tunnel's own address", addr)
 		case addr != s.group && !slices.Contains(s.remotes, addr):
 			s.remotes = append(s.remotes, addr)
 		}

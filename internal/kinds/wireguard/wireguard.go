@@ -13,7 +13,9 @@ import (
 )
 
 // Kind reads and builds WireGuard links.
-var Kind kind.Filed = wireGuardKind{}
+var Kind wireGuardKind
+
+var _ kind.Filed = Kind
 
 const (
 	kindName = "wireguard"
@@ -63,7 +65,7 @@ func (r *resolver) take(s *model.Setting) {
 		return
 	}
 	for _, err := range s.Faults {
-		r.Errorf(s.From, "%v", err)
+		r.Errorf(&s.From, "%v", err)
 	}
 	switch p := r.current; {
 	case s.Key == publicKey:
@@ -92,7 +94,7 @@ func (r *resolver) take(s *model.Setting) {
 // takeSecret only warns of a key that cannot be read, since the kernel may have it.
 func (r *resolver) takeSecret(s *model.Setting) {
 	for _, err := range s.Faults {
-		r.Warnf(s.From, "%v", err)
+		r.Warnf(&s.From, "%v", err)
 	}
 	isPrivate := s.Key == privateKey || s.Key == privateKeyFile
 	key := secret{doubtful: s.Faults != nil}
@@ -102,7 +104,7 @@ func (r *resolver) takeSecret(s *model.Setting) {
 	case err == nil:
 		key.Secret = model.NewSecret(bytes)
 	case s.Secret.Known() && !key.doubtful:
-		r.Errorf(s.From, "%v", err)
+		r.Errorf(&s.From, "%v", err)
 		r.unsound = r.unsound || isPrivate
 	}
 	if isPrivate {
@@ -121,7 +123,7 @@ func (r *resolver) beginPeer(s *model.Setting) {
 	}
 	copy(r.current.Key[:], s.Value)
 	if earlier := r.byKey[r.current.Key]; earlier != nil {
-		r.Warnf(s.From, "an earlier peer has this key too, so the two are one")
+		r.Warnf(&s.From, "an earlier peer has this key too, so the two are one")
 		r.current = earlier
 		return
 	}
@@ -140,11 +142,11 @@ func (r *resolver) allow(s *model.Setting) {
 		case owner == p:
 			continue
 		case owner != nil:
-			r.Warnf(s.From, "%s can go to only one peer, and this one takes it from %s", prefix, owner.Key)
+			r.Warnf(&s.From, "%s can go to only one peer, and this one takes it from %s", prefix, owner.Key)
 			i := slices.Index(owner.Allowed, prefix)
 			owner.Allowed = append(owner.Allowed[:i], owner.Allowed[i+1:]...)
 		case len(r.owners) == maxAllowed:
-			r.Errorf(s.From, "%s is one too many; the most is %d for a link", prefix, maxAllowed)
+			r.Errorf(&s.From, "%s is one too many; the most is %d for a link", prefix, maxAllowed)
 			return
 		}
 		r.owners[prefix], p.Allowed = p, append(p.Allowed, prefix)
