@@ -5,6 +5,7 @@ import (
 
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/list"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 // queue is first in, first out, and holds each item once.
@@ -32,6 +33,18 @@ func (q *queue[T]) pop() (item T, ok bool) {
 	q.items = q.items[1:]
 	delete(q.in, item)
 	return item, true
+}
+
+// postpone moves an item to the end, if it is in the queue.
+func (q *queue[T]) postpone(item T) {
+	if !q.in[item] {
+		return
+	}
+	i := len(q.items) - 1
+	for q.items[i] != item {
+		i--
+	}
+	q.items = append(slices.Delete(q.items, i, i+1), item)
 }
 
 func (q *queue[T]) empty() bool { return len(q.items) == 0 }

@@ -41,7 +41,7 @@ func KeysBy[K comparable, V any](m map[K]V, compare func(a, b K) int) []K {
 	for key := range m {
 		keys = append(keys, key)
 	}
-	Sort(keys, compare)
+	sort.Slice(keys, func(i, j int) bool { return compare(keys[i], keys[j]) < 0 })
 	return keys
 }
 
@@ -51,6 +51,6 @@ func ValuesBy[K comparable, V any](m map[K]V, compare func(a, b V) int) []V {
 	for _, value := range m {
 		values = append(values, value)
 	}
-	Sort(values, compare)
+	sort.Slice(values, func(i, j int) bool { return compare(values[i], values[j]) < 0 })
 	return values
 }

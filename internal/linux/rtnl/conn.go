@@ -182,7 +182,7 @@ func (c *Conn) drain() {
 		if c.lost.Load() {
 			continue
 		}
-		for m := range messages(datagram) {
+		for m := range messages(datagram).all {
 			c.handle(m)
 		}
 	}

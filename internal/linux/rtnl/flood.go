@@ -97,7 +97,7 @@ func (c *Conn) drainFloods() {
 		if err != nil {
 			return
 		}
-		for m := range messages(datagram) {
+		for m := range messages(datagram).all {
 			if _, ok := floodEntry(m); ok {
 				c.floodChanged(indexOf(m))
 			}

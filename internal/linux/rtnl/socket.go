@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"iter"
 	"os"
 	"strings"
 	"unsafe"
@@ -84,18 +83,19 @@ func transfer(call uintptr, fd int, b []byte) (int, error) {
 	return int(n), nil
 }
 
-func messages(datagram []byte) iter.Seq[message] {
-	return func(yield func(message) bool) {
-		for b := datagram; len(b) >= unix.SizeofNlMsghdr; {
-			size := int(native.Uint32(b))
-			if size < unix.SizeofNlMsghdr || size > len(b) {
-				return
-			}
-			if !yield(message{native.Uint16(b[4:]), native.Uint16(b[6:]), native.Uint32(b[8:]), b[unix.SizeofNlMsghdr:size]}) {
-				return
-			}
-			b = b[min(align(size), len(b)):]
+// messages is a datagram. Like attributes, it has a method for its iterator, which makes no garbage.
+type messages []byte
+
+func (b messages) all(yield func(message) bool) {
+	for len(b) >= unix.SizeofNlMsghdr {
+		size := int(native.Uint32(b))
+		if size < unix.SizeofNlMsghdr || size > len(b) {
+			return
 		}
+		if !yield(message{native.Uint16(b[4:]), native.Uint16(b[6:]), native.Uint32(b[8:]), b[unix.SizeofNlMsghdr:size]}) {
+			return
+		}
+		b = b[min(align(size), len(b)):]
 	}
 }
 
@@ -116,7 +116,7 @@ func (s *socket) ask(req *nl.NetlinkRequest, each func(message)) error {
 		if err != nil {
 			return err
 		}
-		for m := range messages(datagram) {
+		for m := range messages(datagram).all {
 			if m.seq != s.seq {
 				continue
 			}
