@@ -164,3 +164,15 @@ func TestPortOptionsOfIfupdown2(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyADelayThatCannotBeRefusedComesWithTheBridge(t *testing.T) {
+	for own, want := range map[string]kernel.Attrs{
+		"bridge-fd 3|bridge-hello 5": kernel.Attrs("").With(unix.IFLA_BR_FORWARD_DELAY, kernel.Number(uint32(300))),
+		"bridge-fd 3|bridge-stp on":  "",
+		"bridge-hello 5":             "",
+	} {
+		if got := specOf(own, "").Create(0).Data; got != want {
+			t.Errorf("%s: got %q, want %q", own, got, want)
+		}
+	}
+}

@@ -48,7 +48,15 @@ func (s *spec) Traits() kind.Traits {
 	return kind.Traits{Uplink: len(s.listed)+len(s.patterns) > 0, MAC: s.address, Defaults: defaults, PortDefaults: portDefaults}
 }
 
-func (*spec) Create(int) kernel.Create { return kernel.Create{Kind: kindName} }
+// Create sets the forward delay, which nearly every file states, and so saves a call for each bridge. Without spanning
+// tree the kernel takes any delay. It may refuse other options, which must not keep the bridge from being made.
+func (s *spec) Create(int) kernel.Create {
+	c := kernel.Create{Kind: kindName}
+	if delay, stated := s.values.Lookup(forwardDelay); stated && s.values.Get(stp).Uint() == 0 {
+		c.Data = c.Data.With(forwardDelay.Attr, delay.Wire)
+	}
+	return c
+}
 
 // Fits takes any bridge: every option can change later.
 func (*spec) Fits(kind.View, int) bool { return true }
