@@ -140,7 +140,7 @@ func (r *Rule) whyNoRoute(m Machine) []status.Reason {
 	case r.plan.Awaited != "":
 		return Because(reason.SourceMissing, r.plan.Awaited)
 	case r.outage():
-		return Because(reason.NoDefaultRoute, "the default route by "+model.Printable(r.lastRoute.label)+" has gone")
+		return Because(reason.NoDefaultRoute, "the default route by "+model.Printable(r.routedBy())+" has gone")
 	case r.any(usable):
 		return Because(reason.NoDefaultRoute, "no default route yet")
 	case m.Unnamed > 0:

@@ -4,6 +4,7 @@
 //   - link.go judges one link.
 //   - required.go says which links the machine waits for, and for how long.
 //   - paths.go says which of the kernel's paths count, and how new a proof must be.
+//   - outage.go tells a lost way out from an isolated network.
 //   - machine.go gives the verdict.
 //   - explain.go gives the reasons.
 //   - condition.go answers callers that wait for less than "online".

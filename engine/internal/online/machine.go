@@ -30,7 +30,8 @@ type Rule struct {
 	online, degraded, routed bool
 	lastRoute                lastRoute
 	// unprovenRoute is a link that had a route toward the world at the last verdict, whether that worked or not.
-	unprovenRoute string
+	// vanishedRoute is that link while the machine has no such route at all.
+	unprovenRoute, vanishedRoute string
 	// hadUnderlay is set once a link that is no tunnel could bring a default route.
 	hadUnderlay bool
 	// signalled is set once the machine has been online with what is wanted now. The graces are then over.
@@ -207,7 +208,7 @@ func (r *Rule) WasOnline() bool { return r.onlineAt != 0 }
 func (r *Rule) Past() world.History {
 	past := world.History{OnlineAt: r.onlineAt, DecidedBy: r.decidedBy}
 	if r.routed || r.outage() {
-		past.RoutedBy = r.lastRoute.label
+		past.RoutedBy = r.routedBy()
 	}
 	return past
 }
