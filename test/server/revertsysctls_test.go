@@ -4,8 +4,9 @@ import "testing"
 
 func TestRevertPutsSysctlsBack(t *testing.T) {
 	eachDaemon(t, func(t *testing.T, meanwhile func(*server)) {
-		s := online(t, static+spare)
-		s.Run("netup", "up", "br9") // A link that is still starting is left to its configuration.
+		// A link that is still starting is left to its configuration, and "up" does not wait for scripts that run already.
+		s := online(t, static+spare+"no-scripts br9\n")
+		s.Run("netup", "up", "br9")
 		s.Sh("cd /proc/sys/net; echo 0 >ipv4/ip_forward; echo 2 >ipv4/conf/eth0/rp_filter; " +
 			"echo 1 | tee ipv4/conf/eth0/forwarding ipv4/conf/br9/forwarding ipv4/conf/br9/proxy_arp ipv6/conf/br9/proxy_ndp")
 		const settings = "cd /proc/sys/net; grep . ipv?/conf/*/forwarding ipv4/conf/*/rp_filter ipv?/conf/br9/proxy_*"
