@@ -25,7 +25,7 @@ func (e *Engine) roleFacts(n *node) online.Role {
 func (e *Engine) judge(n *node) {
 	f := online.Link{Role: e.roleFacts(n), Device: n.link(), Built: n.builder.Ready(), Joined: n.inMaster() && !n.master.isVRF(), Blocked: n.wait, Hops: n.hops(), Leases: n.leases()}
 	f.Hooks.Phase, f.Hooks.Running = e.hookLine(n)
-	f.FarEnd = n.farEnd()
+	f.FarEnd, f.Leftovers = n.farEnd(), n.retry.RemovalPending(e.now)
 	f.Hooks.WentUp = n.hooks.WentUp()
 	f.Hooks.UpDue = (!n.hooks.WentUp() || f.Hooks.Running != "") && !e.start.NoHooks && n.Config.HasCommand(model.PostUp)
 	if d := n.dev; d != nil {

@@ -48,6 +48,8 @@ type Link struct {
 	Device *observed.Link
 	// Built is set when the link is made and up, and Joined when it is in its master.
 	Built, Joined bool
+	// Leftovers is set while something that is no longer wanted is still on it, because its removal has failed.
+	Leftovers bool
 	// Blocked is why it is not built, carries no traffic, or lacks a change that the kernel refuses.
 	Blocked part.Wait
 	Hops    part.Hops

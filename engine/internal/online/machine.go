@@ -168,7 +168,7 @@ func (r *Rule) Decide(m Machine) (wake clock.Instant) {
 	r.followRoutes(m)
 	wasOnline, by := r.online, r.wayOut(m, r.leaves)
 	if r.routed = by != nil; r.routed {
-		r.lastRoute = lastRoute{label: by.Label, unchanged: (r.lastRoute.unchanged && r.lastRoute.label == by.Label) || !m.Settling}
+		r.lastRoute = lastRoute{label: by.Label, unchanged: (r.lastRoute.unchanged && r.lastRoute.label == by.Label) || by.settled(m)}
 	}
 	if !r.routed && (r.any(usableNamed) || (r.any(usableInternal) && !r.routeMayCome())) && !r.outage() && !r.tunnelled(m) {
 		r.isolatedSince = cmp.Or(r.isolatedSince, m.Now)

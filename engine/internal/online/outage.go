@@ -16,13 +16,16 @@ type lastRoute struct {
 	// unchanged is set while nobody has asked for a change since. After one, the route is missed
 	// only if the link could still bring it.
 	unchanged bool
-	// resumed is set when it was under an earlier daemon with the same configuration, so that only a hold can have taken it.
+	// resumed is set when it was under an earlier daemon with the same configuration, so that only "netup down" can have taken it.
 	resumed bool
 	// lostWith is the link's configuration, where the route had gone before any change. An edit that leaves it alone did not take the route.
 	lostWith *model.Link
 }
 
-// followRoutes takes a route that was asked for, and has gone before it ever worked, for a lost one too, until a route is back.
+// settled reports whether the link's routes are there to stay. Otherwise a reload may be about to take them.
+func (l *judged) settled(m Machine) bool { return !m.Settling && !l.Leftovers }
+
+// followRoutes notices a route that goes before it has ever worked. That is an outage too, until any route is back.
 func (r *Rule) followRoutes(m Machine) {
 	hops := slices.Concat(m.Paths[model.IPv4].Hops, m.Paths[model.IPv6].Hops)
 	if len(hops) > 0 {
@@ -32,7 +35,7 @@ func (r *Rule) followRoutes(m Machine) {
 	}
 	r.unprovenRoute = ""
 	for _, hop := range hops {
-		if l := r.byDevice[hop.Index]; l != nil && !m.Settling && l.Active && l.Config.Table == model.TableMain && (hop.Protocol != kernel.ProtocolRA || l.Config.Autoconfigures()) {
+		if l := r.byDevice[hop.Index]; l != nil && l.settled(m) && l.Active && l.Config.Table == model.TableMain && (hop.Protocol != kernel.ProtocolRA || l.Config.Autoconfigures()) {
 			r.unprovenRoute = l.Label
 		}
 	}
