@@ -12,15 +12,15 @@ import (
 const keyMark = "<hidden:"
 
 // FindKey returns the bounds of the first run of base64 that holds 32 bytes. Both are -1 if there is none.
+// It may follow sed's slash or an escape of printf, whose characters are those of base64 too.
 func FindKey(text string) (start, end int) {
 	const digits = 43
 	run := 0
 	for i := 0; i < len(text); i++ {
 		switch c := text[i]; {
-		case c == '=' && run == digits:
+		case c == '=' && (run == digits || run > digits && text[i-digits-1] == '/'):
 			return i - digits, i + 1
-		case c == 'n' && i > 0 && text[i-1] == '\\':
-			// This is printf's line break.
+		case (c == 'n' || c == 't' || c == 'r') && i > 0 && text[i-1] == '\\':
 		case 'a' <= c|0x20 && c|0x20 <= 'z', '0' <= c && c <= '9', c == '+', c == '/':
 			run++
 		default:

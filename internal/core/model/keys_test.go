@@ -11,6 +11,8 @@ func TestHiddenKeysComeBack(t *testing.T) {
 		"wg set wg0 private-key <(echo " + private + ")",
 		"echo '" + private + "' | wg set wg0 private-key /dev/stdin peer " + public + " preshared-key <(echo " + preshared + ")",
 		`printf "[Interface]\nPrivateKey=` + private + `\n` + preshared + `" >/run/wg`,
+		"sed -i 's/@KEY@/" + private + "/; s/PSK/" + preshared + "/' /run/wg",
+		`printf 'PrivateKey\t` + private + `'`,
 	} {
 		hidden, _ := HideKeys(command)
 		if strings.Contains(hidden, "KKK") || strings.Contains(hidden, "///") || strings.Contains(hidden, public) != strings.Contains(command, public) {
