@@ -176,3 +176,15 @@ func TestOnlyADelayThatCannotBeRefusedComesWithTheBridge(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherDefaultPVIDInterruptsABridgeThatFilters(t *testing.T) {
+	for filters, want := range map[string]bool{"yes": true, "no": false} {
+		aware := "bridge-vlan-aware " + filters
+		v := bridgeWith(aware)
+		v.Self.Carrier = true
+		steps := specOf(aware+"|bridge-default-pvid 10", "").Tune(v)
+		if len(steps) == 0 || steps[len(steps)-1].Interrupts != want {
+			t.Errorf("%s: got %+v", aware, steps)
+		}
+	}
+}

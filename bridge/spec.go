@@ -71,7 +71,8 @@ func (s *spec) Tune(v kind.View) []kind.Step {
 			continue
 		}
 		step := setting.Step(o.Set(kindName, v.Self.Index, want))
-		step.Interrupts = v.Self.Carrier && (o == vlanAware || o == vlanProtocol || o == stp && want.Uint() != 0)
+		movesVLANs := o == vlanAware || o == vlanProtocol || o == defaultPVID && v.Self.Data.Uint(unix.IFLA_BR_VLAN_FILTERING) != 0
+		step.Interrupts = v.Self.Carrier && (movesVLANs || o == stp && want.Uint() != 0)
 		steps = append(steps, step)
 	}
 	return steps
