@@ -135,7 +135,7 @@ func (e *Engine) describe(link string, change kernel.Change) (subject, text stri
 // consequences lists what becomes of a link of the dry run beyond its steps: that depends on the
 // network or on a device, and so does not happen on paper.
 func (e *Engine) consequences(n *node) (found []world.Difference) {
-	before := &node{Role: roles.Role{Config: &model.Link{}}}
+	before := &node{Role: roles.Role{Config: &model.Link{}, Traits: &roles.Hardware}}
 	if old := e.find(n.label()); old != nil && old.Active {
 		before = old
 	}

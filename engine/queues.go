@@ -49,7 +49,7 @@ func (q *queue[T]) postpone(item T) {
 
 func (q *queue[T]) empty() bool { return len(q.items) == 0 }
 
-// nodeSet holds the nodes that some kind of news concerns, so that it need not go to thousands.
+// nodeSet holds the few nodes that one kind of event concerns, so that such an event need not visit all.
 type nodeSet map[*node]bool
 
 func (s nodeSet) put(n *node, member bool) {

@@ -51,7 +51,7 @@ func (e *Engine) visit(n *node) {
 	if now := n.outward(); now != n.shown || disturbed {
 		n.shown = now
 		e.dirtyAround(n)
-		e.dirty.postpone(n) // one more visit then follows both its own changes and its neighbours'
+		e.dirty.postpone(n) // Its neighbours go first, so that one more visit covers their changes too.
 	}
 	if !n.leaving() || !n.busy() {
 		for _, p := range n.formerParents {

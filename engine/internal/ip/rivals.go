@@ -11,13 +11,13 @@ import (
 // IsSideRoute reports whether a route is anything but a default route of the machine: it is narrower, or in another table.
 func IsSideRoute(r kernel.Route) bool { return r.To.Bits() != 0 || r.Table != model.TableMain }
 
-// Destination is what routes share among which the kernel chooses by metric.
+// Destination is a prefix in a table. Among the routes to one, the kernel chooses by metric.
 type Destination struct {
 	Table uint32
 	To    netip.Prefix
 }
 
-// DestinationOf returns a route's.
+// DestinationOf returns where a route leads.
 func DestinationOf(r kernel.Route) Destination { return Destination{r.Table, r.To} }
 
 // Rival is the best standing among the next hops of several side routes to one destination.

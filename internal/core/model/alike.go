@@ -3,7 +3,7 @@ package model
 import "reflect"
 
 // Alike is reflect.DeepEqual without the values that only say where something was written, and without the
-// keys, whose marks say as much. An empty list equals none.
+// private keys, whose marks in the commands differ if they do. An empty list equals none.
 // It walks the types, so that a field which the model gains is compared too.
 func Alike[T any](a, b T) bool { return alike(reflect.ValueOf(a), reflect.ValueOf(b)) }
 

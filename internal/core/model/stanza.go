@@ -17,7 +17,7 @@ type Stanza struct {
 	Follows string
 	// Private is set when some user may not read one of its lines, or it has Keys. Only root learns what its hooks are and print.
 	Private bool
-	// Keys holds those whose marks are in its Commands and Options. It is nil where there is no mark.
+	// Keys are the private keys that marks stand for in its Commands and Options. It is nil where there is no mark.
 	Keys KeyRing
 }
 
@@ -54,7 +54,7 @@ type Command struct {
 }
 
 // Option is a name and a value as the user wrote them. On a line of a stanza, Name has "-" for every "_".
-// The readers hand it and its Pos to their messages by pointer: a copy at each call would cost the binary 30 kB.
+// The readers pass it by pointer, since a copy at each of their many calls would cost the binary 30 kB.
 type Option struct {
 	Name, Value string
 	Pos         Pos
