@@ -20,18 +20,18 @@ func (e *Engine) findRivals() map[int][]ip.Rival {
 		via      netip.Addr
 		standing part.Standing
 	}
-	byDestination := map[ip.Destination][]way{}
+	byDestination := map[kernel.Destination][]way{}
 	for n := range e.sideRouted {
 		hops := n.hops()
 		for _, r := range n.sideRoutes() {
-			to := ip.DestinationOf(r)
+			to := r.Destination()
 			byDestination[to] = append(byDestination[to], way{n.Device, r.Via, hops.By(r).Standing()})
 		}
 	}
 	rivals := map[int][]ip.Rival{}
 	for n := range e.sideRouted {
 		for _, r := range n.sideRoutes() {
-			rival, found := ip.Rival{Destination: ip.DestinationOf(r)}, false
+			rival, found := ip.Rival{Destination: r.Destination()}, false
 			for _, w := range byDestination[rival.Destination] {
 				rival.Standing, found = max(rival.Standing, w.standing), found || w.index != n.Device || w.via != r.Via
 			}

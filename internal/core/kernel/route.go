@@ -79,3 +79,12 @@ func (r Route) String() string {
 	}
 	return s
 }
+
+// Destination is a prefix in a table. Among the routes to one, the kernel chooses by metric.
+type Destination struct {
+	Table uint32
+	To    netip.Prefix
+}
+
+// Destination returns where the route leads.
+func (r Route) Destination() Destination { return Destination{r.Table, r.To} }

@@ -79,18 +79,16 @@ func (l *Link) Spent() (spent bool) {
 
 // Routes returns the link's routes, but for Subnets and Detours, in order of table and destination.
 func (l *Link) Routes() (all []kernel.Route) {
-	order := func(a, b destination) int { return cmp.Or(cmp.Compare(a.table, b.table), a.to.Compare(b.to)) }
+	order := func(a, b kernel.Destination) int { return cmp.Or(cmp.Compare(a.Table, b.Table), a.To.Compare(b.To)) }
 	for _, d := range list.KeysBy(l.routes, order) {
 		all = append(all, l.routes[d]...)
 	}
 	return all
 }
 
-func destinationOf(r kernel.Route) destination { return destination{r.Table, r.To} }
-
 // Alike returns the link's routes with the table and the destination of that one, best first.
 // Later events leave the list as it is.
-func (l *Link) Alike(r kernel.Route) []kernel.Route { return l.routes[destinationOf(r)] }
+func (l *Link) Alike(r kernel.Route) []kernel.Route { return l.routes[r.Destination()] }
 
 // Route returns the link's copy of a route.
 func (l *Link) Route(want kernel.Route) (kernel.Route, bool) {
@@ -181,7 +179,7 @@ func without(routes []kernel.Route, gone func(kernel.Route) bool) []kernel.Route
 	return slices.DeleteFunc(slices.Clone(routes), gone)
 }
 
-func (l *Link) dropRoutes(d destination, gone func(kernel.Route) bool) {
+func (l *Link) dropRoutes(d kernel.Destination, gone func(kernel.Route) bool) {
 	if rest := without(l.routes[d], gone); len(rest) > 0 {
 		l.routes[d] = rest
 	} else {
@@ -221,11 +219,11 @@ func (l *Link) routeSeen(r kernel.Route) {
 		l.Detours = put(slices.Clone(l.Detours), r, sameDetour)
 	case r.Protocol != kernel.ProtocolKernel || r.To.Bits() == 0:
 		if l.routes == nil {
-			l.routes = map[destination][]kernel.Route{}
+			l.routes = map[kernel.Destination][]kernel.Route{}
 		}
 		routes := put(slices.Clone(l.Alike(r)), r, identical)
 		list.Sort(routes, func(a, b kernel.Route) int { return cmp.Compare(a.Metric, b.Metric) })
-		l.routes[destinationOf(r)] = routes
+		l.routes[r.Destination()] = routes
 	case r.Table == model.TableMain && r.To.Addr().IsGlobalUnicast():
 		l.Subnets = put(slices.Clone(l.Subnets), r, identical)
 	}
@@ -239,7 +237,7 @@ func (l *Link) routeGone(gone kernel.Route) {
 	}
 	same := func(r kernel.Route) bool { return identical(r, gone) }
 	l.Subnets, l.Detours = without(l.Subnets, same), without(l.Detours, func(r kernel.Route) bool { return sameDetour(r, gone) })
-	l.dropRoutes(destinationOf(gone), same)
+	l.dropRoutes(gone.Destination(), same)
 }
 
 // replaced drops the route that by has replaced, which may be on any link.
@@ -248,7 +246,7 @@ func (s *State) replaced(by kernel.Route) {
 	old := func(r kernel.Route) bool { return r.Metric == by.Metric }
 	for index, l := range s.byIndex {
 		if slices.ContainsFunc(l.Alike(by), old) {
-			s.update(index, func(l *Link) { l.dropRoutes(destinationOf(by), old) })
+			s.update(index, func(l *Link) { l.dropRoutes(by.Destination(), old) })
 		}
 	}
 }

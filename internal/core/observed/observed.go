@@ -20,7 +20,7 @@ type Link struct {
 	VLANs []kernel.VLANRange
 	Addrs []kernel.Addr
 	// routes are by destination, so that a link with a great many stays quick.
-	routes map[destination][]kernel.Route
+	routes map[kernel.Destination][]kernel.Route
 	// Subnets are the routes that the kernel has made for the link's addresses and prefixes, but for
 	// link-local ones. Detours are netup's temporary routes. Later events leave both lists as they are.
 	Subnets, Detours []kernel.Route
@@ -35,11 +35,6 @@ type Link struct {
 	Flushes int
 	// Gone is set once the link has been removed.
 	Gone bool
-}
-
-type destination struct {
-	table uint32
-	to    netip.Prefix
 }
 
 // LostRoute is one removal of a route. Serial tells it from an earlier removal of the same route.

@@ -67,7 +67,7 @@ func (p *Policy) dropGone(r kernel.Route) {
 
 func (p *Policy) replaced(by kernel.Route) {
 	for r := range p.drops {
-		if destinationOf(r) == destinationOf(by) && r.Metric == by.Metric {
+		if r.Destination() == by.Destination() && r.Metric == by.Metric {
 			p.dropGone(r)
 		}
 	}

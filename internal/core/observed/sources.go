@@ -54,7 +54,7 @@ func (l *Link) sourceGone(ip netip.Addr) {
 		case !slices.ContainsFunc(routes, from):
 		case ip.Is6():
 			l.routes[d] = sourceless(routes)
-		case d.table == l.Table:
+		case d.Table == l.Table:
 			l.dropRoutes(d, from)
 		}
 	}
