@@ -22,7 +22,7 @@ func (e *Engine) planDetours() map[int][]kernel.Route {
 		for _, r := range d.Defaults(model.IPv6) {
 			ways = append(ways, detour.Way{
 				Route: r, Hop: n.hops().By(r), Order: n.Order, Own: d.ip.Owns(r),
-				Steerable: n.steerable(), Addressed: d.Addressed(model.IPv6, n.Config.Addresses), Spent: d.Spent(),
+				Steerable: n.steerable(), Addressed: d.Addressed(model.IPv6, n.Config.Addresses), Sourceless: d.Sourceless(),
 				From: detour.Source(r.Via, n.leases().Routers, d.Addrs, existing.Source),
 			})
 		}

@@ -145,7 +145,7 @@ func (e *Engine) noteGateways(n *node) {
 	for _, f := range model.Families {
 		best := part.Silent
 		if d != nil && d.Addressed(f, n.Config.Addresses) {
-			if best = n.hops().Best(d.Defaults(f)); f == model.IPv6 && d.Spent() {
+			if best = n.hops().Best(d.Defaults(f)); f == model.IPv6 && d.Sourceless() {
 				best = min(best, part.Recovering)
 			}
 		}

@@ -168,3 +168,17 @@ func TestBothFamiliesAskedFor(t *testing.T) {
 	network.Radvd()
 	netup.WaitOnline()
 }
+
+// Duplicate detection never ends here, so only an optimistic address can bring the machine online.
+func TestAStaticAddressWorksAsSoonAsCarrierComes(t *testing.T) {
+	t.Parallel()
+	a, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	port := a.Plug(m, "eth0", lab.NoCarrier)
+	m.Sysctl("net/ipv6/conf/eth0/dad_transmits", "1000")
+	m.Configure(static6Config)
+	m.Probe = func() error { return m.FirstSYN(lab.Server6) }
+	d := m.StartNetup()
+	m.WaitStatus("the address", func(s client.Status) bool { return len(s.Links["eth0"].Addresses) > 0 })
+	port.SetCarrier(true)
+	d.WaitOnline()
+}

@@ -82,6 +82,11 @@ func TestTrafficLeavesALinkWithNoAddressToSendFrom(t *testing.T) {
 			a.AddAddress(lab.Bridge, netip.MustParsePrefix("2001:db8:a::10/64"))
 		}},
 		"a deprecated address": {static6Config + " preferred-lifetime 0\n" + secondUplink6, func(_, _ *lab.Network) {}},
+		"an address that is still being checked": {
+			static6Config + " pre-up cd /proc/sys/net/ipv6/conf/eth0; echo 1000 >dad_transmits; echo 1 >optimistic_dad; echo 1 >use_optimistic\n" +
+				" pre-up ip link set eth0 up; ip address add 2001:db8:a::10/64 dev eth0\n" + secondUplink6,
+			func(_, _ *lab.Network) {},
+		},
 		"a deprecated prefix": {twoRouters, func(a, b *lab.Network) {
 			a.Radvd("prefix 2001:db8:a::/64 { AdvPreferredLifetime 0; };")
 			b.Radvd()
@@ -94,7 +99,7 @@ func TestTrafficLeavesALinkWithNoAddressToSendFrom(t *testing.T) {
 			w.StartNetup()
 			w.WaitStatus("both gateways", func(s client.Status) bool {
 				first, second := s.Links["eth0"].Gateways, s.Links["eth1"].Gateways
-				return len(first) > 0 && len(second) > 0 && second[0].Answered
+				return len(first) > 0 && first[0].Answered && len(second) > 0 && second[0].Answered
 			})
 			lab.Eventually(t, "a connection by eth1", func() bool { return w.takes(w.second) && w.FirstSYN(lab.Server6) == nil })
 		})

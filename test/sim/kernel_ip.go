@@ -85,7 +85,7 @@ func (k *linux) addAddr(l *link, given kernel.Addr, by maker) error {
 	if a == nil {
 		a = &addr{Addr: given, maker: by}
 		a.Index, a.Tentative = l.Index, v6 && !given.NoDAD && !l.Loopback
-		a.Optimistic = a.Tentative && given.Optimistic && l.sysctl(model.IPv6, "optimistic_dad", "0") != "0"
+		a.Optimistic = a.Tentative && given.Optimistic && l.Carrier && l.sysctl(model.IPv6, "optimistic_dad", "0") != "0"
 		a.Secondary, a.Autoconfigured = !v6 && l.onSubnet(a.subnet()) != nil, by == byKernel && given.Valid != kernel.Forever
 		l.addrs = append(l.addrs, a)
 		defer k.addSubnet(l, a)

@@ -1,15 +1,13 @@
 package system
 
 import (
-	"errors"
 	"net/netip"
 	"slices"
 	"testing"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/test/internal/lab"
 )
 
 var (
@@ -63,8 +61,8 @@ func TestIPv6AddressesShowAtOnce(t *testing.T) {
 		t.Errorf("not there: %v", m.addrs)
 	}
 	m.await("optimism", func() bool { return m.addrs[optimistic.Prefix].Optimistic })
-	if route, err := m.conn.RouteTo(optimistic.Prefix.Addr()); err != nil || route.Index != 1 {
-		t.Errorf("optimistic, but not yet local: %+v, %v", route, err)
+	if paths, err := m.conn.Paths(optimistic.Prefix.Addr()); err != nil || paths.Outcome != kernel.Local {
+		t.Errorf("optimistic, but not yet local: %+v, %v", paths, err)
 	}
 	if m.apply(kernel.AddAddr{Addr: unchecked}); !m.addrs[unchecked.Prefix].NoDAD {
 		t.Errorf("not without DAD: %v", m.addrs)
@@ -72,6 +70,26 @@ func TestIPv6AddressesShowAtOnce(t *testing.T) {
 	m.AddAddress("peer", prefix("2001:db8::3/100"))
 	m.apply(kernel.AddAddr{Addr: permanent(index, "2001:db8::3/64")})
 	m.await("the duplicate", func() bool { return m.addrs[prefix("2001:db8::3/64")].DADFailed })
+}
+
+func TestAnAddressFromBeforeCarrierIsNotOptimistic(t *testing.T) {
+	t.Parallel()
+	m := newMirror(t, lab.NewHost(t, "host"))
+	m.sh("ip link add eth0 up type veth peer name peer")
+	m.sh("cd /proc/sys/net/ipv6/conf/eth0; echo 1 >optimistic_dad; echo 1 >use_optimistic; echo 1000 >dad_transmits")
+	early := permanent(m.link("eth0").Index, "2001:db8::1/64")
+	early.Optimistic = true
+	m.apply(kernel.AddAddr{Addr: early})
+	// The kernel tries to start DAD in a work queue, which is through once the next address is local.
+	m.sh("ip address add 2001:db8:1::1/64 dev eth0 nodad")
+	m.await("the work queue", func() bool { return m.Try("ip", "-6", "route", "show", "table", "local", "2001:db8:1::1").Stdout != "" })
+	m.sh("ip link set peer up")
+	m.await("carrier", func() bool { return m.link("eth0").Carrier })
+	for source, mirror := range map[string]*mirror{"events": m, "a dump": newMirror(t, m.Host)} {
+		if got := mirror.addrs[early.Prefix]; !got.Tentative || got.Optimistic {
+			t.Errorf("by %s: %+v", source, got)
+		}
+	}
 }
 
 func (m *mirror) expectRoutes(want ...kernel.Route) {
@@ -103,9 +121,9 @@ func TestRoutes(t *testing.T) {
 	}
 	m.sh("ip link set lo up; ip route add 203.0.113.128/25 dev eth0 proto bgp; ip route add 198.18.1.0/24 dev eth0")
 	for to, want := range map[string]kernel.Route{
-		"203.0.113.1": {Index: index, Via: ip("192.0.2.1")}, "192.0.2.77": {Index: index}, "192.0.2.10": {Index: 1}, "fe80::9%eth0": {Index: index},
+		"203.0.113.1": {Index: index, Via: ip("192.0.2.1")}, "192.0.2.77": {Index: index}, "fe80::9%eth0": {Index: index},
 	} {
-		if got, err := m.conn.RouteTo(ip(to)); err != nil || got.Index != want.Index || got.Via != want.Via {
+		if got, err := m.conn.Paths(ip(to)); err != nil || len(got.Hops) == 0 || got.Hops[0].Index != want.Index || got.Hops[0].Via != want.Via {
 			t.Errorf("to %s: %+v, %v", to, got, err)
 		}
 	}
@@ -113,8 +131,8 @@ func TestRoutes(t *testing.T) {
 		m.apply(kernel.DelRoute{Route: r}, kernel.DelRoute{Route: r})
 		m.expectRoutes(routes[i+1:]...)
 	}
-	if _, err := m.conn.RouteTo(ip("203.0.113.1")); !errors.Is(err, unix.ENETUNREACH) {
-		t.Errorf("with no route: %v", err)
+	if got, err := m.conn.Paths(ip("203.0.113.1")); err != nil || got.Outcome != kernel.NoRoute {
+		t.Errorf("with no route: %+v, %v", got, err)
 	}
 }
 

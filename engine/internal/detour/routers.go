@@ -25,8 +25,8 @@ type Way struct {
 	Own, Steerable bool
 	// Addressed is set when its link has an address. Otherwise packets would leave with another link's.
 	Addressed bool
-	// Spent is set when the kernel would rather send from another link's address.
-	Spent bool
+	// Sourceless is set when the kernel would rather send from another link's address.
+	Sourceless bool
 	// From is the Source that its packets need, if any.
 	From netip.Addr
 }
@@ -56,9 +56,9 @@ func (s *Routers) Plan(ways []Way, existing kernel.Route, wasOnline bool) (kerne
 		return kernel.Route{}, false
 	}
 	ways = slices.Clone(ways)
-	if slices.ContainsFunc(ways, func(w Way) bool { return w.available() && w.Hop.Steady && !w.Spent }) {
+	if slices.ContainsFunc(ways, func(w Way) bool { return w.available() && w.Hop.Steady && !w.Sourceless }) {
 		for i, w := range ways {
-			ways[i].Addressed = w.Addressed && !w.Spent
+			ways[i].Addressed = w.Addressed && !w.Sourceless
 		}
 	}
 	list.Sort(ways, s.compare)
@@ -124,8 +124,8 @@ func Around(advertised kernel.Route, router part.Hop, detoured bool, ways []Way)
 	var best Way
 	for _, w := range ways {
 		better := cmp.Or(cmp.Compare(w.Hop.Standing(), best.Hop.Standing()), cmp.Compare(best.Metric, w.Metric)) > 0
-		if w.Spent != best.Spent && best.Index != 0 {
-			better = best.Spent
+		if w.Sourceless != best.Sourceless && best.Index != 0 {
+			better = best.Sourceless
 		}
 		if better && w.available() && w.Hop.Standing() > router.Standing() {
 			best = w

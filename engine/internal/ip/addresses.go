@@ -22,8 +22,8 @@ type address struct {
 	lease proto.LeasedAddress
 	// seen is set once the kernel has shown it past duplicate detection.
 	seen bool
-	// early is set for one whose duplicate detection had to wait for carrier. The kernel then calls it
-	// optimistic, but takes no packet for it until that has ended.
+	// early is set for one whose duplicate detection had to wait for carrier. The kernel takes no
+	// packet for it until that has ended, unless it is added again.
 	early bool
 }
 
@@ -100,7 +100,7 @@ func (s *State) addAddresses(f Facts) (r part.Result) {
 		current := i >= 0 && s.addrs[i].lease == w.lease && s.addrs[i].Preferred == w.Preferred && s.addrs[i].Metric == w.Metric
 		found := i < 0 && (w.Metric == 0 || have.Metric == w.Metric)
 		switch {
-		case current && s.addrs[i].early && have.Optimistic && f.Link.Carrier && !w.leased():
+		case current && s.addrs[i].early && checking(have) && f.Link.Carrier && !w.leased():
 			again := []kernel.Change{kernel.DelAddr{Addr: have}, kernel.AddAddr{Addr: w.Addr}}
 			r.Steps = append(r.Steps, part.Step{Changes: again, Need: part.Required, Routine: true})
 		case present && !w.leased() && have.Valid == kernel.Forever && (current || found), present && w.leased() && current:
@@ -122,9 +122,12 @@ func (s *State) addAddresses(f Facts) (r part.Result) {
 	return r
 }
 
+// checking reports whether the address can be used only once duplicate detection has ended.
+func checking(a kernel.Addr) bool { return a.Tentative && !a.Optimistic && !a.DADFailed }
+
 func (s *State) own(l *observed.Link, w address) {
 	have, present := l.Addr(w.Addr)
-	w.seen, w.early = present && !have.Tentative, have.Tentative && !l.Carrier
+	w.seen, w.early = present && !have.Tentative, checking(have) && !l.Carrier
 	if i := slices.IndexFunc(s.addrs, w.sameShape); i >= 0 {
 		s.addrs[i] = w
 	} else {

@@ -26,7 +26,7 @@ func (s *State) Adopt(f Facts, record world.Record) (static bool) {
 	for _, a := range append(staticAddrs(f), leasedAddrs(l.Index, f.Leases.DHCP4, f.Leases.DHCP6, f.Leases.Routers, &former)...) {
 		if have, present := l.Addr(a.Addr); present && !slices.ContainsFunc(s.addrs, a.sameShape) {
 			// Another client may have left the address without its lifetime, so that is set again.
-			a.lease.Preferred, a.seen, a.early = 0, true, have.Tentative
+			a.lease.Preferred, a.seen, a.early = 0, true, checking(have)
 			if a.Metric != 0 {
 				a.Metric = have.Metric
 			}

@@ -309,20 +309,36 @@ func TestADetourNeedsItsSource(t *testing.T) {
 	parttest.Equal(t, "steps", l.run(ip.Sync), "")
 }
 
-// The kernel takes no packet for an optimistic address that was added before carrier came.
-func TestAnAdoptedAddressThatIsStillTentativeIsAddedAgain(t *testing.T) {
-	l := configured(&model.Link{Addresses: []model.Address{{Prefix: netip.MustParsePrefix("2001:db8::9/64")}}})
+// tentative returns a link whose one address is in duplicate detection.
+func tentative(optimistic bool) *link {
+	l := configured(static("2001:db8::9/64", netip.MustParseAddr("2001:db8::1")))
 	nic := l.Link.Link
 	nic.IPv6 = true
 	l.seen.Apply(kernel.LinkSeen{Link: nic})
 	l.seen.Apply(kernel.AddrSeen{Addr: kernel.Addr{
-		Index: 2, Prefix: l.Config.Addresses[0].Prefix, Valid: kernel.Forever, Preferred: kernel.Forever, Tentative: true, Optimistic: true,
+		Index: 2, Prefix: l.Config.Addresses[0].Prefix, Valid: kernel.Forever, Preferred: kernel.Forever, Tentative: true, Optimistic: optimistic,
 	}})
-	l.Adopt(l.Facts, world.Record{})
-	if steps := l.run(ip.Sync); !strings.Contains(steps, "add address 2001:db8::9/64") {
-		t.Errorf("the steps are %q", steps)
+	return l
+}
+
+func TestAnAdoptedAddressIsAddedAgainOnlyIfItTakesNoPacket(t *testing.T) {
+	for _, optimistic := range []bool{false, true} {
+		l := tentative(optimistic)
+		l.Adopt(l.Facts, world.Record{})
+		parttest.Equal(t, "added again", strings.Contains(l.run(ip.Sync), "add address 2001:db8::9/64"), !optimistic)
+		parttest.Equal(t, "afterwards", l.run(ip.Sync), "")
 	}
-	parttest.Equal(t, "afterwards", l.run(ip.Sync), "")
+}
+
+func TestARouteGivesWayUntilItsLinkHasASource(t *testing.T) {
+	for optimistic, metric := range map[bool]uint32{false: 1024 + part.SilentPenalty, true: 1024} {
+		l := tentative(optimistic)
+		hop := steady
+		hop.Addr = l.Config.Gateways[0].Via
+		l.Hops.List, l.Elsewhere[model.IPv6] = []part.Hop{hop}, part.Steady
+		l.run(ip.Sync)
+		parttest.Equal(t, "the metric", l.Link.Defaults(model.IPv6)[0].Metric, metric)
+	}
 }
 
 func TestSubnetMetric(t *testing.T) {

@@ -196,7 +196,7 @@ func (s *State) chooseRouter(f Facts, r kernel.Route) kernel.Route {
 // and another answers, and after that until it is steady. So does one whose link has no IPv6 address fit to send from.
 func (s *State) demotes(f Facts, r kernel.Route, result *part.Result) bool {
 	hop := f.Hops.By(r)
-	sourceless := !IsSideRoute(r) && r.To.Addr().Is6() && !r.Source.IsValid() && f.Elsewhere[model.IPv6] == part.Steady && f.Link.Spent()
+	sourceless := !IsSideRoute(r) && r.To.Addr().Is6() && !r.Source.IsValid() && f.Elsewhere[model.IPv6] == part.Steady && f.Link.Sourceless()
 	if r.Metric >= kernel.Forever-silentPenalty || (hop.Steady && !sourceless) {
 		return false
 	}

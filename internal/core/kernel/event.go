@@ -103,6 +103,7 @@ type Addr struct {
 	// Metric is that of the route to its subnet. Zero is the kernel's default.
 	Metric uint32
 
+	// An event calls a tentative address Optimistic only once the kernel takes packets for it.
 	Tentative, Optimistic, DADFailed, NoDAD bool
 	// NoSubnet is set for an address for whose subnet the kernel makes no route.
 	NoSubnet bool

@@ -64,17 +64,17 @@ func (l *Link) Addressed(f model.Family, static []model.Address) bool {
 	})
 }
 
-// Spent reports whether the link has global IPv6 addresses, and each is deprecated or a duplicate.
-// The kernel then prefers another link's address as the source, which this link's network may drop.
-func (l *Link) Spent() (spent bool) {
+// Sourceless reports whether the link has global IPv6 addresses, and each is deprecated, a duplicate or not usable yet.
+// The kernel then sends from one that takes no answer, or from another link's, which this link's network may drop.
+func (l *Link) Sourceless() (unfit bool) {
 	for _, a := range l.Addrs {
 		if ip := a.Prefix.Addr(); ip.Is6() && !ip.IsLinkLocalUnicast() {
-			if spent = a.DADFailed || a.Preferred == 0; !spent {
+			if unfit = !a.Usable() || a.Preferred == 0; !unfit {
 				return false
 			}
 		}
 	}
-	return spent
+	return unfit
 }
 
 // Routes returns the link's routes, but for Subnets and Detours, in order of table and destination.

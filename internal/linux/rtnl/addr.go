@@ -82,7 +82,7 @@ func (c *Conn) handleAddr(m message) {
 		addr.Label = ""
 	}
 	if ip := addr.Prefix.Addr(); ip.Is6() && ip.IsGlobalUnicast() {
-		c.globalIPv6 = true
+		c.globalIPv6, addr.Optimistic = true, addr.Optimistic && c.delivers(addr)
 	}
 	if m.typ == unix.RTM_DELADDR {
 		c.tracked.ipv4Stale = true
@@ -126,20 +126,10 @@ func (c *Conn) addAddr(addr kernel.Addr) error {
 	if addr.Label != "" && ip.Is4() {
 		req.AddData(text(unix.IFA_LABEL, addr.Label))
 	}
-	optimistic := h.Flags == unix.IFA_F_OPTIMISTIC && !ip.IsLinkLocalUnicast()
-	if optimistic {
-		c.drain() // Older events must not follow the one that is made up below.
-	}
 	if err := c.requests.do(req); err != nil {
 		return err
 	}
-	if optimistic && !c.delivers(ip) {
-		// The kernel would call it optimistic already, though it hears nothing until a work queue
-		// has run. That work sends the event.
-		addr.Tentative, addr.Optimistic = true, false
-		c.emit(kernel.AddrSeen{Addr: addr})
-		c.wake()
-	} else if ip.Is6() { // An address that is optimistic, skips DAD or is still tentative has no event yet.
+	if ip.Is6() { // An address that is optimistic, skips DAD or is still tentative has no event yet.
 		c.readBack(request(unix.RTM_GETADDR, 0,
 			indexHeader(unix.SizeofIfAddrmsg, unix.AF_INET6, addr.Index), ipAttr(unix.IFA_ADDRESS, ip)))
 	} else if addr.Valid != kernel.Forever {
@@ -148,10 +138,12 @@ func (c *Conn) addAddr(addr kernel.Addr) error {
 	return nil
 }
 
-// delivers reports whether the kernel takes packets for ip as its own.
-func (c *Conn) delivers(ip netip.Addr) bool {
-	route, err := c.RouteTo(ip)
-	return err == nil && route.Index == loopbackIndex
+// delivers reports whether the kernel takes packets for an IPv6 address as its own. It calls one optimistic
+// before that: until a work queue has run, which sends an event, or all through DAD if that had to wait for carrier.
+func (c *Conn) delivers(addr kernel.Addr) (local bool) {
+	req := flow{to: addr.Prefix.Addr(), index: addr.Index}.request(unix.RTM_F_FIB_MATCH)
+	err := c.lookups.ask(req, func(m message) { local = nl.DeserializeRtMsg(m.body).Type == unix.RTN_LOCAL })
+	return err == nil && local
 }
 
 func (c *Conn) delAddr(addr kernel.Addr) error {

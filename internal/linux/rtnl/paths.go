@@ -27,16 +27,6 @@ var refusals = map[unix.Errno]kernel.Outcome{
 	unix.EOPNOTSUPP: kernel.NoRoute, // a kernel without IPv6
 }
 
-// RouteTo asks the kernel which way a packet would leave. Index is the loopback's for a local address.
-func (c *Conn) RouteTo(ip netip.Addr) (kernel.Route, error) {
-	f, err := c.flowTo(ip)
-	if err != nil {
-		return kernel.Route{}, err
-	}
-	route, _, err := c.resolve(f)
-	return route, err
-}
-
 // Paths asks the kernel for every way that a new connection to the address may take. It sends no packet.
 func (c *Conn) Paths(ip netip.Addr) (kernel.Paths, error) {
 	f, err := c.flowTo(ip)
