@@ -35,11 +35,13 @@ type Conn struct {
 	// lookups is free while the other two are being read.
 	requests, events, lookups *socket
 	// generic is for the drivers that are not configured by rtnetlink.
-	generic   *socket
-	eventFile *os.File
-	ready     chan struct{}
-	floods    floods
-	routing   *routingWatch
+	generic *socket
+	floods  floods
+	routing routingWatch
+	bell    bell
+	// rung is set from when the bell has rung for an event until it is armed again.
+	rung  atomic.Bool
+	ready chan struct{}
 	// sources is a UDP socket that is only ever connected, to learn which IPv6 source the kernel picks.
 	sources int
 	// globalIPv6 is set once the machine has had an IPv6 address that a far host could answer.
@@ -71,13 +73,12 @@ func Open() (*Conn, error) {
 	}
 	c.sources, _ = unix.Socket(unix.AF_INET6, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0) // Without IPv6 it is never used.
 	var errs [6]error
-	c.routing, errs[3] = watchRouting(c.wake)
+	c.routing, errs[3] = watchRouting()
 	c.requests, errs[0] = openSocket()
 	c.events, errs[1] = openSocket()
 	c.lookups, errs[2] = openSocket()
 	c.floods, errs[4] = openFloods()
 	c.generic, errs[5] = openProtocol(unix.NETLINK_GENERIC)
-	c.eventFile = os.NewFile(uintptr(c.events.fd), "netlink")
 	if err := cmp.Or(errs[:]...); err != nil {
 		c.Close()
 		return nil, err
@@ -106,17 +107,31 @@ func (c *Conn) subscribe() error {
 	for _, group := range []int{unix.RTNLGRP_NEXTHOP, unix.RTNLGRP_BRVLAN} {
 		_ = unix.SetsockoptInt(fd, unix.SOL_NETLINK, unix.NETLINK_ADD_MEMBERSHIP, group) // Both are newer than Linux 5.2.
 	}
-	raw, err := c.eventFile.SyscallConn()
-	if err != nil {
-		return err
+	var err error
+	c.bell, err = newBell(c.events.fd, c.floods.events.fd, c.routing.fd)
+	if err == nil {
+		go c.bell.listen(c.ring)
 	}
-	// The callback runs at once and after each arrival, until the file is closed.
-	go raw.Read(func(uintptr) bool { c.wake(); return false }) //nolint:errcheck // It ends only with Close.
-	return nil
+	return err
 }
 
-// Ready fires when Poll may have something.
-func (c *Conn) Ready() <-chan struct{} { return c.ready }
+func (c *Conn) ring(socket int) {
+	if socket == c.routing.fd {
+		time.AfterFunc(routingPace, func() { c.bell.arm(socket) })
+	} else {
+		c.rung.Store(true)
+	}
+	c.wake()
+}
+
+// Ready fires when Poll may have something. It must be called anew for each wait.
+func (c *Conn) Ready() <-chan struct{} {
+	if c.rung.Swap(false) {
+		c.bell.arm(c.events.fd)
+		c.bell.arm(c.floods.events.fd)
+	}
+	return c.ready
+}
 
 func (c *Conn) wake() {
 	select {
@@ -133,13 +148,10 @@ func (c *Conn) Close() {
 	if c.tracked.timer != nil {
 		c.tracked.timer.Stop()
 	}
-	c.routing.close()
-	unix.Close(c.sources)
-	c.eventFile.Close()
-	c.floods.file.Close()
-	unix.Close(c.requests.fd)
-	unix.Close(c.lookups.fd)
-	unix.Close(c.generic.fd)
+	c.bell.close()
+	for _, fd := range []int{c.routing.fd, c.sources, c.events.fd, c.floods.events.fd, c.requests.fd, c.lookups.fd, c.generic.fd} {
+		unix.Close(fd)
+	}
 }
 
 // Poll returns the events since the last call, in order, without waiting for any. The first call

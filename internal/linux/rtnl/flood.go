@@ -20,7 +20,6 @@ type floods struct {
 	// events only say which list to read again. They have a socket of their own, since a busy
 	// tunnel learns many entries, and an overflow of those must not cost a dump of everything.
 	events *socket
-	file   *os.File
 	lists  map[int][]netip.Addr
 	// subscribed is set once a tunnel has been seen. To attach a filter would delay every start.
 	subscribed bool
@@ -29,10 +28,10 @@ type floods struct {
 // openFloods returns floods that can be closed, even with an error.
 func openFloods() (floods, error) {
 	events, err := openSocket()
-	return floods{events: events, file: os.NewFile(uintptr(events.fd), "netlink"), lists: map[int][]netip.Addr{}}, err
+	return floods{events: events, lists: map[int][]netip.Addr{}}, err
 }
 
-func (f *floods) subscribe(wake func()) error {
+func (f *floods) subscribe() error {
 	if f.subscribed {
 		return nil
 	}
@@ -47,8 +46,6 @@ func (f *floods) subscribe(wake func()) error {
 		return os.NewSyscallError("netlink bind", err)
 	}
 	f.subscribed = true
-	raw, _ := f.file.SyscallConn()                           // It fails only for a nil file.
-	go raw.Read(func(uintptr) bool { wake(); return false }) //nolint:errcheck // It ends only with Close.
 	return nil
 }
 
@@ -58,7 +55,7 @@ func (c *Conn) floodList(index int) []netip.Addr {
 	if current {
 		return addrs
 	}
-	followed := c.floods.subscribe(c.wake) == nil
+	followed := c.floods.subscribe() == nil
 	req := request(unix.RTM_GETNEIGH, unix.NLM_F_DUMP, indexHeader(unix.SizeofNdMsg, unix.AF_BRIDGE, index))
 	// A failure means that the link has gone, which is an event.
 	_ = c.lookups.ask(req, func(m message) {

@@ -16,42 +16,22 @@ const (
 
 // routingWatch tells whether any route, rule or next-hop object has changed. Its socket holds only a few
 // messages, and nothing reads their content, so a storm costs no more than a trickle.
-type routingWatch struct {
-	fd   int
-	file *os.File
-}
+type routingWatch struct{ fd int }
 
 // watchRouting returns a watch that can be closed, even with an error.
-func watchRouting(wake func()) (*routingWatch, error) {
+func watchRouting() (routingWatch, error) {
 	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_ROUTE)
 	if err != nil {
-		return &routingWatch{}, os.NewSyscallError("netlink socket", err)
+		return routingWatch{-1}, os.NewSyscallError("netlink socket", err)
 	}
-	w := &routingWatch{fd: fd, file: os.NewFile(uintptr(fd), "netlink")}
 	_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, 0) // The kernel raises it to its minimum.
-	if err := unix.Bind(fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: routingGroups}); err != nil {
-		return w, os.NewSyscallError("netlink bind", err)
-	}
+	err = unix.Bind(fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: routingGroups})
 	_ = unix.SetsockoptInt(fd, unix.SOL_NETLINK, unix.NETLINK_ADD_MEMBERSHIP, unix.RTNLGRP_NEXTHOP) // New in Linux 5.3.
-	raw, err := w.file.SyscallConn()
-	if err != nil {
-		return w, err
-	}
-	go func() {
-		readable := func(fd uintptr) bool {
-			n, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
-			return n > 0 || err != nil
-		}
-		for raw.Read(readable) == nil { // It fails once the file is closed.
-			wake()
-			time.Sleep(routingPace)
-		}
-	}()
-	return w, nil
+	return routingWatch{fd}, os.NewSyscallError("netlink bind", err)
 }
 
 // changed reports whether there was a change since the last call.
-func (w *routingWatch) changed() (changed bool) {
+func (w routingWatch) changed() (changed bool) {
 	const limit = 16 // What a storm adds meanwhile is for the next call.
 	var first [1]byte
 	for range limit {
@@ -62,5 +42,3 @@ func (w *routingWatch) changed() (changed bool) {
 	}
 	return changed
 }
-
-func (w *routingWatch) close() { w.file.Close() }
