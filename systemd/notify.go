@@ -17,19 +17,23 @@ import (
 const (
 	// maxStatus keeps a message well within the 4096 bytes that systemd reads.
 	maxStatus = 2048
+	// statusPause is how long a status waits for a newer one. Each wakes the manager, which then tells all
+	// who watch the unit, and a bring-up goes through several in a few milliseconds.
+	statusPause = 100 * time.Millisecond
 	// closeLimit is how long Close waits for a manager that does not read.
 	closeLimit = time.Second
 )
 
 // Notifier sends to NOTIFY_SOCKET, if that is set. It is safe for concurrent use, and no method
-// but Close blocks. Messages keep their order, and one that is not yet sent gives way to a later
-// one of its kind.
+// but Close blocks. A message that is not yet sent gives way to a later one of its kind.
 type Notifier struct {
 	path string
 
 	mu     sync.Mutex
 	queue  []string
 	status string
+	// statusDue is nil unless status is yet to be queued.
+	statusDue *time.Timer
 	// idle is closed when the sending goroutine ends, and nil while there is none.
 	idle chan struct{}
 }
@@ -43,14 +47,23 @@ func (n *Notifier) Ready() { n.send("READY=1") }
 // Watchdog sends WATCHDOG=1.
 func (n *Notifier) Watchdog() { n.send("WATCHDOG=1") }
 
-// Status sends STATUS=, as one line, unless the text is the same as last time.
+// Status sends STATUS= shortly, as one line, unless the text is the same as last time.
 func (n *Notifier) Status(text string) {
 	n.mu.Lock()
-	same := text == n.status
+	defer n.mu.Unlock()
+	if text != n.status && n.statusDue == nil {
+		n.statusDue = time.AfterFunc(statusPause, n.sendStatus)
+	}
 	n.status = text
-	n.mu.Unlock()
-	if !same {
-		n.send("STATUS=" + model.Printable(text[:min(len(text), maxStatus)]))
+}
+
+func (n *Notifier) sendStatus() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.statusDue != nil {
+		n.statusDue.Stop()
+		n.statusDue = nil
+		n.enqueue("STATUS=" + model.Printable(n.status[:min(len(n.status), maxStatus)]))
 	}
 }
 
@@ -65,6 +78,7 @@ func (n *Notifier) WatchdogInterval() time.Duration {
 
 // Close waits, briefly, for what is not yet sent.
 func (n *Notifier) Close() {
+	n.sendStatus()
 	n.mu.Lock()
 	idle := n.idle
 	n.mu.Unlock()
@@ -78,12 +92,16 @@ func (n *Notifier) Close() {
 }
 
 func (n *Notifier) send(message string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.enqueue(message)
+}
+
+func (n *Notifier) enqueue(message string) {
 	if n.path == "" {
 		return
 	}
 	kind, _, _ := strings.Cut(message, "=")
-	n.mu.Lock()
-	defer n.mu.Unlock()
 	n.queue = slices.DeleteFunc(n.queue, func(old string) bool { return strings.HasPrefix(old, kind) })
 	n.queue = append(n.queue, message)
 	if n.idle == nil {

@@ -14,7 +14,7 @@ import (
 	"github.com/netup/netup/internal/core/proto"
 )
 
-func TestNotifierNeverBlocksAndKeepsOrder(t *testing.T) {
+func TestNotifierNeverBlocksAndSendsTheLastOfEachKind(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "s")
 	manager, err := net.ListenPacket("unixgram", path)
 	if err != nil {
@@ -34,15 +34,15 @@ func TestNotifierNeverBlocksAndKeepsOrder(t *testing.T) {
 
 	var got []string
 	_ = manager.SetReadDeadline(time.Now().Add(time.Minute))
-	for buffer := make([]byte, 100); !slices.Contains(got, "READY=1"); {
+	for buffer := make([]byte, 100); !slices.Contains(got, "READY=1") || !slices.Contains(got, "STATUS=online READY=1"); {
 		size, _, err := manager.ReadFrom(buffer)
 		if err != nil {
 			t.Fatal(err)
 		}
 		got = append(got, string(buffer[:size]))
 	}
-	if last := got[len(got)-3:]; !slices.Equal(last, []string{"WATCHDOG=1", "STATUS=online READY=1", "READY=1"}) {
-		t.Errorf("the last messages are %q", last)
+	if !slices.Contains(got, "WATCHDOG=1") {
+		t.Errorf("the messages are %q", got)
 	}
 }
 
