@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"strings"
+	"time"
 
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/slices"
@@ -33,7 +34,7 @@ var types = strings.Fields(`bond bridge vlan vxlan vrf veth dummy macvlan ip-tun
 
 // coldplugGrace is the least wait for an absent NIC. NetworkManager has none, but it
 // starts late enough to find the NICs that udev is still naming when netup starts.
-const coldplugGrace model.Millis = 5000
+const coldplugGrace = 5 * time.Second
 
 // identify reads what other profiles may have to know of this one.
 func (p *profile) identify() {
@@ -42,7 +43,7 @@ func (p *profile) identify() {
 	if c.flag("autoconnect", true) {
 		p.link.Start = model.Auto
 	}
-	p.link.DeviceGrace = max(model.Millis(c.number("wait-device-timeout", -1, math.MaxInt32, 0)), coldplugGrace)
+	p.link.DeviceGrace = max(time.Duration(c.number("wait-device-timeout", -1, math.MaxInt32, 0))*time.Millisecond, coldplugGrace)
 	p.priority = c.number("autoconnect-priority", -999, 999, 0)
 	p.startsMembers = c.number("autoconnect-ports", -1, 1, c.number("autoconnect-slaves", -1, 1, 0)) == 1
 

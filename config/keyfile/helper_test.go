@@ -108,7 +108,7 @@ func describe(c *model.Config) string {
 		add(l.EitherFamily, "either")
 		add(l.Unawaited[model.IPv4], "unawaited4")
 		add(l.Unawaited[model.IPv6], "unawaited6")
-		add(l.FamilyGrace != 0, "grace:", l.FamilyGrace.Duration())
+		add(l.FamilyGrace != 0, "grace:", l.FamilyGrace)
 		for _, m := range l.Match.Conditions {
 			add(m.Not, "not")
 			add(true, m.Trait.String(), m.Patterns)

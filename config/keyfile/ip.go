@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/slices"
@@ -287,7 +288,7 @@ func (p *profile) settleWait() {
 	if !l.Asks(model.IPv4) || !l.Asks(model.IPv6) {
 		return
 	}
-	l.FamilyGrace = model.Millis(max(patience4, patience6, 0))
+	l.FamilyGrace = time.Duration(max(patience4, patience6, 0)) * time.Millisecond
 	awaits4, awaits6 := v4.awaited, v6.awaited
 	if !awaits4 && !awaits6 {
 		awaits4, awaits6 = v4.method == manual, v6.method == manual

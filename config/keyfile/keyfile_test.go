@@ -3,10 +3,10 @@ package keyfile
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/config/input/inputtest"
-	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/kinds"
 )
 
@@ -129,11 +129,11 @@ func TestAnAbsentNICIsAwaitedAsLongAsTheProfileSays(t *testing.T) {
 	files.Texts["/k/a"] = "[connection]\ntype=ethernet\ninterface-name=a\n"
 	files.Texts["/k/b"] = "[connection]\ntype=ethernet\ninterface-name=b\nwait-device-timeout=60000\n"
 	files.Texts["/k/c"] = "[connection]\ntype=vlan\n[vlan]\nparent=b\nid=5\n"
-	got := map[string]model.Millis{}
+	got := map[string]time.Duration{}
 	for _, l := range Parse(files, []string{"/k"}, host, kinds.All()).Links {
 		got[l.Name] = l.DeviceGrace
 	}
-	if len(got) != 3 || got["a"] != 5000 || got["b"] != 60000 || got["b.5"] != 60000 {
+	if len(got) != 3 || got["a"] != 5*time.Second || got["b"] != time.Minute || got["b.5"] != time.Minute {
 		t.Error(got)
 	}
 }

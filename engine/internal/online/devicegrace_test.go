@@ -12,7 +12,7 @@ import (
 func TestALinksOwnGraceForItsDevice(t *testing.T) {
 	m := booting(routed(2), routed(3))
 	l := m.links[1]
-	l.Config.DeviceGrace, l.Device, l.Hops, l.Blocked = 5000, nil, part.Hops{}, part.Wait{Code: reason.NotPresent}
+	l.Config.DeviceGrace, l.Device, l.Hops, l.Blocked = 5*time.Second, nil, part.Hops{}, part.Wait{Code: reason.NotPresent}
 	parttest.Equal(t, "online after", m.wait(), 5*time.Second)
 	parttest.Equal(t, "why it is degraded", m.why(), "eth1 not-present")
 }

@@ -227,9 +227,9 @@ func (r *Rule) askedState(now clock.Instant, l *judged, v4, v6 family) status.St
 		grace = graceAt(part.StageAddress)
 	case missing.hopeless():
 	case either:
-		grace = cmp.Or(l.Config.FamilyGrace.Duration(), dhcp4Grace)
+		grace = cmp.Or(l.Config.FamilyGrace, dhcp4Grace)
 	default:
-		grace = cmp.Or(l.Config.FamilyGrace.Duration(), r.plan.SecondFamily, secondFamilyGrace)
+		grace = cmp.Or(l.Config.FamilyGrace, r.plan.SecondFamily, secondFamilyGrace)
 	}
 	if (r.signalled || l.givenUp) && (l.wasUsable || !r.online) {
 		grace = min(grace, resumeGrace) // the way back from an outage is not a first bring-up

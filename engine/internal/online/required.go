@@ -75,7 +75,7 @@ func (r *Rule) graceEnds(l *judged) clock.Instant {
 	case l.Config.Broken:
 		return 0
 	case l.Config.DeviceGrace != 0 && l.Wait.Stage == part.StageDevice:
-		return l.progress.at.Add(r.shorten(l.Config.DeviceGrace.Duration()))
+		return l.progress.at.Add(r.shorten(l.Config.DeviceGrace))
 	}
 	return l.progress.at.Add(r.shorten(graceAt(l.Wait.Stage)))
 }

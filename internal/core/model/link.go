@@ -84,7 +84,7 @@ type Link struct {
 	// FirstLeaseOnly ends the search on the other NICs of an EveryNIC link once one has a lease.
 	FirstLeaseOnly bool
 	// FamilyGrace replaces the wait for one family once the other works, and DeviceGrace that for an absent device, unless zero.
-	FamilyGrace, DeviceGrace Millis
+	FamilyGrace, DeviceGrace time.Duration
 	// DHCPOptions is nil for the many links that state none. DHCP reads it, and EditDHCP changes it.
 	DHCPOptions *DHCPOptions
 	// Leases is indexed by the family.
@@ -93,12 +93,6 @@ type Link struct {
 	// Ifupdown is zero for a link that no interfaces file names.
 	Ifupdown Ifupdown
 }
-
-// Millis is a time in milliseconds. It takes half the room of a time.Duration.
-type Millis int32
-
-// Duration converts it.
-func (m Millis) Duration() time.Duration { return time.Duration(m) * time.Millisecond }
 
 // Ifupdown is what only an interfaces file can say of a link.
 type Ifupdown struct {
