@@ -230,6 +230,17 @@ func TestStaticAddressOutlastsInitramfsTools(t *testing.T) {
 	}
 }
 
+func TestStaticAddressOutlastsDracutOnARootWithNoManager(t *testing.T) {
+	withEach(t, storageImage, "network-manager", func(t *testing.T, image string) {
+		s := newSite(t)
+		s.cable(s.Network)
+		vm := s.boot(image, smallRoot(t), "quiet "+localRoot+"rd.neednet=1 ip=192.0.2.9::192.0.2.1:24::ens16:none")
+		vm.Expect(`real root is up`)
+		expectParts(t, run(vm, "ip -4 address; ip route"), "inet 192.0.2.9/24", "default via 192.0.2.1")
+		s.Run("ping", "-c", "1", "-w", "30", "192.0.2.9")
+	})
+}
+
 func TestUndoRestoresTheMAC(t *testing.T) {
 	const given = "02:00:5e:00:53:77"
 	s := newSite(t)

@@ -14,6 +14,8 @@ import (
 	"github.com/netup/netup/config"
 	"github.com/netup/netup/internal/app/successor"
 	"github.com/netup/netup/internal/core/kind"
+	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 	"github.com/netup/netup/internal/linux/store"
 )
@@ -87,12 +89,23 @@ func (d departure) hand(ctx context.Context, root string) (how world.Handover, e
 	case (d.netRoot || d.keep != KeepUnasked) && exists(coreOSTeardown):
 		// CoreOS tells NetworkManager itself, and would copy a profile of netup's to the disk.
 		how = world.HandoverKeep
-	case d.netRoot || d.keep != KeepUnasked:
+	case d.netRoot || d.keep != KeepUnasked || d.wouldStrand(root):
 		return d.handToOthers(ctx, root)
 	default:
 		return world.HandoverUndo, errors.Join(endDaemon(ctx, d.pid, world.HandoverUndo), d.offerArguments(root))
 	}
 	return how, endDaemon(ctx, d.pid, how)
+}
+
+// wouldStrand reports whether dracut's boot has a static address that nothing on the real root would give
+// back. dracut's own providers leave it in place, and it may be the only way to reach the machine.
+func (d departure) wouldStrand(root string) bool {
+	static := func(l *model.Link) bool { return len(l.Addresses) > 0 && l.Name != model.Loopback }
+	if d.pid != 0 || !slices.ContainsFunc(d.plan.Links, static) || exists(coreOSTeardown) {
+		return false
+	}
+	system, err := successor.Survey(root)
+	return err == nil && system.ConfiguresNothing()
 }
 
 // offerArguments lets ip= and the like hold for the real root's NetworkManager, as they do after dracut's own

@@ -18,6 +18,8 @@ import (
 // System is what the real root will run.
 type System struct {
 	networkManager, networkd bool
+	// otherManager is set when one is enabled that gets no hand-over, such as ifupdown2.
+	otherManager bool
 	// networkFiles are networkd's.
 	networkFiles []networkFile
 	// netdevFiles are the names of its .netdev files, by the link that each makes.
@@ -58,8 +60,10 @@ func (s *System) read() {
 	if s.networkd = Enabled(root, "systemd-networkd.service") || len(netplan) > 0; s.networkd {
 		s.networkFiles, s.netdevFiles = readNetworkFiles(root), readNetdevFiles(root)
 	}
+	s.otherManager = slices.ContainsFunc([]string{"dhcpcd", "wicked", "connman"}, func(name string) bool { return Enabled(root, name+".service") })
 	// ifupdown2 and ifupdown-ng have a networking.service too, but other commands.
 	if !installed(root, "ifupdown-pre.service") {
+		s.otherManager = s.otherManager || Enabled(root, "networking.service")
 		return
 	}
 	// udev starts ifup@.service whether or not networking.service is enabled.
@@ -77,6 +81,16 @@ func (s *System) read() {
 	s.dhclient, s.dhcpcd, s.resolvconf, s.ip = program("dhclient"), program("dhcpcd"), program("resolvconf"), program("ip")
 	conf, _ := os.ReadFile("/etc/dhcp/dhclient.conf") // dhclient needs none.
 	s.dhclientConf = string(conf)
+}
+
+// ConfiguresNothing reports whether no manager will bring up any link but the loopback.
+func (s *System) ConfiguresNothing() bool {
+	for name := range s.interfaces {
+		if name != model.Loopback {
+			return false
+		}
+	}
+	return !s.networkManager && !s.networkd && !s.otherManager
 }
 
 func program(name string) string {

@@ -33,7 +33,7 @@ func TestDhcpcdIdentity(t *testing.T) {
 }
 
 func TestDhcpcdSettingsThatWouldBeLost(t *testing.T) {
-	for _, line := range []string{"static routers=192.0.2.1", "ia_pd 1 eth1", "metric 5", "hostname web", "nohook resolv.conf", "nohook timesyncd.conf"} {
+	for _, line := range []string{"static routers=192.0.2.1", "fallback spare", "ia_pd 1 eth1", "metric 5", "hostname web", "nohook resolv.conf", "nohook timesyncd.conf"} {
 		if _, err := parseDhcpcdConf("hostname\ninterface eth0\n"+line, "eth0"); err == nil || !strings.Contains(err.Error(), "dhcpcd.conf:3:") {
 			t.Errorf("%q gives %v", line, err)
 		}
