@@ -29,9 +29,10 @@ const (
 type Notifier struct {
 	path string
 
-	mu     sync.Mutex
-	queue  []string
-	status string
+	mu    sync.Mutex
+	queue []string
+	// status is the latest, and queuedStatus the last that has gone into the queue.
+	status, queuedStatus string
 	// statusDue is nil unless status is yet to be queued.
 	statusDue *time.Timer
 	// idle is closed when the sending goroutine ends, and nil while there is none.
@@ -63,6 +64,9 @@ func (n *Notifier) sendStatus() {
 	if n.statusDue != nil {
 		n.statusDue.Stop()
 		n.statusDue = nil
+	}
+	if n.status != n.queuedStatus {
+		n.queuedStatus = n.status
 		n.enqueue("STATUS=" + model.Printable(n.status[:min(len(n.status), maxStatus)]))
 	}
 }
