@@ -89,8 +89,11 @@ func (d departure) hand(ctx context.Context, root string) (how world.Handover, e
 	case (d.netRoot || d.keep != KeepUnasked) && exists(coreOSTeardown):
 		// CoreOS tells NetworkManager itself, and would copy a profile of netup's to the disk.
 		how = world.HandoverKeep
-	case d.netRoot || d.keep != KeepUnasked || d.wouldStrand(root):
+	case d.netRoot || d.keep != KeepUnasked:
 		return d.handToOthers(ctx, root)
+	case d.wouldStrand(root):
+		// A lease beside it runs out, since nobody renews it.
+		how = world.HandoverAdopt
 	default:
 		return world.HandoverUndo, errors.Join(endDaemon(ctx, d.pid, world.HandoverUndo), d.offerArguments(root))
 	}
@@ -101,7 +104,7 @@ func (d departure) hand(ctx context.Context, root string) (how world.Handover, e
 // back. dracut's own providers leave it in place, and it may be the only way to reach the machine.
 func (d departure) wouldStrand(root string) bool {
 	static := func(l *model.Link) bool { return len(l.Addresses) > 0 && l.Name != model.Loopback }
-	if d.pid != 0 || !slices.ContainsFunc(d.plan.Links, static) || exists(coreOSTeardown) {
+	if d.pid != 0 || !slices.ContainsFunc(d.plan.Links, static) || exists(coreOSTeardown) || allArguments().isCleared("rd.netup.keep") {
 		return false
 	}
 	system, err := successor.Survey(root)

@@ -35,7 +35,7 @@ type Handover string
 
 // The hand-overs.
 const (
-	// HandoverAdopt leaves all as it is, for another netup.
+	// HandoverAdopt leaves all as it is, with the leases' lifetimes, so that another netup can go on.
 	HandoverAdopt Handover = "adopt"
 	// HandoverKeep makes the leased addresses permanent, since nobody may renew them.
 	HandoverKeep Handover = "keep"
