@@ -182,3 +182,18 @@ func TestAStaticAddressWorksAsSoonAsCarrierComes(t *testing.T) {
 	port.SetCarrier(true)
 	d.WaitOnline()
 }
+
+func TestAHooksRouteKeepsItsSourceWhenCarrierComes(t *testing.T) {
+	t.Parallel()
+	a, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
+	port := a.Plug(m, "eth0", lab.NoCarrier)
+	m.Configure(static6Config + " up ip route add 2001:db8:f::/64 via 2001:db8:a::1 src 2001:db8:a::10\n")
+	m.Probe = func() error { return m.FirstSYN(lab.Server6) }
+	d := m.StartNetup()
+	hasSource := func() bool { return strings.Contains(m.Run("ip", "-6", "route"), "src 2001:db8:a::10") }
+	lab.Eventually(t, "the hook's route", hasSource)
+	port.SetCarrier(true)
+	if d.WaitOnline(); !hasSource() {
+		t.Error("the route has lost its source")
+	}
+}

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -110,6 +111,9 @@ func (k *linux) alter(l *link, change kernel.Change) (err error) {
 		k.remove(l)
 		return nil
 	case kernel.AddAddr:
+		if c.Afresh && !slices.ContainsFunc(k.routes, func(r *route) bool { return r.Source == c.Addr.Prefix.Addr() }) {
+			k.delAddr(l, c.Addr)
+		}
 		return k.addAddr(l, c.Addr, byNetup)
 	case kernel.AddRoute:
 		return k.addRouteFor(l, c.Route, makerOf(c.Route), c.Lifetime)

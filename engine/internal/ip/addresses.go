@@ -100,9 +100,10 @@ func (s *State) addAddresses(f Facts) (r part.Result) {
 		current := i >= 0 && s.addrs[i].lease == w.lease && s.addrs[i].Preferred == w.Preferred && s.addrs[i].Metric == w.Metric
 		found := i < 0 && (w.Metric == 0 || have.Metric == w.Metric)
 		switch {
-		case current && s.addrs[i].early && checking(have) && f.Link.Carrier && !w.leased():
-			again := []kernel.Change{kernel.DelAddr{Addr: have}, kernel.AddAddr{Addr: w.Addr}}
-			r.Steps = append(r.Steps, part.Step{Changes: again, Need: part.Required, Routine: true})
+		case current && s.addrs[i].early && checking(have) && f.Link.Carrier && !w.leased() && len(f.Link.Defaults(model.IPv6)) > 0:
+			// Only on an uplink is the second that this saves worth a search of all routes.
+			afresh := kernel.AddAddr{Addr: w.Addr, Afresh: true}
+			r.Steps = append(r.Steps, part.Step{Changes: []kernel.Change{afresh}, Need: part.Required, Routine: true})
 		case present && !w.leased() && have.Valid == kernel.Forever && (current || found), present && w.leased() && current:
 			s.own(f.Link, w)
 		case !present && current && stayedUp && s.addrs[i].unproven():

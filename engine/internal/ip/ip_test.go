@@ -79,7 +79,7 @@ func (l *link) run(stages []ip.Stage) string {
 func eventOf(change kernel.Change) kernel.Event {
 	switch c := change.(type) {
 	case kernel.AddAddr:
-		return kernel.AddrSeen(c)
+		return kernel.AddrSeen{Addr: c.Addr}
 	case kernel.DelAddr:
 		return kernel.AddrGone(c)
 	case kernel.AddRoute:
@@ -324,6 +324,8 @@ func tentative(optimistic bool) *link {
 func TestAnAdoptedAddressIsAddedAgainOnlyIfItTakesNoPacket(t *testing.T) {
 	for _, optimistic := range []bool{false, true} {
 		l := tentative(optimistic)
+		l.run(ip.Sync) // An earlier daemon has added the route.
+		l.State = ip.State{}
 		l.Adopt(l.Facts, world.Record{})
 		parttest.Equal(t, "added again", strings.Contains(l.run(ip.Sync), "add address 2001:db8::9/64"), !optimistic)
 		parttest.Equal(t, "afterwards", l.run(ip.Sync), "")

@@ -90,7 +90,12 @@ type (
 		model.Sysctl
 	}
 	// AddAddr adds an address, or renews the lifetimes of one that is there.
-	AddAddr struct{ Addr Addr }
+	AddAddr struct {
+		Addr Addr
+		// Afresh removes an IPv6 address first, so that its duplicate detection starts over. It has no effect
+		// where a route names the address as its source, since the kernel would make the route forget that.
+		Afresh bool
+	}
 	// DelAddr removes an address, and leaves the others of its subnet.
 	DelAddr struct{ Addr Addr }
 	// AddRoute adds a route behind any with the same destination and metric. It never replaces one.

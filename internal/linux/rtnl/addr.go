@@ -146,6 +146,14 @@ func (c *Conn) delivers(addr kernel.Addr) (local bool) {
 	return err == nil && local
 }
 
+// isRouteSource reports whether any route may name an IPv6 address as its source. It costs a dump.
+func (c *Conn) isRouteSource(ip netip.Addr) (named bool) {
+	err := c.requests.ask(routeDump(unix.AF_INET6, 0), func(m message) {
+		named = named || parseIP(attribute(m.body[unix.SizeofRtMsg:], unix.RTA_PREFSRC)) == ip
+	})
+	return named || err != nil
+}
+
 func (c *Conn) delAddr(addr kernel.Addr) error {
 	if addr.Prefix.Addr().Is4() {
 		if err := c.keepSecondaries(addr.Index); err != nil {
