@@ -2,7 +2,6 @@ package sim
 
 import (
 	"fmt"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,8 +17,6 @@ import (
 type audit struct {
 	*run
 	listed []world.Difference
-	// readded is an address that was removed before its duplicate detection had ended, to start that afresh.
-	readded netip.Prefix
 }
 
 // checkDryRun lets the machine come to rest, and reloads it with another of its configurations.
@@ -144,12 +141,11 @@ func (a *audit) fromNetwork(l *link, change kernel.Change) bool {
 	case kernel.AddNeighbour:
 		return true
 	case kernel.AddAddr:
-		return c.Addr.Valid != kernel.Forever || c.Addr.Prefix == a.readded
+		// Duplicate detection starts afresh when carrier comes.
+		unusable := l != nil && l.findAddr(c.Addr.Prefix) != nil && !l.findAddr(c.Addr.Prefix).usable()
+		return c.Addr.Valid != kernel.Forever || c.Afresh && unusable
 	case kernel.DelAddr:
-		if c.Addr.Tentative {
-			a.readded = c.Addr.Prefix
-		}
-		return c.Addr.Valid != kernel.Forever || c.Addr.Tentative
+		return c.Addr.Valid != kernel.Forever
 	case kernel.AddRoute:
 		return reranked(c.Route)
 	case kernel.DelRoute:
