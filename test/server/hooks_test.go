@@ -43,13 +43,14 @@ func TestHooksSeeWhatIfupdownShowsThem(t *testing.T) {
 	}
 }
 
+// online connects at the signal, which fails without that route.
 func TestDefaultRouteFromAHookComesBeforeTheSignal(t *testing.T) {
 	t.Parallel()
 	online(t, "auto eth0\niface eth0 inet static\n address 192.0.2.10/32\n"+
 		" post-up sleep 0.3; ip route add 192.0.2.1 dev $IFACE\n post-up ip route add default via 192.0.2.1\n")
 }
 
-// hookDone makes the signal fail unless the last hook has made /run/done by then.
+// hookDone is a probe that fails unless a hook has made /run/done by the time of the signal.
 func (s *server) hookDone() error {
 	return s.Do(func() error {
 		_, err := os.Stat("/run/done")
@@ -99,7 +100,7 @@ func TestFailedHookShowsInStatus(t *testing.T) {
 func TestHangingHookHoldsBackOnlyItsLink(t *testing.T) {
 	t.Parallel()
 	s := newServer(t, "allow-hotplug eth1\niface eth1 inet static\n address 198.51.100.10/24\n"+
-		" pre-up echo $((6*7)) seconds to go; while [ ! -e /run/go ]; do sleep 0.1; done\n"+static+" up true\n")
+		" pre-up echo $((6*7)) seconds to go; "+hangs+"\n"+static+" up true\n")
 	s.network.Plug(s, "eth1")
 	s.start()
 	s.WaitStatus("the hook's output as a reason", func(status client.Status) bool {
@@ -131,7 +132,7 @@ func TestHookMayCallIfup(t *testing.T) {
 
 func TestRestartDuringAHook(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, static+" up echo first >>/run/ran; while [ ! -e /run/go ]; do sleep 0.05; done\n up echo second >>/run/ran\n")
+	s := newServer(t, static+" up echo first >>/run/ran; "+hangs+"\n up echo second >>/run/ran\n")
 	s.daemon = s.StartNetup()
 	s.eventually("the first hook", func() bool { return s.Exists("/run/ran") })
 	s.daemon.Kill()
@@ -150,4 +151,34 @@ func TestDebiansOwnScriptsBuildNothingTwice(t *testing.T) {
 	s.start()
 	s.Run("netup", "down", "br0")
 	s.wantFile("/run/ran", "")
+}
+
+func TestAHookRunsAgainWhenItsVariableChanges(t *testing.T) {
+	t.Parallel()
+	const hooks = ` up ip rule add from $IF_ADDRESS table 9 pref 9
+ up echo up >>/run/ran
+ down ip rule del from ${IF_ADDRESS} table 9 pref 9
+ down echo down >>/run/ran
+`
+	file := func(host string) string { return strings.Replace(static, ".10/", host+"/", 1) + hooks }
+	s := online(t, file(".10"))
+	want := func(host string, reruns int) {
+		t.Helper()
+		s.eventually("only the rule from "+host, func() bool {
+			return s.Sh("ip rule show pref 9 | xargs") == "9: from 192.0.2"+host+" lookup 9\n" &&
+				s.ReadFile("/run/ran") == "up\n"+strings.Repeat("down\nup\n", reruns)
+		})
+	}
+	s.reload(file(".10") + " mtu 1400\n")
+	want(".10", 0)
+	wantText(t, s.reload(file(".11"), "--dry-run"), "ip rule del", "ip rule add")
+	s.reload(file(".11"))
+	want(".11", 1)
+	s.crash()
+	wantText(t, s.reload(file(".11")), "Nothing to change")
+	want(".11", 1)
+	s.daemon.Stop()
+	s.Configure(file(".12"))
+	s.start()
+	want(".12", 2)
 }

@@ -10,11 +10,7 @@ import (
 	"github.com/netup/netup/test/internal/lab"
 )
 
-const (
-	// hangs is a command that ends once the test has made /run/go.
-	hangs   = "until [ -e /run/go ]; do sleep 0.1; done"
-	macvlan = "auto mv0\niface mv0 inet static\n address 192.0.2.10/24\n gateway 192.0.2.1\n"
-)
+const macvlan = "auto mv0\niface mv0 inet static\n address 192.0.2.10/24\n gateway 192.0.2.1\n"
 
 // noted returns a stanza's command that notes its link and phase.
 func noted(phase string) string { return " " + phase + " echo $IFACE $PHASE >>/run/ran\n" }

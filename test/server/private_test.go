@@ -14,7 +14,7 @@ const (
 	// Each secret has this word: in a command, in its output, and in an option.
 	secret      = "s3cret"
 	secretHooks = " my-key s3cret-option\n up echo s3cret-$((6*7)); exit 3\n" +
-		" up echo $IF_MY_KEY; until [ -e /run/go ]; do sleep 0.05; done; : s3cret-command\n"
+		" up echo $IF_MY_KEY; " + hangs + "; : s3cret-command\n"
 )
 
 // seenByAnyUser returns what netup answers a user without privilege, and has left for one to read.

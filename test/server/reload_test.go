@@ -1,16 +1,14 @@
 package server_test
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
-	"github.com/netup/netup/client"
 	"github.com/netup/netup/test/internal/lab"
 )
-
-const staticBridge = "auto br0\niface br0 inet static\n bridge-ports eth0\n bridge-fd 0\n address 192.0.2.10/24\n gateway 192.0.2.1\n"
 
 func TestReloadAppliesOnlyTheDifference(t *testing.T) {
 	t.Parallel()
@@ -76,99 +74,84 @@ func TestDryRunAndRefusalChangeNothing(t *testing.T) {
 	}
 }
 
-// cutOff moves the address off the bridge, and into a subnet that leads nowhere.
-const cutOff = "auto eth0\niface eth0 inet static\n address 198.51.100.10/24\n gateway 198.51.100.1\n"
-
-func (s *server) wantReverted() {
-	s.t.Helper()
-	s.Run("netup", "wait", "--link", "br0", "--timeout", "50s")
-	s.WaitStatus("online", func(status client.Status) bool { return status.Online })
-	must(s.t, s.Connect(lab.Server4))
-	if len(s.Addresses("eth0")) > 0 {
-		s.t.Errorf("eth0 still has %v", s.Addresses("eth0"))
-	}
-	s.wantProblem("still on disk")
-}
-
-func TestRevert(t *testing.T) {
-	t.Parallel()
-	for name, meanwhile := range map[string]func(*server){
-		"by the same daemon": func(*server) {},
-		"after kill -9":      func(s *server) { s.daemon.Kill(); s.daemon = s.StartNetup() },
-		"by a daemon that starts after the deadline": func(s *server) {
-			s.daemon.Kill()
-			lab.Never(s.t, 3*time.Second, "a revert without a daemon", func() bool { return s.HasLink("br0") })
-			s.daemon = s.StartNetup()
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := online(t, bridged)
-			address := s.Addresses("br0")[0].String()
-			wantText(t, s.reload(cutOff, "--revert-after", "3s"), "interrupts traffic")
-			if s.HasLink("br0") || !s.HasAddress("eth0", "198.51.100.10/24") {
-				t.Fatal("the reload was not applied")
-			}
-			meanwhile(s)
-			s.eventually("the old address", func() bool { return s.HasAddress("br0", address) })
-			s.wantReverted()
-			if result := s.Netup("confirm"); result.Code != 1 {
-				t.Errorf("a late confirm: %v", result)
-			}
-
-			s.losingNoPing(s.crash)
-			s.wantReverted()
-		})
-	}
-}
-
-func TestRebootDoesNotApplyAnUnconfirmedFile(t *testing.T) {
-	t.Parallel()
-	s := online(t, staticBridge)
-	s.reload(cutOff, "--revert-after", "1h")
-	s.daemon.Kill()
-	s.Sh("rm -r /run/netup; ip address flush eth0; ip link set eth0 down")
-	s.start()
-	s.wantReverted()
-
-	s.reload(staticBridge + spare)
-	if status := s.Status(); status.Problems != nil || !s.HasLink("br9") {
-		t.Errorf("the mended file is not in force: %q", status.Problems)
-	}
-}
-
-func TestConfirmKeepsTheReload(t *testing.T) {
+func TestWarningsComeBeforeTheReload(t *testing.T) {
 	t.Parallel()
 	s := online(t, static)
-	s.reload(static+spare, "--revert-after", "1h")
-	s.crash()
-	if s.Status().RevertAt == 0 {
-		t.Error("status does not show the timer")
+	s.Sh("mkfifo /run/go")
+	s.Configure(static + " up cat /run/go\n up ip route add 10.1.0.0/16 via 192.0.2.7\n" +
+		"auto br1\niface br1 inet dhcp\n bridge-ports eht1\n up nft -f /etc/rules\n")
+	warnings := slices.DeleteFunc(strings.Split(s.Run("netup", "reload", "--dry-run"), "\n"), func(line string) bool { return !strings.HasPrefix(line, "warning") })
+	got := strings.Join(warnings, "\n")
+	wantText(t, got, `eth0: a revert cannot undo the post-up command "cat /run/go"`, "nft -f /etc/rules", "this machine has no eht1")
+	if strings.Contains(got, "ip route") {
+		t.Errorf("a route can be undone:\n%s", got)
 	}
-	s.Run("netup", "confirm")
-	s.crash()
-	if status := s.Status(); status.RevertAt != 0 || status.Problems != nil || !s.HasLink("br9") {
-		t.Errorf("after confirm: %+v", status)
-	}
+	s.Start("netup", "reload", "--revert-after", "1h").WaitOutput("cannot undo the post-up command")
 }
 
-func TestHangingHookDoesNotDelayARevert(t *testing.T) {
+func TestDryRunNamesNextHopObjects(t *testing.T) {
 	t.Parallel()
 	s := online(t, staticBridge)
-	s.Configure(cutOff + " up sleep 600\n")
-	s.Start("netup", "reload", "--revert-after", "2s")
-	s.eventually("the reload", func() bool { return !s.HasLink("br0") })
-	lab.Within(t, 30*time.Second, "the revert, before the hook's time limit", func() bool {
-		return s.HasAddress("br0", "192.0.2.10/24") && s.Connect(lab.Server4) == nil
-	})
+	s.Sh("ip nexthop add id 17 via 192.0.2.7 dev br0; ip route add 10.1.0.0/16 nhid 17")
+	wantText(t, s.reload(static, "--dry-run"), "br0: if the link goes down", "[17]")
 }
 
-func TestRevertBringsBackTheRoutesOfHooks(t *testing.T) {
+func TestAbbreviationsDoNotCutTheHostOff(t *testing.T) {
 	t.Parallel()
-	const file = "auto eth0\niface eth0 inet static\n address 192.0.2.10/24\n up ip route add default via 192.0.2.1\n"
-	s := online(t, file)
-	s.reload(strings.Replace(file, "192.0.2.10", "198.51.100.10", 1), "--revert-after", "1s")
-	s.wantProblem("still on disk")
-	s.eventually("the hook's default route", func() bool { return strings.Contains(s.Routes(), "default via 192.0.2.1") })
-	must(t, s.Connect(lab.Server4))
+	s := online(t, static)
+	before := s.Sh(showNetwork)
+	for _, c := range []struct{ option, typed, want string }{
+		{"address", "addr", `did you mean "address"?`},
+		{"gateway", "gw", `did you mean "gateway"?`},
+		{"address", "location", "static stanza with no address"},
+	} {
+		s.Configure(strings.Replace(static, c.option, c.typed, 1))
+		result := s.Netup("reload")
+		if wantText(t, strings.Join(strings.Fields(result.Stderr), " "), c.want); result.Code == 0 {
+			t.Errorf("%s: %v", c.typed, result)
+		}
+		s.wantOutput(showNetwork, before)
+	}
+	s.reload(static + " location rack-7\n")
+}
+
+func TestReloadListsItsChangesAndFailsWithThem(t *testing.T) {
+	t.Parallel()
+	const route = " up ip route add 203.0.113.128/25 via 192.0.2."
+	s := online(t, static+route+"77\n"+spare+" post-down exit 7\n")
+	s.Sh("for tap in br8 tap8; do ip tuntap add $tap mode tap; done")
+	for _, c := range []struct{ file, command, want string }{
+		{static + route + "78\n" + spare + " post-down exit 7\n", "reload", "File exists"},
+		{static + route + "78\n", "reload", "exit status 7"},
+		{static + route + "78\nauto br8\niface br8 inet manual\n bridge-ports none\n", "reload", "a link that is not a bridge"},
+		{static + route + "78\nauto tap8\niface tap8 inet manual\n mtu 65535\n", "ifreload -a", "mtu 65535"},
+	} {
+		s.Configure(c.file)
+		if result := s.Netup(strings.Fields(c.command)...); result.Code != 1 || !strings.Contains(strings.ToLower(result.Stderr), strings.ToLower(c.want)) {
+			t.Errorf("want a failure with %q, got %v", c.want, result)
+		}
+	}
+	s.daemon.WaitOutput(`reload: eth0: run post-up command "ip route add 203.0.113.128/25 via 192.0.2.78"`)
+	s.daemon.WaitOutput("reload: br9: ")
+	// The hook that failed earlier is not this reload's.
+	s.reload(static + route + "78\n")
+}
+
+func TestAParentsMTUReachesTheLinksOnIt(t *testing.T) {
+	t.Parallel()
+	const tunnels = "auto vx1 vx2\niface vx1\n vxlan-id 1\n vxlan-physdev eth0\niface vx2\n vxlan-id 2\n vxlan-physdev eth0\n mtu 1450\n"
+	s := online(t, static+tunnels)
+	want := func(mtus string) {
+		t.Helper()
+		s.eventually("the MTUs "+mtus, func() bool {
+			return s.HasLink("vx1") && s.HasLink("vx2") && fmt.Sprint(s.Link("vx1").Attrs().MTU, s.Link("vx2").Attrs().MTU) == mtus
+		})
+	}
+	want("1450 1450")
+	wantText(t, s.reload(static+" mtu 9000\n"+tunnels), "vx1: set mtu 8950")
+	want("8950 1450")
+	s.daemon.Stop()
+	s.Configure(static + tunnels)
+	s.start()
+	want("1450 1450")
 }

@@ -7,10 +7,7 @@ import (
 	"time"
 
 	"github.com/netup/netup/client"
-	"github.com/netup/netup/test/internal/lab"
 )
-
-const counted = " pre-up echo pre-up >>/run/ran\n up echo up >>/run/ran\n down echo down >>/run/ran\n"
 
 func TestRestartsAndReloadsLoseNoPing(t *testing.T) {
 	t.Parallel()
@@ -110,31 +107,6 @@ func TestRestartWithABrokenFileKeepsTheNetwork(t *testing.T) {
 		s.losingNoPing(end)
 		s.wantProblem("192.0.2.310")
 	}
-}
-
-func TestDownHolds(t *testing.T) {
-	t.Parallel()
-	s := newServer(t, static+"auto eth1\niface eth1 inet static\n address 192.0.2.11/32\n"+counted)
-	port := s.network.Plug(s, "eth1")
-	s.start()
-	s.Run("netup", "down", "eth1")
-	isUp := func() bool {
-		return strings.Contains(s.Run("ip", "link", "show", "up"), "eth1") || len(s.Addresses("eth1")) > 0
-	}
-	for what, event := range map[string]func(){
-		"a flap":    func() { port.SetCarrier(false); port.SetCarrier(true) },
-		"a replug":  func() { port.Unplug(); port = s.network.Plug(s, "eth1") },
-		"a reload":  func() { s.Run("netup", "reload") },
-		"a restart": s.crash,
-	} {
-		event()
-		lab.Never(t, 200*time.Millisecond, "eth1 up after "+what, isUp)
-	}
-	s.Run("netup", "up", "eth1")
-	if !s.HasAddress("eth1", "192.0.2.11/32") {
-		t.Error("netup up did not bring the address back")
-	}
-	s.wantFile("/run/ran", "pre-up\nup\ndown\npre-up\nup\n")
 }
 
 func TestFullOrReadOnlyFileSystems(t *testing.T) {

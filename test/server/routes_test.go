@@ -2,9 +2,12 @@ package server_test
 
 import (
 	"fmt"
+	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/netup/netup/client"
 	"github.com/netup/netup/test/internal/lab"
@@ -201,46 +204,50 @@ func TestANewAddressIsTheSourceBesideAFloatingOne(t *testing.T) {
 	sendsFromItsOwn()
 }
 
-func TestAKillDuringDown(t *testing.T) {
+func TestEqualRulesAndRoutesKeepTheFilesOrder(t *testing.T) {
 	t.Parallel()
-	const hang = " pre-down test -e /run/hung || { touch /run/hung; while ! test -e /run/go; do sleep 0.05; done; }\n"
-	for name, c := range map[string]struct{ file, down, addresses, routing string }{
-		"link": {static + " rule to 10.0.0.0/8 table 200\n" + hang, "eth0", "[]", ""},
-		"alias": {static + "auto eth0:1\niface eth0:1 inet static\n address 198.51.100.9/24\n rule to 10.0.0.0/8 table 200\n" + hang,
-			"eth0:1", "[192.0.2.10/24]", staticRouting},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := online(t, c.file)
-			s.Start("netup", "down", c.down)
-			s.eventually("the hook, and the stored hold", func() bool {
-				return s.Exists("/run/hung") && s.Try("grep", "-rq", `"hold":"down"`, "/run/netup").Code == 0
-			})
-			s.daemon.Kill()
-			s.WriteFile("/run/go", "")
-			s.daemon = s.StartNetup()
-			s.eventually("the addresses "+c.addresses, func() bool { return fmt.Sprint(s.Addresses("eth0")) == c.addresses })
-			s.waitRouting(c.routing)
-			s.eventually("a record that says it is done", func() bool { return s.Try("grep", "-rq", "clearing", "/run/netup").Code == 1 })
+	const (
+		first  = " rule pref 10 from 192.0.2.10 table main\n route 10.1.0.0/16 via 192.0.2.1\n"
+		second = " rule pref 10 from 192.0.2.10 prohibit\n route 10.1.0.0/16 via 192.0.2.2\n"
+		third  = spare + " rule pref 10 from 192.0.2.10 blackhole\n"
+		inFile = `lookup main.*prohibit.*blackhole.*via 192.0.2.1 .*via 192.0.2.2 `
+	)
+	s := newServer(t, static+first+second+third)
+	// A route through a silent gateway would rank last, wherever it stood.
+	s.network.AddAddress(lab.Bridge, netip.MustParsePrefix("192.0.2.2/24"))
+	s.start()
+	want := func(order string) {
+		t.Helper()
+		s.eventually(order, func() bool {
+			return regexp.MustCompile("(?s)" + order).MatchString(s.Sh("ip rule show pref 10; ip route show 10.1.0.0/16"))
 		})
 	}
+	want(inFile)
+	s.reload(static + second + third)
+	s.reload(static + first + second + third)
+	want(inFile)
+	s.Sh("ip rule del pref 10 table main; ip route del 10.1.0.0/16 via 192.0.2.1")
+	want(inFile)
+	s.reload(static+second+third, "--revert-after", "1s")
+	want(inFile)
+	s.crash()
+	wantText(t, s.reload(static+first+second+third, "--dry-run"), "Nothing to change")
+	s.reload(static + second + first + third)
+	want(`prohibit.*lookup main.*blackhole.*via 192.0.2.2 .*via 192.0.2.1 `)
+	lab.Never(t, 2*time.Second, "a fight over the order", func() bool { return strings.Contains(s.Netup("status").Stdout, "waits to add") })
 }
 
-func TestAParentsMTUReachesTheLinksOnIt(t *testing.T) {
+func TestStatusNotesAShadowedRoute(t *testing.T) {
 	t.Parallel()
-	const tunnels = "auto vx1 vx2\niface vx1\n vxlan-id 1\n vxlan-physdev eth0\niface vx2\n vxlan-id 2\n vxlan-physdev eth0\n mtu 1450\n"
-	s := online(t, static+tunnels)
-	want := func(mtus string) {
-		t.Helper()
-		s.eventually("the MTUs "+mtus, func() bool {
-			return s.HasLink("vx1") && s.HasLink("vx2") && fmt.Sprint(s.Link("vx1").Attrs().MTU, s.Link("vx2").Attrs().MTU) == mtus
-		})
+	s := online(t, static)
+	s.Sh("ip route add 172.19.0.0/16 via 192.0.2.5")
+	s.reload(static + " route 172.19.0.0/16 via 192.0.2.6\n route 192.0.2.0/24 via 192.0.2.6\n")
+	noted := func(status client.Status, to string) bool {
+		return strings.Contains(fmt.Sprint(status.Links["eth0"].Notes), "route "+to+" via 192.0.2.6 is not used")
 	}
-	want("1450 1450")
-	wantText(t, s.reload(static+" mtu 9000\n"+tunnels), "vx1: set mtu 8950")
-	want("8950 1450")
-	s.daemon.Stop()
-	s.Configure(static + tunnels)
-	s.start()
-	want("1450 1450")
+	s.WaitStatus("both notes", func(status client.Status) bool {
+		return noted(status, "172.19.0.0/16") && noted(status, "192.0.2.0/24")
+	})
+	s.Sh("ip route del 172.19.0.0/16 via 192.0.2.5")
+	s.WaitStatus("the end of a note", func(status client.Status) bool { return !noted(status, "172.19.0.0/16") })
 }

@@ -16,10 +16,20 @@ import (
 const (
 	static = "auto eth0\niface eth0 inet static\n address 192.0.2.10/24\n gateway 192.0.2.1\n"
 	leased = "auto eth0\niface eth0 inet dhcp\n"
-	// bridged has a leased address on a bridge.
-	bridged = "auto br0\niface br0 inet dhcp\n bridge-ports eth0\n bridge-fd 0\n"
+	// staticBridge and bridged are those two on a bridge over eth0.
+	staticBridge = "auto br0\niface br0 inet static\n bridge-ports eth0\n bridge-fd 0\n address 192.0.2.10/24\n gateway 192.0.2.1\n"
+	bridged      = "auto br0\niface br0 inet dhcp\n bridge-ports eth0\n bridge-fd 0\n"
 	// spare is a link that no other depends on.
 	spare = "auto br9\niface br9 inet static\n bridge-ports none\n address 198.51.100.9/24\n"
+	// cutOff puts eth0 in a subnet that leads nowhere.
+	cutOff = "auto eth0\niface eth0 inet static\n address 198.51.100.10/24\n gateway 198.51.100.1\n"
+
+	// counted are a stanza's hooks that note each of their runs in /run/ran.
+	counted = " pre-up echo pre-up >>/run/ran\n up echo up >>/run/ran\n down echo down >>/run/ran\n"
+	// hangs is a command that ends once the test has made /run/go.
+	hangs = "until [ -e /run/go ]; do sleep 0.05; done"
+	// showNetwork is a script that prints the IPv4 routes, rules and addresses, and eth0's MAC and MTU.
+	showNetwork = "ip -4 route show table all; ip rule; ip -4 -brief address; cat /sys/class/net/eth0/address /sys/class/net/eth0/mtu"
 )
 
 // server is a machine whose eth0 leads to a network with a DHCP server.
@@ -60,10 +70,25 @@ func (s *server) crash() {
 	s.start()
 }
 
+// crashOffline is crash for a machine that may be offline: it waits only until the new daemon answers.
+func (s *server) crashOffline() {
+	s.t.Helper()
+	s.daemon.Kill()
+	s.daemon = s.StartNetup()
+	s.Status()
+}
+
 // stopAndStart stops the daemon, as systemctl does, and starts another.
 func (s *server) stopAndStart() {
 	s.t.Helper()
 	s.daemon.Stop()
+	s.start()
+}
+
+// bootAgain follows the end of a daemon. It clears /run, eth0 and the spare link, as a reboot would, and starts another.
+func (s *server) bootAgain() {
+	s.t.Helper()
+	s.Sh("rm -r /run/netup; ip address flush eth0; ip link set eth0 down; ip link del br9 || true")
 	s.start()
 }
 
@@ -83,6 +108,31 @@ func (s *server) wantFile(path, want string) {
 	if got := s.ReadFile(path); got != want {
 		s.t.Errorf("%s holds\n%swant\n%s", path, got, want)
 	}
+}
+
+func (s *server) wantOutput(script, want string) {
+	s.t.Helper()
+	if got := s.Sh(script); got != want {
+		s.t.Errorf("%s gives\n%swant\n%s", script, got, want)
+	}
+}
+
+func (s *server) wantAddresses(link string, want ...string) {
+	s.t.Helper()
+	var got []string
+	for _, p := range s.Addresses(link) {
+		got = append(got, p.String())
+	}
+	if slices.Sort(got); !slices.Equal(got, want) {
+		s.t.Errorf("%s has %v, want %v", link, got, want)
+	}
+}
+
+func (s *server) wantAlert(alert lab.Alert, stands bool) {
+	s.t.Helper()
+	s.WaitStatus("the right state of the alert "+alert.Code, func(status client.Status) bool {
+		return stands == slices.ContainsFunc(status.Alerts, func(a client.Alert) bool { return a.Link == alert.Link && a.Code == alert.Code })
+	})
 }
 
 func (s *server) wantProblem(text string) {

@@ -88,8 +88,8 @@ func TestTakeoverAndBack(t *testing.T) {
 
 func TestTakenOverAddressOutlastsAReboot(t *testing.T) {
 	t.Parallel()
-	for _, flags := range []string{"", "--next-boot"} {
-		t.Run(flags, func(t *testing.T) {
+	for name, flags := range map[string]string{"at once": "", "at the next boot": "--next-boot"} {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			// The hook does as udev, which gives ifupdown's bridge a MAC that no port has.
 			s := underIfupdown(t, bridged+" pre-up ip link add br0 address 02:00:5e:00:53:07 type bridge\n")
@@ -128,14 +128,18 @@ func TestTakeoverOfDHCPv6(t *testing.T) {
 	s := underIfupdown(t, static+"iface eth0 inet6 dhcp\niface eth0 inet6 static\n address 2001:db8:a::7/64\n",
 		"--enable-ra", "--dhcp-range=2001:db8:a::100,2001:db8:a::ffff,64,1h")
 	addresses := s.Addresses("eth0")
-	deleted := s.Start("ip", "-6", "monitor", "address")
+	monitor := s.Start("ip", "-6", "monitor", "address")
+	s.eventually("the monitor", func() bool {
+		s.Run("ip", "address", "replace", "2001:db8:f::1/128", "dev", "lo")
+		return strings.Contains(monitor.Output(), "2001:db8:f::1")
+	})
 	s.wantSameLeases(func() {
 		s.awaitAnswer("DHCPREPLY", func() { s.Run("netup", "takeover") })
 		s.WaitStatus("the lease", func(status client.Status) bool { return status.Links["eth0"].Lease6 != nil })
 		s.awaitAnswer("DHCPREPLY", func() { s.Run("netup", "takeover", "--undo") })
 	})
-	if len(addresses) != 3 || !slices.Equal(s.Addresses("eth0"), addresses) || strings.Contains(deleted.Output(), "Deleted") {
-		t.Errorf("eth0 went from %v to %v:\n%s", addresses, s.Addresses("eth0"), deleted.Output())
+	if len(addresses) != 3 || !slices.Equal(s.Addresses("eth0"), addresses) || strings.Contains(monitor.Output(), "Deleted") {
+		t.Errorf("eth0 went from %v to %v:\n%s", addresses, s.Addresses("eth0"), monitor.Output())
 	}
 	wantText(t, s.Sh("ip -6 address show eth0 permanent"), "2001:db8:a::7/64")
 }
