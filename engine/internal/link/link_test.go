@@ -60,18 +60,17 @@ func TestTuneAndDelete(t *testing.T) {
 		facts        link.Facts
 		tune, delete string
 	}{
-		"hardware is never deleted":    {link.Facts{Config: &model.Link{Description: "uplink"}}, `set alias "uplink"`, ""},
-		"a link that netup makes":      {link.Facts{Config: bond, Spec: spec}, "set mode (interrupts)", "delete the link"},
+		"hardware is never deleted": {link.Facts{Config: &model.Link{Description: "uplink"}}, `set alias "uplink"`, ""},
+		"a link that netup makes":   {link.Facts{Config: bond, Spec: spec}, "set mode (interrupts)", "delete the link"},
+		// Delete knows of no pin: package roles keeps such a link wanted.
 		"carries the root file system": {link.Facts{Config: bond, Spec: spec, Pinned: true}, "", "delete the link"},
 	} {
 		var claim link.Claim
 		l := parttest.NIC(2, "eth0")
 		c.facts.View = view(l)
 		parttest.Equal(t, name, parttest.Steps(claim.Tune(c.facts)), c.tune)
-		if !c.facts.Pinned {
-			r, _ := claim.Delete(parttest.Link(l))
-			parttest.Equal(t, name+": delete", parttest.Steps(r), c.delete)
-		}
+		r, _ := claim.Delete(parttest.Link(l))
+		parttest.Equal(t, name+": delete", parttest.Steps(r), c.delete)
 	}
 }
 

@@ -1,11 +1,19 @@
 package slices
 
 import (
+	"iter"
 	"math/rand/v2"
 	"reflect"
 	"slices"
 	"testing"
 )
+
+func pairs(seq iter.Seq2[int, int]) (all [][2]int) {
+	for place, n := range seq {
+		all = append(all, [2]int{place, n})
+	}
+	return all
+}
 
 func TestAgreesWithTheStandardPackage(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
@@ -22,11 +30,9 @@ func TestAgreesWithTheStandardPackage(t *testing.T) {
 		i := r.IntN(len(a) + 1)
 		j := i + r.IntN(len(a)-i+1)
 		fresh := func() []int { return slices.Clone(a) }
-		reversed, backward := fresh(), fresh()
+		reversed, standardReversed := fresh(), fresh()
 		Reverse(reversed)
-		for place, n := range Backward(a) {
-			backward[len(a)-1-place] = n
-		}
+		slices.Reverse(standardReversed)
 		// What is deleted must not linger behind the end, where it would keep memory in use.
 		own, standard := fresh(), fresh()
 		for name, results := range map[string][2]any{
@@ -45,7 +51,8 @@ func TestAgreesWithTheStandardPackage(t *testing.T) {
 			"Insert":       {Insert(fresh(), i, b...), slices.Insert(fresh(), i, b...)},
 			"Sorted":       {Sorted(Values(a)), slices.Sorted(slices.Values(a))},
 			"AppendSeq":    {AppendSeq(fresh(), Values(b)), slices.AppendSeq(fresh(), slices.Values(b))},
-			"Reverse":      {reversed, backward},
+			"Reverse":      {reversed, standardReversed},
+			"Backward":     {pairs(Backward(a)), pairs(slices.Backward(a))},
 		} {
 			if !reflect.DeepEqual(results[0], results[1]) {
 				t.Fatalf("%s of %v and %v, at %d to %d: %#v, want %#v", name, a, b, i, j, results[0], results[1])

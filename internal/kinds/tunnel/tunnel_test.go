@@ -3,6 +3,7 @@ package tunnel
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"testing"
 
 	"github.com/netup/netup/internal/core/kernel"
@@ -39,7 +40,8 @@ func TestResolve(t *testing.T) {
 		{"tunnel-mode ipip|tunnel-encap fou|tunnel-encap-dport 5555" + ends4, "ipip 1472", ""},
 		{"use v4tunnel|endpoint 192.0.2.2|local any", "sit 1480", ""},
 		{"tunnel-mode ipip6|encaplimit none" + ends6, "ip6tnl 1460", ""},
-		{"tunnel-mode ipip|tunnel-key 5|tunnel-okey 6" + ends4, "ipip 1480", "no effect on a tunnel of the kind ipip"},
+		{"tunnel-mode ipip|tunnel-key 5" + ends4, "ipip 1480", "no effect on a tunnel of the kind ipip"},
+		{"tunnel-mode ipip|tunnel-okey 6" + ends4, "ipip 1480", "no effect on a tunnel of the kind ipip"},
 		{"tunnel-mode sit|ttl 64|tunnel-pmtudisc no" + ends4, "sit 1480", "with a fixed TTL"},
 		{"tunnel-mode gre|tunnel-ignore-df yes|tunnel-pmtudisc yes" + ends4, "gre 1476", "with path MTU discovery"},
 		{"tunnel-mode gre|tunnel-ttl 256" + ends4, "gre 1476", `nor "inherit"`},
@@ -57,9 +59,8 @@ func TestResolve(t *testing.T) {
 		{"tunnel-mode gre|tunnel-encap gue" + ends4, "", "tunnel-encap-dport"},
 	} {
 		s, problems := read(c.text)
-		if len(problems) == 2 && c.want != "" {
-			problems = problems[:1] // a key is two settings
-		}
+		// tunnel-key is two settings, and each gives the same warning. A plan lists it once.
+		problems = slices.CompactFunc(problems, func(a, b model.Problem) bool { return a.String() == b.String() })
 		settingtest.WantProblem(t, c.text, problems, c.problem)
 		got := ""
 		if s != nil {
