@@ -148,7 +148,7 @@ func TestJoin(t *testing.T) {
 	}
 }
 
-func TestAddress(t *testing.T) {
+func TestWhetherTheMACComesFromAMember(t *testing.T) {
 	for text, want := range map[string]bool{"bond-mode 1": true, "bond-mode 1|bond-fail-over-mac follow": false, "bond-fail-over-mac active": true} {
 		if got := specOf(text).Traits().MAC.FromMember; got != want {
 			t.Errorf("%q: FromMember is %v", text, got)

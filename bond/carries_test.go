@@ -15,11 +15,16 @@ func lacpMember(aggregator, actor, partner uint16) *kernel.Link {
 		unix.IFLA_BOND_SLAVE_AD_ACTOR_OPER_PORT_STATE, actor, unix.IFLA_BOND_SLAVE_AD_PARTNER_OPER_PORT_STATE, partner)
 }
 
-func lacpVerdict(members ...*kernel.Link) kind.Verdict {
-	v := bondWith("bond-mode 4|bond-miimon 100", members...)
+// aggregating is bondWith for a bond whose active aggregator is 1.
+func aggregating(text string, members ...*kernel.Link) kind.View {
+	v := bondWith(text, members...)
 	info := kernel.Attrs("").With(unix.IFLA_BOND_AD_INFO_AGGREGATOR, kernel.Number(uint16(1)))
 	v.Self.Data = v.Self.Data.With(unix.IFLA_BOND_AD_INFO, string(info))
-	return specOf("bond-mode 4").Carries(v)
+	return v
+}
+
+func lacpVerdict(members ...*kernel.Link) kind.Verdict {
+	return specOf("bond-mode 4").Carries(aggregating("bond-mode 4|bond-miimon 100", members...))
 }
 
 // The states are those that a port goes through on Linux 6.1. Only the last of each run is settled.
@@ -71,10 +76,7 @@ func TestIdleMembers(t *testing.T) {
 		"without carrier":          {"bond-mode 4", unplugged, nil},
 		"a backup":                 {"bond-mode 1", member(0, unix.IFLA_BOND_SLAVE_STATE, 1), nil},
 	} {
-		v := bondWith(c.options, c.member)
-		info := kernel.Attrs("").With(unix.IFLA_BOND_AD_INFO_AGGREGATOR, kernel.Number(uint16(1)))
-		v.Self.Data = v.Self.Data.With(unix.IFLA_BOND_AD_INFO, string(info))
-		if got := specOf(c.options).(kind.Aggregate).Idle(v); !slices.Equal(got, c.want) {
+		if got := specOf(c.options).(kind.Aggregate).Idle(aggregating(c.options, c.member)); !slices.Equal(got, c.want) {
 			t.Errorf("%s: idle members are %v, want %v", name, got, c.want)
 		}
 	}

@@ -96,7 +96,7 @@ func TestPortVLANs(t *testing.T) {
 		{"", "bridge-vids 10", "bridge-vids 20", fresh, "add VLANs 20"},
 		{"", "bridge-vids 10", "bridge-access 5", fresh, "add VLANs 5; remove VLANs 1"},
 		{"", "bridge-vids 10-12", "", used, ""},
-		{"", "bridge-vids 10-12 2O 11-13 30", "", fresh, "add VLANs 10-13 30"},
+		{"", "bridge-vids 10-12 2O 11-13 30", "", fresh, "add VLANs 10-13 30"}, // 2O has a letter, and costs only itself
 		{"bridge-vids 10-12", "bridge-vids 10", "", used, "remove VLANs 11-12"},
 		{"bridge-vids 10-12", "", "", used, "remove VLANs 10-12"},
 		{"", "bridge-vids 10", "bridge-pvid 0", fresh, "add VLANs 10; remove VLANs 1"},

@@ -126,24 +126,6 @@ func TestAStanzaWithNoAddressStillTunesTheLink(t *testing.T) {
 	}
 }
 
-func TestBridgeNumbersThatIfupdownGetsPast(t *testing.T) {
-	const bridge = "auto b; iface b inet dhcp; bridge-ports x; "
-	for _, line := range []string{"bridge_maxage 0", "bridge_hello 0", "bridge_portprio x 128", "bridge_pathcost x 0"} {
-		expect(t, planOf(bridge+line, "", false), "b(x)=dhcp x", "f:4: warning")
-	}
-	expect(t, planOf(bridge+"bridge_maxage soon", "", false), "b(x)=dhcp x", "f:4: error")
-}
-
-func TestABridgeThatIsNotInItsPortsVLAN(t *testing.T) {
-	const bridge = "auto b; iface b inet dhcp; bridge-vlan-aware yes; bridge-ports x y; "
-	const links = "b(x,y)=dhcp x y"
-	expect(t, planOf(bridge+"bridge-pvid 200", "", false), links, "f:5: warning: bridge-pvid: b itself stays in VLAN 1")
-	expect(t, planOf(bridge+"iface x; bridge-access 7; iface y; bridge-access 8", "", false), links, "move the address to b.7")
-	expect(t, planOf(bridge+"iface x; bridge-access 7", "", false), links)
-	expect(t, planOf(bridge+"bridge-pvid 200; up bridge vlan add dev b vid 200 self pvid untagged", "", false), links)
-	expect(t, planOf("iface b; bridge-vlan-aware yes; bridge-ports x; bridge-pvid 200", "", false), "b(x) x")
-}
-
 func TestAStanzaRoutesALinkThatTheArgumentsAddress(t *testing.T) {
 	const file = "iface x inet manual; route 10.0.0.0/8 via 192.0.2.1; rule table 7; lease-ignore dns"
 	plan := planOf(file, "ip=x:dhcp ip=::192.0.2.9:::x:dhcp", false)

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -33,11 +32,8 @@ func TestStoredFoldersNeedNoDisk(t *testing.T) {
 	if sources.Reread() != sources {
 		t.Error("the files count as changed")
 	}
-	data, err := json.Marshal(sources)
-	must(t, err)
 	must(t, os.RemoveAll(dir))
-	var restored Sources
-	must(t, json.Unmarshal(data, &restored))
+	restored := readBack(t, sources)
 	if !reflect.DeepEqual(restored.Plan().Config, plan.Config) || restored.Digest() != sources.Digest() || !restored.SamePlaces(sources) {
 		t.Errorf("restored as %+v", restored)
 	}

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,9 +20,8 @@ func TestKeysAreFoundByTheirPlace(t *testing.T) {
 	dir := t.TempDir()
 	write := func(name, text string, age time.Duration) {
 		path := filepath.Join(dir, name)
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil || os.Chtimes(path, time.Time{}, time.Now().Add(-age)) != nil {
-			t.Fatal(err)
-		}
+		must(t, os.WriteFile(path, []byte(text), 0o600))
+		must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
 	}
 	// keys returns the first letter of each.
 	keys := func(plan *kind.Plan) (letters string) {
@@ -40,11 +38,7 @@ func TestKeysAreFoundByTheirPlace(t *testing.T) {
 	if keys(plan) != "KPQ" || plan.Problems != nil || sources.Reread() != sources {
 		t.Fatal(keys(plan), plan.Problems)
 	}
-	stored, _ := json.Marshal(sources)
-	var restored Sources
-	if err := json.Unmarshal(stored, &restored); err != nil {
-		t.Fatal(err)
-	}
+	restored := readBack(t, sources)
 	for _, verb := range []string{"%v", "%+v", "%#v", "%s", "%q"} {
 		printed := fmt.Sprintf(verb, []any{plan.Links[1].Settings, plan.Specs["wg0"], restored.files, sources.files})
 		if strings.Contains(printed, "KKKK") || strings.Contains(printed, "PPPP") {
@@ -71,11 +65,7 @@ func TestAKeyInACommandIsNeitherShownNorStored(t *testing.T) {
 	text := "auto wg0\r\niface wg0\r\n # was " + key + "\r\n pre-up " + command + "\r\n wg-key " + key + "\r\n mtu " + key + "\r\n"
 	write(t, path, text)
 	plan, sources := load(path)
-	stored, _ := json.Marshal(sources)
-	var restored Sources
-	if err := json.Unmarshal(stored, &restored); err != nil {
-		t.Fatal(err)
-	}
+	restored := readBack(t, sources)
 	stanzaOf := func(p *kind.Plan) *model.Stanza { return byName(p.Config)["wg0"].Ifupdown.Stanzas[0] }
 	if shown := fmt.Sprintf("%+v", []any{*stanzaOf(plan), plan.Problems, restored.files}); strings.Contains(shown, "KKKK") || !stanzaOf(plan).Private {
 		t.Errorf("the key is in %s", shown)
@@ -85,15 +75,15 @@ func TestAKeyInACommandIsNeitherShownNorStored(t *testing.T) {
 		whole, _ := stanza.Keys.Reveal(stanza.Commands[0].Text)
 		return whole
 	}
-	if runs(&restored) != command || restored.Reread() != &restored {
-		t.Errorf("a new daemon runs %q, or sees an edit", runs(&restored))
+	if runs(restored) != command || restored.Reread() != restored {
+		t.Errorf("a new daemon runs %q, or sees an edit", runs(restored))
 	}
 
 	write(t, path, strings.ReplaceAll(text, "KKK", "LLL"))
 	if sources.Reread().FirstEdit(sources) != path {
 		t.Error("another key is no edit")
 	}
-	if runs(sources) != command || runs(&restored) != "" {
-		t.Errorf("after an edit, a revert runs %q, and a new daemon %q", runs(sources), runs(&restored))
+	if runs(sources) != command || runs(restored) != "" {
+		t.Errorf("after an edit, a revert runs %q, and a new daemon %q", runs(sources), runs(restored))
 	}
 }

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -23,10 +22,9 @@ func versions(t *testing.T, texts ...string) (all []*Sources) {
 // linksOf describes the links of sources that have been stored and read back, as in "br0[eth0] 192.0.2.1/24; eth0".
 func linksOf(t *testing.T, s *Sources) string {
 	t.Helper()
-	var stored Sources
-	data, err := json.Marshal(s)
-	if err != nil || json.Unmarshal(data, &stored) != nil || stored.Digest() != s.Digest() {
-		t.Fatalf("%s does not read back: %v", data, err)
+	stored := readBack(t, s)
+	if stored.Digest() != s.Digest() {
+		t.Fatalf("%+v reads back as %+v", s, stored)
 	}
 	var links []string
 	for _, l := range stored.Plan().Links[1:] {

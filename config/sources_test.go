@@ -27,6 +27,16 @@ func write(t testing.TB, path, text string) {
 
 func load(path string) (*kind.Plan, *Sources) { return Load(Options{File: path, Cmdline: new("")}) }
 
+// readBack stores the sources, and returns what the next daemon would read.
+func readBack(t *testing.T, s *Sources) *Sources {
+	t.Helper()
+	data, err := json.Marshal(s)
+	must(t, err)
+	var restored Sources
+	must(t, json.Unmarshal(data, &restored))
+	return &restored
+}
+
 func TestStoredSourcesNeedNoDisk(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "n[\xff]")
 	main, included := filepath.Join(dir, "f"), filepath.Join(dir, "d", "caf\xe9")
@@ -41,12 +51,9 @@ func TestStoredSourcesNeedNoDisk(t *testing.T) {
 	if got := sources.Files(); !slices.Equal(got, []string{main, included}) {
 		t.Errorf("files: %q", got)
 	}
-	data, err := json.Marshal(sources)
-	must(t, err)
 	must(t, os.RemoveAll(dir))
-	var restored Sources
-	must(t, json.Unmarshal(data, &restored))
-	again, _ := Load(Options{Replay: &restored})
+	restored := readBack(t, sources)
+	again, _ := Load(Options{Replay: restored})
 	if !reflect.DeepEqual(again.Config, plan.Config) || restored.Digest() != sources.Digest() {
 		t.Errorf("restored as %+v", restored)
 	}

@@ -14,7 +14,6 @@ import (
 	"github.com/netup/netup/internal/core/clock"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
-	"github.com/netup/netup/internal/core/proto/dhcptest"
 	"github.com/netup/netup/internal/core/wire"
 )
 
@@ -33,10 +32,6 @@ var (
 	ip        = netip.MustParseAddr
 	prefix    = netip.MustParsePrefix
 )
-
-type server interface {
-	Answer(wire.UDP) (wire.UDP, bool)
-}
 
 type timed struct {
 	at clock.Instant
@@ -78,36 +73,9 @@ func newLink(t testing.TB, seed uint64, c proto.Config, build func(proto.Config)
 func stateful(c proto.Config) proto.Machine  { return NewV6(c, true) }
 func stateless(c proto.Config) proto.Machine { return NewV6(c, false) }
 
-func server4() *dhcptest.Server4 {
-	return &dhcptest.Server4{
-		Address: prefix("192.0.2.1/24"), MAC: serverMAC, Next: ip("192.0.2.100"), Seconds: 3600,
-		Options: dhcpv4.Options{3: {192, 0, 2, 1}},
-	}
-}
-
-func otherServer4() *dhcptest.Server4 {
-	return &dhcptest.Server4{Address: prefix("198.51.100.1/24"), MAC: otherMAC, Next: ip("198.51.100.100"), Seconds: 3600}
-}
-
-// rivalServer4 shares the subnet of server4, and has a pool and a router of its own.
-func rivalServer4() *dhcptest.Server4 {
-	return &dhcptest.Server4{
-		Address: prefix("192.0.2.2/24"), MAC: otherMAC, Next: ip("192.0.2.200"), Seconds: 3600,
-		Options: dhcpv4.Options{3: {192, 0, 2, 2}},
-	}
-}
-
 // gatewayAt answers ARP for the router of server4.
 func gatewayAt(mac model.MAC) func(netip.Addr) (model.MAC, bool) {
 	return func(a netip.Addr) (model.MAC, bool) { return mac, a == ip("192.0.2.1") }
-}
-
-func server6() *dhcptest.Server6 {
-	return &dhcptest.Server6{Address: ip("fe80::2"), Next: ip("2001:db8::100"), Preferred: time.Hour, Valid: 2 * time.Hour}
-}
-
-func otherServer6() *dhcptest.Server6 {
-	return &dhcptest.Server6{Address: ip("fe80::3"), Next: ip("2001:db8:1::100"), Preferred: time.Hour, Valid: 2 * time.Hour}
 }
 
 func (l *link) step(p wire.Packet) {

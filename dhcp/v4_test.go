@@ -54,19 +54,6 @@ func TestV4Identity(t *testing.T) {
 	}
 }
 
-// picky answers only the packets that it likes.
-type picky struct {
-	server
-	likes func(*dhcpv4.DHCPv4) bool
-}
-
-func (s picky) Answer(p wire.UDP) (wire.UDP, bool) {
-	if d, _ := dhcpv4.FromBytes(p.Payload); !s.likes(d) {
-		return wire.UDP{}, false
-	}
-	return s.server.Answer(p)
-}
-
 func TestV4NetworkThatPassesOnlyBroadcasts(t *testing.T) {
 	l := newLink(t, 1, proto.Config{}, NewV4, picky{server4(), (*dhcpv4.DHCPv4).IsBroadcast})
 	l.leaseWithin(600 * ms)
@@ -133,20 +120,10 @@ func TestV4NakMovesToANewAddress(t *testing.T) {
 	l.wantAddresses("192.0.2.101")
 }
 
-func nakAll(d *dhcpv4.DHCPv4) {
-	if d.MessageType() == dhcpv4.MessageTypeAck {
-		d.Options[53] = dhcpv4.MessageTypeNak.ToBytes()
-	}
-}
-
 func TestV4BrokenServers(t *testing.T) {
 	naks, badAcks := server4(), server4()
 	naks.Edit = nakAll
-	badAcks.Edit = func(d *dhcpv4.DHCPv4) {
-		if d.MessageType() == dhcpv4.MessageTypeAck {
-			d.Options[51] = []byte{0, 0, 0, 0}
-		}
-	}
+	badAcks.Edit = on(dhcpv4.MessageTypeAck, func(d *dhcpv4.DHCPv4) { d.Options[51] = []byte{0, 0, 0, 0} })
 	onlyOffers := picky{server4(), func(d *dhcpv4.DHCPv4) bool { return d.MessageType() == dhcpv4.MessageTypeDiscover }}
 	for name, broken := range map[string]server{"NAKs": naks, "bad ACKs": badAcks, "only offers": onlyOffers} {
 		for pace, atMost := range map[proto.Pace]int{proto.Eager: 1100, proto.Relaxed: 100} {

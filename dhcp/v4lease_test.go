@@ -14,7 +14,6 @@ import (
 
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
-	"github.com/netup/netup/internal/core/wire"
 )
 
 var comparableAddresses = cmpopts.EquateComparable(netip.Addr{}, netip.Prefix{})
@@ -96,20 +95,17 @@ func TestV4Options(t *testing.T) {
 	}
 }
 
-type overloading struct{ server }
-
-func (s overloading) Answer(p wire.UDP) (wire.UDP, bool) {
-	r, ok := s.server.Answer(p)
-	copy(r.Payload[108:], "\x11\x02/b\x03\x04\xc0\x00\x02\x01\xff")
-	copy(r.Payload[44:], "\x11\x02/c\xff")
-	return r, ok
-}
-
 func TestV4Overload(t *testing.T) {
 	s := server4()
 	s.Options = dhcpv4.Options{52: {3}, 17: []byte("/a")}
+	overloading := rewriting{s, func(b []byte) []byte {
+		const sname, file = 44, 108
+		copy(b[file:], "\x11\x02/b\x03\x04\xc0\x00\x02\x01\xff")
+		copy(b[sname:], "\x11\x02/c\xff")
+		return b
+	}}
 	want := &proto.Lease{RootPath: "/a/b/c", Routes: []model.Route{via("0.0.0.0/0", "192.0.2.1")}}
-	if diff := cmp.Diff(want, newLink(t, 1, proto.Config{}, NewV4, overloading{s}).leaseWithin(time.Second), sameOptions); diff != "" {
+	if diff := cmp.Diff(want, newLink(t, 1, proto.Config{}, NewV4, overloading).leaseWithin(time.Second), sameOptions); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -12,23 +12,7 @@ import (
 
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
-	"github.com/netup/netup/internal/core/proto/dhcptest"
-	"github.com/netup/netup/internal/core/wire"
 )
-
-// rewriting changes the bytes of a server's answers.
-type rewriting struct {
-	server
-	edit func([]byte) []byte
-}
-
-func (s rewriting) Answer(p wire.UDP) (wire.UDP, bool) {
-	r, ok := s.server.Answer(p)
-	if ok {
-		r.Payload = s.edit(r.Payload)
-	}
-	return r, ok
-}
 
 // endOption returns the offset of a message's end option.
 func endOption(b []byte) int {
@@ -72,22 +56,6 @@ func TestV4OddEncodings(t *testing.T) {
 	}
 }
 
-func on(kind dhcpv4.MessageType, edit func(*dhcpv4.DHCPv4)) func(*dhcpv4.DHCPv4) {
-	return func(d *dhcpv4.DHCPv4) {
-		if d.MessageType() == kind {
-			edit(d)
-		}
-	}
-}
-
-func without(codes ...uint8) func(*dhcpv4.DHCPv4) {
-	return func(d *dhcpv4.DHCPv4) {
-		for _, code := range codes {
-			delete(d.Options, code)
-		}
-	}
-}
-
 func TestV4IncompleteAnswers(t *testing.T) {
 	const offer, ack = dhcpv4.MessageTypeOffer, dhcpv4.MessageTypeAck
 	for name, edit := range map[string]func(*dhcpv4.DHCPv4){
@@ -121,16 +89,6 @@ func TestV4DHCPOvertakesBOOTP(t *testing.T) {
 	l := newLink(t, 1, proto.Config{}, NewV4, bootp, rivalServer4())
 	l.leaseWithin(2 * ms)
 	l.wantAddresses("192.0.2.200")
-}
-
-func richServer4() *dhcptest.Server4 {
-	s := server4()
-	s.Address = prefix("192.0.2.1/25")
-	s.Options = dhcpv4.Options{
-		3: {192, 0, 2, 1, 192, 0, 2, 2}, 6: {192, 0, 2, 53}, 12: []byte("web1"), 15: []byte("lan"), 17: []byte("/root"),
-		26: {5, 120}, 42: {192, 0, 2, 123}, 119: []byte("\x01a\x00"), 249: {8, 10, 192, 0, 2, 9},
-	}
-	return s
 }
 
 func TestV4RenewalKeepsWhatItLeavesOut(t *testing.T) {

@@ -57,25 +57,6 @@ func TestExamplesOfTheInterfacesPage(t *testing.T) {
 	}
 }
 
-func TestRoutesInJSON(t *testing.T) {
-	out, err := checkText(t, `iface a inet dhcp
-		route default via 192.0.2.1
-		route 10.0.0.0/8 via 192.0.2.2 onlink metric 0 src 192.0.2.3 mtu 1400
-		route prohibit default table 7
-		up ip rule add fwmark 1 table 7
-		down ip rule add fwmark 2 table 7`, "", "", (*checked).writeJSON)
-	for _, want := range []string{
-		`"gateways":["192.0.2.1"]`,
-		`"routes":[{"to":"10.0.0.0/8","via":"192.0.2.2","src":"192.0.2.3","metric":0,"mtu":1400,"onlink":true}]`,
-		`"other_routes":[{"to":"0.0.0.0/0","type":"prohibit","table":7}]`,
-		`"suggestions":[{"file":"interfaces","line":5,"option":"rulefwmark1table7"}]`,
-	} {
-		if err != nil || !strings.Contains(strings.Join(strings.Fields(out), ""), want) {
-			t.Errorf("want %s in %s, which ended with %v", want, out, err)
-		}
-	}
-}
-
 // replayChecks runs the commands of a console session again.
 func replayChecks(t *testing.T, file, session string) string {
 	var fresh strings.Builder
@@ -99,6 +80,25 @@ func replayChecks(t *testing.T, file, session string) string {
 		fresh.WriteString(line + out)
 	}
 	return fresh.String()
+}
+
+func TestRoutesInJSON(t *testing.T) {
+	out, err := checkText(t, `iface a inet dhcp
+		route default via 192.0.2.1
+		route 10.0.0.0/8 via 192.0.2.2 onlink metric 0 src 192.0.2.3 mtu 1400
+		route prohibit default table 7
+		up ip rule add fwmark 1 table 7
+		down ip rule add fwmark 2 table 7`, "", "", (*checked).writeJSON)
+	for _, want := range []string{
+		`"gateways":["192.0.2.1"]`,
+		`"routes":[{"to":"10.0.0.0/8","via":"192.0.2.2","src":"192.0.2.3","metric":0,"mtu":1400,"onlink":true}]`,
+		`"other_routes":[{"to":"0.0.0.0/0","type":"prohibit","table":7}]`,
+		`"suggestions":[{"file":"interfaces","line":5,"option":"rulefwmark1table7"}]`,
+	} {
+		if err != nil || !strings.Contains(strings.Join(strings.Fields(out), ""), want) {
+			t.Errorf("want %s in %s, which ended with %v", want, out, err)
+		}
+	}
 }
 
 func TestCheckSaysWhatIsRequired(t *testing.T) {
@@ -177,6 +177,28 @@ func TestCheckListsScripts(t *testing.T) {
 	}
 }
 
+func TestCheckListsWireGuardPeers(t *testing.T) {
+	key := func(letter string) string { return strings.Repeat(letter, 42) + "A=\n" }
+	path := filepath.Join(t.TempDir(), "wg0.conf")
+	text := "[Interface]\nPrivateKey=" + key("K") + "[Peer]\nPublicKey=" + key("a") + "Endpoint=192.0.2.1:5\nAllowedIPs=10.0.0.0/8\n" +
+		"[Peer]\nPublicKey=" + key("b") + "PresharedKey=" + key("K")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	got, _ := checkText(t, "auto wg0\niface wg0\nwireguard-config-path "+path, "", "", (*checked).writeText)
+	const want = "  peer       aaaaaaaa... at 192.0.2.1:5 allows 10.0.0.0/8\n  peer       bbbbbbbb... with a preshared key allows nothing\n"
+	if !strings.Contains(got, want) || strings.Contains(got, "KKK") {
+		t.Error(got)
+	}
+}
+
+func TestCheckShowsTheCheckInterval(t *testing.T) {
+	out, _ := checkText(t, "iface a inet dhcp\n netup-check-interval 0.5\niface b inet dhcp\n", "rd.netup.check-interval=off", "", (*checked).writeText)
+	if a, b, _ := strings.Cut(out, "\nb: "); !strings.Contains(a, "  checks     every 0.5 s\n") || !strings.Contains(b, "  checks     off\n") {
+		t.Errorf("got:\n%s", out)
+	}
+}
+
 func TestCheckKeepsTextInert(t *testing.T) {
 	const file = "iface a\"];b\\ inet dhcp\n up echo \x1b[2J\n alias \x1b]0;x\a\n \x1b[1m 1\niface c\x1b"
 	for _, format := range []func(*checked, io.Writer) error{(*checked).writeText, (*checked).writeJSON, (*checked).writeDot} {
@@ -213,12 +235,5 @@ func BenchmarkCheck(b *testing.B) {
 				}
 			})
 		}
-	}
-}
-
-func TestCheckShowsTheCheckInterval(t *testing.T) {
-	out, _ := checkText(t, "iface a inet dhcp\n netup-check-interval 0.5\niface b inet dhcp\n", "rd.netup.check-interval=off", "", (*checked).writeText)
-	if a, b, _ := strings.Cut(out, "\nb: "); !strings.Contains(a, "  checks     every 0.5 s\n") || !strings.Contains(b, "  checks     off\n") {
-		t.Errorf("got:\n%s", out)
 	}
 }

@@ -31,7 +31,7 @@ func TestAddresses(t *testing.T) {
 		{"a gateway alone", v4 + "gateway=192.0.2.1", nil, parts{"a gateway and no address"}},
 		{"IPv6 off", v6 + "method=disabled", parts{"disable_ipv6:1", "!auto6"}, nil},
 		{"another SLAAC address", v4 + "method=disabled", nil, parts{"addr-gen-mode=eui64"}},
-		{"the same one", v4 + "method=disabled | [ipv6] | method=auto", nil, nil},
+		{"the same SLAAC address, once there is an [ipv6] group", v4 + "method=disabled | [ipv6] | method=auto", nil, nil},
 	})
 }
 

@@ -125,12 +125,8 @@ func TestProblemsAreBounded(t *testing.T) {
 }
 
 func TestAnAbsentNICIsAwaitedAsLongAsTheProfileSays(t *testing.T) {
-	files := folder("")
-	files.Texts["/k/a"] = "[connection]\ntype=ethernet\ninterface-name=a\n"
-	files.Texts["/k/b"] = "[connection]\ntype=ethernet\ninterface-name=b\nwait-device-timeout=60000\n"
-	files.Texts["/k/c"] = "[connection]\ntype=vlan\n[vlan]\nparent=b\nid=5\n"
 	got := map[string]time.Duration{}
-	for _, l := range Parse(files, []string{"/k"}, host, kinds.All()).Links {
+	for _, l := range parse("NIC a || NIC b | wait-device-timeout=60000 || [connection] | type=vlan | [vlan] | parent=b | id=5").Links {
 		got[l.Name] = l.DeviceGrace
 	}
 	if len(got) != 3 || got["a"] != 5*time.Second || got["b"] != time.Minute || got["b.5"] != time.Minute {

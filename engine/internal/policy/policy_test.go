@@ -38,6 +38,7 @@ func (m *machine) facts(change func(*policy.Facts)) policy.Facts {
 }
 
 // sync takes the steps, as a kernel that accepts them would, and lists them.
+// Remove comes twice, since it lets go of an entry only once that has left the kernel.
 func (m *machine) sync(h *policy.Holder, change func(*policy.Facts)) string {
 	var all part.Result
 	for _, stage := range []func(*policy.Holder, policy.Facts) part.Result{m.Add, m.Remove, m.Remove} {

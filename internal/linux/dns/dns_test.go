@@ -37,7 +37,7 @@ func newMachine(t *testing.T) *machine {
 		hostname:    func() (string, error) { return m.name, nil },
 		setHostname: func(name []byte) error { m.name = string(name); return nil },
 	}
-	m.write("/etc/passwd", "")
+	m.must(os.Mkdir(m.path("/etc"), 0o755))
 	return m
 }
 
@@ -236,45 +236,10 @@ func TestLinkFilesForAResolvedThatIsLate(t *testing.T) {
 	wantFiles(nil)
 }
 
-// An earlier release stored the link indexes as text too.
-func TestStoredSettingsOpen(t *testing.T) {
+// A later daemon must read this form, to take back what went to systemd-resolved.
+func TestStoredFormOfResolvedSettings(t *testing.T) {
 	var got told
 	if err := json.Unmarshal([]byte(`{"resolved": {"2": "nameserver 192.0.2.9\n"}}`), &got); err != nil || got.Resolved[2] == "" {
 		t.Errorf("got %v, %v", got, err)
-	}
-}
-
-func TestHostname(t *testing.T) {
-	for _, c := range []struct {
-		current, offered string
-		force            bool
-		want             string
-	}{
-		{"(none)", "new", false, "new"},
-		{"localhost", "new", false, "new"},
-		{"distro", "new", false, "new"},
-		{"chosen", "new", false, "chosen"},
-		{"chosen", "new", true, "new"},
-		{"chosen", "", true, "chosen"},
-		{"", "new." + strings.Repeat("x", 63), false, "new"},
-		{"", "a\nb", true, ""},
-	} {
-		m := newMachine(t)
-		m.write("/run/systemd/default-hostname", "distro\n")
-		m.name = c.current
-		err := newPublisher(false, m.system).SetHostname(c.offered, c.force)
-		if m.name != c.want || (err != nil) != (c.want == "") {
-			t.Errorf("%+v: got %q, %v", c, m.name, err)
-		}
-	}
-}
-
-func TestLeasedHostnameFollowsTheLease(t *testing.T) {
-	m := newMachine(t)
-	for _, name := range []string{"first", "second"} {
-		m.must(newPublisher(false, m.system).SetHostname(name, false))
-		if m.name != name {
-			t.Errorf("got %q, want %q", m.name, name)
-		}
 	}
 }

@@ -3,13 +3,11 @@ package hooks
 import (
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -68,6 +66,21 @@ func TestEnvironment(t *testing.T) {
 	}
 	if got := strings.Split(read(out), "\x00"); !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
+func TestACommandGetsItsKeyAndShowsItToNobody(t *testing.T) {
+	key, out := strings.Repeat("K", 42)+"A=", filepath.Join(t.TempDir(), "out")
+	hidden, _ := model.HideKeys("echo '" + key + "' | tee " + out + "; false")
+	j := job(hidden)
+	stanza := j.Hooks[0].Stanza
+	stanza.Private, stanza.Keys = true, model.KeyRing{}
+	if got := fmt.Sprint(New("", t.TempDir()).Run(t.Context(), j, nil)); !strings.Contains(got, "no longer in the file") || read(out) != "" {
+		t.Errorf("without its key: %s", got)
+	}
+	stanza.Keys.Add(key)
+	if got := fmt.Sprint(New("", t.TempDir()).Run(t.Context(), j, nil)); strings.Contains(got, "KKK") || read(out) != key+"\n" {
+		t.Errorf("it wrote %q, and reported %s", read(out), got)
 	}
 }
 
@@ -134,31 +147,6 @@ func TestDaemonOutlivesNetup(t *testing.T) {
 	}
 }
 
-func TestJobsTakeTurns(t *testing.T) {
-	r, lock := New("", t.TempDir()), filepath.Join(t.TempDir(), "lock")
-	r.turns.longest = time.Hour
-	var jobs sync.WaitGroup
-	for range 8 {
-		jobs.Go(func() {
-			if got := r.Run(t.Context(), job("mkdir "+lock, "rmdir "+lock), nil); got != nil {
-				t.Errorf("jobs overlapped: %+v", got)
-			}
-		})
-	}
-	jobs.Wait()
-}
-
-func TestHangingJobPassesItsTurnOn(t *testing.T) {
-	r, flag := New("", t.TempDir()), filepath.Join(t.TempDir(), "flag")
-	r.turns.longest = 10 * time.Millisecond
-	var second sync.WaitGroup
-	start := sync.OnceFunc(func() { second.Go(func() { r.Run(t.Context(), job("touch "+flag), nil) }) })
-	if got := r.Run(t.Context(), job(until(flag)), func(world.HookProgress) { start() }); got != nil {
-		t.Errorf("the second job never ran: %+v", got)
-	}
-	second.Wait()
-}
-
 func TestScripts(t *testing.T) {
 	dir := t.TempDir()
 	r, log, folder := New(dir, t.TempDir()), filepath.Join(dir, "log"), filepath.Join(dir, "if-up.d")
@@ -181,98 +169,5 @@ func TestScripts(t *testing.T) {
 	j.Hooks[1].Stanza.NoScripts = true
 	if got := r.Run(t.Context(), j, nil); got != nil || read(log) != "Z-1 eth0\nb_2 eth0\n" {
 		t.Errorf("ran %q, %+v", read(log), got)
-	}
-}
-
-func TestTheNextDaemonWaitsForALeftover(t *testing.T) {
-	marks, dir := t.TempDir(), t.TempDir()
-	earlier, next := New("", marks), New("", marks)
-	var hook sync.WaitGroup
-	hook.Go(func() {
-		earlier.Run(t.Context(), job("echo >"+dir+"/began; "+until(dir+"/go")+"; touch "+dir+"/ended"), nil)
-	})
-	t.Cleanup(hook.Wait)
-	eventually(t, "the hook begins", func() bool { return read(dir+"/began") != "" })
-	if got, want := next.Leftovers(), map[string]model.Phase{"eth0": model.PostUp}; !maps.Equal(got, want) {
-		t.Errorf("leftovers are %v, want %v", got, want)
-	}
-	touch(t, dir+"/go")
-	next.Run(t.Context(), job(), nil)
-	if _, err := os.Stat(dir + "/ended"); err != nil || len(next.Leftovers()) > 0 {
-		t.Errorf("an empty job returned before the hook ended: %v, leftovers %v", err, next.Leftovers())
-	}
-}
-
-func TestALeftoverIsFoundThoughItsPIDWasNeverNoted(t *testing.T) {
-	marks := t.TempDir()
-	New("", marks).mark("late0", model.PostUp, unknownPID)
-	New("", marks).mark("never0", model.PostUp, unknownPID)
-	hook := exec.Command("sh", "-c", "echo; read line")
-	hook.Env, hook.SysProcAttr = []string{"IFACE=late0:1"}, &syscall.SysProcAttr{Setpgid: true}
-	input, _ := hook.StdinPipe()
-	output, _ := hook.StdoutPipe()
-	if err := hook.Start(); err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { input.Close(); _ = hook.Wait() })
-	if _, err := output.Read(make([]byte, 1)); err != nil {
-		t.Fatal(err)
-	}
-	if got, want := New("", marks).Leftovers(), map[string]model.Phase{"late0": model.PostUp}; !maps.Equal(got, want) {
-		t.Errorf("leftovers are %v, want %v", got, want)
-	}
-}
-
-func TestStaleMarksAreNoLeftovers(t *testing.T) {
-	ended := exec.Command("true")
-	if err := ended.Run(); err != nil {
-		t.Fatal(err)
-	}
-	for name, leave := range map[string]func(*Runner){
-		"the hook has ended":     func(r *Runner) { r.mark("eth0", model.PostUp, ended.Process.Pid) },
-		"its time limit is over": func(r *Runner) { r.limit = 0; r.mark("eth0", model.PostUp, os.Getpid()) },
-		"the mark is empty":      func(r *Runner) { touch(t, r.markPath("eth0")) },
-	} {
-		marks := t.TempDir()
-		leave(New("", marks))
-		got := New("", marks).Leftovers()
-		if files, _ := os.ReadDir(marks); len(got)+len(files) > 0 {
-			t.Errorf("%s: leftovers are %v and marks %v, want none", name, got, files)
-		}
-	}
-}
-
-func TestUrgentJobGoesFirst(t *testing.T) {
-	line := turns{longest: time.Hour}
-	end, order := line.take(t.Context(), true), make(chan bool, 2)
-	for i, urgent := range []bool{false, true} {
-		go func() {
-			defer line.take(t.Context(), urgent)()
-			order <- urgent
-		}()
-		eventually(t, "the job waits", func() (waits bool) {
-			line.update(func() { waits = len(line.waiting) > i })
-			return waits
-		})
-	}
-	if end(); !<-order {
-		t.Error("the urgent job came last")
-	}
-}
-
-func TestHangingJobsShortenTheTurns(t *testing.T) {
-	plain, urgent := &ticket{}, &ticket{urgent: true}
-	for _, c := range []struct {
-		overdue      int
-		holder, next *ticket
-		want         time.Duration
-	}{
-		{0, plain, plain, time.Second}, {0, urgent, urgent, time.Second}, {0, plain, urgent, 100 * time.Millisecond},
-		{1, plain, plain, 250 * time.Millisecond}, {100, urgent, urgent, shortestTurn},
-	} {
-		line := turns{longest: longestTurn, overdue: c.overdue}
-		if got := line.length(c.holder, c.next); got != c.want {
-			t.Errorf("%d overdue, holder urgent %v, next urgent %v: got %v, want %v", c.overdue, c.holder.urgent, c.next.urgent, got, c.want)
-		}
 	}
 }

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"context"
 	"encoding/binary"
 	"fmt"
 	"net"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/net/dns/dnsmessage"
 
@@ -147,5 +149,18 @@ func TestTheFirstServerWins(t *testing.T) {
 	}
 	if got := fmt.Sprint(r.Lookup(t.Context(), "four.lab.test")); got != "[192.0.2.200] <nil>" {
 		t.Error(got)
+	}
+}
+
+func TestAnyAnswers(t *testing.T) {
+	r := Resolver{Port: serve(t)}
+	working, silent := netip.MustParseAddr("127.0.0.1"), netip.MustParseAddr("127.0.0.2")
+	if !r.AnyAnswers(t.Context(), []netip.Addr{silent, working}) {
+		t.Error("an empty reply from the second server does not count")
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	if r.AnyAnswers(ctx, []netip.Addr{silent}) {
+		t.Error("a silent server counts")
 	}
 }
