@@ -12,6 +12,8 @@ func TestEthtoolOptionsBecomeCommands(t *testing.T) {
 		"link-speed 1000; link-autoneg yes":                                  `ethtool -s "$IFACE" autoneg on; [/n/f:2: warning: the speed has no effect`,
 		"gro-offload off; ring-rx 512; ethtool-offload-sg 1; link-fec rs":    `ethtool -K "$IFACE" gro off sg on; ethtool -G "$IFACE" rx 512; ethtool --set-fec "$IFACE" encoding rs; []`,
 		"ethtool-coalesce-rx-usecs 1; ethtool-ethernet-wol g":                `ethtool -C "$IFACE" rx-usecs 1; ethtool -s "$IFACE" wol g; []`,
+		"ethtool-ethernet-wol s 02:00:5e:00:53:01":                           `ethtool -s "$IFACE" wol s sopass 02:00:5e:00:53:01; []`,
+		"ethtool-coalesce-adaptive-rx yes":                                   `ethtool -C "$IFACE" adaptive-rx on; []`,
 		"link-speed $(reboot)":                                               `[/n/f:2: error: link-speed: "$(reboot)" is not for ethtool`,
 		"ethtool-offload-`id` on":                                            "[/n/f:2: error: ",
 		"link-speedy 1":                                                      "[/n/f:2: warning: unknown option",

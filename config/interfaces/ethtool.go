@@ -38,20 +38,33 @@ func (s *section) takeForEthtool(o *model.Option) bool {
 			continue
 		}
 		setting := model.Option{Name: row.word + rest, Value: unquoted(o.Value), Pos: o.Pos}
-		if on, err := value.Bool(setting.Value); err == nil && (row.flag == "-K" || row.flag == "-A" || setting.Name == "autoneg") {
-			setting.Value = map[bool]string{true: "on", false: "off"}[on]
-		}
-		switch {
-		case !madeOf(setting.Name+setting.Value, " _.:-"):
+		if !madeOf(setting.Name+setting.Value, " _.:-/") {
 			s.fail(o, fmt.Errorf("%s is not for ethtool, which takes only plain words and numbers", value.Quote(o.Value)))
-		case setting.Value == "max":
-			s.warn(&o.Pos, `%s max is not applied; write the number that "ethtool -g" shows`, o.Name)
-		default:
-			s.addToCall(row.flag, setting)
+			return true
 		}
+		setting.Value = inEthtoolsWords(row.flag, setting)
+		s.addToCall(row.flag, setting)
 		return true
 	}
 	return false
+}
+
+// inEthtoolsWords spells out the values that ethtool does not take as they are written.
+func inEthtoolsWords(flag string, setting model.Option) string {
+	words := strings.Fields(setting.Value)
+	on, notBoolean := value.Bool(setting.Value)
+	switch {
+	case notBoolean == nil && (flag == "-K" || flag == "-A" || setting.Name == "autoneg" || strings.HasPrefix(setting.Name, "adaptive-")):
+		return map[bool]string{true: "on", false: "off"}[on]
+	case flag == "-s" && setting.Name == "autoneg":
+		return "on advertise " + setting.Value
+	case setting.Name == "wol" && len(words) == 2:
+		return words[0] + " sopass " + words[1]
+	case flag == "-G" && setting.Value == "max":
+		// The maximums come first in what ethtool prints.
+		return `"$(ethtool -g "$IFACE" | grep -i -m1 '^` + strings.ReplaceAll(setting.Name, "-", " ") + `:' | tr -dc 0-9)"`
+	}
+	return setting.Value
 }
 
 func (s *section) addToCall(flag string, setting model.Option) {
@@ -94,5 +107,5 @@ func (s *section) settleSpeed(settings model.Options) model.Options {
 
 // usesEthtool reports whether a command is one of ethtoolCommands, or does as little: it makes no link.
 func usesEthtool(c model.Command) bool {
-	return strings.HasPrefix(c.Text, "ethtool -") && !strings.ContainsAny(c.Text, ";&|")
+	return strings.HasPrefix(c.Text, "ethtool -") && !strings.ContainsAny(c.Text, ";&") && !strings.Contains(c.Text, "||")
 }

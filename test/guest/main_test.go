@@ -12,7 +12,7 @@ import (
 func TestMain(m *testing.M) {
 	// More tests at once would only starve each other on the guest's one processor.
 	os.Args = append(os.Args, "-test.parallel=5")
-	guest.Main(m)
+	guest.Main(m, guest.Cards("e1000e", "e1000e", "vmxnet3"))
 }
 
 func must(t *testing.T, err error) {

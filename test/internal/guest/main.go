@@ -25,10 +25,25 @@ import (
 // insideVariable is set in the guest.
 const insideVariable = "NETUP_IN_GUEST"
 
-// Main boots a guest that has no NIC, runs this test binary in it with the same
+// An Extra adds to the guest of [Main].
+type Extra func(*Config)
+
+// KernelArgument is one more word for the guest's kernel.
+func KernelArgument(word string) Extra { return func(c *Config) { c.Cmdline += " " + word } }
+
+// Cards are emulated NICs of QEMU's given models, cabled only to each other. No driver is loaded for them.
+func Cards(models ...string) Extra {
+	return func(c *Config) {
+		for i, model := range models {
+			c.Args = append(c.Args, "-netdev", fmt.Sprintf("hubport,id=card%d,hubid=0", i), "-device", fmt.Sprintf("%s,netdev=card%d,romfile=", model, i))
+		}
+	}
+}
+
+// Main boots a guest that reaches no network, runs this test binary in it with the same
 // flags, and exits with its status. The working directory there is a read-only
 // view of the package's. Kernel modules load on demand.
-func Main(m *testing.M, kernelArgs ...string) {
+func Main(m *testing.M, extras ...Extra) {
 	if os.Getenv(insideVariable) != "" {
 		os.Exit(m.Run())
 	}
@@ -36,7 +51,7 @@ func Main(m *testing.M, kernelArgs ...string) {
 		fmt.Println("skipped:", err)
 		os.Exit(0)
 	}
-	status, err := runInGuest(kernelArgs)
+	status, err := runInGuest(extras)
 	if err != nil {
 		fmt.Println("guest:", err)
 		status = 1
@@ -44,7 +59,7 @@ func Main(m *testing.M, kernelArgs ...string) {
 	os.Exit(status)
 }
 
-func runInGuest(kernelArgs []string) (int, error) {
+func runInGuest(extras []Extra) (int, error) {
 	if err := lab.Missing(); err != nil {
 		return 0, err
 	}
@@ -61,14 +76,18 @@ func runInGuest(kernelArgs []string) (int, error) {
 		return 0, err
 	}
 
-	cmd, err := Config{
-		Initrd: job + "/initramfs", Cmdline: "quiet panic=-1 mitigations=off cryptomgr.notests " + strings.Join(kernelArgs, " "),
+	config := Config{
+		Initrd: job + "/initramfs", Cmdline: "quiet panic=-1 mitigations=off cryptomgr.notests",
 		MemoryMB: 2048,
 		Args: slices.Concat(
 			[]string{"-no-reboot", "-serial", "file:" + job + "/console", "-serial", "file:/dev/stdout"},
 			share("tree", lab.Tree(), "on"), share("source", root, "on"), share("job", job, "off"),
 		),
-	}.command()
+	}
+	for _, extra := range extras {
+		extra(&config)
+	}
+	cmd, err := config.command()
 	if err != nil {
 		return 0, err
 	}

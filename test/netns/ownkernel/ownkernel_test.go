@@ -12,7 +12,7 @@ import (
 	"github.com/netup/netup/test/internal/lab"
 )
 
-func TestMain(m *testing.M) { guest.Main(m, "ipv6.disable=1") }
+func TestMain(m *testing.M) { guest.Main(m, guest.KernelArgument("ipv6.disable=1")) }
 
 func TestKernelWithoutIPv6(t *testing.T) {
 	network, m := lab.NewNetwork(t, lab.SubnetA), lab.NewMachine(t)
