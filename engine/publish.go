@@ -16,7 +16,7 @@ func (e *Engine) notePublishable(n *node) {
 	state := e.rule.Of(n.ID).State
 	heritage := e.leaseRecord(n).Heritage
 	e.publisher.Put(n.ID, publish.Source{
-		Order: n.Order, Preference: d.ip.Preference(d.Link), Name: d.Name, Index: d.Index, Config: n.Config, Leases: n.leases(),
+		Order: n.Order, Preference: d.ip.Preference(d.Link), Name: d.Name, VRF: e.vrfAround(d.Link), Index: d.Index, Config: n.Config, Leases: n.leases(),
 		Works: state == status.StateUsable || state == status.StateUp, Unnamed: n.Origin == part.EveryNIC,
 		LongHostname: heritage != nil && heritage.LongHostname,
 	})

@@ -22,6 +22,17 @@ func (e *Engine) vrfNamed(name string) *observed.Link {
 	return nil
 }
 
+// vrfAround returns the name of the VRF that a link is in, or is. It is empty for any other link.
+func (e *Engine) vrfAround(l *observed.Link) string {
+	if l.InVRF() {
+		l = e.seen.Link(l.Master)
+	}
+	if l == nil || l.Table == model.TableMain {
+		return ""
+	}
+	return l.Name
+}
+
 // lookUpIn leaves out what the kernel finds in the main table, where it goes on if the VRF's has no route.
 func (e *Engine) lookUpIn(vrf *observed.Link, addr netip.Addr) kernel.Paths {
 	paths := e.pathsOf(kernel.Flow{To: addr, Index: vrf.Index})

@@ -27,3 +27,15 @@ func TestWaitInAVRFFindsANameOnEitherSide(t *testing.T) {
 		}
 	}
 }
+
+func TestANameServerInAVRFIsAskedThere(t *testing.T) {
+	t.Parallel()
+	a, m := lab.NewNetwork(t, lab.SubnetA), newMachine(t)
+	a.Plug(m, "eth0")
+	m.Configure("auto eth0\niface eth0\n address 192.0.2.10/24\n gateway 192.0.2.1\n dns-nameservers 203.0.113.53\n vrf mgmt\niface mgmt\n vrf-table auto\n")
+	a.Sh("ip address del 203.0.113.53/32 dev lo")
+	netup, alert := m.StartNetup(), lab.Alert{Code: "dns-silent"}
+	m.WaitAlert(netup, alert)
+	a.Sh("ip address add 203.0.113.53/32 dev lo")
+	m.WaitAlertOver(netup, alert)
+}

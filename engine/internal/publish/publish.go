@@ -23,7 +23,7 @@ type Source struct {
 	// Order is the link's place in the plan, and Preference its place among the links with leases.
 	Order      int
 	Preference uint32
-	Name       string
+	Name, VRF  string
 	Index      int
 	Config     *model.Link
 	Leases     part.Leases
@@ -130,14 +130,14 @@ func (p *Publisher) Done(now clock.Instant, seq int, err error) bool {
 
 func (p *Publisher) publication(f Facts) world.Publication {
 	out := world.Publication{Hostname: f.Plan.Hostname, ForceHostname: f.Plan.Hostname != "" && f.Initramfs, Leases: map[int]*proto.Lease{}}
-	add := func(link string, static bool, dns model.DNS) {
+	add := func(s Source, static bool, dns model.DNS) {
 		// systemd-resolved needs some link for the servers that belong to none.
-		if !dns.Empty() || (link != "" && !static) {
-			out.DNS = append(out.DNS, world.LinkDNS{Link: link, Static: static, DNS: dns})
+		if !dns.Empty() || (s.Name != "" && !static) {
+			out.DNS = append(out.DNS, world.LinkDNS{Link: s.Name, VRF: s.VRF, Static: static, DNS: dns})
 		}
 	}
 	if !f.Leaving {
-		add("", false, f.Plan.DNS)
+		add(Source{}, false, f.Plan.DNS)
 	}
 	all := list.ValuesBy(p.sources, func(a, b Source) int { return cmp.Or(cmp.Compare(a.Order, b.Order), cmp.Compare(a.Name, b.Name)) })
 	upTo := math.MaxInt
@@ -151,12 +151,12 @@ func (p *Publisher) publication(f Facts) world.Publication {
 		group := slices.DeleteFunc(slices.Clone(all), func(s Source) bool { return s.Works != works })
 		first, ranks := len(out.DNS), map[string]int{}
 		for _, s := range group {
-			add(s.Name, true, s.Config.DNS)
+			add(s, true, s.Config.DNS)
 			ranks[s.Name] = int(s.Config.DNSRank)
 		}
 		list.Sort(group, func(a, b Source) int { return cmp.Compare(a.Preference, b.Preference) })
 		for _, s := range group {
-			add(s.Name, false, Learnt(f.Plan, s.Leases))
+			add(s, false, Learnt(f.Plan, s.Leases))
 			addLease(&out, s)
 		}
 		for i := first; i < len(out.DNS); i++ {

@@ -17,7 +17,7 @@ const lookUpTimeout = 3 * time.Second
 func (m *machine) LookUp(q world.Question) {
 	d, resolver := m.daemon, resolve.System
 	if resolver.Mark = q.Mark; q.Mark != 0 {
-		resolver.Also = d.dnsCheck.servers
+		resolver.Also = d.dnsCheck.servers.addrs
 	}
 	go func() {
 		ctx, cancel := context.WithTimeout(d.ctx, lookUpTimeout)

@@ -89,7 +89,7 @@ func (m *machine) publisher() {
 				m.dns.SetTimeServers(p.TimeServers), systemd.ExportLeases(p.Leases))
 			// Whoever is told "online" may stop this daemon at once, and the next needs the leases.
 			m.store.Flush()
-			servers := m.dns.Servers(p.DNS)
+			servers := newNameServers(m.dns.Servers(p.DNS), p.DNS)
 			d.post(func() {
 				d.engine.Published(clock.Now(), p.Seq, err)
 				d.checkDNS(d.dnsCheck.online, servers)

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/netup/netup/internal/core/clock"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/reason"
 	"github.com/netup/netup/internal/core/slices"
+	"github.com/netup/netup/internal/core/world"
 	"github.com/netup/netup/internal/linux/resolve"
 )
 
@@ -22,26 +24,43 @@ const (
 	dnsFirstPause, dnsLongestPause = 10 * time.Second, 10 * time.Minute
 )
 
+// nameServers has sorted lists, since a change of their order is no reason to ask again.
+type nameServers struct {
+	addrs []netip.Addr
+	// vrfs are those of the links that gave the servers, which may be within reach only there.
+	vrfs []string
+}
+
+func newNameServers(addrs []netip.Addr, sources []world.LinkDNS) nameServers {
+	var vrfs []string
+	for _, source := range sources {
+		if source.VRF != "" && len(source.Servers) > 0 {
+			vrfs = list.Add(vrfs, source.VRF)
+		}
+	}
+	list.Sort(vrfs, strings.Compare)
+	return nameServers{addrs, vrfs}
+}
+
 // dnsCheck is the state behind the alert dns-silent. Only the loop touches it.
 type dnsCheck struct {
-	online bool
-	// servers are sorted, since a change of their order is no reason to ask again.
-	servers []netip.Addr
+	online  bool
+	servers nameServers
 	// cancel ends the goroutine that asks those servers. It is nil before the first.
 	cancel context.CancelFunc
 }
 
 // checkDNS asks the servers anew if they or the machine's state have changed. It runs on the loop.
 // While the machine is offline nothing can be learnt of them, so the alert stays as it is.
-func (d *daemon) checkDNS(online bool, servers []netip.Addr) {
+func (d *daemon) checkDNS(online bool, servers nameServers) {
 	c := &d.dnsCheck
-	if online == c.online && slices.Equal(servers, c.servers) {
+	if online == c.online && slices.Equal(servers.addrs, c.servers.addrs) && slices.Equal(servers.vrfs, c.servers.vrfs) {
 		return
 	}
 	if c.online, c.servers = online, servers; c.cancel != nil {
 		c.cancel()
 	}
-	if len(servers) == 0 {
+	if len(servers.addrs) == 0 {
 		d.engine.SetAlert(clock.Now(), reason.DNSSilent, "")
 	} else if online {
 		var ctx context.Context
@@ -50,7 +69,7 @@ func (d *daemon) checkDNS(online bool, servers []netip.Addr) {
 	}
 }
 
-func (d *daemon) askUntilAnswered(ctx context.Context, servers []netip.Addr) {
+func (d *daemon) askUntilAnswered(ctx context.Context, servers nameServers) {
 	setAlert := func(text string) {
 		d.post(func() {
 			// The loop may have moved on to other servers since the question went out.
@@ -64,14 +83,14 @@ func (d *daemon) askUntilAnswered(ctx context.Context, servers []netip.Addr) {
 			setAlert("")
 			return
 		}
-		setAlert("no name server answers: " + strings.Trim(fmt.Sprint(servers), "[]"))
+		setAlert("no name server answers: " + strings.Trim(fmt.Sprint(servers.addrs), "[]"))
 	}
 }
 
-func answered(ctx context.Context, servers []netip.Addr) bool {
+func answered(ctx context.Context, servers nameServers) bool {
 	for range dnsTries {
 		try, cancel := context.WithTimeout(ctx, dnsTimeout)
-		ok := resolve.System.AnyAnswers(try, servers)
+		ok := resolve.System.AnyAnswers(try, servers.addrs, servers.vrfs...)
 		if !ok {
 			<-try.Done() // A closed port fails at once, but its server may be about to start.
 		}

@@ -129,6 +129,8 @@ type Publication struct {
 type LinkDNS struct {
 	// Link is the kernel's name for the link. It is empty for the kernel arguments.
 	Link string
+	// VRF is the one that the link is in, or is.
+	VRF string
 	// Static is set for the dns-* options of the interfaces file.
 	Static bool
 	model.DNS

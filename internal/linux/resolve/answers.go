@@ -9,19 +9,22 @@ import (
 	"github.com/netup/netup/internal/linux/socket"
 )
 
-// AnyAnswers asks each server one question, and reports whether one replies before ctx ends. Any
-// reply will do, even a refusal. The question is about the root, so it tells nobody of this machine.
-func (r Resolver) AnyAnswers(ctx context.Context, servers []netip.Addr) bool {
+// AnyAnswers asks each server one question, and one more in each VRF, and reports whether one replies before ctx ends.
+// Any reply will do, even a refusal. The question is about the root, so it tells nobody of this machine.
+func (r Resolver) AnyAnswers(ctx context.Context, servers []netip.Addr, vrfs ...string) bool {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	errs := make(chan error, len(servers))
-	for _, addr := range servers {
-		go func() {
-			_, err := server{addr: netip.AddrPortFrom(addr, r.Port)}.query(ctx, socket.Datagram, ".", dnsmessage.TypeNS)
-			errs <- err
-		}()
+	errs := make(chan error, len(servers)*(1+len(vrfs)))
+	for _, vrf := range append([]string{""}, vrfs...) {
+		for _, addr := range servers {
+			go func() {
+				s := server{addr: netip.AddrPortFrom(addr, r.Port), via: socket.Via{VRF: vrf}}
+				_, err := s.query(ctx, socket.Datagram, ".", dnsmessage.TypeNS)
+				errs <- err
+			}()
+		}
 	}
-	for range servers {
+	for range cap(errs) {
 		if <-errs == nil {
 			return true
 		}
