@@ -141,9 +141,13 @@ func (a *audit) fromNetwork(l *link, change kernel.Change) bool {
 	case kernel.AddNeighbour:
 		return true
 	case kernel.AddAddr:
-		// Duplicate detection starts afresh when carrier comes.
-		unusable := l != nil && l.findAddr(c.Addr.Prefix) != nil && !l.findAddr(c.Addr.Prefix).usable()
-		return c.Addr.Valid != kernel.Forever || c.Afresh && unusable
+		return c.Addr.Valid != kernel.Forever
+	case kernel.RestartDAD:
+		// It follows carrier, and may touch only addresses that are there and do not work yet.
+		return l != nil && !slices.ContainsFunc(c.Addrs, func(a kernel.Addr) bool {
+			have := l.findAddr(a.Prefix)
+			return have == nil || have.usable()
+		})
 	case kernel.DelAddr:
 		return c.Addr.Valid != kernel.Forever
 	case kernel.AddRoute:

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -41,6 +42,8 @@ func (k *linux) target(change kernel.Change) *link {
 		return k.byIndex(c.Index)
 	case kernel.AddAddr:
 		return k.byIndex(c.Addr.Index)
+	case kernel.RestartDAD:
+		return k.byIndex(c.Addrs[0].Index)
 	case kernel.DelAddr:
 		return k.byIndex(c.Addr.Index)
 	case kernel.AddRoute:
@@ -111,10 +114,15 @@ func (k *linux) alter(l *link, change kernel.Change) (err error) {
 		k.remove(l)
 		return nil
 	case kernel.AddAddr:
-		if c.Afresh && !slices.ContainsFunc(k.routes, func(r *route) bool { return r.Source == c.Addr.Prefix.Addr() }) {
-			k.delAddr(l, c.Addr)
-		}
 		return k.addAddr(l, c.Addr, byNetup)
+	case kernel.RestartDAD:
+		for _, a := range c.Addrs {
+			if !slices.ContainsFunc(k.routes, func(r *route) bool { return r.Source == a.Prefix.Addr() }) {
+				k.delAddr(l, a)
+				err = errors.Join(err, k.addAddr(l, a, byNetup))
+			}
+		}
+		return err
 	case kernel.AddRoute:
 		return k.addRouteFor(l, c.Route, makerOf(c.Route), c.Lifetime)
 	case kernel.AddNeighbour:

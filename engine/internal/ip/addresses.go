@@ -94,6 +94,7 @@ func (s *State) displaceAddresses(f Facts) part.Result {
 
 func (s *State) addAddresses(f Facts) (r part.Result) {
 	stayedUp := f.Link.Downs == s.downs
+	var stalled []kernel.Addr
 	for _, w := range s.wantedAddrs {
 		i := slices.IndexFunc(s.addrs, w.sameShape)
 		have, present := f.Link.Addr(w.Addr)
@@ -102,8 +103,7 @@ func (s *State) addAddresses(f Facts) (r part.Result) {
 		switch {
 		case current && s.addrs[i].early && checking(have) && f.Link.Carrier && !w.leased() && len(f.Link.Defaults(model.IPv6)) > 0:
 			// Only on an uplink is the second that this saves worth a search of all routes.
-			afresh := kernel.AddAddr{Addr: w.Addr, Afresh: true}
-			r.Steps = append(r.Steps, part.Step{Changes: []kernel.Change{afresh}, Need: part.Required, Routine: true})
+			stalled = append(stalled, w.Addr)
 		case present && !w.leased() && have.Valid == kernel.Forever && (current || found), present && w.leased() && current:
 			s.own(f.Link, w)
 		case !present && current && stayedUp && s.addrs[i].unproven():
@@ -119,6 +119,9 @@ func (s *State) addAddresses(f Facts) (r part.Result) {
 			}
 			r.Steps = append(r.Steps, step)
 		}
+	}
+	if stalled != nil {
+		r.Steps = append(r.Steps, part.Step{Changes: []kernel.Change{kernel.RestartDAD{Addrs: stalled}}, Need: part.Required, Routine: true})
 	}
 	return r
 }

@@ -87,6 +87,10 @@ func (s *State) Done(l *observed.Link, change kernel.Change) {
 	switch c := change.(type) {
 	case kernel.AddAddr:
 		s.own(l, s.wantedAddrs[slices.IndexFunc(s.wantedAddrs, address{Addr: c.Addr}.sameShape)])
+	case kernel.RestartDAD:
+		for _, a := range c.Addrs {
+			s.Done(l, kernel.AddAddr{Addr: a})
+		}
 	case kernel.DelAddr:
 		s.addrs = slices.DeleteFunc(s.addrs, func(a address) bool { return observed.SameAddr(a.Addr, c.Addr) })
 		s.forgetLostRoutes(l)

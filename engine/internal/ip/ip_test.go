@@ -80,6 +80,8 @@ func eventOf(change kernel.Change) kernel.Event {
 	switch c := change.(type) {
 	case kernel.AddAddr:
 		return kernel.AddrSeen{Addr: c.Addr}
+	case kernel.RestartDAD:
+		return kernel.AddrSeen{Addr: c.Addrs[0]}
 	case kernel.DelAddr:
 		return kernel.AddrGone(c)
 	case kernel.AddRoute:
@@ -281,9 +283,11 @@ func TestARestartMovesNoRoute(t *testing.T) {
 	}
 }
 
+var detour6 = kernel.Route{Index: 2, To: model.IPv6.Default(), Via: netip.MustParseAddr("fe80::1"), Metric: 1023, Protocol: kernel.ProtocolDetour}
+
 func TestAnIPv6DetourIsRenewedBeforeItExpires(t *testing.T) {
 	l := configured(&model.Link{})
-	l.Detours = []kernel.Route{{Index: 2, To: model.IPv6.Default(), Via: netip.MustParseAddr("fe80::1"), Metric: 1023, Protocol: kernel.ProtocolDetour}}
+	l.Detours = []kernel.Route{detour6}
 	const route = " route default via fe80::1 metric 1023"
 	parttest.Equal(t, "first", l.run(ip.Sync), "add"+route)
 	parttest.Equal(t, "at once", l.run(ip.Sync), "")
@@ -296,7 +300,7 @@ func TestAnIPv6DetourIsRenewedBeforeItExpires(t *testing.T) {
 func TestAnAdoptedDetourIsRenewedByWhatIsLeftOfItsLifetime(t *testing.T) {
 	for left, want := range map[time.Duration]string{290 * time.Second: "", 30 * time.Second: "add route default via fe80::1 metric 1023"} {
 		l := configured(&model.Link{})
-		l.Detours = []kernel.Route{{Index: 2, To: model.IPv6.Default(), Via: netip.MustParseAddr("fe80::1"), Metric: 1023, Protocol: kernel.ProtocolDetour}}
+		l.Detours = []kernel.Route{detour6}
 		l.seen.Apply(kernel.RouteSeen{Route: l.Detours[0], Lifetime: left})
 		l.Adopt(l.Facts, world.Record{})
 		parttest.Equal(t, left.String(), l.run(ip.Sync), want)
@@ -327,7 +331,7 @@ func TestAnAdoptedAddressIsAddedAgainOnlyIfItTakesNoPacket(t *testing.T) {
 		l.run(ip.Sync) // An earlier daemon has added the route.
 		l.State = ip.State{}
 		l.Adopt(l.Facts, world.Record{})
-		parttest.Equal(t, "added again", strings.Contains(l.run(ip.Sync), "add address 2001:db8::9/64"), !optimistic)
+		parttest.Equal(t, "added again", strings.Contains(l.run(ip.Sync), "restart duplicate address detection"), !optimistic)
 		parttest.Equal(t, "afterwards", l.run(ip.Sync), "")
 	}
 }
@@ -350,5 +354,16 @@ func TestSubnetMetric(t *testing.T) {
 		l.run(ip.Sync)
 		parttest.Equal(t, "the metric", l.Link.Addrs[0].Metric, metric)
 		parttest.Equal(t, "the next visit", l.run(ip.Sync), "")
+	}
+}
+
+func TestLeasesCountUpFromTheirFormatsFirstMetric(t *testing.T) {
+	options := &model.DHCPOptions{FirstMetric: 1024}
+	ranks := ip.NewRanks([]*model.Link{{Name: "eth1", DHCP4: true, DHCPOptions: options}, {Name: "eth0", DHCP4: true, DHCPOptions: options}})
+	for name, want := range map[string]uint32{"eth1": 1024, "eth0": 1025} {
+		l := leased()
+		l.Rank = ranks.Of(name, part.Declared, false, false)
+		l.run(ip.Sync)
+		parttest.Equal(t, name, l.Routes()[0].Metric, want)
 	}
 }

@@ -90,12 +90,10 @@ type (
 		model.Sysctl
 	}
 	// AddAddr adds an address, or renews the lifetimes of one that is there.
-	AddAddr struct {
-		Addr Addr
-		// Afresh removes an IPv6 address first, so that its duplicate detection starts over. It has no effect
-		// where a route names the address as its source, since the kernel would make the route forget that.
-		Afresh bool
-	}
+	AddAddr struct{ Addr Addr }
+	// RestartDAD removes IPv6 addresses of one link and adds them again, so that their duplicate detection starts
+	// over. It passes over one that a route names as its source, since the kernel would make the route forget that.
+	RestartDAD struct{ Addrs []Addr }
 	// DelAddr removes an address, and leaves the others of its subnet.
 	DelAddr struct{ Addr Addr }
 	// AddRoute adds a route behind any with the same destination and metric. It never replaces one.
@@ -140,6 +138,7 @@ func (SetFlood) change()       {}
 func (SetLocalMAC) change()    {}
 func (SetSysctl) change()      {}
 func (AddAddr) change()        {}
+func (RestartDAD) change()     {}
 func (DelAddr) change()        {}
 func (AddRoute) change()       {}
 func (DelRoute) change()       {}
@@ -158,6 +157,7 @@ func (c SetDescription) String() string { return fmt.Sprintf("set alias %q", c.T
 func (c SetMaster) String() string      { return pick(c.Master != 0, "join its master", "leave its master") }
 func (c SetData) String() string        { return "set " + c.What }
 func (c AddAddr) String() string        { return "add address " + c.Addr.Prefix.String() }
+func (RestartDAD) String() string       { return "restart duplicate address detection" }
 func (c DelAddr) String() string        { return "remove address " + c.Addr.Prefix.String() }
 func (c AddRoute) String() string       { return "add route " + c.Route.String() }
 func (c DelRoute) String() string       { return "remove route " + c.Route.String() }

@@ -2,13 +2,16 @@ package rtnl
 
 import (
 	"cmp"
+	"errors"
 	"net/netip"
 
 	"github.com/vishvananda/netlink/nl"
 	"golang.org/x/sys/unix"
 
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 const confPromoteSecondaries = 20 // IPV4_DEVCONF_PROMOTE_SECONDARIES
@@ -146,12 +149,18 @@ func (c *Conn) delivers(addr kernel.Addr) (local bool) {
 	return err == nil && local
 }
 
-// isRouteSource reports whether any route may name an IPv6 address as its source. It costs a dump.
-func (c *Conn) isRouteSource(ip netip.Addr) (named bool) {
-	err := c.requests.ask(routeDump(unix.AF_INET6, 0), func(m message) {
-		named = named || parseIP(attribute(m.body[unix.SizeofRtMsg:], unix.RTA_PREFSRC)) == ip
+// restartDAD costs a dump of the IPv6 routes. An address that stays as it is only takes longer to work.
+func (c *Conn) restartDAD(addrs []kernel.Addr) (err error) {
+	var sources []netip.Addr
+	unread := c.requests.ask(routeDump(unix.AF_INET6, 0), func(m message) {
+		sources = list.Add(sources, parseIP(attribute(m.body[unix.SizeofRtMsg:], unix.RTA_PREFSRC)))
 	})
-	return named || err != nil
+	for _, addr := range addrs {
+		if unread == nil && !slices.Contains(sources, addr.Prefix.Addr()) && c.delAddr(addr) == nil {
+			err = errors.Join(err, c.addAddr(addr))
+		}
+	}
+	return err
 }
 
 func (c *Conn) delAddr(addr kernel.Addr) error {

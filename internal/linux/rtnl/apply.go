@@ -51,10 +51,9 @@ func (c *Conn) Apply(change kernel.Change) error {
 	case kernel.SetSysctl:
 		return c.setSysctl(change)
 	case kernel.AddAddr:
-		if change.Afresh && !c.isRouteSource(change.Addr.Prefix.Addr()) {
-			_ = c.delAddr(change.Addr) // If it stays, it only takes longer to work.
-		}
 		return c.addAddr(change.Addr)
+	case kernel.RestartDAD:
+		return c.restartDAD(change.Addrs)
 	case kernel.DelAddr:
 		return c.ensure(func() error { return c.delAddr(change.Addr) }, kernel.AddrGone(change),
 			unix.EADDRNOTAVAIL, unix.ENODEV, unix.ENXIO)
