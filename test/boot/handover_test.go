@@ -241,6 +241,17 @@ func TestStaticAddressOutlastsDracutOnARootWithNoManager(t *testing.T) {
 	})
 }
 
+func TestStaticAddressGoesWhenToldNotToKeepIt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.cable(s.Network)
+	vm := s.boot(storageImage(t, "netup"), smallRoot(t), "quiet "+localRoot+"rd.neednet=1 ip=192.0.2.9::192.0.2.1:24::ens16:none rd.netup.keep=0")
+	vm.Expect(`real root is up`)
+	if got := run(vm, "ip -4 address; ip route"); !strings.Contains(got, "127.0.0.1/8") || strings.Contains(got, "192.0.2.") {
+		t.Errorf("the real root finds:\n%s", got)
+	}
+}
+
 func TestUndoRestoresTheMAC(t *testing.T) {
 	const given = "02:00:5e:00:53:77"
 	s := newSite(t)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 	"time"
 
@@ -58,7 +59,8 @@ func Leave(ctx context.Context, root string, keep Keep, console io.Writer) (worl
 		keep = KeepAsked
 	}
 	plan, _ := config.Load(config.Options{Initramfs: true})
-	d := departure{plan: plan, pid: w.PID, keep: keep, console: console}
+	d := departure{args: args, plan: plan, pid: w.PID, keep: keep, console: console}
+	d.survey = sync.OnceValues(func() (*successor.System, error) { return successor.Survey(root) })
 	attached := usesNetworkStorage(os.DirFS("/"))
 	if attached {
 		awaitRepair(ctx, rootRepairLimit)
@@ -72,11 +74,14 @@ func Leave(ctx context.Context, root string, keep Keep, console io.Writer) (worl
 
 // departure is the end of the daemon in the initramfs.
 type departure struct {
+	args    arguments
 	plan    *kind.Plan
 	pid     int
 	keep    Keep
 	netRoot bool
 	console io.Writer
+	// survey reads the real root when it is first asked, which many boots never do.
+	survey func() (*successor.System, error)
 }
 
 func (d departure) hand(ctx context.Context, root string) (how world.Handover, err error) {
@@ -90,45 +95,44 @@ func (d departure) hand(ctx context.Context, root string) (how world.Handover, e
 		// CoreOS tells NetworkManager itself, and would copy a profile of netup's to the disk.
 		how = world.HandoverKeep
 	case d.netRoot || d.keep != KeepUnasked:
-		return d.handToOthers(ctx, root)
-	case d.wouldStrand(root):
+		return d.handToOthers(ctx)
+	case d.wouldStrand():
 		// A lease beside it runs out, since nobody renews it.
 		how = world.HandoverAdopt
 	default:
-		return world.HandoverUndo, errors.Join(endDaemon(ctx, d.pid, world.HandoverUndo), d.offerArguments(root))
+		return world.HandoverUndo, errors.Join(endDaemon(ctx, d.pid, world.HandoverUndo), d.offerArguments())
 	}
 	return how, endDaemon(ctx, d.pid, how)
 }
 
 // wouldStrand reports whether dracut's boot has a static address that nothing on the real root would give
 // back. dracut's own providers leave it in place, and it may be the only way to reach the machine.
-func (d departure) wouldStrand(root string) bool {
+func (d departure) wouldStrand() bool {
 	static := func(l *model.Link) bool { return len(l.Addresses) > 0 && l.Name != model.Loopback }
-	if d.pid != 0 || !slices.ContainsFunc(d.plan.Links, static) || exists(coreOSTeardown) || allArguments().isCleared("rd.netup.keep") {
+	if d.pid != 0 || !slices.ContainsFunc(d.plan.Links, static) || exists(coreOSTeardown) || d.args.isCleared("rd.netup.keep") {
 		return false
 	}
-	system, err := successor.Survey(root)
+	system, err := d.survey()
 	return err == nil && system.ConfiguresNothing()
 }
 
 // offerArguments lets ip= and the like hold for the real root's NetworkManager, as they do after dracut's own
 // module. Under initramfs-tools, where netup knows the daemon's pid, they are meant for the initramfs alone.
-func (d departure) offerArguments(root string) error {
-	args := allArguments()
+func (d departure) offerArguments() error {
 	// CoreOS has run NetworkManager's generator already.
 	generated := exists(coreOSTeardown) || anyMatch(os.DirFS("/"), "run/NetworkManager/system-connections/*")
-	if d.pid != 0 || generated || !args.askForLinks(kernelArguments()) {
+	if d.pid != 0 || generated || !d.args.askForLinks(kernelArguments()) {
 		return nil
 	}
-	system, err := successor.Survey(root)
+	system, err := d.survey()
 	if err != nil {
 		return err
 	}
-	return system.OfferArguments(args)
+	return system.OfferArguments(d.args)
 }
 
 // handToOthers keeps the network even if the next manager cannot be told of it.
-func (d departure) handToOthers(ctx context.Context, root string) (world.Handover, error) {
+func (d departure) handToOthers(ctx context.Context) (world.Handover, error) {
 	// Only a network that has worked is worth a wait.
 	if !d.netRoot && d.keep == KeepAsked && anyMatch(os.DirFS("/"), "run/net-*.conf") {
 		awaitRepair(ctx, keptRepairLimit)
@@ -136,7 +140,7 @@ func (d departure) handToOthers(ctx context.Context, root string) (world.Handove
 	brief, cancel := context.WithTimeout(ctx, leaveLimit)
 	defer cancel()
 	status, statusErr := daemon.Status(brief)
-	system, surveyErr := successor.Survey(root)
+	system, surveyErr := d.survey()
 	if statusErr != nil || surveyErr != nil {
 		return world.HandoverKeep, errors.Join(statusErr, surveyErr, endDaemon(ctx, d.pid, world.HandoverKeep))
 	}

@@ -3,7 +3,6 @@ package initramfs
 import (
 	"io/fs"
 	"net/netip"
-	"os/exec"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -88,9 +87,8 @@ func TestLeaseTextsStayTextInTheShell(t *testing.T) {
 	const text = `/a b'; echo $(echo x) "\ ` + "`echo y`"
 	l := link{"eth0", client.Link{Lease: &client.Lease{RootPath: text + "\n\x00\x1b"}}}
 	for variable, script := range map[string][]byte{"new_root_path": l.dhcpOptions(), "ROOTPATH": l.ipconfig(&client.Status{}, netip.Addr{})} {
-		out, err := exec.Command("sh", "-c", string(script)+`printf %s "$`+variable+`"`).CombinedOutput()
-		if err != nil || string(out) != text {
-			t.Errorf("%s: got %q, %v", variable, out, err)
+		if got := sourced(t, script, "$"+variable); got != text {
+			t.Errorf("%s: got %q", variable, got)
 		}
 	}
 }
