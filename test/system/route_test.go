@@ -127,6 +127,9 @@ func TestRoutes(t *testing.T) {
 			t.Errorf("to %s: %+v, %v", to, got, err)
 		}
 	}
+	if got, err := m.conn.Paths(ip("192.0.2.10")); err != nil || got.Outcome != kernel.Local {
+		t.Errorf("to its own address: %+v, %v", got, err)
+	}
 	for i, r := range routes {
 		m.apply(kernel.DelRoute{Route: r}, kernel.DelRoute{Route: r})
 		m.expectRoutes(routes[i+1:]...)

@@ -20,9 +20,9 @@ type routingWatch struct{ fd int }
 
 // watchRouting returns a watch that can be closed, even with an error.
 func watchRouting() (routingWatch, error) {
-	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_ROUTE)
+	fd, err := openDescriptor(unix.NETLINK_ROUTE)
 	if err != nil {
-		return routingWatch{-1}, os.NewSyscallError("netlink socket", err)
+		return routingWatch{fd}, err
 	}
 	_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, 0) // The kernel raises it to its minimum.
 	err = unix.Bind(fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: routingGroups})

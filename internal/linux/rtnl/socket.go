@@ -40,11 +40,16 @@ type socket struct {
 // openSocket returns a socket that can be closed, even with an error.
 func openSocket() (*socket, error) { return openProtocol(unix.NETLINK_ROUTE) }
 
-func openProtocol(protocol int) (*socket, error) {
-	// The kernel answers within the call that asks, so no read ever has to wait.
+// openDescriptor returns -1 with an error. The kernel answers within the call that asks, so no read ever has to wait.
+func openDescriptor(protocol int) (int, error) {
 	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, protocol)
+	return fd, os.NewSyscallError("netlink socket", err)
+}
+
+func openProtocol(protocol int) (*socket, error) {
+	fd, err := openDescriptor(protocol)
 	if err != nil {
-		return &socket{fd: -1}, os.NewSyscallError("netlink socket", err)
+		return &socket{fd: fd}, err
 	}
 	for _, option := range []int{unix.NETLINK_EXT_ACK, unix.NETLINK_CAP_ACK, unix.NETLINK_GET_STRICT_CHK} {
 		_ = unix.SetsockoptInt(fd, unix.SOL_NETLINK, option, 1) // An old kernel only says less and filters less.
