@@ -33,8 +33,8 @@ type Notifier struct {
 	queue []string
 	// status is the latest, and queuedStatus the last that has gone into the queue.
 	status, queuedStatus string
-	// statusDue is nil unless status is yet to be queued.
-	statusDue *time.Timer
+	// statusDue is set while a timer runs that will queue status.
+	statusDue bool
 	// idle is closed when the sending goroutine ends, and nil while there is none.
 	idle chan struct{}
 }
@@ -52,8 +52,9 @@ func (n *Notifier) Watchdog() { n.send("WATCHDOG=1") }
 func (n *Notifier) Status(text string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if text != n.status && n.statusDue == nil {
-		n.statusDue = time.AfterFunc(statusPause, n.sendStatus)
+	if text != n.status && !n.statusDue {
+		n.statusDue = true
+		time.AfterFunc(statusPause, n.sendStatus)
 	}
 	n.status = text
 }
@@ -61,10 +62,7 @@ func (n *Notifier) Status(text string) {
 func (n *Notifier) sendStatus() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.statusDue != nil {
-		n.statusDue.Stop()
-		n.statusDue = nil
-	}
+	n.statusDue = false
 	if n.status != n.queuedStatus {
 		n.queuedStatus = n.status
 		n.enqueue("STATUS=" + model.Printable(n.status[:min(len(n.status), maxStatus)]))

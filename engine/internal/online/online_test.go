@@ -327,3 +327,11 @@ func TestWayOut(t *testing.T) {
 		parttest.Equal(t, name, online.WayOut([]kernel.Paths{c.first, c.second}), c.want)
 	}
 }
+
+func TestALinksOwnGraceForItsDevice(t *testing.T) {
+	m := booting(routed(2), routed(3))
+	l := m.links[1]
+	l.Config.DeviceGrace, l.Device, l.Hops, l.Blocked = 5*time.Second, nil, part.Hops{}, part.Wait{Code: reason.NotPresent}
+	parttest.Equal(t, "online after", m.wait(), 5*time.Second)
+	parttest.Equal(t, "why it is degraded", m.why(), "eth1 not-present")
+}
