@@ -17,7 +17,12 @@ import (
 type audit struct {
 	*run
 	listed []world.Difference
+	// served is what worked when the dry run was made.
+	served []service
 }
+
+// A service is an address or a route that works on a link.
+type service struct{ link, what string }
 
 // checkDryRun lets the machine come to rest, and reloads it with another of its configurations.
 // If there is none, its first bridge gets another MAC.
@@ -44,6 +49,7 @@ func (s *run) auditReload() {
 		return
 	}
 	s.audit = &audit{run: s, listed: s.daemon.engine.DryRun(s.now, plan)}
+	s.audit.served = s.audit.inService()
 	s.log("the new configuration is:\n%s%s", edit.File, edit.Cmdline)
 	for _, d := range s.audit.listed {
 		s.log("the dry run lists %s: %s, interrupts %t", d.Link, d.Text, d.Interrupts)
@@ -63,10 +69,12 @@ func (a *audit) watch(l *link, change kernel.Change) func() {
 		text = "leave " + a.nameOf(l.Master)
 	}
 	return func() {
-		var lost []string
-		for _, service := range before {
-			if !slices.Contains(a.inService(), service) {
-				lost = append(lost, service)
+		var lost []service
+		for _, s := range before {
+			// A link that the reload has only just brought up had no traffic for the dry run to warn of.
+			fresh := leased && !slices.ContainsFunc(a.served, func(old service) bool { return old.link == s.link })
+			if !fresh && !slices.Contains(a.inService(), s) {
+				lost = append(lost, s)
 			}
 		}
 		// What the network answers cannot be foretold, only that it will be asked again.
@@ -174,21 +182,21 @@ func (a *audit) switchOf(name string) int {
 
 // inService lists what connections depend on now: each address of netup's on a link that carries
 // traffic, under its MAC, and the gateways of that link.
-func (a *audit) inService() (services []string) {
+func (a *audit) inService() (services []service) {
 	for _, l := range a.kernel.links {
 		if l.Loopback || l.port() || !a.kernel.carries(l) {
 			continue
 		}
 		for _, addr := range l.addrs {
 			if addr.maker == byNetup && !addr.Tentative {
-				services = append(services, fmt.Sprint(addr.Prefix, " on ", l.Name, " at ", l.MAC))
+				services = append(services, service{l.Name, fmt.Sprint(addr.Prefix, " at ", l.MAC)})
 			}
 		}
 		for _, r := range a.kernel.routes {
 			if r.Index == l.Index && r.maker == byNetup && r.Protocol != kernel.ProtocolDetour && slices.ContainsFunc(l.addrs, func(own *addr) bool {
 				return own.ip().Is4() == r.To.Addr().Is4() && own.ip().IsGlobalUnicast() && !own.Tentative
 			}) {
-				services = append(services, fmt.Sprint(r.To, " via ", r.Via, " on ", l.Name))
+				services = append(services, service{l.Name, fmt.Sprint(r.To, " via ", r.Via)})
 			}
 		}
 	}
