@@ -28,7 +28,8 @@ func TestMain(m *testing.M) {
 	if *namespaces {
 		os.Exit(m.Run())
 	}
-	guest.Main(m)
+	// A set that loads a tunnel's module would give every other set's host a link such as gre0, which a wide match takes.
+	guest.Main(m, guest.KernelArgument("fb_tunnels=initns"))
 }
 
 // peer is another network manager.
