@@ -53,6 +53,9 @@ func (g *graph) reportClashes(specs map[string]kind.Spec) {
 				g.report(model.Warning, &l.Pos, l.Name, "%s carries no Ethernet frames, so %s at %s cannot take it; route by it instead", l.Name, m.Name, m.Pos)
 			}
 		}
+		if t.Bare && (l.RandomMAC || !l.MAC.IsZero()) {
+			g.report(model.Warning, &l.Pos, l.Name, "%s carries no Ethernet frames, and so cannot have a MAC; remove that option", l.Name)
+		}
 		if m := masters[l.Parent]; m != nil && t.MAC.BesideParent {
 			g.report(model.Warning, &l.Pos, l.Name, "%s cannot stand on %s, which is a member of %s at %s; put it on %[3]s", l.Name, l.Parent, m.Name, m.Pos)
 		}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -46,6 +47,10 @@ func fillKeys(c *model.Config, files records) {
 			f := files.get(s.SecretAt.File, source, limit)
 			if texts[f] == nil {
 				texts[f] = readKeys(f)
+			}
+			if f.Public && s.SecretAt.Line > 0 && l.Source == model.Interfaces {
+				c.Problems = append(c.Problems, model.Problem{Severity: model.Warning, Pos: *s.SecretAt, Link: l.Name,
+					Text: "every user may read this key; give the file the mode 600"})
 			}
 			var err error
 			if s.Secret, err = texts[f].key(s.SecretAt.Line); err != nil {
@@ -93,7 +98,7 @@ func readKeys(f *file) *keyedText {
 }
 
 // placesIn returns the value of each line, and a name for its place that outlasts edits elsewhere:
-// its key, the header of its section, and the public key in that section.
+// its key, the header of its section, and the public key in that section. A slip of the pen changes none of the names.
 func placesIn(text string) (places, values []string) {
 	header, public, start := "", "", 0
 	endSection := func() {
@@ -104,15 +109,16 @@ func placesIn(text string) (places, values []string) {
 	for text != "" {
 		var line string
 		line, text = input.CutLine(text)
-		key, value, _ := strings.Cut(line, "=")
-		key, value = strings.ToLower(strings.TrimSpace(key)), uncommented(value)
+		key, given, _ := strings.Cut(line, "=")
+		key, given = strings.ToLower(strings.TrimSpace(key)), uncommented(given)
+		key = cmp.Or(value.Nearest(key, "privatekey", "presharedkey"), key)
 		if strings.HasPrefix(key, "[") {
 			endSection()
-			header, public = uncommented(line), ""
+			header, public = cmp.Or(value.Nearest(uncommented(line), "[Interface]", "[Peer]"), uncommented(line)), ""
 		} else if key == "publickey" {
-			public = value
+			public = given
 		}
-		places, values = append(places, key), append(values, value)
+		places, values = append(places, key), append(values, given)
 	}
 	endSection()
 	return places, values

@@ -58,6 +58,25 @@ func TestKeysAreFoundByTheirPlace(t *testing.T) {
 	}
 }
 
+func TestRemarksOnWireGuardFiles(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.Chmod(filepath.Dir(dir), 0o755))
+	must(t, os.Chmod(dir, 0o755))
+	stanzas := ""
+	for name, mode := range map[string]os.FileMode{"wg0": 0o600, "wg1": 0o644} {
+		path := filepath.Join(dir, name)
+		must(t, os.WriteFile(path, []byte("[Interface]\nListenPort=7\nPrivateKey="+strings.Repeat("K", 42)+"A=\n"), 0o600))
+		must(t, os.Chmod(path, mode))
+		stanzas += fmt.Sprintf("auto %s\niface %[1]s\n wireguard-config-path %s\n", name, path)
+	}
+	must(t, os.WriteFile(dir+"/interfaces", []byte(stanzas), 0o600))
+	plan, _ := Load(Options{File: dir + "/interfaces", Cmdline: new("")})
+	said := fmt.Sprint(plan.Problems)
+	if len(plan.Problems) != 2 || !strings.Contains(said, "has the WireGuard port 7, as wg") || !strings.Contains(said, "wg1:3: warning: every user may read") {
+		t.Error(said)
+	}
+}
+
 func TestAKeyInACommandIsNeitherShownNorStored(t *testing.T) {
 	key := strings.Repeat("K", 42) + "A="
 	command := "wg set wg0 private-key <(echo " + key + ")"

@@ -46,7 +46,7 @@ func TestABridgeThatIsNotInItsPortsVLAN(t *testing.T) {
 }
 
 func TestClashesNameBothPlaces(t *testing.T) {
-	const onA = "iface v; vxlan-id 5; vxlan-physdev a; "
+	const onA, gre = "iface v; vxlan-id 5; vxlan-physdev a; ", "tunnel-mode gre; tunnel-remote 192.0.2.1; "
 	for text, want := range map[string]string{
 		"iface v; vxlan-id 5; iface w; vxlan-id 5":                                        "w has the VXLAN id 5 on the IPv4 port 4789, as v has at ",
 		"iface v; vxlan-id 5; iface w; vxlan-id 5; vxlan-port 8472":                       "",
@@ -56,6 +56,10 @@ func TestClashesNameBothPlaces(t *testing.T) {
 		"iface m; macvlan-raw-device a; iface a; vrf r; iface r; vrf-table 1":             "",
 		"iface t; tunnel-mode ipip; tunnel-remote 192.0.2.1; iface br0; bridge-ports t":   "so br0 at ",
 		"iface t; tunnel-mode gretap; tunnel-remote 192.0.2.1; iface br0; bridge-ports t": "",
+		"iface t; " + gre + "iface u; " + gre:                                             "u has the gre ends any address and 192.0.2.1, as t has at ",
+		"iface t; " + gre + "iface u; " + gre + "tunnel-key 1":                            "",
+		"iface t; " + gre + "tunnel-dev a; iface u; " + gre:                               "",
+		"iface t; " + gre + "hwaddress 02:00:5e:00:53:01":                                 "cannot have a MAC",
 		onA + "mtu 1500; iface a":                                                         "raises that of a to 1550",
 		onA + "mtu 1500; iface a; mtu 9000":                                               "",
 		onA + "mtu 1450":                                                                  "",

@@ -126,7 +126,8 @@ func (r *rescue) crippled(was *model.Link) bool {
 		return true
 	}
 	cutOff := was.Kind != "" && is.Kind == "" || was.TakesMembers() && !is.TakesMembers()
-	return cutOff || hasLess(is, was)
+	// Nearly any error may cost a tunnel with a key that key, its peer or its endpoint.
+	return cutOff || hasLess(is, was) || was.HasSecret() && r.harmed(was.Name)
 }
 
 // hasLess reports whether a link has fewer addresses or ways out than it had. Other ones are an edit, not a loss.

@@ -9,16 +9,22 @@ import (
 type resolver struct {
 	*graph
 	children map[string][]*model.Link
+	vrfOf    map[string]*model.Link
 	specs    map[string]kind.Spec
 	problems map[string][]model.Problem
 }
 
 // resolveKinds returns the Spec of each link that has a kind. It is nil for one that cannot be built, which is then Broken.
 func (g *graph) resolveKinds() map[string]kind.Spec {
-	r := resolver{g, map[string][]*model.Link{}, map[string]kind.Spec{}, map[string][]model.Problem{}}
+	r := resolver{g, map[string][]*model.Link{}, map[string]*model.Link{}, map[string]kind.Spec{}, map[string][]model.Problem{}}
 	for _, l := range g.Links {
 		if l.Parent != "" {
 			r.children[l.Parent] = append(r.children[l.Parent], l)
+		}
+		if g.isVRF[l.Kind] {
+			for _, member := range l.Members {
+				r.vrfOf[member] = l
+			}
 		}
 	}
 	for _, l := range g.Links {
@@ -40,7 +46,7 @@ func (r resolver) resolve(l *model.Link) kind.Spec {
 		return spec
 	}
 	r.specs[l.Name] = nil // ends the descent where the parents form a cycle
-	around := kind.Neighbours{Peer: r.links[l.Peer]}
+	around := kind.Neighbours{Peer: r.links[l.Peer], VRF: r.vrfOf[l.Name]}
 	for _, child := range r.children[l.Name] {
 		around.Children = append(around.Children, kind.Child{Link: child, Spec: r.resolve(child)})
 	}

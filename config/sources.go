@@ -139,7 +139,7 @@ func (s *Sources) Digest() string {
 
 // Name is what a message calls the files.
 func (s *Sources) Name() string {
-	if s.host != nil {
+	if s.host != nil || slices.ContainsFunc(s.files, func(f file) bool { return f.Source == keyFileSource }) {
 		return "the configuration"
 	}
 	return s.path

@@ -132,6 +132,9 @@ func (e *Engine) create(n *node) bool {
 	if afresh {
 		n.retry = retry.History{}
 	}
+	if step.Repair != "" {
+		e.clearChosenTable(n, n.Traits.Table)
+	}
 	err := e.take(n, step)
 	l := e.seen.Named(n.Name)
 	if l == nil {

@@ -51,6 +51,10 @@ func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
 			// The links above may still be in use then, where their down hooks take longer than on paper.
 			down, sets := change.(kernel.SetUp)
 			add(subject, text, s.Interrupts || (sets && !down.Up && e.seen.HasChild(down.Index)))
+			if dry.dropsKey(change) {
+				text := "netup stores no key, so a revert cannot bring back the earlier one if netup or the machine has restarted"
+				found = append(found, world.Difference{Link: subject, Text: text, Warning: true})
+			}
 			if deletion, ok := change.(kernel.Delete); ok {
 				found = append(found, dry.strays(deletion.Index)...)
 			}
@@ -119,6 +123,9 @@ func (e *Engine) copyOn(now clock.Instant, w world.World) *Engine {
 
 // describe returns the link that a change is for, and what it does. A master's step may move its members.
 func (e *Engine) describe(link string, change kernel.Change) (subject, text string) {
+	if c, ok := change.(kernel.SetMAC); ok && paper.MadeUp(c.MAC) {
+		return link, "take the hwaddress of a link that is made anew"
+	}
 	c, ok := change.(kernel.SetMaster)
 	member := e.seen.Link(c.Index)
 	master := e.seen.Link(c.Master)

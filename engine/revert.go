@@ -2,16 +2,18 @@ package engine
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/netup/netup/internal/core/kernel"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/proto"
+	"github.com/netup/netup/internal/core/slices"
 	"github.com/netup/netup/internal/core/world"
 )
 
 // Holdings returns what is netup's now, and how far each link has come.
 func (e *Engine) Holdings() world.Holdings {
-	h := world.Holdings{Links: map[string]world.Progress{}}
+	h := world.Holdings{Links: map[string]world.Progress{}, Tables: e.seen.VRFs()}
 	for _, n := range e.all() {
 		r, leases := e.records.Get(n.label()), n.leases()
 		progress := world.Progress{
@@ -106,6 +108,22 @@ func (e *Engine) strays(index int) (found []world.Difference) {
 		}
 	}
 	return found
+}
+
+// dropsKey reports whether a change replaces or removes a key that a WireGuard link has.
+func (e *Engine) dropsKey(change kernel.Change) bool {
+	switch c := change.(type) {
+	case kernel.SetWireGuard:
+		had := e.seen.Link(c.Index).WireGuard
+		return c.PrivateKey.Known() && had != nil && had.PrivateKey.Known()
+	case kernel.SetPeer:
+		shared := func(p *kernel.Peer) bool {
+			return p.Key == c.Peer.Key && strings.Trim(p.PresharedKey.Reveal(), "\x00") != ""
+		}
+		had := e.seen.Link(c.Index).WireGuard
+		return c.Does&(kernel.SetPresharedKey|kernel.RemovePeer) != 0 && had != nil && slices.ContainsFunc(had.Peers, shared)
+	}
+	return false
 }
 
 // Links returns the kernel's links.

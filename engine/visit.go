@@ -176,7 +176,11 @@ func (e *Engine) clear(n *node) bool {
 	if peer := e.devices[d.Peer]; peer != nil && peer.node.Spec != nil && peer.node.managed() && !n.builder.Rebuilding() {
 		deletion, ours = part.Result{}, false // a pair goes with the last of its ends
 	}
+	table := d.Table
 	done := e.apply(n, deletion, nil)
+	if ours && done {
+		e.clearChosenTable(n, table)
+	}
 	if !ours {
 		e.syncIP(n, ip.Clear)
 		done = e.apply(n, d.claim.Leave(&d.Link.Link, link.Master{}, part.Optional), nil) && d.ip.Empty(d.Link)

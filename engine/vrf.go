@@ -6,6 +6,7 @@ import (
 	"github.com/netup/netup/engine/internal/online"
 	"github.com/netup/netup/engine/internal/part"
 	"github.com/netup/netup/internal/core/kernel"
+	"github.com/netup/netup/internal/core/kind"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/observed"
 	"github.com/netup/netup/internal/core/reason"
@@ -82,4 +83,16 @@ func (e *Engine) whyNoWayOut(name string) []status.Reason {
 		}
 	}
 	return []status.Reason{why}
+}
+
+// clearChosenTable follows the end of a VRF whose table netup has chosen. The kernel leaves the routes that need
+// no member there, so the VRF's commands would fail to add them again, and the next VRF would inherit them.
+func (e *Engine) clearChosenTable(n *node, table uint32) {
+	chose := func(spec kind.Spec) bool {
+		vrf, ok := spec.(kind.VRF)
+		return ok && vrf.AnyTable() && vrf.Traits().Table == table
+	}
+	if chose(n.Spec) || chose(n.Previous) {
+		_ = e.take(n, part.Step{Changes: []kernel.Change{kernel.ClearTable{Table: table}}, Need: part.BestEffort})
+	}
 }

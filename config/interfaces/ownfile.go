@@ -3,6 +3,7 @@ package interfaces
 import (
 	"cmp"
 	"path"
+	"strings"
 
 	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/internal/core/kind"
@@ -20,8 +21,13 @@ func (r *reader) readOwnFile(d *draft, k kind.Filed, named model.Option, options
 		d.Broken = true
 		return
 	}
+	noFile := func(how string) {
+		if p := r.report(model.Warning, &pos, d.Name, "%s is %s; without it %s gets no key", value.Quote(name), how, d.Name); p != nil {
+			p.NoFile = true
+		}
+	}
 	if len(r.files.Glob(input.Literal(name))) == 0 {
-		r.warnf(&pos, d.Name, "%s is missing, or only root may see it; without it %s gets no key", value.Quote(name), d.Name)
+		noFile("missing, or only root may see it")
 		return
 	}
 	text, err := r.files.ReadHidden(name, maxText-r.text)
@@ -31,6 +37,10 @@ func (r *reader) readOwnFile(d *draft, k kind.Filed, named model.Option, options
 	if err != nil {
 		r.errorf(&pos, d.Name, "cannot read %s: %v", value.Quote(name), err)
 		d.Broken = true
+		return
+	}
+	if strings.TrimSpace(text) == "" {
+		noFile("empty")
 		return
 	}
 	var lines []model.Option

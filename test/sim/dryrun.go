@@ -94,7 +94,7 @@ func (a *audit) watch(l *link, change kernel.Change) func() {
 	}
 }
 
-// subjects returns the links under which the dry run may list a change to the named link. Rules and
+// subjects returns the links under which the dry run may list a change to the named link. Rules, tables and
 // a bridge's own MACs stand under the link that asks for them, or that did before the edit.
 func (a *audit) subjects(name string, change kernel.Change) []string {
 	before, after := a.Configs[0], a.Configs[1]
@@ -104,6 +104,8 @@ func (a *audit) subjects(name string, change kernel.Change) []string {
 			return []string{before.macvlanWith(c.MAC, name)}
 		}
 		return []string{after.macvlanWith(c.MAC, name)}
+	case kernel.ClearTable:
+		return vrfsOf(before)
 	case kernel.AddRule:
 		return localRuleMovers(c.Rule, after, before)
 	case kernel.DelRule:
@@ -114,12 +116,19 @@ func (a *audit) subjects(name string, change kernel.Change) []string {
 
 // localRuleMovers returns the VRFs, which all ask for a later rule for the local table in the place of the
 // kernel's own. The rule is there with the one configuration, and not with the other. No link asks for any other rule.
-func localRuleMovers(r kernel.Rule, with, without Config) (vrfs []string) {
+func localRuleMovers(r kernel.Rule, with, without Config) []string {
+	if r.Table != model.TableLocal {
+		return nil
+	}
 	if r.Priority == 0 {
 		with = without
 	}
-	for _, w := range with.Links {
-		if w.Kind == "vrf" && r.Table == model.TableLocal {
+	return vrfsOf(with)
+}
+
+func vrfsOf(c Config) (vrfs []string) {
+	for _, w := range c.Links {
+		if w.Kind == "vrf" {
 			vrfs = append(vrfs, w.Name)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 // target returns the link that a change is for, or nil if there is none.
 func (k *linux) target(change kernel.Change) *link {
 	switch c := change.(type) {
-	case kernel.Create, kernel.AddRule, kernel.DelRule:
+	case kernel.Create, kernel.ClearTable, kernel.AddRule, kernel.DelRule:
 		return nil
 	case kernel.SetSysctl:
 		return k.byName(c.Link)
@@ -87,6 +87,13 @@ func (k *linux) apply(change kernel.Change) error {
 		}
 	case kernel.DelRoute:
 		k.delRoute(c.Route)
+		return nil
+	case kernel.ClearTable:
+		for _, r := range slices.Clone(k.routes) {
+			if r.Table == c.Table && r.Protocol == kernel.ProtocolBoot {
+				k.delRoute(r.Route)
+			}
+		}
 		return nil
 	case kernel.Delete:
 		if l == nil {

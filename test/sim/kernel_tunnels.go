@@ -77,6 +77,10 @@ func (k *linux) readWireGuard(l *link) {
 }
 
 func (k *linux) setPeer(l *link, c kernel.SetPeer) {
+	if c.Does&kernel.EndSession != 0 {
+		k.setPeer(l, kernel.SetPeer{Peer: c.Peer, Does: kernel.RemovePeer})
+		c.Does = kernel.AddPeer
+	}
 	wasOff := len(l.WireGuard.Peers) == 0 || l.WireGuard.Peers[0].Keepalive == 0
 	if l.WireGuard = l.WireGuard.After(c); c.Does == kernel.RemovePeer {
 		l.session = &session{}

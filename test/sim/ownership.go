@@ -52,6 +52,8 @@ func (s *run) owned(l *link, change kernel.Change) bool {
 	switch c := change.(type) {
 	case kernel.SetLocalMAC:
 		return l == nil || !l.foreign && slices.ContainsFunc(s.Configs, func(config Config) bool { return config.macvlanWith(c.MAC, l.Name) != "" })
+	case kernel.ClearTable:
+		return c.Table != model.TableMain && !slices.ContainsFunc(k.links, func(l *link) bool { return l.Kind == "vrf" && l.Table == c.Table })
 	case kernel.DelRule:
 		i := k.findRule(c.Rule)
 		moved := slices.ContainsFunc(k.rules, func(r rule) bool { return r.Family == c.Rule.Family && r.Table == model.TableLocal && r.Rule != c.Rule })

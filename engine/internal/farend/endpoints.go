@@ -71,7 +71,12 @@ func (s *State) moveEndpoints(f *Facts, r *Result) {
 		if p.moved = to.IsValid() && to != k.Endpoint; !p.moved {
 			continue
 		}
-		change := kernel.SetPeer{Index: f.Link.Index, Peer: &kernel.Peer{Key: k.Key, Endpoint: to}, Does: kernel.SetEndpoint}
+		moved := *k
+		moved.Endpoint = to
+		change := kernel.SetPeer{Index: f.Link.Index, Peer: &moved, Does: kernel.SetEndpoint}
+		if edited && k.Handshake != 0 {
+			change.Does |= kernel.EndSession // A handshake at the old endpoint proves nothing of the new.
+		}
 		if edited {
 			edits = append(edits, change)
 		} else {

@@ -177,6 +177,9 @@ func (w *World) create(c kernel.Create) error {
 	return nil
 }
 
+// MadeUp reports whether a MAC stands for one that the kernel will draw at random.
+func MadeUp(mac model.MAC) bool { return [3]byte(mac[:]) == [3]byte(new(madeUpMAC(0))[:]) }
+
 func madeUpMAC(index int) model.MAC {
 	return model.MAC{2, 0xff, 0xff, byte(index >> 16), byte(index >> 8), byte(index)}
 }

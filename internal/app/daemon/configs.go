@@ -134,6 +134,9 @@ func (d *daemon) chooseConfig() []*kind.Plan {
 	for _, problem := range d.configProblems(c.view(), false) {
 		d.log.print(client.LevelWarning, problem)
 	}
+	if !c.pending() {
+		plan = d.withEarlierTables(plan) // This daemon may have to finish a revert.
+	}
 	return append(plans, plan)
 }
 

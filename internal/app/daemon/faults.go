@@ -16,7 +16,7 @@ type faults []model.Problem
 // out those of the kernel arguments, which only a reboot can mend.
 func fileErrors(plan *kind.Plan, inForce *config.Sources) faults {
 	var before *model.Config
-	if inForce != nil && len(plan.Errors()) > 0 {
+	if inForce != nil && len(plan.Problems) > 0 {
 		before = inForce.Plan().Config
 	}
 	return slices.DeleteFunc(plan.Blockers(before), func(p model.Problem) bool { return p.Pos.Arg != "" })

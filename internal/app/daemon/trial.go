@@ -111,6 +111,14 @@ func (d *daemon) follow(s revert.Snapshot, state trialState, good *kind.Plan) {
 	d.trial = &trial{Trial: revert.New(d.NewInventory(s.Crowded), s, state.Journal), state: state, good: good, held: s.Holdings}
 }
 
+// withEarlierTables gives a plan the VRFs' tables from before the trial, if there is one. The routes that the undoing puts back lie there.
+func (d *daemon) withEarlierTables(plan *kind.Plan) *kind.Plan {
+	var s revert.Snapshot
+	d.store.Get(snapshotDocument, &s)
+	plan.EarlierTables = s.Holdings.Tables
+	return plan
+}
+
 // resumeTrial goes on with an earlier daemon's trial. It comes after the engine has its plans, and before its first step.
 func (d *daemon) resumeTrial() {
 	var s revert.Snapshot

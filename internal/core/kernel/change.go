@@ -105,6 +105,8 @@ type (
 	}
 	// DelRoute removes exactly that route.
 	DelRoute struct{ Route Route }
+	// ClearTable removes the routes of a table that "ip route add" has made.
+	ClearTable struct{ Table uint32 }
 	// AddRule adds a rule behind any of the same priority, unless exactly that rule is there.
 	AddRule struct{ Rule Rule }
 	// DelRule removes exactly that rule.
@@ -142,6 +144,7 @@ func (RestartDAD) change()     {}
 func (DelAddr) change()        {}
 func (AddRoute) change()       {}
 func (DelRoute) change()       {}
+func (ClearTable) change()     {}
 func (AddRule) change()        {}
 func (DelRule) change()        {}
 func (AddNeighbour) change()   {}
@@ -161,6 +164,7 @@ func (RestartDAD) String() string       { return "restart duplicate address dete
 func (c DelAddr) String() string        { return "remove address " + c.Addr.Prefix.String() }
 func (c AddRoute) String() string       { return "add route " + c.Route.String() }
 func (c DelRoute) String() string       { return "remove route " + c.Route.String() }
+func (c ClearTable) String() string     { return fmt.Sprint("remove the routes left in table ", c.Table) }
 func (c AddRule) String() string        { return "add " + c.Rule.titled() }
 func (c DelRule) String() string        { return "remove " + c.Rule.titled() }
 func (c AddNeighbour) String() string   { return "add neighbour " + c.Addr.String() }

@@ -82,7 +82,7 @@ type SetWireGuard struct {
 	Mark       *uint32
 }
 
-// SetPeer changes those fields of a peer that Does names, and adds the peer if need be. Its session goes on.
+// SetPeer changes those fields of a peer that Does names, and adds the peer if need be.
 type SetPeer struct {
 	Index int
 	Peer  *Peer
@@ -101,6 +101,8 @@ const (
 	// ClearAllowed comes before AddAllowed. Packets are lost in between.
 	ClearAllowed
 	RemovePeer
+	// EndSession makes the peer anew, so that only a new handshake lets packets pass. The change must have all of the peer's fields.
+	EndSession
 
 	AddPeer = SetPresharedKey | SetEndpoint | SetKeepalive | AddAllowed
 )
@@ -121,6 +123,9 @@ func (c SetWireGuard) String() string {
 func (c SetPeer) String() string {
 	if c.Does == AddPeer || c.Does == RemovePeer {
 		return pick(c.Does == AddPeer, "add peer ", "remove peer ") + c.Peer.Key.String()
+	}
+	if c.Does == EndSession {
+		return "end the session of peer " + c.Peer.Key.String()
 	}
 	var fields []string
 	for i, text := range []string{"the preshared key", "endpoint " + c.Peer.Endpoint.String(), fmt.Sprint("keepalive ", c.Peer.Keepalive), "the allowed IPs"} {
@@ -165,6 +170,9 @@ func (w *WireGuard) After(change Change) *WireGuard {
 }
 
 func (p *Peer) edit(c SetPeer) {
+	if c.Does&EndSession != 0 {
+		*p, c.Does = Peer{Key: p.Key}, AddPeer
+	}
 	if c.Does&SetPresharedKey != 0 {
 		p.PresharedKey = c.Peer.PresharedKey
 	}

@@ -25,6 +25,8 @@ type Neighbours struct {
 	Children []Child
 	// Peer is nil unless the plan has the other end of the link's pair.
 	Peer *model.Link
+	// VRF is nil unless the link is a member of one.
+	VRF *model.Link
 }
 
 // Child is a link with its Spec, which is nil if it cannot be built.
@@ -162,4 +164,6 @@ type Addressing struct {
 type Plan struct {
 	*model.Config
 	Specs map[string]Spec
+	// EarlierTables are those that VRFs had before a reload which this plan takes back, by name.
+	EarlierTables map[string]uint32
 }

@@ -20,8 +20,8 @@ type VRF interface {
 const firstOpenTable = 1001
 
 // WithTables returns the plan with a table for each VRF, and with the routes of its members in that table.
-// existing has the tables of the kernel's VRFs by name. One whose number is open keeps what it has, since
-// to change it, the VRF would have to be made again.
+// existing has the tables of the kernel's VRFs by name. One whose number is open gets its earlier table back,
+// or else keeps what it has, since to change that, the VRF would have to be made again.
 func (p *Plan) WithTables(existing map[string]uint32) *Plan {
 	tables, taken := map[string]uint32{}, map[uint32]bool{}
 	var vrfs []*model.Link
@@ -35,13 +35,20 @@ func (p *Plan) WithTables(existing map[string]uint32) *Plan {
 	if vrfs == nil {
 		return p
 	}
-	for _, l := range vrfs {
-		if has := existing[l.Name]; tables[l.Name] == 0 && has != 0 && !taken[has] {
-			tables[l.Name], taken[has] = has, true
+	for _, known := range []map[string]uint32{p.EarlierTables, existing} {
+		for _, l := range vrfs {
+			if has := known[l.Name]; tables[l.Name] == 0 && has != 0 && !taken[has] {
+				tables[l.Name], taken[has] = has, true
+			}
 		}
 	}
 	for _, table := range existing {
 		taken[table] = true
+	}
+	for _, l := range p.Links {
+		for _, table := range l.NamedTables() {
+			taken[table] = true
+		}
 	}
 	config, specs, free := *p.Config, maps.Clone(p.Specs), uint32(firstOpenTable)
 	for _, l := range vrfs {

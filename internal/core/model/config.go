@@ -50,9 +50,13 @@ func (c *Config) Errors() (lines []string) {
 
 // Blockers returns the errors that forbid putting the configuration in force. A link that is left to
 // another tool forbids nothing, unless netup gives it addresses under inForce, which may be nil.
+// A link whose own file has gone since inForce does, for it would lose all that the file gave it.
 func (c *Config) Blockers(inForce *Config) (blockers []Problem) {
 	for _, p := range c.Problems {
 		if p.Severity == Error && (!p.LeftAlone || inForce != nil && inForce.addresses(p.Link) && !inForce.leavesAlone(p.Link)) {
+			blockers = append(blockers, p)
+		} else if p.NoFile && inForce != nil && inForce.hasKeyOf(p.Link) {
+			p.Severity, p.Text = Error, p.Text+"; put the file back, or remove the link"
 			blockers = append(blockers, p)
 		}
 	}
@@ -61,6 +65,10 @@ func (c *Config) Blockers(inForce *Config) (blockers []Problem) {
 
 func (c *Config) addresses(link string) bool {
 	return slices.ContainsFunc(c.Links, func(l *Link) bool { return l.Name == link && l.Start != OnRequest && l.Addressed() })
+}
+
+func (c *Config) hasKeyOf(link string) bool {
+	return slices.ContainsFunc(c.Links, func(l *Link) bool { return l.Name == link && l.HasSecret() })
 }
 
 func (c *Config) leavesAlone(link string) bool {

@@ -235,3 +235,8 @@ const (
 	// IPv6LinkLocal needs no address but the link-local one.
 	IPv6LinkLocal
 )
+
+// HasSecret reports whether one of the link's settings is a key.
+func (l *Link) HasSecret() bool {
+	return slices.ContainsFunc(l.Settings, func(s Setting) bool { return s.SecretAt != nil })
+}

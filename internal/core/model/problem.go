@@ -47,6 +47,8 @@ type Problem struct {
 	OtherLinks []string
 	// LeftAlone marks an error that only says why netup leaves its link to another tool.
 	LeftAlone bool
+	// NoFile marks the warning that its link's own file is missing or empty.
+	NoFile bool
 	// Text quotes the offending text, and gives the cause and the fix.
 	Text string
 	// Private is set when some user may not read the file that Text quotes.
@@ -56,7 +58,7 @@ type Problem struct {
 // Public returns the problem as any user may see it.
 func (p Problem) Public() Problem {
 	if p.Private {
-		p.Text = `the file is private; run "netup check" as root`
+		p.Text = `the details are withheld, since the file is private; run "netup check" as root`
 	}
 	return p
 }

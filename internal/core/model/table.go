@@ -26,3 +26,12 @@ func (l *Link) InTable(table uint32) *Link {
 	}
 	return &moved
 }
+
+// NamedTables returns the tables, other than its own, in which the link puts routes.
+func (l *Link) NamedTables() []uint32 {
+	tables := []uint32{l.Leases[IPv4].Table, l.Leases[IPv6].Table}
+	for _, r := range slices.Concat(l.Routes, l.LeaseRoutes) {
+		tables = append(tables, r.Table)
+	}
+	return slices.DeleteFunc(tables, func(table uint32) bool { return table == l.Table })
+}

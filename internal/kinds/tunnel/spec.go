@@ -2,6 +2,7 @@ package tunnel
 
 import (
 	"cmp"
+	"fmt"
 	"math/bits"
 	"net/netip"
 	"strings"
@@ -22,6 +23,7 @@ type spec struct {
 
 var (
 	_ kind.Tunnel    = (*spec)(nil)
+	_ kind.Exclusive = (*spec)(nil)
 	_ kind.Rehearsed = (*spec)(nil)
 )
 
@@ -38,6 +40,24 @@ func (s *spec) Summary() (facts []kind.Fact) {
 		facts = append(facts, kind.Fact{Name: "remote", Value: kind.Text(s.remote.String())})
 	}
 	return facts
+}
+
+// Claim has all by which the kernel tells two tunnels of a kind apart.
+func (s *spec) Claim(parent string) string {
+	end := func(addr netip.Addr, otherwise string) string {
+		if addr.IsValid() {
+			return addr.String()
+		}
+		return cmp.Or(otherwise, "any address")
+	}
+	claim := "the " + s.name + " ends " + end(s.local, s.values.Get(localFrom).Wire) + " and " + end(s.remote, "")
+	if s.has(inKey) {
+		claim += fmt.Sprintf(" with the key %#x", s.values.Get(inKey).Wire)
+	}
+	if parent != "" && !s.has(unbound) {
+		claim += " on " + parent
+	}
+	return claim
 }
 
 // Traits call no tunnel without a remote end an uplink: it is usable with no network at all.

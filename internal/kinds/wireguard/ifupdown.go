@@ -146,6 +146,10 @@ func (f *file) assign(line model.Option) {
 	case f.section != section:
 		f.errorf(line, "%s belongs in the section %s", key.name, section)
 	case key.setting == publicKey:
+		if f.peers[len(f.peers)-1][0].From.Name != peerSection {
+			f.errorf(line, "this [Peer] has a PublicKey already; put another [Peer] before the second")
+			f.peers = append(f.peers, make([]model.Setting, 1))
+		}
 		f.peers[len(f.peers)-1][0] = read(publicKey, line)[0]
 	case key.ofPeer:
 		f.peers[len(f.peers)-1] = append(f.peers[len(f.peers)-1], read(key.setting, line)...)

@@ -14,15 +14,16 @@ const (
 	rulePriority = 32000
 )
 
-// planRoutes gives each allowed IP its route, in the table that its peer asks for.
-func (s *spec) planRoutes(link *model.Link) {
+// planRoutes gives each allowed IP its route, in the table that its peer asks for. A default route in a VRF
+// needs no rules: it is not the machine's, and the tunnel's own packets leave outside the VRF.
+func (s *spec) planRoutes(link *model.Link, inVRF bool) {
 	for _, p := range s.peers {
 		for _, to := range p.Allowed {
 			route := model.Route{To: to, Metric: p.metric, Table: numberIn(p.table)}
 			switch {
 			case p.table == tableOff, route.Table == model.TableMain && onSubnet(link, to):
 				continue
-			case p.table == tableAuto && to.Bits() == 0:
+			case p.table == tableAuto && to.Bits() == 0 && !inVRF:
 				s.mark = cmp.Or(s.mark, ownTable)
 				route.Table = s.mark
 				s.divert(model.FamilyOf(to.Addr()))

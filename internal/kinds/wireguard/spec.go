@@ -51,6 +51,7 @@ type peer struct {
 
 var (
 	_ kind.Handshaking = (*spec)(nil)
+	_ kind.Exclusive   = (*spec)(nil)
 	_ kind.Router      = (*spec)(nil)
 	_ kind.Peered      = (*spec)(nil)
 )
@@ -84,6 +85,14 @@ func (p *peer) endpoint() string {
 	return net.JoinHostPort(cmp.Or(p.named.Name, p.named.Addr.String()), strconv.Itoa(int(p.named.Port)))
 }
 
+// Claim is the port, which the kernel would refuse a second link, or leave it on a random one.
+func (s *spec) Claim(string) string {
+	if s.port == 0 {
+		return ""
+	}
+	return "the WireGuard port " + strconv.Itoa(int(s.port))
+}
+
 // Traits call no link an uplink that waits for a peer to call: it is usable with no network at all.
 func (s *spec) Traits() kind.Traits {
 	calls := len(s.peers) > 0
@@ -115,6 +124,7 @@ func (s *spec) Tune(v kind.View) (steps []kind.Step) {
 	}
 	if s.key.Known() && !s.key.Equal(have.PrivateKey) && (!s.key.doubtful || !have.PrivateKey.Known()) {
 		set(have.PrivateKey.Known(), kernel.SetWireGuard{PrivateKey: s.key.Secret})
+		steps = append(steps, forgetHandshakes(index, have)...)
 	}
 	if s.port != have.Port && (s.port != 0 || before.port == have.Port) {
 		set(true, kernel.SetWireGuard{Port: &s.port})
@@ -125,17 +135,40 @@ func (s *spec) Tune(v kind.View) (steps []kind.Step) {
 	return append(steps, s.peerSteps(index, have, before)...)
 }
 
+// forgetHandshakes follows a new private key. The kernel drops the sessions, but goes on showing their handshakes, which would pass for proofs.
+func forgetHandshakes(index int, have *kernel.WireGuard) []kind.Step {
+	var ends []kernel.Change
+	for _, p := range have.Peers {
+		if p.Handshake != 0 {
+			ends = append(ends, kernel.SetPeer{Index: index, Peer: p, Does: kernel.EndSession})
+		}
+	}
+	if ends == nil {
+		return nil
+	}
+	return []kind.Step{{Changes: ends, Interrupts: true}}
+}
+
 // peerSteps has few steps with many changes, since the link is read again after each step. It adds before
 // it removes, so that an address which moves to another peer is never without one.
 func (s *spec) peerSteps(index int, have *kernel.WireGuard, before *spec) (steps []kind.Step) {
 	var gentle, cutting []kernel.Change
 	unwanted := have.PeersByKey()
+	earlierKeys := make(map[kernel.PeerKey]model.Secret, len(before.peers))
+	for _, p := range before.peers {
+		earlierKeys[p.Key] = p.PresharedKey
+	}
 	for _, p := range s.peers {
 		found := unwanted[p.Key]
 		delete(unwanted, p.Key)
 		change := kernel.SetPeer{Index: index, Peer: &p.Peer, Does: p.edits(found)}
 		switch {
 		case change.Does == 0 || p.Key == have.PublicKey: // The kernel ignores a link's own key, so that a mesh can share one list.
+		case found != nil && found.Handshake != 0 && change.Does&kernel.SetPresharedKey != 0 && !earlierKeys[p.Key].Equal(p.PresharedKey):
+			// The old session would hide a wrong key for minutes, long after a trial has been confirmed.
+			anew := p.Peer
+			anew.Endpoint = found.Endpoint
+			cutting = append(cutting, kernel.SetPeer{Index: index, Peer: &anew, Does: change.Does | kernel.EndSession})
 		case change.Does&kernel.ClearAllowed != 0:
 			cutting = append(cutting, change)
 		default:

@@ -41,7 +41,7 @@ type resolver struct {
 	unsound         bool
 }
 
-func (wireGuardKind) Resolve(link *model.Link, _ kind.Neighbours) (kind.Spec, []model.Problem) {
+func (wireGuardKind) Resolve(link *model.Link, around kind.Neighbours) (kind.Spec, []model.Problem) {
 	r := resolver{
 		Reader: setting.Reader{Kind: kindName, Link: link}, spec: &spec{name: link.Name}, shared: &peer{table: tableOff},
 		byKey: map[kernel.PeerKey]*peer{}, owners: map[netip.Prefix]*peer{},
@@ -55,7 +55,7 @@ func (wireGuardKind) Resolve(link *model.Link, _ kind.Neighbours) (kind.Spec, []
 	if r.unsound {
 		return nil, r.Problems
 	}
-	r.planRoutes(link)
+	r.planRoutes(link, around.VRF != nil)
 	return r.spec, r.Problems
 }
 

@@ -51,6 +51,7 @@ func TestFaults(t *testing.T) {
 		head + "[Peer]|PublicKey=<a>|Endpoint=a;b:5":       "not a host or domain name",
 		head + "[Peer]|PublicKey=<a>|AllowedIPs=::/129":    `"129"`,
 		head + "[Peer]|PublicKey=<a>|[Peer]|PublicKey=<a>": "the two are one",
+		head + "[Peer]|PublicKey=<a>|PublicKey=<b>":        "put another [Peer] before the second",
 		"[Interface]|PrivateKey=x<k>":                      "PrivateKey: it is not a key",
 	} {
 		_, _, problems := load(text)

@@ -62,6 +62,8 @@ func (c *Conn) Apply(change kernel.Change) error {
 	case kernel.DelRoute:
 		req := routeRequest(unix.RTM_DELROUTE, 0, change.Route)
 		return c.ensure(func() error { return c.requests.do(req) }, kernel.RouteGone(change), unix.ESRCH, unix.ENODEV)
+	case kernel.ClearTable:
+		return c.clearTable(change.Table)
 	case kernel.AddRule:
 		return c.addRule(change.Rule)
 	case kernel.DelRule:

@@ -2,6 +2,7 @@ package rtnl
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"net/netip"
@@ -78,6 +79,25 @@ func tableAttr(typ int, table uint32) *nl.RtAttr {
 // routeDump asks for a family's routes in all tables. A zero protocol is any.
 func routeDump(family uint8, protocol kernel.Protocol) *nl.NetlinkRequest {
 	return request(unix.RTM_GETROUTE, unix.NLM_F_DUMP, &nl.RtMsg{RtMsg: unix.RtMsg{Family: family, Protocol: uint8(protocol)}})
+}
+
+// clearTable sends each route back as the kernel has listed it, so that none of its attributes is lost.
+func (c *Conn) clearTable(table uint32) (err error) {
+	var removals []*nl.NetlinkRequest
+	for _, family := range []uint8{unix.AF_INET, unix.AF_INET6} {
+		dump := routeDump(family, kernel.ProtocolBoot)
+		dump.AddData(tableAttr(unix.RTA_TABLE, table))
+		// A family fails if it has no such table. An old kernel ignores the filter.
+		_ = c.requests.ask(dump, func(m message) {
+			if r, _ := parseRoute(m.body); r.Table == table && r.Protocol == kernel.ProtocolBoot {
+				removals = append(removals, request(unix.RTM_DELROUTE, 0, header(slices.Clone(m.body))))
+			}
+		})
+	}
+	for _, req := range removals {
+		err = errors.Join(err, c.requests.do(req))
+	}
+	return err
 }
 
 // parseRoute returns what all the next hops share, and a Route for each.

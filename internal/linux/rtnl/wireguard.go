@@ -117,6 +117,12 @@ func (c *Conn) setWireGuard(change kernel.SetWireGuard) error {
 }
 
 func (c *Conn) setPeer(change kernel.SetPeer) error {
+	if change.Does&kernel.EndSession != 0 {
+		if err := c.setPeer(kernel.SetPeer{Index: change.Index, Peer: change.Peer, Does: kernel.RemovePeer}); err != nil {
+			return err
+		}
+		change.Does = kernel.AddPeer
+	}
 	var allowed []netip.Prefix
 	if change.Does&kernel.AddAllowed != 0 {
 		allowed = change.Peer.Allowed
