@@ -28,7 +28,10 @@ func TestMain(m *testing.M) {
 	if *namespaces {
 		os.Exit(m.Run())
 	}
-	// A set that loads a tunnel's module would give every other set's host a link such as gre0, which a wide match takes.
+	if lab.Debian() == lab.Debian12 {
+		guest.Main(m) // ifupdown2 makes its tunnels through links such as gre0.
+	}
+	// A set that loads a tunnel's module would give every other set's host such a link, which a wide match takes.
 	guest.Main(m, guest.KernelArgument("fb_tunnels=initns"))
 }
 

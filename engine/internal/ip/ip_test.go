@@ -79,7 +79,7 @@ func (l *link) run(stages []ip.Stage) string {
 func eventOf(change kernel.Change) kernel.Event {
 	switch c := change.(type) {
 	case kernel.AddAddr:
-		return kernel.AddrSeen{Addr: c.Addr}
+		return kernel.AddrSeen(c)
 	case kernel.RestartDAD:
 		return kernel.AddrSeen{Addr: c.Addrs[0]}
 	case kernel.DelAddr:

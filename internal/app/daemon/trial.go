@@ -115,7 +115,7 @@ func (d *daemon) follow(s revert.Snapshot, state trialState, good *kind.Plan) {
 func (d *daemon) withEarlierTables(plan *kind.Plan) *kind.Plan {
 	var s revert.Snapshot
 	d.store.Get(snapshotDocument, &s)
-	plan.EarlierTables = s.Holdings.Tables
+	plan.EarlierTables = s.Tables
 	return plan
 }
 
