@@ -15,6 +15,8 @@ import (
 // A record has no tunnel's key in its text, and so none is ever stored. The daemon that read the file keeps
 // its whole text in memory, which lets a revert bring the old key back. Any other finds the key on disk.
 
+const privateKeyName = "privatekey"
+
 // maxKeyFile is far above a key with a comment.
 const maxKeyFile = 1 << 16
 
@@ -98,23 +100,27 @@ func readKeys(f *file) *keyedText {
 }
 
 // placesIn returns the value of each line, and a name for its place that outlasts edits elsewhere:
-// its key, the header of its section, and the public key in that section. A slip of the pen changes none of the names.
+// its key, and the public key in its section or else that section's header. A slip in the name of a key does not move it.
 func placesIn(text string) (places, values []string) {
 	header, public, start := "", "", 0
 	endSection := func() {
 		for ; start < len(places); start++ {
-			places[start] += " " + header + " " + public
+			if places[start] != privateKeyName { // A file has only one.
+				places[start] += " " + cmp.Or(public, header)
+			}
 		}
 	}
 	for text != "" {
 		var line string
 		line, text = input.CutLine(text)
-		key, given, _ := strings.Cut(line, "=")
-		key, given = strings.ToLower(strings.TrimSpace(key)), uncommented(given)
-		key = cmp.Or(value.Nearest(key, "privatekey", "presharedkey"), key)
+		const separators = "=: \t"
+		line = strings.TrimSpace(line)
+		end := strings.IndexAny(line+"=", separators)
+		key, given := strings.ToLower(line[:end]), uncommented(strings.TrimLeft(line[end:], separators))
+		key = cmp.Or(value.Nearest(key, privateKeyName, "presharedkey"), key)
 		if strings.HasPrefix(key, "[") {
 			endSection()
-			header, public = cmp.Or(value.Nearest(uncommented(line), "[Interface]", "[Peer]"), uncommented(line)), ""
+			header, public = uncommented(line), ""
 		} else if key == "publickey" {
 			public = given
 		}

@@ -38,7 +38,8 @@ func hideSecrets(text string, continues bool) (clean string, tunnelKey bool) {
 		key, value, _ := strings.Cut(line, "=")
 		key = strings.TrimSpace(key)
 		folded := strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(key), "-", ""), "_", "")
-		isTunnelKey := namesSecret(folded, tunnelKeyWords) || hasTunnelKey(line) && folded != "publickey"
+		_, keys := model.HideKeys(line) // This leaves out a public key in a command.
+		isTunnelKey := namesSecret(folded, tunnelKeyWords) || len(keys) > 0 && folded != "publickey"
 		goesOn := continues && strings.HasSuffix(line, `\`)
 		switch {
 		case line != "" && (line[0] == '#' || line[0] == ';'):

@@ -37,12 +37,14 @@ func TestRoutesFollowTheirVRF(t *testing.T) {
 			"a in 7 | a: 10.0.0.0/8 table 7 | a: 10.1.0.0/16 | a: 10.2.0.0/16 table 9",
 		red + "gateway 192.0.2.1; route blackhole 10.0.0.0/8; " + a + "iface b; vrf red": "red in 7 | red: blackhole 10.0.0.0/8 table 7 | local at 32765 | " +
 			"a in 7 | a: 0.0.0.0/0 via 192.0.2.1 table 7 metric 0 onlink | b in 7",
-		red + "auto a; iface a inet dhcp; vrf red":                      "red in 7 | local at 32765 | a in 7 | a: lease in 7",
-		red + "auto a; iface a inet dhcp; vrf red; lease-table 9":       "red in 7 | local at 32765 | a in 7 | a: lease in 9",
-		red + a + "rule from 192.0.2.10 table 9":                        "red in 7 | local at 1001 | a in 7",
-		red + a + "rule pref 5 from 192.0.2.10 table 9":                 "red in 7 | a in 7",
-		"iface r; vrf-table auto; iface b; route 10.0.0.0/8 table 1001": "r in 1002 | local at 32765 | b: 10.0.0.0/8 table 1001",
-		red + a + "up ip rule add pref 2000 table local":                "red in 7 | a in 7",
+		red + "auto a; iface a inet dhcp; vrf red":                                             "red in 7 | local at 32765 | a in 7 | a: lease in 7",
+		red + "auto a; iface a inet dhcp; vrf red; lease-table 9":                              "red in 7 | local at 32765 | a in 7 | a: lease in 9",
+		red + a + "rule from 192.0.2.10 table 9":                                               "red in 7 | local at 1001 | a in 7",
+		red + a + "rule pref 5 from 192.0.2.10 table 9":                                        "red in 7 | a in 7",
+		"iface r; vrf-table auto; iface b; route 10.0.0.0/8 table 1001":                        "r in 1002 | local at 32765 | b: 10.0.0.0/8 table 1001",
+		"iface r; vrf-table auto; iface b; up ip route add 10.0.0.0/8 dev b table 1001":        "r in 1002 | local at 32765",
+		"iface r; vrf-table auto; iface b; vrf r; up ip route add 10.0.0.0/8 dev b table 1001": "r in 1001 | local at 32765 | b in 1001",
+		red + a + "up ip rule add pref 2000 table local":                                       "red in 7 | a in 7",
 	} {
 		if plan := planOf(text, "", false); routing(plan) != want || len(plan.Errors()) > 0 {
 			t.Errorf("%s:\ngot  %s\nwant %s\n%q", text, routing(plan), want, plan.Errors())

@@ -16,7 +16,7 @@ func (e *Engine) view(n *node) kind.View {
 	if n.dev == nil {
 		return kind.View{}
 	}
-	v := kind.View{Self: kind.Port{Link: e.withKey(&n.dev.Link.Link), VLANs: n.dev.VLANs}, Members: e.seen.Members(n.dev.Index), Previous: n.Previous}
+	v := kind.View{Self: kind.Port{Link: e.withKey(&n.dev.Link.Link), VLANs: n.dev.VLANs}, Members: e.seen.Members(n.dev.Index), Previous: n.Previous, Spared: e.plan.Earlier.Peers}
 	if source := e.seen.Named(n.Traits.SourceFrom); source != nil {
 		v.Sources = source.Addrs
 	}

@@ -24,8 +24,7 @@ const maxRounds = 100_000
 // DryRun lists what Configure would change, and changes nothing. It starts a second engine on a
 // paper copy of the kernel, as if after a restart, gives that the plan, and notes its steps.
 func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
-	e.poll()
-	plan = plan.WithTables(e.seen.VRFs())
+	plan = e.fitToKernel(plan)
 	ownMTUs := map[int]int{}
 	for index, d := range e.devices {
 		ownMTUs[index] = d.mtu.Own()
@@ -41,6 +40,7 @@ func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
 	add := func(link, text string, interrupts bool) {
 		found = append(found, world.Difference{Link: link, Text: model.Printable(text), Interrupts: interrupts})
 	}
+	warned := map[string]bool{}
 	dry.onStep = func(link string, s part.Step) {
 		// A renewal, or a move between ranks, follows from the network and not from the plan.
 		if _, reads := s.Changes[0].(kernel.Refresh); reads || s.Routine {
@@ -51,7 +51,8 @@ func (e *Engine) DryRun(now clock.Instant, plan *kind.Plan) []world.Difference {
 			// The links above may still be in use then, where their down hooks take longer than on paper.
 			down, sets := change.(kernel.SetUp)
 			add(subject, text, s.Interrupts || (sets && !down.Up && e.seen.HasChild(down.Index)))
-			if dry.dropsKey(change) {
+			if !warned[subject] && dry.dropsKey(change) {
+				warned[subject] = true
 				text := "netup stores no key, so a revert cannot bring back the earlier one if netup or the machine has restarted"
 				found = append(found, world.Difference{Link: subject, Text: text, Warning: true})
 			}

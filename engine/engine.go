@@ -153,8 +153,7 @@ func New(w world.World, start world.Start) *Engine {
 // asked for and this one does not is then removed, so a restarted daemon passes the plan that
 // its predecessor ran first.
 func (e *Engine) Configure(now clock.Instant, plan *kind.Plan) {
-	e.poll()
-	plan = plan.WithTables(e.seen.VRFs())
+	plan = e.fitToKernel(plan)
 	e.now, e.plan, e.ranks = now, plan, ip.NewRanks(plan.Links)
 	e.roles.Configure(plan, e.records.Holds())
 	e.rule.Configure(online.Plan{Templates: e.roles.Templates(), Awaited: plan.Awaited, SecondFamily: plan.Boot.SecondFamily})
@@ -174,6 +173,17 @@ func (e *Engine) Configure(now clock.Instant, plan *kind.Plan) {
 		e.adoptAll()
 	}
 	e.reactivate()
+}
+
+// fitToKernel brings the picture of the kernel up to date, and gives the plan's VRFs their tables by it.
+func (e *Engine) fitToKernel(plan *kind.Plan) *kind.Plan {
+	for _, index := range list.Keys(e.devices) {
+		if e.devices[index].WireGuard != nil { // Its peers change with no event.
+			_ = e.world.Apply(kernel.Refresh{Index: index})
+		}
+	}
+	e.poll()
+	return plan.WithTables(e.seen.VRFs(), e.seen.Tables()...)
 }
 
 // Step does all that has become possible, and returns when to call it again at the latest.

@@ -13,7 +13,7 @@ import (
 
 // Holdings returns what is netup's now, and how far each link has come.
 func (e *Engine) Holdings() world.Holdings {
-	h := world.Holdings{Links: map[string]world.Progress{}, Tables: e.seen.VRFs()}
+	h := world.Holdings{Links: map[string]world.Progress{}, Earlier: kernel.Earlier{Tables: e.seen.VRFs()}}
 	for _, n := range e.all() {
 		r, leases := e.records.Get(n.label()), n.leases()
 		progress := world.Progress{
@@ -29,6 +29,11 @@ func (e *Engine) Holdings() world.Holdings {
 			continue
 		}
 		h.Owned = append(h.Owned, d.ip.Keys(d.Name)...)
+		if d.WireGuard != nil {
+			for _, p := range d.WireGuard.Peers {
+				h.Earlier.Peers = append(h.Earlier.Peers, kernel.PeerOf{Link: d.Name, Key: p.Key})
+			}
+		}
 		kept := world.Record{Name: r.Name, LeaseMAC: d.MAC, DHCP4: leases.DHCP4, MAC: r.MAC, MACFrom: r.MACFrom, GivenMAC: r.GivenMAC, OriginalMAC: r.OriginalMAC}
 		if leases.DHCP6.Address().IsValid() {
 			kept.DHCP6 = leases.DHCP6

@@ -85,8 +85,8 @@ func (e *Engine) whyNoWayOut(name string) []status.Reason {
 	return []status.Reason{why}
 }
 
-// clearChosenTable follows the end of a VRF whose table netup has chosen. The kernel leaves the routes that need
-// no member there, so the VRF's commands would fail to add them again, and the next VRF would inherit them.
+// clearChosenTable follows the end of a VRF whose table netup has chosen. The kernel leaves the routes that drop
+// packets there, since they have no link, and the VRF's commands would fail to add them again.
 func (e *Engine) clearChosenTable(n *node, table uint32) {
 	chose := func(spec kind.Spec) bool {
 		vrf, ok := spec.(kind.VRF)

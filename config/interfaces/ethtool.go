@@ -2,6 +2,7 @@ package interfaces
 
 import (
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/netup/netup/internal/core/model"
@@ -38,33 +39,41 @@ func (s *section) takeForEthtool(o *model.Option) bool {
 			continue
 		}
 		setting := model.Option{Name: row.word + rest, Value: unquoted(o.Value), Pos: o.Pos}
-		if !madeOf(setting.Name+setting.Value, " _.:-/") {
-			s.fail(o, fmt.Errorf("%s is not for ethtool, which takes only plain words and numbers", value.Quote(o.Value)))
-			return true
+		var err error
+		if setting.Value, err = inEthtoolsWords(row.flag, setting); err != nil {
+			s.fail(o, err)
+		} else {
+			s.addToCall(row.flag, setting)
 		}
-		setting.Value = inEthtoolsWords(row.flag, setting)
-		s.addToCall(row.flag, setting)
 		return true
 	}
 	return false
 }
 
-// inEthtoolsWords spells out the values that ethtool does not take as they are written.
-func inEthtoolsWords(flag string, setting model.Option) string {
-	words := strings.Fields(setting.Value)
-	on, notBoolean := value.Bool(setting.Value)
-	switch {
-	case notBoolean == nil && (flag == "-K" || flag == "-A" || setting.Name == "autoneg" || strings.HasPrefix(setting.Name, "adaptive-")):
-		return map[bool]string{true: "on", false: "off"}[on]
-	case flag == "-s" && setting.Name == "autoneg":
-		return "on advertise " + setting.Value
-	case setting.Name == "wol" && len(words) == 2:
-		return words[0] + " sopass " + words[1]
-	case flag == "-G" && setting.Value == "max":
+// inEthtoolsWords checks a value as far as no driver has a say, and spells out those that ethtool does not take as they are written.
+func inEthtoolsWords(flag string, setting model.Option) (string, error) {
+	name, text := setting.Name, setting.Value
+	switch words := strings.Fields(text); {
+	case !madeOf(name+text, " _.:-/"):
+		return "", fmt.Errorf("%s is not for ethtool, which takes only plain words and numbers", value.Quote(text))
+	case flag == "-s" && name == "autoneg" && (strings.HasPrefix(text, "0x") || strings.Contains(text, "/")):
+		return "on advertise " + text, nil
+	case flag == "-K" || flag == "-A" || name == "autoneg" || strings.HasPrefix(name, "adaptive-"):
+		on, err := value.Bool(text)
+		return map[bool]string{true: "on", false: "off"}[on], err
+	case flag == "-G" && text == "max":
 		// The maximums come first in what ethtool prints.
-		return `"$(ethtool -g "$IFACE" | grep -i -m1 '^` + strings.ReplaceAll(setting.Name, "-", " ") + `:' | tr -dc 0-9)"`
+		return `"$(ethtool -g "$IFACE" | grep -i -m1 '^` + strings.ReplaceAll(name, "-", " ") + `:' | tr -dc 0-9)"`, nil
+	case name == "speed" || name == "lanes" || flag == "-G" && (name == "rx" || name == "tx"):
+		_, err := value.Int[uint32](text, 1, math.MaxUint32)
+		return text, err
+	case name == "duplex":
+		_, err := value.Choice(text, "full", "half")
+		return strings.ToLower(text), err
+	case name == "wol" && len(words) == 2:
+		return words[0] + " sopass " + words[1], nil
 	}
-	return setting.Value
+	return text, nil
 }
 
 func (s *section) addToCall(flag string, setting model.Option) {

@@ -3,7 +3,6 @@ package interfaces
 import (
 	"cmp"
 	"path"
-	"strings"
 
 	"github.com/netup/netup/config/input"
 	"github.com/netup/netup/internal/core/kind"
@@ -23,7 +22,7 @@ func (r *reader) readOwnFile(d *draft, k kind.Filed, named model.Option, options
 	}
 	noFile := func(how string) {
 		if p := r.report(model.Warning, &pos, d.Name, "%s is %s; without it %s gets no key", value.Quote(name), how, d.Name); p != nil {
-			p.NoFile = true
+			p.Keyless = true
 		}
 	}
 	if len(r.files.Glob(input.Literal(name))) == 0 {
@@ -39,10 +38,6 @@ func (r *reader) readOwnFile(d *draft, k kind.Filed, named model.Option, options
 		d.Broken = true
 		return
 	}
-	if strings.TrimSpace(text) == "" {
-		noFile("empty")
-		return
-	}
 	var lines []model.Option
 	for number := 1; text != ""; number++ {
 		line := model.Option{Pos: model.Pos{File: name, Line: number}}
@@ -53,6 +48,9 @@ func (r *reader) readOwnFile(d *draft, k kind.Filed, named model.Option, options
 		lines = append(lines, line)
 	}
 	filing := k.ReadFile(d.Name, options, lines)
+	if len(filing.Settings)+len(filing.Options)+len(filing.Problems) == 0 {
+		noFile("empty")
+	}
 	for _, p := range filing.Problems {
 		r.report(p.Severity, &p.Pos, d.Name, "%s", p.Text)
 	}

@@ -49,6 +49,19 @@ func TestARevertGivesAVRFItsTableBack(t *testing.T) {
 	}
 }
 
+func TestAVRFLeavesOthersTablesAlone(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.Sh("ip link add other up type dummy; ip route add default dev other table 1001")
+	m.Configure(zoneWithAnyTable)
+	m.StartNetup()
+	expectZoneRoutes(t, m, strings.ReplaceAll(zoneAt1001, "1001", "1002"))
+	m.Sh("ip route add 198.51.100.0/24 dev other table 1002; netup ifdown red")
+	if left := m.Sh("ip route show table 1001; ip route show table 1002"); strings.Count(left, "dev other") != 2 {
+		t.Errorf("the tables have:\n%s", left)
+	}
+}
+
 func TestAChosenTableEndsWithItsVRF(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)

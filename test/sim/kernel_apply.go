@@ -90,7 +90,7 @@ func (k *linux) apply(change kernel.Change) error {
 		return nil
 	case kernel.ClearTable:
 		for _, r := range slices.Clone(k.routes) {
-			if r.Table == c.Table && r.Protocol == kernel.ProtocolBoot {
+			if r.Table == c.Table && r.Protocol == kernel.ProtocolBoot && r.Type != model.Unicast {
 				k.delRoute(r.Route)
 			}
 		}

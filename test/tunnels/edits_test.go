@@ -48,12 +48,35 @@ func TestAnOldSessionIsNoProofOfAnEdit(t *testing.T) {
 	}
 }
 
-func TestAReloadIsRefusedWithoutTheFile(t *testing.T) {
+func TestAnEndpointsNewNameMustResolve(t *testing.T) {
 	m, _ := startFullTunnel(t, quickStanzas)
-	for _, loss := range []string{"echo >", "rm"} {
+	writePrivately(m, strings.Replace(quickFile, "203.0.113.53", "typo.invalid", 1))
+	netup(t, m, "reload")
+	r := m.Netup("wait", "--timeout", "2s")
+	if wantText(t, r.Stdout+r.Stderr, "typo.invalid"); r.Code == 0 {
+		t.Error("online by the endpoint from before the edit")
+	}
+	must(t, m.Connect(lab.Server4))
+}
+
+func TestOtherProgramsPeersAreAsTheyLeftThem(t *testing.T) {
+	m, daemon := startFullTunnel(t, quickStanzas)
+	m.Run("wg", "set", "wg0", "peer", otherPublic)
+	writePrivately(m, quickFile+"[Peer]\nPublicKey = "+otherPublic+"\n")
+	if said := netup(t, m, "reload", "--dry-run"); strings.Contains(said, "add peer") {
+		t.Errorf("the dry run has not seen the peer:\n%s", said)
+	}
+	m.Netup("reload", "--revert-after", "2s") // It fails on a guest that is too slow to finish in that time.
+	daemon.WaitOutput("the revert is over")
+	wantText(t, m.Run("wg", "show", "wg0", "peers"), otherPublic)
+}
+
+func TestAReloadIsRefusedWithoutTheKey(t *testing.T) {
+	m, _ := startFullTunnel(t, quickStanzas)
+	for _, loss := range []string{"sed -i /PrivateKey/d", "echo '# to be filled in' >", "rm"} {
 		m.Sh(loss + " /etc/wireguard/wg0.conf")
 		r := m.Netup("reload")
-		if wantText(t, r.Stderr, "put the file back"); r.Code == 0 {
+		if wantText(t, r.Stderr, "mend that, or remove the link"); r.Code == 0 {
 			t.Errorf("after %q: %v", loss, r)
 		}
 		wantText(t, m.Run("ip", "route", "get", "203.0.113.1"), "dev wg0")
@@ -70,7 +93,7 @@ func TestAFullTunnelInAVRFLeavesTheMachinesRoutesAlone(t *testing.T) {
 func TestATunnelWithATypoComesUpAsItLastWorked(t *testing.T) {
 	m, daemon := startFullTunnel(t, quickStanzas)
 	lab.Eventually(t, "the record of what works", func() bool { return m.Exists("/var/lib/netup/working.json") })
-	for _, typo := range [][2]string{{"PrivateKey", "PrivatKey"}, {"[Peer]", "[Pear]"}, {":51820", ";51820"}} {
+	for _, typo := range [][2]string{{"PrivateKey", "PrivatKey"}, {"[Peer]", "[Pear]"}, {"[Interface]\nPrivateKey =", "PrivateKey:"}, {":51820", ";51820"}} {
 		daemon.Stop()
 		m.Sh("ip link delete wg0; ip rule delete priority 32000; ip rule delete priority 32001; rm -r /run/netup")
 		writePrivately(m, strings.Replace(quickFile, typo[0], typo[1], 1))

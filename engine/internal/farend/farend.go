@@ -151,9 +151,11 @@ func (s *State) reachVia(f *Facts, k *kernel.Peer, what string) part.Reach {
 	return way
 }
 
-// path judges the way to a peer's endpoint.
+// path judges the way to a peer's endpoint. While an edit's new name has no address, the old
+// endpoint goes on carrying traffic, but proves nothing of the configuration.
 func (s *State) path(f *Facts, p *peer) part.Reach {
-	if p.seen.Endpoint.IsValid() {
+	has := p.seen.Endpoint.IsValid()
+	if has && (p.named.Name == "" || p.given == p.named) {
 		return pathTo(f, p.seen.Endpoint.Addr(), p.needed)
 	}
 	text := fmt.Sprintf("the peer %s has no endpoint, and has not called", p.seen.Key)
@@ -162,7 +164,7 @@ func (s *State) path(f *Facts, p *peer) part.Reach {
 	} else if n != nil {
 		text = "is looking up " + p.named.Name
 	}
-	return part.Reach{Wait: part.ForLink(reason.NoEndpoint, text), Cut: true}
+	return part.Reach{Wait: part.ForLink(reason.NoEndpoint, text), Cut: !has}
 }
 
 func pathTo(f *Facts, addr netip.Addr, strict bool) part.Reach {

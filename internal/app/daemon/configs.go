@@ -135,7 +135,7 @@ func (d *daemon) chooseConfig() []*kind.Plan {
 		d.log.print(client.LevelWarning, problem)
 	}
 	if !c.pending() {
-		plan = d.withEarlierTables(plan) // This daemon may have to finish a revert.
+		plan = d.withEarlier(plan) // This daemon may have to finish a revert.
 	}
 	return append(plans, plan)
 }

@@ -98,7 +98,7 @@ func (d *daemon) revert() {
 		d.configs.fallback = nil
 	}
 	// The network comes before the disk. If the daemon dies in between, the next finds the deadline past.
-	_ = d.apply(d.ctx, d.withEarlierTables(back.Good.Plan()), back.Good)
+	_ = d.apply(d.ctx, d.withEarlier(back.Good.Plan()), back.Good)
 	d.post(d.startUndo)
 	d.saveFallback()
 }

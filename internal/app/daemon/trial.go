@@ -111,11 +111,11 @@ func (d *daemon) follow(s revert.Snapshot, state trialState, good *kind.Plan) {
 	d.trial = &trial{Trial: revert.New(d.NewInventory(s.Crowded), s, state.Journal), state: state, good: good, held: s.Holdings}
 }
 
-// withEarlierTables gives a plan the VRFs' tables from before the trial, if there is one. The routes that the undoing puts back lie there.
-func (d *daemon) withEarlierTables(plan *kind.Plan) *kind.Plan {
+// withEarlier tells a plan of the kernel before the trial, if there is one.
+func (d *daemon) withEarlier(plan *kind.Plan) *kind.Plan {
 	var s revert.Snapshot
 	d.store.Get(snapshotDocument, &s)
-	plan.EarlierTables = s.Tables
+	plan.Earlier = s.Earlier
 	return plan
 }
 

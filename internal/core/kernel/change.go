@@ -105,7 +105,7 @@ type (
 	}
 	// DelRoute removes exactly that route.
 	DelRoute struct{ Route Route }
-	// ClearTable removes the routes of a table that "ip route add" has made.
+	// ClearTable removes the routes that drop packets, and that "ip route add" has put in a table.
 	ClearTable struct{ Table uint32 }
 	// AddRule adds a rule behind any of the same priority, unless exactly that rule is there.
 	AddRule struct{ Rule Rule }
@@ -164,10 +164,12 @@ func (RestartDAD) String() string       { return "restart duplicate address dete
 func (c DelAddr) String() string        { return "remove address " + c.Addr.Prefix.String() }
 func (c AddRoute) String() string       { return "add route " + c.Route.String() }
 func (c DelRoute) String() string       { return "remove route " + c.Route.String() }
-func (c ClearTable) String() string     { return fmt.Sprint("remove the routes left in table ", c.Table) }
-func (c AddRule) String() string        { return "add " + c.Rule.titled() }
-func (c DelRule) String() string        { return "remove " + c.Rule.titled() }
-func (c AddNeighbour) String() string   { return "add neighbour " + c.Addr.String() }
+func (c ClearTable) String() string {
+	return fmt.Sprint("remove any dropping routes left in table ", c.Table)
+}
+func (c AddRule) String() string      { return "add " + c.Rule.titled() }
+func (c DelRule) String() string      { return "remove " + c.Rule.titled() }
+func (c AddNeighbour) String() string { return "add neighbour " + c.Addr.String() }
 
 func (c SetSysctl) String() string {
 	return fmt.Sprintf("set %s %s to %s", c.Family, c.Key, cmp.Or(c.Value, "its default"))

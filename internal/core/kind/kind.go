@@ -121,6 +121,8 @@ type View struct {
 	Sources []kernel.Addr
 	// Previous is the link's Spec before the last reload, or nil. What only it asked for goes back to the default.
 	Previous Spec
+	// Spared are the peers that were there before a reload which is being taken back.
+	Spared []kernel.PeerOf
 }
 
 // Port is a link with its bridge VLANs.
@@ -164,6 +166,6 @@ type Addressing struct {
 type Plan struct {
 	*model.Config
 	Specs map[string]Spec
-	// EarlierTables are those that VRFs had before a reload which this plan takes back, by name.
-	EarlierTables map[string]uint32
+	// Earlier is zero unless the plan takes a reload back.
+	Earlier kernel.Earlier
 }

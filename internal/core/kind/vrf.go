@@ -21,8 +21,9 @@ const firstOpenTable = 1001
 
 // WithTables returns the plan with a table for each VRF, and with the routes of its members in that table.
 // existing has the tables of the kernel's VRFs by name. One whose number is open gets its earlier table back,
-// or else keeps what it has, since to change that, the VRF would have to be made again.
-func (p *Plan) WithTables(existing map[string]uint32) *Plan {
+// or else keeps what it has, since to change that, the VRF would have to be made again. A new one avoids the tables
+// that are in use, and those that the configuration puts routes in.
+func (p *Plan) WithTables(existing map[string]uint32, inUse ...uint32) *Plan {
 	tables, taken := map[string]uint32{}, map[uint32]bool{}
 	var vrfs []*model.Link
 	for _, l := range p.Links {
@@ -35,7 +36,7 @@ func (p *Plan) WithTables(existing map[string]uint32) *Plan {
 	if vrfs == nil {
 		return p
 	}
-	for _, known := range []map[string]uint32{p.EarlierTables, existing} {
+	for _, known := range []map[string]uint32{p.Earlier.Tables, existing} {
 		for _, l := range vrfs {
 			if has := known[l.Name]; tables[l.Name] == 0 && has != 0 && !taken[has] {
 				tables[l.Name], taken[has] = has, true
@@ -46,9 +47,14 @@ func (p *Plan) WithTables(existing map[string]uint32) *Plan {
 		taken[table] = true
 	}
 	for _, l := range p.Links {
-		for _, table := range l.NamedTables() {
-			taken[table] = true
+		// What the commands of a VRF or its members put in a table is meant for that VRF.
+		if _, isVRF := p.Specs[l.Name].(VRF); !isVRF && l.Ifupdown.Master == "" {
+			inUse = append(inUse, l.TablesOfCommands()...)
 		}
+		inUse = append(inUse, l.NamedTables()...)
+	}
+	for _, table := range inUse {
+		taken[table] = true
 	}
 	config, specs, free := *p.Config, maps.Clone(p.Specs), uint32(firstOpenTable)
 	for _, l := range vrfs {
@@ -66,5 +72,5 @@ func (p *Plan) WithTables(existing map[string]uint32) *Plan {
 	for i, l := range p.Links {
 		config.Links[i] = l.InTable(tables[l.Name])
 	}
-	return &Plan{Config: &config, Specs: specs}
+	return &Plan{Config: &config, Specs: specs, Earlier: p.Earlier}
 }

@@ -50,13 +50,13 @@ func (c *Config) Errors() (lines []string) {
 
 // Blockers returns the errors that forbid putting the configuration in force. A link that is left to
 // another tool forbids nothing, unless netup gives it addresses under inForce, which may be nil.
-// A link whose own file has gone since inForce does, for it would lose all that the file gave it.
+// A link that has lost a key since inForce does: it may work on with the kernel's, but not after a boot.
 func (c *Config) Blockers(inForce *Config) (blockers []Problem) {
 	for _, p := range c.Problems {
 		if p.Severity == Error && (!p.LeftAlone || inForce != nil && inForce.addresses(p.Link) && !inForce.leavesAlone(p.Link)) {
 			blockers = append(blockers, p)
-		} else if p.NoFile && inForce != nil && inForce.hasKeyOf(p.Link) {
-			p.Severity, p.Text = Error, p.Text+"; put the file back, or remove the link"
+		} else if p.Keyless && inForce != nil && inForce.hasKeysOf(p.Link) && c.starts(p.Link) {
+			p.Severity, p.Text = Error, p.Text+"; mend that, or remove the link"
 			blockers = append(blockers, p)
 		}
 	}
@@ -67,8 +67,13 @@ func (c *Config) addresses(link string) bool {
 	return slices.ContainsFunc(c.Links, func(l *Link) bool { return l.Name == link && l.Start != OnRequest && l.Addressed() })
 }
 
-func (c *Config) hasKeyOf(link string) bool {
-	return slices.ContainsFunc(c.Links, func(l *Link) bool { return l.Name == link && l.HasSecret() })
+func (c *Config) hasKeysOf(link string) bool {
+	return slices.ContainsFunc(c.Links, func(l *Link) bool { return l.Name == link && l.Kind != "" }) &&
+		!slices.ContainsFunc(c.Problems, func(p Problem) bool { return p.Keyless && p.Link == link })
+}
+
+func (c *Config) starts(link string) bool {
+	return slices.ContainsFunc(c.Links, func(l *Link) bool { return l.Name == link && l.Start != OnRequest })
 }
 
 func (c *Config) leavesAlone(link string) bool {

@@ -47,8 +47,8 @@ type Problem struct {
 	OtherLinks []string
 	// LeftAlone marks an error that only says why netup leaves its link to another tool.
 	LeftAlone bool
-	// NoFile marks the warning that its link's own file is missing or empty.
-	NoFile bool
+	// Keyless marks a warning that a key of its link, or the file that should have it, is missing.
+	Keyless bool
 	// Text quotes the offending text, and gives the cause and the fix.
 	Text string
 	// Private is set when some user may not read the file that Text quotes.

@@ -1,6 +1,11 @@
 package model
 
-import "github.com/netup/netup/internal/core/slices"
+import (
+	"strconv"
+	"strings"
+
+	"github.com/netup/netup/internal/core/slices"
+)
 
 // InTable returns the link as it is in the VRF with that table, or with TableMain in none.
 // The kernel itself puts the routes from IPv6 routers there.
@@ -34,4 +39,18 @@ func (l *Link) NamedTables() []uint32 {
 		tables = append(tables, r.Table)
 	}
 	return slices.DeleteFunc(tables, func(table uint32) bool { return table == l.Table })
+}
+
+// TablesOfCommands returns the tables that the link's route commands name by number.
+func (l *Link) TablesOfCommands() (tables []uint32) {
+	for _, s := range l.Ifupdown.Stanzas {
+		for _, c := range s.Commands {
+			words := strings.Fields(c.Text)
+			if i := slices.Index(words, "table"); i >= 0 && i+1 < len(words) && slices.Contains(words, "route") {
+				number, _ := strconv.ParseUint(words[i+1], 10, 32) // A name gives the main table.
+				tables = append(tables, uint32(number))
+			}
+		}
+	}
+	return tables
 }

@@ -89,6 +89,26 @@ func (s *State) Named(name string) *Link { return s.byName[name] }
 // Members returns the links whose master has that index.
 func (s *State) Members(index int) []*kernel.Link { return s.members[index] }
 
+// Tables returns those that hold a route of the kinds that have events, in no order and with repeats.
+func (s *State) Tables() (tables []uint32) {
+	note := func(r kernel.Route) {
+		if r.Table != model.TableMain {
+			tables = append(tables, r.Table)
+		}
+	}
+	for r := range s.policy.drops {
+		note(r)
+	}
+	for _, l := range s.byIndex {
+		for _, routes := range l.routes {
+			for _, r := range routes {
+				note(r)
+			}
+		}
+	}
+	return tables
+}
+
 // VRFs returns the table of each, by name.
 func (s *State) VRFs() map[string]uint32 {
 	tables := map[string]uint32{}

@@ -8,8 +8,8 @@ type Holdings struct {
 	Owned []kernel.ItemKey `json:"owned,omitempty"`
 	// Links are by the kernel's names.
 	Links map[string]Progress `json:"links,omitempty"`
-	// Tables are those of the VRFs, by name.
-	Tables map[string]uint32 `json:"tables,omitempty"`
+	// Earlier goes with the plan that takes the reload back.
+	Earlier kernel.Earlier `json:"earlier"`
 	// Records hold the leases that are in use, and the chosen MACs.
 	Records []Record `json:"records,omitempty"`
 }

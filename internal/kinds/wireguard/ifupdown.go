@@ -90,7 +90,7 @@ func (wireGuardKind) ReadFile(link string, options model.Options, lines []model.
 			f.assign(line)
 		}
 	}
-	if f.quick {
+	if f.quick && f.peers != nil {
 		f.Settings = read(routeTable, model.Option{Name: "Table", Value: tableAuto})
 	}
 	f.Settings = append(f.Settings, f.own...)

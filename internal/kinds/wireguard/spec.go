@@ -12,6 +12,7 @@ import (
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/reason"
 	"github.com/netup/netup/internal/core/setting"
+	"github.com/netup/netup/internal/core/slices"
 )
 
 const (
@@ -23,6 +24,8 @@ const (
 
 type spec struct {
 	name string
+	// keptDown is set for a link that never binds its port.
+	keptDown bool
 	// key is not known if the configuration has none, or it could not be read.
 	key secret
 	// port and mark are zero where any will do.
@@ -87,7 +90,7 @@ func (p *peer) endpoint() string {
 
 // Claim is the port, which the kernel would refuse a second link, or leave it on a random one.
 func (s *spec) Claim(string) string {
-	if s.port == 0 {
+	if s.port == 0 || s.keptDown {
 		return ""
 	}
 	return "the WireGuard port " + strconv.Itoa(int(s.port))
@@ -132,7 +135,7 @@ func (s *spec) Tune(v kind.View) (steps []kind.Step) {
 	if s.mark != have.Mark && (s.mark != 0 || before.mark == have.Mark) {
 		set(false, kernel.SetWireGuard{Mark: &s.mark})
 	}
-	return append(steps, s.peerSteps(index, have, before)...)
+	return append(steps, s.peerSteps(v, have, before)...)
 }
 
 // forgetHandshakes follows a new private key. The kernel drops the sessions, but goes on showing their handshakes, which would pass for proofs.
@@ -151,7 +154,8 @@ func forgetHandshakes(index int, have *kernel.WireGuard) []kind.Step {
 
 // peerSteps has few steps with many changes, since the link is read again after each step. It adds before
 // it removes, so that an address which moves to another peer is never without one.
-func (s *spec) peerSteps(index int, have *kernel.WireGuard, before *spec) (steps []kind.Step) {
+func (s *spec) peerSteps(v kind.View, have *kernel.WireGuard, before *spec) (steps []kind.Step) {
+	index := v.Self.Index
 	var gentle, cutting []kernel.Change
 	unwanted := have.PeersByKey()
 	earlierKeys := make(map[kernel.PeerKey]model.Secret, len(before.peers))
@@ -176,7 +180,7 @@ func (s *spec) peerSteps(index int, have *kernel.WireGuard, before *spec) (steps
 		}
 	}
 	for _, p := range before.peers {
-		if unwanted[p.Key] != nil {
+		if unwanted[p.Key] != nil && !slices.Contains(v.Spared, kernel.PeerOf{Link: s.name, Key: p.Key}) {
 			cutting = append(cutting, kernel.SetPeer{Index: index, Peer: &p.Peer, Does: kernel.RemovePeer})
 		}
 	}

@@ -38,12 +38,13 @@ type resolver struct {
 	shared, current *peer
 	byKey           map[kernel.PeerKey]*peer
 	owners          map[netip.Prefix]*peer
-	unsound         bool
+	// keyNamed is set once a setting has given a private key, or its place.
+	keyNamed, unsound bool
 }
 
 func (wireGuardKind) Resolve(link *model.Link, around kind.Neighbours) (kind.Spec, []model.Problem) {
 	r := resolver{
-		Reader: setting.Reader{Kind: kindName, Link: link}, spec: &spec{name: link.Name}, shared: &peer{table: tableOff},
+		Reader: setting.Reader{Kind: kindName, Link: link}, spec: &spec{name: link.Name, keptDown: link.KeepDown}, shared: &peer{table: tableOff},
 		byKey: map[kernel.PeerKey]*peer{}, owners: map[netip.Prefix]*peer{},
 	}
 	r.current = r.shared
@@ -51,6 +52,9 @@ func (wireGuardKind) Resolve(link *model.Link, around kind.Neighbours) (kind.Spe
 		if s := &link.Settings[i]; s.Kind == kindName {
 			r.take(s)
 		}
+	}
+	if !r.keyNamed && link.Settings != nil && !link.HasCommands() {
+		r.warnKeyless(&model.Option{Name: "PrivateKey"}, link.Name+" has none, and no command that could set one")
 	}
 	if r.unsound {
 		return nil, r.Problems
@@ -91,12 +95,22 @@ func (r *resolver) take(s *model.Setting) {
 	}
 }
 
+func (r *resolver) warnKeyless(line *model.Option, text string) {
+	r.Warnf(line, "%s", text)
+	r.Problems[len(r.Problems)-1].Keyless = true
+}
+
 // takeSecret only warns of a key that cannot be read, since the kernel may have it.
 func (r *resolver) takeSecret(s *model.Setting) {
 	for _, err := range s.Faults {
-		r.Warnf(&s.From, "%v", err)
+		if s.Secret.Known() {
+			r.Warnf(&s.From, "%v", err)
+		} else {
+			r.warnKeyless(&s.From, err.Error())
+		}
 	}
 	isPrivate := s.Key == privateKey || s.Key == privateKeyFile
+	r.keyNamed = r.keyNamed || isPrivate
 	key := secret{doubtful: s.Faults != nil}
 	switch bytes, err := decodeKey(s.Secret.Reveal()); {
 	case err == nil && isPrivate:

@@ -36,7 +36,7 @@ func load(text string) (*spec, kind.Filing, []model.Problem) {
 
 func TestFaults(t *testing.T) {
 	for text, want := range map[string]string{
-		"[interface]|  listenport = 1 # why|[PEER]|Endpoint = [2001:db8::1]:5|PublicKey = <a>|SaveConfig": "neither a [section] nor",
+		"[interface]|privatekey=<k>|  listenport = 1 # why|[PEER]|Endpoint = [2001:db8::1]:5|PublicKey = <a>|SaveConfig": "neither a [section] nor",
 		head + "SaveConfig=false":                          "",
 		head + "SaveConfig=true":                           "warning: SaveConfig is not applied",
 		head + "ListenPrt=5":                               `did you mean "ListenPort"`,

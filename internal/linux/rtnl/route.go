@@ -89,7 +89,7 @@ func (c *Conn) clearTable(table uint32) (err error) {
 		dump.AddData(tableAttr(unix.RTA_TABLE, table))
 		// A family fails if it has no such table. An old kernel ignores the filter.
 		_ = c.requests.ask(dump, func(m message) {
-			if r, _ := parseRoute(m.body); r.Table == table && r.Protocol == kernel.ProtocolBoot {
+			if r, _ := parseRoute(m.body); r.Table == table && r.Protocol == kernel.ProtocolBoot && r.Type != model.Unicast {
 				removals = append(removals, request(unix.RTM_DELROUTE, 0, header(slices.Clone(m.body))))
 			}
 		})
