@@ -2,7 +2,6 @@ package dhcp
 
 import (
 	"encoding/binary"
-	"net"
 	"net/netip"
 	"time"
 
@@ -37,7 +36,7 @@ func (s *StandIn) Answer4(request []byte) []byte {
 	for _, code := range []code4{optionServerIdentifier, optionRouter, optionDomainNameServer} {
 		d.options[code] = s.Address.Addr().AsSlice()
 	}
-	d.options[optionSubnetMask] = net.CIDRMask(s.Address.Bits(), 32)
+	d.options[optionSubnetMask] = model.Netmask(s.Address).AsSlice()
 	d.options[optionIPAddressLeaseTime] = appendSeconds(nil, s.Lifetime)
 	return d.bytes()
 }

@@ -76,7 +76,7 @@ func (r *reply4) prefix(known *proto.Lease) (netip.Prefix, error) {
 	bits, size := mask.Size()
 	switch {
 	case mask != nil && size == 0:
-		return netip.Prefix{}, fmt.Errorf("%s is not a netmask", net.IP(mask))
+		return netip.Prefix{}, fmt.Errorf("%s is not a netmask", netip.AddrFrom4([4]byte(mask)))
 	case bits > 0:
 	case len(known.Addresses) > 0:
 		bits = known.Addresses[0].Prefix.Bits()

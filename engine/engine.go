@@ -177,8 +177,8 @@ func (e *Engine) Configure(now clock.Instant, plan *kind.Plan) {
 
 // fitToKernel brings the picture of the kernel up to date, and gives the plan's VRFs their tables by it.
 func (e *Engine) fitToKernel(plan *kind.Plan) *kind.Plan {
-	for _, index := range list.Keys(e.devices) {
-		if e.devices[index].WireGuard != nil { // Its peers change with no event.
+	for _, index := range e.seen.Indexes() {
+		if e.seen.Link(index).WireGuard != nil { // Its peers change with no event.
 			_ = e.world.Apply(kernel.Refresh{Index: index})
 		}
 	}

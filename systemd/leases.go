@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -73,7 +72,7 @@ func leaseText(l *proto.Lease) string {
 	b.WriteString(leaseHeader)
 	for _, field := range [][2]string{
 		{"ADDRESS", prefix.Addr().String()},
-		{"NETMASK", net.IP(net.CIDRMask(prefix.Bits(), 32)).String()},
+		{"NETMASK", model.Netmask(prefix).String()},
 		{"ROUTER", addresses(routers...)},
 		{"SERVER_ADDRESS", addresses(l.Server)},
 		{"NEXT_SERVER", addresses(l.NextServer)},

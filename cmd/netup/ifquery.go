@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
-	"net"
 	"net/netip"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/netup/netup/internal/core/list"
 	"github.com/netup/netup/internal/core/model"
 	"github.com/netup/netup/internal/core/slices"
+	"github.com/netup/netup/internal/core/value"
 )
 
 var ifqueryCommand = command{
@@ -106,8 +106,8 @@ func queried(stanza *model.Stanza) model.Options {
 	if err != nil {
 		addr, _ := netip.ParseAddr(lines[at].Value)
 		mask, _ := lines.Last("netmask")
-		bits, size := net.IPMask(net.ParseIP(mask.Value).To4()).Size()
-		if prefix = netip.PrefixFrom(addr, bits); size == 0 || !prefix.IsValid() {
+		bits, err := value.Netmask(mask.Value, 32)
+		if prefix = netip.PrefixFrom(addr, bits); err != nil || !strings.Contains(mask.Value, ".") || !prefix.IsValid() {
 			return lines
 		}
 	}
@@ -116,7 +116,7 @@ func queried(stanza *model.Stanza) model.Options {
 		add("broadcast", broadcast)
 	}
 	if prefix.Addr().Is4() {
-		add("netmask", net.IP(net.CIDRMask(prefix.Bits(), 32)))
+		add("netmask", model.Netmask(prefix))
 	} else {
 		add("netmask", prefix.Bits())
 	}

@@ -2,7 +2,6 @@ package initramfs
 
 import (
 	"cmp"
-	"net"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -90,7 +89,7 @@ func (l link) ipconfig(status *client.Status, bootServer netip.Addr) []byte {
 		"PROTO", method,
 		"IPV4ADDR", addressOr(prefix.Addr(), ""), // cloud-init would give an IPv6-only link the static address 0.0.0.0.
 		"IPV4BROADCAST", addressOr(model.DefaultBroadcast(prefix), none),
-		"IPV4NETMASK", net.IP(net.CIDRMask(max(0, prefix.Bits()), 32)).String(),
+		"IPV4NETMASK", model.Netmask(prefix).String(),
 		"IPV4GATEWAY", addressOr(gateway, none),
 		"IPV4DNS0", addressOr(servers[0], none),
 		"IPV4DNS1", addressOr(servers[1], none),

@@ -3,7 +3,6 @@ package takeover
 import (
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -109,7 +108,7 @@ func leaseText(link string, l *proto.Lease, wall time.Time, now clock.Instant) s
 	lines := []string{
 		fmt.Sprintf("interface %q", link),
 		"fixed-address " + prefix.Addr().String(),
-		"option subnet-mask " + net.IP(net.CIDRMask(prefix.Bits(), 32)).String(),
+		"option subnet-mask " + model.Netmask(prefix).String(),
 	}
 	if i := slices.IndexFunc(l.Routes, func(r model.Route) bool { return r.To.Bits() == 0 && r.Via.IsValid() }); i >= 0 {
 		lines = append(lines, "option routers "+l.Routes[i].Via.String())

@@ -43,7 +43,7 @@ type clientFiles struct {
 }
 
 // lease returns a lease that is in force only if the link has its address.
-func (c dhclient) lease(device net.Interface) (*proto.Lease, error) {
+func (c dhclient) lease(device net.Interface, present []address) (*proto.Lease, error) {
 	read := func(path string) statements {
 		text, _ := os.ReadFile(path) // dhclient does without each of them too
 		return parseStatements(string(text))
@@ -59,13 +59,10 @@ func (c dhclient) lease(device net.Interface) (*proto.Lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	present, err := device.Addrs()
-	if len(lease.Addresses) == 0 || !slices.ContainsFunc(present, func(a net.Addr) bool {
-		return strings.HasPrefix(a.String(), lease.Addresses[0].Prefix.Addr().String()+"/")
-	}) {
+	if !slices.ContainsFunc(present, func(a address) bool { return a.Local == lease.Address().Addr() }) {
 		lease = lease.Expired()
 	}
-	return lease, err
+	return lease, nil
 }
 
 // newest returns the link's last lease of that kind.

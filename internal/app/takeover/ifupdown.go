@@ -57,7 +57,7 @@ func (s ifupdown) survey(in *inheritance, plan *kind.Plan, devices map[string]ne
 			return fmt.Errorf("%s runs on %s, and netup cannot import its lease; use --next-boot", other, l.Name)
 		}
 	}
-	return errors.Join(in.readDhclients(plan.Links, devices), s.readDhcpcds(in, plan.Links, devices))
+	return errors.Join(s.readDhclients(in, plan.Links, devices), s.readDhcpcds(in, plan.Links, devices))
 }
 
 // missingMasks lists the masks for all that would start ifupdown, less those that are there already.

@@ -161,13 +161,17 @@ func (in *inheritance) keepMAC(l *model.Link, devices map[string]net.Interface) 
 }
 
 // readDhclients takes the dhclients of the links on which netup will run that protocol. Others go on running.
-func (in *inheritance) readDhclients(links []*model.Link, devices map[string]net.Interface) error {
+func (s *session) readDhclients(in *inheritance, links []*model.Link, devices map[string]net.Interface) error {
 	for _, c := range runningDhclients() {
 		device, present := devices[c.link]
 		if !present || len(device.HardwareAddr) != len(model.MAC{}) || !c.replacedBy(links, in.records[c.link]) {
 			continue
 		}
-		lease, err := c.lease(device)
+		addresses, err := s.addresses(c.link)
+		if err != nil {
+			return err
+		}
+		lease, err := c.lease(device, addresses)
 		if err != nil {
 			return fmt.Errorf("cannot import the lease of %s: %w", c.link, err)
 		}

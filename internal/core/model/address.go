@@ -82,3 +82,8 @@ func DefaultBroadcast(p netip.Prefix) netip.Addr {
 	}
 	return netip.AddrFrom4(b)
 }
+
+// Netmask returns the dotted form of an IPv4 prefix's length. It is 0.0.0.0 for the zero prefix.
+func Netmask(p netip.Prefix) netip.Addr {
+	return netip.PrefixFrom(netip.AddrFrom4([4]byte{255, 255, 255, 255}), max(p.Bits(), 0)).Masked().Addr()
+}

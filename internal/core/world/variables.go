@@ -1,7 +1,6 @@
 package world
 
 import (
-	"net"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -59,7 +58,7 @@ func variableRune(c rune) rune {
 
 func netmask(p netip.Prefix) string {
 	if p.Addr().Is4() {
-		return net.IP(net.CIDRMask(p.Bits(), 32)).String()
+		return model.Netmask(p).String()
 	}
 	return strconv.Itoa(p.Bits())
 }
