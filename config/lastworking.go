@@ -126,7 +126,7 @@ func (r *rescue) crippled(was *model.Link) bool {
 		return true
 	}
 	cutOff := was.Kind != "" && is.Kind == "" || was.TakesMembers() && !is.TakesMembers()
-	// Nearly any error may cost a tunnel with a key that key, its peer or its endpoint.
+	// In a tunnel that has keys, nearly any error may cost a key, a peer or an endpoint.
 	return cutOff || hasLess(is, was) || was.HasSecret() && r.harmed(was.Name)
 }
 

@@ -72,7 +72,7 @@ func TestOtherProgramsPeersAreAsTheyLeftThem(t *testing.T) {
 }
 
 func TestAReloadIsRefusedWithoutTheKey(t *testing.T) {
-	m, _ := startFullTunnel(t, quickStanzas)
+	m, daemon := startFullTunnel(t, quickStanzas)
 	for _, loss := range []string{"sed -i /PrivateKey/d", "echo '# to be filled in' >", "rm"} {
 		m.Sh(loss + " /etc/wireguard/wg0.conf")
 		r := m.Netup("reload")
@@ -81,6 +81,9 @@ func TestAReloadIsRefusedWithoutTheKey(t *testing.T) {
 		}
 		wantText(t, m.Run("ip", "route", "get", "203.0.113.1"), "dev wg0")
 	}
+	daemon.Stop()
+	m.StartNetup().WaitOnline()
+	wantText(t, m.Run("ip", "route", "get", "203.0.113.1"), "dev wg0")
 }
 
 func TestAFullTunnelInAVRFLeavesTheMachinesRoutesAlone(t *testing.T) {

@@ -178,7 +178,7 @@ func (w *World) create(c kernel.Create) error {
 }
 
 // MadeUp reports whether a MAC stands for one that the kernel will draw at random.
-func MadeUp(mac model.MAC) bool { return [3]byte(mac[:]) == [3]byte(new(madeUpMAC(0))[:]) }
+func MadeUp(mac model.MAC) bool { return model.MAC{mac[0], mac[1], mac[2]} == madeUpMAC(0) }
 
 func madeUpMAC(index int) model.MAC {
 	return model.MAC{2, 0xff, 0xff, byte(index >> 16), byte(index >> 8), byte(index)}

@@ -55,7 +55,7 @@ func (c *Config) Blockers(inForce *Config) (blockers []Problem) {
 	for _, p := range c.Problems {
 		if p.Severity == Error && (!p.LeftAlone || inForce != nil && inForce.addresses(p.Link) && !inForce.leavesAlone(p.Link)) {
 			blockers = append(blockers, p)
-		} else if p.Keyless && inForce != nil && inForce.hasKeysOf(p.Link) && c.starts(p.Link) {
+		} else if p.Keyless && inForce != nil && inForce.buildsWithout(p) && c.starts(p.Link) {
 			p.Severity, p.Text = Error, p.Text+"; mend that, or remove the link"
 			blockers = append(blockers, p)
 		}
@@ -67,9 +67,10 @@ func (c *Config) addresses(link string) bool {
 	return slices.ContainsFunc(c.Links, func(l *Link) bool { return l.Name == link && l.Start != OnRequest && l.Addressed() })
 }
 
-func (c *Config) hasKeysOf(link string) bool {
-	return slices.ContainsFunc(c.Links, func(l *Link) bool { return l.Name == link && l.Kind != "" }) &&
-		!slices.ContainsFunc(c.Problems, func(p Problem) bool { return p.Keyless && p.Link == link })
+// buildsWithout reports whether the configuration makes a problem's link, and does not have that problem.
+func (c *Config) buildsWithout(p Problem) bool {
+	return slices.ContainsFunc(c.Links, func(l *Link) bool { return l.Name == p.Link && l.Kind != "" }) &&
+		!slices.ContainsFunc(c.Problems, func(own Problem) bool { return own.Link == p.Link && own.Text == p.Text })
 }
 
 func (c *Config) starts(link string) bool {
