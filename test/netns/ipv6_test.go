@@ -12,6 +12,9 @@ import (
 
 const static6Config = "auto eth0\niface eth0 inet6 static\n address 2001:db8:a::10/64\n gateway 2001:db8:a::1\n"
 
+// insistent follows static6Config where another host has the address. The kernel's one probe may leave before the switch port forwards.
+const insistent = " dad-transmits 10\n"
+
 func bothFamilies(m *lab.Machine) {
 	m.Probe = func() error { return errors.Join(m.Connect(lab.Server4), m.Connect(lab.Server6)) }
 }
@@ -121,7 +124,7 @@ func TestFailedDADIsAReason(t *testing.T) {
 	network, m := start(t)
 	network.Sh("ip address add 2001:db8:a::10/64 dev br0")
 	network.Plug(m, "eth0")
-	m.Configure(static6Config)
+	m.Configure(static6Config + insistent)
 	m.Probe = func() error { return nil }
 	m.StartNetup()
 	status := waitReason(m, "eth0", "duplicate", "in use", "DAD", "another host")

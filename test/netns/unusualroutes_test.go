@@ -78,7 +78,7 @@ func TestTrafficLeavesALinkWithNoAddressToSendFrom(t *testing.T) {
 		interfaces string
 		serve      func(a, b *lab.Network)
 	}{
-		"a duplicate": {static6Config + secondUplink6, func(a, _ *lab.Network) {
+		"a duplicate": {static6Config + insistent + secondUplink6, func(a, _ *lab.Network) {
 			a.AddAddress(lab.Bridge, netip.MustParsePrefix("2001:db8:a::10/64"))
 		}},
 		"a deprecated address": {static6Config + " preferred-lifetime 0\n" + secondUplink6, func(_, _ *lab.Network) {}},
