@@ -218,9 +218,8 @@ func TestDHCPDatagrams(t *testing.T) {
 		t.Errorf("the answer met a closed port:\n%s", counters)
 	}
 	n.listen(wire.ListenARP)
-	if open := n.Run("ss", "-Huan"); open != "" {
-		t.Errorf("the port is still held:\n%s", open)
-	}
+	// A program that another test is just starting has a copy of the socket until its exec.
+	lab.Eventually(t, "the port to be free", func() bool { return n.Run("ss", "-Huan") == "" })
 }
 
 func TestNeighbourDiscovery(t *testing.T) {
