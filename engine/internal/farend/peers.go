@@ -158,7 +158,7 @@ func (s *State) greet(f *Facts, r *Result) {
 //
 // The kernel pauses also after a try that found no way out, as any at boot may. Only a new peer is free of that. So
 // one that never had a session to lose is made anew: at once if nothing has left for it, and again after a second.
-func (p *peer) greeting(f *Facts) (changes []kernel.Change) {
+func (p *peer) greeting(f *Facts) []kernel.Change {
 	k, index := p.seen, f.Link.Index
 	if p.greetings++; p.greetings == 1 {
 		p.greetedFrom, p.greetAt = f.Now, f.Now.Add(time.Second)
@@ -168,11 +168,11 @@ func (p *peer) greeting(f *Facts) (changes []kernel.Change) {
 	p.unansweredSince = cmp.Or(p.unansweredSince, f.Now)
 	off, on := *k, *k
 	off.Keepalive, on.Keepalive = 0, 1
-	changes = append(changes, kernel.SetPeer{Index: index, Peer: &off, Does: kernel.SetKeepalive})
+	first := kernel.SetPeer{Index: index, Peer: &off, Does: kernel.SetKeepalive}
 	if k.Handshake == 0 && (p.greetings == 1 && k.Sent == 0 || p.greetings == freshGreetings) {
-		changes = []kernel.Change{kernel.SetPeer{Index: index, Peer: k, Does: kernel.RemovePeer}, kernel.SetPeer{Index: index, Peer: &off, Does: kernel.AddPeer}}
+		first.Does = kernel.EndSession
 	}
-	return append(changes, kernel.SetPeer{Index: index, Peer: &on, Does: kernel.SetKeepalive}, kernel.SetPeer{Index: index, Peer: k, Does: kernel.SetKeepalive})
+	return []kernel.Change{first, kernel.SetPeer{Index: index, Peer: &on, Does: kernel.SetKeepalive}, kernel.SetPeer{Index: index, Peer: k, Does: kernel.SetKeepalive}}
 }
 
 // Pause says that the link under the tunnel carries nothing, so that its greetings start afresh.

@@ -16,7 +16,8 @@ type faults []model.Problem
 // out those of the kernel arguments, which only a reboot can mend.
 func fileErrors(plan *kind.Plan, inForce *config.Sources) faults {
 	var before *model.Config
-	if inForce != nil && len(plan.Problems) > 0 {
+	mayBlock := func(p model.Problem) bool { return p.Severity == model.Error || p.Keyless }
+	if inForce != nil && slices.ContainsFunc(plan.Problems, mayBlock) {
 		before = inForce.Plan().Config
 	}
 	return slices.DeleteFunc(plan.Blockers(before), func(p model.Problem) bool { return p.Pos.Arg != "" })
